@@ -1,0 +1,36 @@
+# One makefile builds everything; each folder lists its own files in local.mk.
+ACLOCAL_AMFLAGS = -I build-aux/m4
+SUBDIRS = . po
+AM_MAKEFLAGS = --no-print-directory
+
+AM_CPPFLAGS = -include config.h -I$(top_srcdir)/src $(DEPS_CFLAGS) \
+	-DLOCALEDIR='"$(localedir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
+AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
+TPROF_LIBS = libtprof.a $(DEPS_LIBS) -liberty -lm $(LIBINTL)
+
+# Everything but the command line, for tprof, the property tests and the fuzzers to link.
+noinst_LIBRARIES = libtprof.a
+libtprof_a_SOURCES =
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+TESTS =
+EXTRA_DIST =
+CLEANFILES = $(EXTRA_PROGRAMS)
+
+include src/base/local.mk
+include src/model/local.mk
+include src/symbols/local.mk
+include src/import/local.mk
+include src/sampler/local.mk
+include src/preload/local.mk
+include src/analysis/local.mk
+include src/views/local.mk
+include src/report/local.mk
+include src/export/local.mk
+include src/tui/local.mk
+include src/cli/local.mk
+include tests/local.mk

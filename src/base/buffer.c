@@ -1,0 +1,59 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+char *buffer_reserve(struct buffer *buffer, size_t extra)
+{
+    if (!buffer->data || extra >= buffer->capacity - buffer->length) {
+        buffer->capacity = buffer->length + buffer->length / 2 + extra + 64;
+        buffer->data = memory_resize(buffer->data, buffer->capacity, 1);
+        buffer->data[buffer->length] = '\0';
+    }
+    return buffer->data + buffer->length;
+}
+
+void buffer_resize(struct buffer *buffer, size_t length)
+{
+    buffer->length = length;
+    if (buffer->data)
+        buffer->data[length] = '\0';
+}
+
+void buffer_add(struct buffer *buffer, struct span bytes)
+{
+    if (bytes.length == 0)
+        return;
+    memcpy(buffer_reserve(buffer, bytes.length), bytes.data, bytes.length);
+    buffer_resize(buffer, buffer->length + bytes.length);
+}
+
+void buffer_add_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, span_of(text));
+}
+
+void buffer_add_byte(struct buffer *buffer, char byte)
+{
+    buffer_add(buffer, (struct span){&byte, 1});
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        memory_exhausted();
+    buffer_add(buffer, (struct span){text, (size_t)length});
+    free(text);
+}
+
+void buffer_free(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){0};
+}

@@ -1,0 +1,12 @@
+libtprof_a_SOURCES += src/base/array.c src/base/array.h
+libtprof_a_SOURCES += src/base/buffer.c src/base/buffer.h
+libtprof_a_SOURCES += src/base/error.c src/base/error.h
+libtprof_a_SOURCES += src/base/hash.c src/base/hash.h
+libtprof_a_SOURCES += src/base/i18n.h
+libtprof_a_SOURCES += src/base/map.c src/base/map.h
+libtprof_a_SOURCES += src/base/memory.c src/base/memory.h
+libtprof_a_SOURCES += src/base/span.c src/base/span.h
+libtprof_a_SOURCES += src/base/string_pool.c src/base/string_pool.h
+libtprof_a_SOURCES += src/base/text.c src/base/text.h
+libtprof_a_SOURCES += src/base/trie.c src/base/trie.h
+libtprof_a_SOURCES += src/base/units.c src/base/units.h

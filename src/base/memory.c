@@ -1,0 +1,46 @@
+#include "base/memory.h"
+
+#include "base/i18n.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void memory_exhausted(void)
+{
+    fprintf(stderr, "tprof: %s\n", _("out of memory"));
+    exit(EXIT_FAILURE);
+}
+
+static void *checked(void *block)
+{
+    if (!block)
+        memory_exhausted();
+    return block;
+}
+
+void *memory_zeroed(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *memory_resize(void *old, size_t count, size_t size)
+{
+    return checked(reallocarray(old, count ? count : 1, size));
+}
+
+char *memory_string(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *memory_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}

@@ -1,0 +1,24 @@
+/* Allocation that cannot fail: running out of memory ends the program in one place. */
+#ifndef TPROF_BASE_MEMORY_H
+#define TPROF_BASE_MEMORY_H
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* Says so and exits; the terminal is restored by its exit handler. */
+_Noreturn void memory_exhausted(void);
+
+/* Zeroed room for count items, never NULL. */
+__attribute__((returns_nonnull, malloc)) void *memory_zeroed(size_t count, size_t size);
+
+/* As reallocarray, never NULL. */
+__attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t size);
+
+/* The caller frees these. */
+__attribute__((returns_nonnull)) char *memory_string(const char *text);
+__attribute__((returns_nonnull)) PRINTF_LIKE(1) char *memory_format(const char *format, ...);
+
+#endif

@@ -1,0 +1,115 @@
+#include "base/units.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+struct step {
+    const char *suffix;
+    double size;
+};
+
+int64_t units_power_of_ten(unsigned exponent)
+{
+    int64_t power = 1;
+
+    while (exponent-- > 0)
+        power *= 10;
+    return power;
+}
+
+static uint64_t magnitude(int64_t value)
+{
+    return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}
+
+struct figure units_exact(int64_t value, unsigned scale)
+{
+    const uint64_t one = (uint64_t)units_power_of_ten(scale);
+    uint64_t fraction = magnitude(value) % one;
+    struct figure figure;
+    size_t length = (size_t)snprintf(figure.text, sizeof figure.text, "%s%" PRIu64,
+                                     value < 0 ? "-" : "", magnitude(value) / one);
+
+    if (fraction)
+        figure.text[length++] = '.';
+    for (uint64_t place = one / 10; fraction && place; fraction %= place, place /= 10)
+        figure.text[length++] = (char)('0' + fraction / place);
+    figure.text[length] = '\0';
+    return figure;
+}
+
+struct figure units_grouped(int64_t value)
+{
+    const struct figure plain = units_exact(value, 0);
+    struct figure figure = {{0}};
+    char *out = figure.text;
+
+    for (const char *digit = plain.text; *digit; digit++) {
+        *out++ = *digit;
+        if (*digit != '-' && digit[1] && strlen(digit + 1) % 3 == 0)
+            *out++ = ',';
+    }
+    return figure;
+}
+
+static struct figure in_steps(double value, const struct step *steps, size_t count)
+{
+    size_t step = 0;
+    struct figure figure;
+
+    while (step + 1 < count && fabs(value) / steps[step].size >= 999.5)
+        step++;
+    value /= steps[step].size;
+
+    int decimals = fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
+    if (step == 0 && value == floor(value))
+        decimals = 0;
+    /* LC_NUMERIC is never set, so the decimal mark is a point. */
+    snprintf(figure.text, sizeof figure.text, "%.*f%s", decimals, value,
+             value == 0 ? "" : steps[step].suffix);
+    return figure;
+}
+
+struct figure units_duration(double nanoseconds)
+{
+    static const struct step steps[] = {{"ns", 1},  {"us", 1e3},   {"ms", 1e6},
+                                        {"s", 1e9}, {"min", 6e10}, {"h", 3.6e12}};
+
+    return in_steps(nanoseconds, steps, COUNT_OF(steps));
+}
+
+struct figure units_bytes(double bytes)
+{
+    static const struct step steps[] = {{"B", 1},        {"KiB", 0x1p10}, {"MiB", 0x1p20},
+                                        {"GiB", 0x1p30}, {"TiB", 0x1p40}, {"PiB", 0x1p50}};
+
+    return in_steps(bytes, steps, COUNT_OF(steps));
+}
+
+struct figure units_count(double count)
+{
+    static const struct step steps[] = {{"", 1},     {"k", 1e3},  {"M", 1e6}, {"G", 1e9},
+                                        {"T", 1e12}, {"P", 1e15}, {"E", 1e18}};
+
+    return in_steps(count, steps, fabs(count) < 99999.5 ? 1 : COUNT_OF(steps));
+}
+
+int64_t units_scale(int64_t value, int64_t numerator, int64_t denominator)
+{
+    __extension__ const __int128 result = (__int128)value * numerator / denominator;
+
+    return result > INT64_MAX ? INT64_MAX : result < -INT64_MAX ? -INT64_MAX : (int64_t)result;
+}
+
+int64_t units_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}

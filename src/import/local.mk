@@ -1,0 +1,3 @@
+libtprof_a_SOURCES += src/import/format.h
+libtprof_a_SOURCES += src/import/import.h
+libtprof_a_SOURCES += src/import/input.h

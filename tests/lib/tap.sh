@@ -1,0 +1,124 @@
+# shellcheck shell=bash
+# The test harness. A script defines functions named test_*, and ends with run_tests.
+# Each runs in a subshell under `set -e`, in an empty folder of its own.
+# Arguments to the script choose tests by name.
+
+TESTS_DIR=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+TPROF_BUILD=${TPROF_BUILD:-$(dirname "$TESTS_DIR")}
+export TPROF=${TPROF:-$TPROF_BUILD/tprof}
+export FIXTURES=$TESTS_DIR/fixtures
+export PROGRAMS=$TPROF_BUILD/tests/programs
+export LC_ALL=C.UTF-8
+unset LANGUAGE NO_COLOR DEBUGINFOD_URLS COLUMNS LINES TMUX
+
+readonly SKIPPED=77
+readonly CHOSEN_TESTS=("$@")
+
+tprof() { "$TPROF" "$@"; }
+
+fail() {
+    printf '%s\n' "$@" >&2
+    exit 1
+}
+
+# skip REASON
+skip() {
+    printf '%s' "$*" >"$SCRATCH/.skipped"
+    exit "$SKIPPED"
+}
+
+# needs PROGRAM...
+needs() {
+    local program
+    for program; do
+        command -v "$program" >/dev/null || skip "$program is not installed"
+    done
+}
+
+needs_corpus() { [[ -d ${TPROF_CORPUS:-} ]] || skip "TPROF_CORPUS is not set"; }
+needs_sampler() { grep -q 'define HAVE_SAMPLER' "$TPROF_BUILD/config.h" || skip "built without the sampler"; }
+
+# at_exit COMMAND...: runs when the test ends, however it ends; the latest first.
+at_exit() { CLEANUP="$(printf '%q ' "$@") >/dev/null 2>&1 || :; $CLEANUP"; }
+
+# spawn COMMAND...: starts it in the background, sets SPAWNED and kills it when the test ends.
+spawn() {
+    "$@" &
+    SPAWNED=$!
+    at_exit kill -KILL "$SPAWNED"
+}
+
+# run COMMAND...: keeps its output in the files out and err, and its exit status in STATUS.
+run() {
+    STATUS=0
+    "$@" >out 2>err || STATUS=$?
+}
+
+# eventually COMMAND...: polls until it succeeds. The deadline only bounds a failure.
+eventually() {
+    local deadline=$((SECONDS + 60))
+    until "$@" >/dev/null 2>&1; do
+        ((SECONDS < deadline)) || "$@" || fail "never came true: $*"
+        sleep 0.02
+    done
+}
+
+# assert_equal ACTUAL EXPECTED
+assert_equal() { [[ $1 == "$2" ]] || fail "expected:" "$2" "but got:" "$1"; }
+
+assert_status() { ((STATUS == $1)) || fail "exit status $STATUS, not $1:" "$(cat err)"; }
+
+# assert_has FILE TEXT, assert_lacks FILE TEXT, assert_matches FILE REGEX
+assert_has() { grep -qF -- "$2" "$1" || fail "$1 lacks '$2':" "$(head -n 60 "$1")"; }
+assert_lacks() { ! grep -qF -- "$2" "$1" || fail "$1 has '$2':" "$(head -n 60 "$1")"; }
+assert_matches() { grep -qE -- "$2" "$1" || fail "$1 does not match '$2':" "$(head -n 60 "$1")"; }
+
+# assert_json FILE JQ_CONDITION
+assert_json() { jq -e "$2" "$1" >/dev/null || fail "not true of $1: $2" "$(head -c 3000 "$1")"; }
+
+# assert_near ACTUAL EXPECTED TOLERANCE
+assert_near() {
+    awk -v a="$1" -v b="$2" -v t="$3" 'BEGIN { exit !(a != "" && a - b <= t && b - a <= t) }' ||
+        fail "$1 is not within $3 of $2"
+}
+
+# run_test NAME COMMAND...: one case. Call it before run_tests for cases that come from a list.
+run_test() {
+    local name=$1 status chosen wanted=$((${#CHOSEN_TESTS[@]} == 0))
+    shift
+    for chosen in "${CHOSEN_TESTS[@]}"; do
+        [[ ${name// /_} == *"${chosen// /_}"* ]] && wanted=1
+    done
+    ((wanted)) || return 0
+
+    SCRATCH=$(mktemp -d)
+    chmod 755 "$SCRATCH"
+    (
+        CLEANUP=
+        trap 'eval "$CLEANUP"' EXIT
+        trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+        set -eE
+        cd "$SCRATCH"
+        "$@"
+    ) >"$SCRATCH/.log" 2>&1 </dev/null
+    status=$?
+    TEST_COUNT=$((${TEST_COUNT:-0} + 1))
+    if ((status == 0)); then
+        echo "ok $TEST_COUNT - $name"
+    elif ((status == SKIPPED)) && [[ -f $SCRATCH/.skipped ]]; then
+        echo "ok $TEST_COUNT - $name # SKIP $(<"$SCRATCH/.skipped")"
+    else
+        echo "not ok $TEST_COUNT - $name"
+        sed 's/^/# /' "$SCRATCH/.log"
+    fi
+    rm -rf "$SCRATCH"
+}
+
+run_tests() {
+    local function name
+    while read -r function; do
+        name=${function#test_}
+        run_test "${name//_/ }" "$function"
+    done < <(sed -n 's/^\(test_[A-Za-z0-9_]*\)().*/\1/p' "$0")
+    echo "1..${TEST_COUNT:-0}"
+}

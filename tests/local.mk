@@ -1,0 +1,21 @@
+# Every test speaks TAP: *.test are shell scripts, *_test are cmocka programs.
+TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+LOG_DRIVER = $(TEST_LOG_DRIVER)
+AM_TESTS_ENVIRONMENT = export TPROF_BUILD='$(abs_top_builddir)' CMOCKA_MESSAGE_OUTPUT=TAP;
+UNIT_LIBS = $(TPROF_LIBS) $(CMOCKA_LIBS)
+
+# Programs for tprof to look at. They take no CFLAGS, so that a sanitizer build leaves them alone.
+TARGET_CC = $(CC) -std=c11 -D_GNU_SOURCE -pthread $(WARNINGS)
+check_DATA =
+
+EXTRA_DIST += tests/lib tests/fixtures tests/programs
+
+include tests/import/local.mk
+include tests/export/local.mk
+include tests/traces/local.mk
+include tests/sampler/local.mk
+include tests/stacks/local.mk
+include tests/locks/local.mk
+include tests/viewer/local.mk
+include tests/fuzz/local.mk
+include tests/bench/local.mk
