@@ -1,0 +1,88 @@
+#include "model/coarsen.h"
+
+#include <sys/param.h>
+
+enum {
+    FINEST_SHIFT = 24, /* stretches of about 17 ms */
+    COARSEST_SHIFT = 62,
+    STRETCHES_PER_SIZE = 32, /* after this many, going back in time, their size doubles */
+};
+
+struct merge_key {
+    int64_t stretch;
+    stack_id stack;
+    thread_id thread;
+    context_id context;
+    uint32_t after_seam;
+};
+
+/* The start of the stretch of time that `time` falls in. */
+static int64_t stretch_of(int64_t time, int64_t now, unsigned shift)
+{
+    if (time == NO_TIME)
+        return NO_TIME;
+    while (shift < COARSEST_SHIFT && (now - time) >> shift > STRETCHES_PER_SIZE)
+        shift++;
+    return time >> shift << shift;
+}
+
+static void absorb(struct sample *into, const struct sample *sample)
+{
+    const int64_t end = MAX(into->start + into->length, sample->start + sample->length);
+
+    into->start = MIN(into->start, sample->start);
+    into->length = end - into->start;
+    into->observations += MIN(sample->observations, UINT32_MAX - into->observations);
+}
+
+static void move_weights(struct profile *profile, sample_id from, sample_id into)
+{
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
+        struct metric *column = &profile->metrics.items[metric];
+        if (from >= column->weights.count)
+            continue;
+        const int64_t weight = column->weights.items[from];
+        column->weights.items[from] = 0;
+        column->weights.items[into] += weight;
+    }
+}
+
+static void merge_within_stretches(struct profile *profile, int64_t seam, unsigned shift)
+{
+    ARRAY(struct merge_key) keys = {0};
+    struct hash_index index = {0};
+
+    for (sample_id id = 0; id < profile->samples.count; id++) {
+        const struct sample sample = profile->samples.items[id];
+        const struct merge_key key = {stretch_of(sample.start, profile->end, shift), sample.stack,
+                                      sample.thread, sample.context, sample.start >= seam};
+        const uint32_t known = keys.count;
+        const sample_id merged = HASH_INTERN(&index, &keys, &key);
+        if (merged == known)
+            profile->samples.items[merged] = sample;
+        else
+            absorb(&profile->samples.items[merged], &sample);
+        move_weights(profile, id, merged);
+    }
+    profile->samples.count = keys.count;
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
+        struct metric *column = &profile->metrics.items[metric];
+        column->weights.count = MIN(column->weights.count, keys.count);
+    }
+    ARRAY_FREE(&keys);
+    hash_free(&index);
+}
+
+void coarsen(struct coarsener *coarsener, struct profile *profile)
+{
+    if (profile->samples.count <= MAX(coarsener->budget, (uint64_t)coarsener->left * 2))
+        return;
+    for (unsigned shift = FINEST_SHIFT; shift <= COARSEST_SHIFT; shift++) {
+        merge_within_stretches(profile, coarsener->seam, shift);
+        if (profile->samples.count <= coarsener->budget / 2 ||
+            (profile->end - profile->start) >> shift == 0)
+            break;
+    }
+    coarsener->left = profile->samples.count;
+    profile->revision++;
+}

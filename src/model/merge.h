@@ -1,0 +1,41 @@
+/* Copying rows from one profile into another, which numbers them differently. */
+#ifndef TPROF_MODEL_MERGE_H
+#define TPROF_MODEL_MERGE_H
+
+#include "base/error.h"
+#include "model/profile.h"
+
+/* Set the first fields and zero the rest. It may be used again after `from` has grown. */
+struct merger {
+    struct profile *into;
+    const struct profile *from;
+    bool as_base; /* put every thread into the base of a comparison */
+
+    /* By row of `from`: the row of `into` plus one, or zero. */
+    struct index_list frames, stacks, threads, labels, contexts, locks;
+    struct index_list pending;
+};
+
+/* Each returns the row of `into` for a row of `from`, and copies it when first asked. */
+string_id merger_string(struct merger *merger, string_id string);
+frame_id merger_frame(struct merger *merger, frame_id frame);
+stack_id merger_stack(struct merger *merger, stack_id stack);
+thread_id merger_thread(struct merger *merger, thread_id thread);
+context_id merger_context(struct merger *merger, context_id context);
+lock_id merger_lock(struct merger *merger, lock_id lock);
+
+/* Copies what belongs to no sample: metrics, thread names, notes, the origin, lock summaries. */
+void merger_copy_heading(struct merger *merger);
+
+/* Copies the heading and appends every sample and slice. Metrics are matched by name. */
+void merger_copy_all(struct merger *merger);
+
+void merger_free(struct merger *merger);
+
+/*
+ * Adds a whole profile of another source. Where no metric names match, the default metrics are
+ * taken for one. Fails, naming both titles, if units or clocks do not fit.
+ */
+bool merge_profiles(struct profile *into, struct profile *from, bool as_base, struct error *error);
+
+#endif

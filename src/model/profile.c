@@ -1,0 +1,168 @@
+/* The profile's life, and its samples. */
+#include "model/profile.h"
+
+#include "base/units.h"
+
+#include <sys/param.h>
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = memory_zeroed(1, sizeof *profile);
+
+    string_pool_init(&profile->strings);
+    trie_init(&profile->stacks);
+    locks_init(&profile->locks);
+    profile_module(profile, &(struct module){0});
+    profile_thread(profile, &(struct thread){.pid = NO_TASK, .tid = NO_TASK});
+    profile_label(profile, &(struct label){0});
+    profile_context(profile, &(struct context){0});
+    profile->clock_hz = NS_PER_SECOND;
+    profile->start = profile->end = NO_TIME;
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++)
+        ARRAY_FREE(&profile->metrics.items[metric].weights);
+    string_pool_free(&profile->strings);
+    trie_free(&profile->stacks);
+    locks_free(&profile->locks);
+    notes_clear(&profile->notes);
+    ARRAY_FREE(&profile->functions);
+    ARRAY_FREE(&profile->modules);
+    ARRAY_FREE(&profile->frames);
+    ARRAY_FREE(&profile->threads);
+    ARRAY_FREE(&profile->labels);
+    ARRAY_FREE(&profile->contexts);
+    ARRAY_FREE(&profile->samples);
+    ARRAY_FREE(&profile->slices);
+    ARRAY_FREE(&profile->metrics);
+    ARRAY_FREE(&profile->function_of_name);
+    hash_free(&profile->module_index);
+    hash_free(&profile->frame_index);
+    hash_free(&profile->thread_index);
+    hash_free(&profile->label_index);
+    hash_free(&profile->context_index);
+    free(profile);
+}
+
+label_id profile_label(struct profile *profile, const struct label *label)
+{
+    return HASH_INTERN(&profile->label_index, &profile->labels, label);
+}
+
+context_id profile_context(struct profile *profile, const struct context *context)
+{
+    return HASH_INTERN(&profile->context_index, &profile->contexts, context);
+}
+
+static metric_id metric_named(const struct profile *profile, string_id name)
+{
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++)
+        if (profile->metrics.items[metric].name == name)
+            return metric;
+    return NO_INDEX;
+}
+
+metric_id profile_find_metric(const struct profile *profile, const char *name)
+{
+    return metric_named(profile, string_pool_find(&profile->strings, span_of(name)));
+}
+
+metric_id profile_metric(struct profile *profile, struct span name, struct span unit)
+{
+    const string_id interned = profile_string(profile, name);
+    const metric_id known = metric_named(profile, interned);
+
+    if (known != NO_INDEX || profile->metrics.count == MAX_METRICS)
+        return known;
+    ARRAY_PUSH(&profile->metrics,
+               (struct metric){.name = interned, .unit = profile_string(profile, unit)});
+    return profile->metrics.count - 1;
+}
+
+void profile_rescale(struct profile *profile, metric_id metric, unsigned scale)
+{
+    struct metric *column = &profile->metrics.items[metric];
+    int64_t total;
+
+    if (scale <= column->scale)
+        return;
+    const int64_t factor = units_power_of_ten(scale - column->scale);
+    if (__builtin_mul_overflow(column->total, factor, &total)) {
+        profile->overflowed = true;
+        return;
+    }
+    for (sample_id sample = 0; sample < column->weights.count; sample++)
+        column->weights.items[sample] *= factor;
+    column->total = total;
+    column->scale = scale;
+    profile->revision++;
+}
+
+/* Widens the profile's span of time. False, for good, if the stretch cannot be held. */
+static bool cover(struct profile *profile, thread_id thread, int64_t start, int64_t length)
+{
+    int64_t end;
+
+    if (start < 0 || length < 0 || __builtin_add_overflow(start, length, &end) ||
+        end == INT64_MAX) {
+        profile->overflowed = true;
+        return false;
+    }
+    if (!profile->threads.items[thread].in_base) {
+        profile->start = profile->start == NO_TIME ? start : MIN(profile->start, start);
+        profile->end = MAX(profile->end, end);
+    }
+    return true;
+}
+
+sample_id profile_add_sample(struct profile *profile, const struct sample *sample)
+{
+    struct sample row = *sample;
+
+    if (row.start == NO_TIME || !cover(profile, row.thread, row.start, row.length)) {
+        row.start = NO_TIME;
+        row.length = 0;
+    }
+    ARRAY_PUSH(&profile->samples, row);
+    profile->revision++;
+    return profile->samples.count - 1;
+}
+
+void profile_add_weight(struct profile *profile, sample_id sample, metric_id metric, int64_t weight)
+{
+    struct metric *column = &profile->metrics.items[metric];
+
+    if (weight == 0)
+        return;
+    if (weight < 0 || weight > INT64_MAX - column->total) {
+        profile->overflowed = true;
+        return;
+    }
+    ARRAY_EXTEND(&column->weights, (size_t)sample + 1);
+    column->weights.items[sample] += weight;
+    column->total += weight;
+    profile->revision++;
+}
+
+void profile_add_slice(struct profile *profile, const struct slice *slice)
+{
+    if (cover(profile, slice->thread, slice->start, slice->length))
+        ARRAY_PUSH(&profile->slices, *slice);
+    profile->revision++;
+}
+
+void profile_clear_samples(struct profile *profile)
+{
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
+        profile->metrics.items[metric].weights.count = 0;
+        profile->metrics.items[metric].total = 0;
+    }
+    profile->samples.count = profile->slices.count = 0;
+    profile->start = profile->end = NO_TIME;
+    profile->revision++;
+}

@@ -1,0 +1,251 @@
+/*
+ * The profile: flat tables addressed by 32-bit index. Rows are only ever appended, except that
+ * samples may be cleared or merged, so an index stays valid while a pointer into a table does not.
+ */
+#ifndef TPROF_MODEL_PROFILE_H
+#define TPROF_MODEL_PROFILE_H
+
+#include "base/string_pool.h"
+#include "base/trie.h"
+#include "model/ids.h"
+#include "model/locks.h"
+#include "model/notes.h"
+#include "model/state.h"
+
+/* Functions that tprof makes up, for time that has no whole stack. */
+#define NAME_TRUNCATED "[truncated]"
+#define NAME_UNKNOWN "[unknown]"
+#define NAME_UNSAMPLED "[unsampled]"
+
+#define UNIT_NANOSECONDS "nanoseconds"
+#define UNIT_BYTES "bytes"
+#define UNIT_COUNT "count"
+#define UNIT_TICKS "ticks"
+
+/* The metrics of a source that knows scheduling states. */
+#define METRIC_WALL "wall"
+#define METRIC_CPU "cpu"
+#define METRIC_OFFCPU "offcpu"
+
+enum { MAX_METRICS = 64, MAX_SCALE = 9 };
+
+enum frame_kind {
+    FRAME_USER,
+    FRAME_KERNEL,
+    FRAME_INLINED,
+    FRAME_JIT,
+    FRAME_THREAD, /* stands for a thread at the root of a tree */
+};
+
+/* One per name, with the kernel's functions and threads apart from the program's. */
+struct function {
+    string_id name;
+    frame_id first_frame; /* speaks for the function's module, file and kind */
+    function_id namesake; /* the next function of this name, or NO_INDEX */
+};
+
+struct module {
+    uint64_t start, limit, file_offset; /* zero where unknown */
+    string_id path, build_id;
+};
+
+struct frame {
+    uint64_t address; /* zero where unknown; inlined frames have their caller's */
+    function_id function;
+    module_id module;
+    string_id file;
+    uint32_t line;
+    enum frame_kind kind;
+    uint32_t unused; /* rows are compared as bytes, so there must be no padding */
+};
+
+/* What a source knows of a frame. Only the name is needed. */
+struct frame_info {
+    struct span name;
+    enum frame_kind kind;
+    module_id module;
+    string_id file;
+    uint32_t line;
+    uint64_t address;
+};
+
+struct thread {
+    int64_t pid, tid; /* NO_TASK where unknown */
+    string_id name, process_name;
+    bool in_base; /* its samples are the "before" of a comparison */
+    /* Its frames at the root of a tree, alone and with its namesakes; see profile_label_threads. */
+    frame_id own_frame, shared_frame;
+};
+
+/* A label that tprof gives no meaning to, kept for export. A set is a chain of them. */
+struct label {
+    int64_t number; /* the value, where `text` is empty */
+    string_id key, text, unit;
+    label_id next;
+};
+
+/* What else is known of a sample. Few are distinct, so they are interned; zero is "unknown". */
+struct context {
+    enum thread_state state;
+    enum io_wait io_wait;
+    string_id blocked_function;
+    lock_id lock;     /* what the thread waited on */
+    thread_id holder; /* who held it meanwhile */
+    stack_id holder_stack;
+    label_id labels;
+};
+
+/* Its weights are spread evenly over [start, start + length), or lie at `start`. */
+struct sample {
+    int64_t start; /* in the profile's clock, never negative; NO_TIME where unknown */
+    int64_t length;
+    stack_id stack;
+    thread_id thread;
+    context_id context;
+    uint32_t observations; /* how often a sampling source saw this; zero where unknown */
+};
+
+/* One call of a trace, with a start and an end. The last frame of its stack is its own. */
+struct slice {
+    int64_t start, length;
+    stack_id stack;
+    thread_id thread;
+    uint32_t depth;
+    bool terminal; /* it made no other call */
+};
+
+struct metric {
+    string_id name, unit;
+    unsigned scale; /* weights are in units of 10^-scale */
+    int64_t total;
+    ARRAY(int64_t) weights; /* by sample, never negative; those past the end are zero */
+};
+
+/* Where a profile came from. */
+struct origin {
+    string_id title;  /* the command or the file */
+    string_id engine; /* empty unless tprof's own sampler made it */
+    int64_t pid;      /* zero where unknown */
+    int64_t began_at; /* nanoseconds since the epoch; zero where unknown */
+    uint32_t rate;    /* samples a second; zero where unknown */
+};
+
+struct profile {
+    struct string_pool strings;
+    ARRAY(struct function) functions;
+    ARRAY(struct module) modules;
+    ARRAY(struct frame) frames;
+    struct trie stacks; /* keys are frames */
+    ARRAY(struct thread) threads;
+    ARRAY(struct label) labels;
+    ARRAY(struct context) contexts;
+    ARRAY(struct sample) samples;
+    ARRAY(struct slice) slices;
+    ARRAY(struct metric) metrics;
+    struct lock_tables locks;
+    struct notes notes;
+    struct origin origin;
+
+    metric_id default_metric;
+    int64_t clock_hz;   /* of all times, and of UNIT_TICKS; 10^9 at first, zero where unknown */
+    int64_t start, end; /* around every time outside the base; NO_TIME while there is none */
+    bool overflowed;    /* a total or a time passed 2^63: the profile must be refused */
+    uint64_t revision;  /* changes with the samples */
+
+    struct index_list function_of_name; /* by string: the first function plus one, or zero */
+    struct hash_index module_index, frame_index, thread_index, label_index, context_index;
+    uint32_t labelled_threads;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+static inline string_id profile_string(struct profile *profile, struct span text)
+{
+    return string_pool_add(&profile->strings, text);
+}
+
+static inline struct span profile_span(const struct profile *profile, string_id string)
+{
+    return profile->strings.strings.items[string];
+}
+
+static inline const char *profile_text(const struct profile *profile, string_id string)
+{
+    return profile_span(profile, string).data;
+}
+
+/* Code: each of these returns the one row with these values, and adds it if it is new. */
+
+module_id profile_module(struct profile *profile, const struct module *module);
+module_id profile_module_named(struct profile *profile, struct span path);
+frame_id profile_frame(struct profile *profile, const struct frame_info *info);
+
+static inline stack_id profile_stack(struct profile *profile, stack_id caller, frame_id frame)
+{
+    return trie_child(&profile->stacks, caller, frame);
+}
+
+/* The stack `caller` with a frame of which only the name is known. */
+stack_id profile_call(struct profile *profile, stack_id caller, struct span name,
+                      enum frame_kind kind);
+
+static inline const struct frame *profile_leaf(const struct profile *profile, stack_id stack)
+{
+    return &profile->frames.items[profile->stacks.nodes.items[stack].key];
+}
+
+static inline const char *profile_function_name(const struct profile *profile, function_id function)
+{
+    return profile_text(profile, profile->functions.items[function].name);
+}
+
+static inline const struct frame *profile_function_frame(const struct profile *profile,
+                                                         function_id function)
+{
+    return &profile->frames.items[profile->functions.items[function].first_frame];
+}
+
+/* Whether the name only stands in for a missing symbol: "[unknown]", "0x7f00", "[libc.so+0x20]". */
+bool profile_function_is_unnamed(const struct profile *profile, function_id function);
+
+/* Threads */
+
+/* The thread with this pid, tid, name and side, added if it is new. */
+thread_id profile_thread(struct profile *profile, const struct thread *thread);
+void profile_rename_thread(struct profile *profile, thread_id thread, string_id name);
+
+/* Brings own_frame and shared_frame up to date; a query by thread needs them. */
+void profile_label_threads(struct profile *profile);
+
+/* Samples */
+
+label_id profile_label(struct profile *profile, const struct label *label);
+context_id profile_context(struct profile *profile, const struct context *context);
+
+/* The metric of this name, added if it is new; NO_INDEX past MAX_METRICS. */
+metric_id profile_metric(struct profile *profile, struct span name, struct span unit);
+
+/* The metric of this name, or NO_INDEX. */
+metric_id profile_find_metric(const struct profile *profile, const char *name);
+
+/* Raises a metric's decimal scale, up to MAX_SCALE, and its weights with it. */
+void profile_rescale(struct profile *profile, metric_id metric, unsigned scale);
+
+sample_id profile_add_sample(struct profile *profile, const struct sample *sample);
+void profile_add_weight(struct profile *profile, sample_id sample, metric_id metric,
+                        int64_t weight);
+void profile_add_slice(struct profile *profile, const struct slice *slice);
+
+/* Forgets samples, slices and the span of time; every other table stays. */
+void profile_clear_samples(struct profile *profile);
+
+static inline int64_t profile_weight(const struct profile *profile, sample_id sample,
+                                     metric_id metric)
+{
+    const struct metric *column = &profile->metrics.items[metric];
+
+    return sample < column->weights.count ? column->weights.items[sample] : 0;
+}
+
+#endif

@@ -1,0 +1,84 @@
+/* The profile's threads. */
+#include "model/profile.h"
+
+#include <inttypes.h>
+
+static uint32_t hash_thread(const struct thread *thread)
+{
+    const int64_t key[] = {thread->pid, thread->tid, thread->name, thread->in_base};
+
+    return hash_bytes(key, sizeof key);
+}
+
+thread_id profile_thread(struct profile *profile, const struct thread *thread)
+{
+    const struct thread wanted = *thread;
+    const uint32_t hash = hash_thread(&wanted);
+    struct hash_probe probe = hash_probe(&profile->thread_index, hash);
+
+    for (thread_id id; hash_next(&probe, &id);) {
+        struct thread *known = &profile->threads.items[id];
+        if (known->pid != wanted.pid || known->tid != wanted.tid || known->name != wanted.name ||
+            known->in_base != wanted.in_base)
+            continue;
+        if (wanted.process_name != EMPTY_STRING)
+            known->process_name = wanted.process_name;
+        return id;
+    }
+    hash_insert(&profile->thread_index, hash, profile->threads.count);
+    ARRAY_PUSH(&profile->threads, wanted);
+    return profile->threads.count - 1;
+}
+
+void profile_rename_thread(struct profile *profile, thread_id thread, string_id name)
+{
+    struct thread *row = &profile->threads.items[thread];
+
+    if (row->name == name)
+        return;
+    row->name = name;
+    hash_insert(&profile->thread_index, hash_thread(row), thread);
+    profile->labelled_threads = 0;
+    profile->revision++;
+}
+
+/* Like thread names, these words are data: they appear in exports and are not translated. */
+static frame_id label_frame(struct profile *profile, const struct thread *thread, bool with_id)
+{
+    const char *name = profile_text(profile, thread->name);
+    const int64_t id = thread->tid != NO_TASK ? thread->tid : thread->pid;
+    struct buffer label = {0};
+
+    if (id == NO_TASK)
+        buffer_add_text(&label, name[0] ? name : "[no thread]");
+    else if (!name[0])
+        buffer_printf(&label, "thread %" PRId64, id);
+    else if (with_id)
+        buffer_printf(&label, "%s/%" PRId64, name, id);
+    else
+        buffer_add_text(&label, name);
+
+    const frame_id frame = profile_frame(
+        profile, &(struct frame_info){.name = buffer_span(&label), .kind = FRAME_THREAD});
+    buffer_free(&label);
+    return frame;
+}
+
+/* A name that is unique on its side goes without its tid, so that it matches across runs. */
+void profile_label_threads(struct profile *profile)
+{
+    if (profile->labelled_threads == profile->threads.count)
+        return;
+
+    uint32_t(*bearers)[2] = memory_zeroed(profile->strings.strings.count, sizeof *bearers);
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        bearers[profile->threads.items[id].name][profile->threads.items[id].in_base]++;
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        struct thread *thread = &profile->threads.items[id];
+        thread->own_frame =
+            label_frame(profile, thread, bearers[thread->name][thread->in_base] > 1);
+        thread->shared_frame = label_frame(profile, thread, false);
+    }
+    free(bearers);
+    profile->labelled_threads = profile->threads.count;
+}
