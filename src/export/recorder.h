@@ -1,0 +1,23 @@
+/* Writes a sampler's feed as a streamed pprof file, on a thread of its own. */
+#ifndef TPROF_EXPORT_RECORDER_H
+#define TPROF_EXPORT_RECORDER_H
+
+#include "base/error.h"
+#include "model/feed.h"
+
+struct recorder;
+
+/*
+ * Creates `path` with mode 0600 ("-" is standard output) and flushes to it once a second until
+ * the feed closes. An existing file is an error unless `replace` is set.
+ */
+struct recorder *recorder_start(const char *path, bool replace, struct feed *feed,
+                                struct error *error);
+
+/* Readable once the recorder has ended: its feed was closed, or a write failed. */
+int recorder_descriptor(const struct recorder *recorder);
+
+/* Waits for that end and frees the recorder. False if a write failed; what was flushed stays. */
+bool recorder_finish(struct recorder *recorder, struct error *error);
+
+#endif

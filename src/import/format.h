@@ -1,0 +1,47 @@
+/* What a file format provides, and what its reader is given. */
+#ifndef TPROF_IMPORT_FORMAT_H
+#define TPROF_IMPORT_FORMAT_H
+
+#include "import/import.h"
+#include "import/input.h"
+
+/* Past these a file is refused. doc/formats.md lists them. */
+enum {
+    LIMIT_LINE_BYTES = 64 << 20, /* also one JSON token, one XML token, one protobuf record */
+    LIMIT_STACK_DEPTH = 1000000,
+    LIMIT_NESTING = 1000, /* of JSON, XML and YAML */
+};
+
+/* How much of the input `detect` sees, unless a live stream has not yet sent as much. */
+enum { DETECT_BYTES = 256 << 10 };
+
+enum likeness {
+    LIKENESS_NONE,
+    LIKENESS_WEAK,    /* some line could be of this format */
+    LIKENESS_STRONG,  /* it has this format's structure */
+    LIKENESS_CERTAIN, /* it has a magic number or a header that nothing else has */
+};
+
+struct import {
+    struct input *input;
+    struct profile *profile;
+    const struct import_options *options;
+    struct error *error;
+};
+
+struct format {
+    const char *name;
+    const char *description; /* marked with N_ */
+    /* The likeliest format reads the file; among equals, the first in the table. */
+    enum likeness (*detect)(struct span head);
+    /* False, with a message that names the line or offset, if the file is damaged beyond use. */
+    bool (*read)(struct import *import);
+};
+
+/* Counts the current line as skipped, for a translated reason. */
+void import_skip_line(struct import *import, const char *reason);
+
+/* Whether a stack of this depth is within the limit; sets the error if not. */
+bool import_check_depth(struct import *import, size_t depth);
+
+#endif

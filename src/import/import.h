@@ -1,0 +1,37 @@
+/* Reading a profile from a file or a pipe, whatever made it. */
+#ifndef TPROF_IMPORT_IMPORT_H
+#define TPROF_IMPORT_IMPORT_H
+
+#include "base/error.h"
+#include "model/profile.h"
+
+struct import_progress {
+    int descriptor; /* about to be read */
+    uint64_t done;  /* bytes of the file, before any decompression */
+    uint64_t size;  /* zero for a pipe */
+};
+
+struct import_options {
+    const char *format;    /* a name from import_format_name, or NULL to go by the content */
+    const char *instr_map; /* names for an XRay log, or NULL */
+    /*
+     * Called before each read, if set. It may wait for the descriptor, and meanwhile show the
+     * profile, add rows to it, and clear or merge its samples. False abandons the import.
+     */
+    bool (*before_read)(void *context, const struct import_progress *progress);
+    void *context;
+};
+
+/*
+ * Reads `path` ("-" is standard input) into a new, empty profile. What was skipped or mended is
+ * in the profile's notes. An abandoned import is false with no message. The profile's title is
+ * the file's name unless the file has a better one.
+ */
+bool import_file(struct profile *profile, const char *path, const struct import_options *options,
+                 struct error *error);
+
+/* The formats, for help and completion; NULL past the last. Descriptions are translated. */
+const char *import_format_name(size_t index);
+const char *import_format_description(size_t index);
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * Turns a trace's calls and scheduling states, given in any order, into slices and samples.
+ * Each thread's time is cut at every change of stack or state.
+ */
+#ifndef TPROF_IMPORT_TIMELINE_H
+#define TPROF_IMPORT_TIMELINE_H
+
+#include "import/format.h"
+
+struct timeline;
+
+/* `unit` is UNIT_NANOSECONDS or UNIT_TICKS. Times may be negative; they are then all shifted. */
+struct timeline *timeline_new(struct import *import, const char *unit);
+void timeline_free(struct timeline *timeline);
+
+/* Events of one thread with one time count in the order given. */
+void timeline_enter(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame);
+
+/*
+ * Ends the innermost open call of `frame`'s function and those above it, or with NO_INDEX the
+ * innermost open call. Missing entries and exits are mended, and counted as NOTE_REPAIRED_CALLS.
+ */
+void timeline_exit(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame);
+
+/* A call whose length is known; it nests among the others by its times. */
+void timeline_call(struct timeline *timeline, thread_id thread, int64_t start, int64_t length,
+                   frame_id frame);
+
+/*
+ * Adds the samples and slices to the profile, with the metric wall, and with cpu and offcpu too
+ * where states were given.
+ */
+bool timeline_finish(struct timeline *timeline);
+
+#endif

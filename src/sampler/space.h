@@ -1,0 +1,30 @@
+/* A process's address space: its mappings, and the ELF files behind them. */
+#ifndef TPROF_SAMPLER_SPACE_H
+#define TPROF_SAMPLER_SPACE_H
+
+#include "base/buffer.h"
+
+#include <sys/types.h>
+
+/* Shares open ELF files among the processes of one sampler. */
+struct image_cache;
+
+struct image_cache *image_cache_new(void);
+void image_cache_free(struct image_cache *cache);
+
+struct space;
+
+/* A process that is gone gives an empty space. Spaces belong to the collector thread. */
+struct space *space_open(struct image_cache *cache, pid_t pid);
+void space_close(struct space *space);
+
+/*
+ * Looks for exec, dlopen and dlclose, through a living thread. Call it a few times a second;
+ * the unwinder also does so when it meets an address that it does not know.
+ */
+void space_refresh(struct space *space, pid_t tid);
+
+/* Appends "variable" or "variable+0x28" if the address is inside a static object. */
+bool space_name_data(struct space *space, uint64_t address, struct buffer *name);
+
+#endif
