@@ -10,3 +10,6 @@ libtprof_a_SOURCES += src/base/string_pool.c src/base/string_pool.h
 libtprof_a_SOURCES += src/base/text.c src/base/text.h
 libtprof_a_SOURCES += src/base/trie.c src/base/trie.h
 libtprof_a_SOURCES += src/base/units.c src/base/units.h
+libtprof_a_SOURCES += src/base/pattern.c src/base/pattern.h
+libtprof_a_SOURCES += src/base/json_writer.c src/base/json_writer.h
+libtprof_a_SOURCES += src/base/output.c src/base/output.h
