@@ -1,0 +1,2 @@
+libtprof_a_SOURCES += src/export/export.c src/export/export.h
+libtprof_a_SOURCES += src/export/folded.c

@@ -1,0 +1,227 @@
+#include "analysis/analysis.h"
+
+#include "analysis/matching.h"
+#include "base/i18n.h"
+#include "base/units.h"
+
+/* Under a fiftieth of one core, and too little in all for a picture. */
+static bool is_idle(const struct profile *profile, metric_id cpu)
+{
+    const int64_t used = profile->metrics.items[cpu].total;
+
+    return used < (profile->end - profile->start) / 50 && used < NS_PER_SECOND / 2;
+}
+
+static bool fail_for_metric(const struct profile *profile, const char *name, struct error *error)
+{
+    struct buffer names = {0};
+
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++)
+        buffer_printf(&names, "%s%s", metric ? ", " : "",
+                      profile_text(profile, profile->metrics.items[metric].name));
+    error_format(error, _("%s has no metric '%s'; it has: %s"),
+                 profile_text(profile, profile->origin.title), name, buffer_text(&names));
+    buffer_free(&names);
+    return false;
+}
+
+static bool choose_metric(struct analysis *analysis, struct error *error)
+{
+    const struct profile *profile = analysis->profile;
+    const char *name = analysis->query->metric;
+    const metric_id wall = profile_find_metric(profile, METRIC_WALL);
+
+    if (profile->metrics.count == 0)
+        return FAIL(error, _("%s holds no samples"), profile_text(profile, profile->origin.title));
+    analysis->metric = name ? profile_find_metric(profile, name) : profile->default_metric;
+    if (analysis->metric == NO_INDEX)
+        return fail_for_metric(profile, name, error);
+    analysis->idle = !name && profile->origin.engine != EMPTY_STRING && wall != NO_INDEX &&
+                     analysis->metric == profile_find_metric(profile, METRIC_CPU) &&
+                     is_idle(profile, analysis->metric);
+    if (analysis->idle)
+        analysis->metric = wall;
+
+    for (context_id context = 0; context < profile->contexts.count; context++)
+        analysis->has_states |= profile->contexts.items[context].state != STATE_UNKNOWN;
+    analysis->wall = analysis->has_states && wall != NO_INDEX ? wall : analysis->metric;
+    return true;
+}
+
+/* Merges the stacks that differ only in lines and addresses. */
+static void shape_tree(struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    const struct trie *stacks = analysis->rewrite.stacks;
+    struct tree *tree = &analysis->tree;
+
+    /* With one frame to each function they are numbered alike, and the stacks are the tree. */
+    if (profile->frames.count == profile->functions.count) {
+        tree->shape = stacks;
+        return;
+    }
+    trie_init(&tree->own);
+    tree->shape = &tree->own;
+    ARRAY_PUSH(&tree->frames, NO_INDEX);
+    analysis->node_of_stack = memory_zeroed(stacks->nodes.count, sizeof *analysis->node_of_stack);
+    for (stack_id stack = 1; stack < stacks->nodes.count; stack++) {
+        const struct trie_node *row = &stacks->nodes.items[stack];
+        const node_id node = trie_child(&tree->own, analysis->node_of_stack[row->parent],
+                                        profile->frames.items[row->key].function);
+        if (node == tree->frames.count)
+            ARRAY_PUSH(&tree->frames, row->key);
+        analysis->node_of_stack[stack] = node;
+    }
+}
+
+node_id analysis_node(const struct analysis *analysis, thread_id thread, stack_id stack)
+{
+    stack = rewrite_stack(&analysis->rewrite, thread, stack);
+    return stack != NO_INDEX && analysis->node_of_stack ? analysis->node_of_stack[stack] : stack;
+}
+
+node_id analysis_slice_node(const struct analysis *analysis, const struct slice *slice)
+{
+    if (slice->stack == EMPTY_STACK || !selection_has_slice(&analysis->selection, slice))
+        return NO_INDEX;
+
+    const node_id node = analysis_node(analysis, slice->thread, slice->stack);
+    if (node == NO_INDEX || tree_function(&analysis->tree, node) !=
+                                profile_leaf(analysis->profile, slice->stack)->function)
+        return NO_INDEX;
+    return node;
+}
+
+static void add_self(struct tree *tree, enum layer layer, node_id node, int64_t weight)
+{
+    if (tree->layers[layer].count == 0) {
+        tree->layers[layer].items = memory_zeroed(tree_size(tree), sizeof(struct weights));
+        tree->layers[layer].count = tree->layers[layer].capacity = tree_size(tree);
+    }
+    tree->layers[layer].items[node].self += weight;
+}
+
+static void weigh_side(struct analysis *analysis, enum side side)
+{
+    const struct profile *profile = analysis->profile;
+    const enum layer weights = side == SIDE_NOW ? LAYER_NOW : LAYER_BASE;
+    const enum layer seen = side == SIDE_NOW ? LAYER_SEEN : LAYER_BASE_SEEN;
+
+    add_self(&analysis->tree, weights, TRIE_ROOT, 0);
+    for (sample_id id = 0; id < profile->samples.count; id++) {
+        const struct sample *sample = &profile->samples.items[id];
+        if (side == SIDE_NOW && !profile->threads.items[sample->thread].in_base)
+            analysis->whole += profile_weight(profile, id, analysis->metric);
+
+        const int64_t weight = analysis_weight(analysis, side, id, analysis->metric);
+        const node_id node =
+            weight ? analysis_node(analysis, sample->thread, sample->stack) : NO_INDEX;
+        if (node == NO_INDEX)
+            continue;
+        add_self(&analysis->tree, weights, node, weight);
+        if (sample->observations)
+            add_self(&analysis->tree, seen, node,
+                     selection_share(&analysis->selection, side, sample, sample->observations));
+    }
+}
+
+static void add_up(struct tree *tree, enum layer layer)
+{
+    struct weights *weights = tree->layers[layer].items;
+
+    for (node_id node = tree->layers[layer].count; node-- > 1;) {
+        weights[node].total += weights[node].self;
+        weights[tree_parent(tree, node)].total += weights[node].total;
+    }
+}
+
+struct analysis *analysis_new(struct profile *profile, const struct query *query,
+                              struct error *error)
+{
+    struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
+
+    analysis->profile = profile;
+    analysis->query = query;
+    if (!choose_metric(analysis, error) ||
+        !selection_init(&analysis->selection, profile, query, error) ||
+        !rewrite_init(&analysis->rewrite, profile, query, error)) {
+        analysis_free(analysis);
+        return NULL;
+    }
+    shape_tree(analysis);
+    weigh_side(analysis, SIDE_NOW);
+    if (analysis->selection.compared)
+        weigh_side(analysis, SIDE_BASE);
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+        add_up(&analysis->tree, layer);
+    analysis->total = tree_weights(&analysis->tree, LAYER_NOW, TRIE_ROOT).total;
+    analysis->base_total = tree_weights(&analysis->tree, LAYER_BASE, TRIE_ROOT).total;
+    if (analysis_search(analysis, error))
+        return analysis;
+    analysis_free(analysis);
+    return NULL;
+}
+
+static void forget_search(struct search *search)
+{
+    free(search->functions);
+    free(search->through);
+    free(search->towards);
+    *search = (struct search){0};
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    if (!analysis)
+        return;
+    forget_search(&analysis->search);
+    tree_free(&analysis->tree);
+    rewrite_free(&analysis->rewrite);
+    selection_free(&analysis->selection);
+    free(analysis->node_of_stack);
+    free(analysis);
+}
+
+bool analysis_search(struct analysis *analysis, struct error *error)
+{
+    const struct tree *tree = &analysis->tree;
+    struct search *search = &analysis->search;
+
+    forget_search(search);
+    if (!analysis->query->search)
+        return true;
+    search->functions = matching_functions(analysis->profile, analysis->query->search, error);
+    if (!search->functions)
+        return false;
+
+    search->through = memory_zeroed(tree_size(tree), sizeof *search->through);
+    search->towards = memory_zeroed(tree_size(tree), sizeof *search->towards);
+    for (node_id node = 1; node < tree_size(tree); node++) {
+        const bool matches = search->functions[tree_function(tree, node)];
+        const bool below_match = search->through[tree_parent(tree, node)];
+        search->through[node] = matches || below_match;
+        search->towards[node] = matches && !tree_is_empty(tree, node);
+        if (matches && !below_match) {
+            const struct tally tally = tree_tally(tree, node);
+            tally_add(&search->matched, &tally);
+        }
+    }
+    for (node_id node = tree_size(tree); node-- > 1;)
+        search->towards[tree_parent(tree, node)] |= search->towards[node];
+    return true;
+}
+
+static bool reaches(int64_t weight, int64_t total, double threshold)
+{
+    /* The slack keeps a share of exactly 0.1% at a threshold that binary cannot write. */
+    return weight > 0 && (double)weight * 100 >= (double)total * threshold * (1 - 1e-12);
+}
+
+bool analysis_is_large(const struct analysis *analysis, const struct tally *part,
+                       const struct tally *whole)
+{
+    const double threshold = analysis->query->threshold;
+
+    return reaches(part->of[LAYER_NOW].total, whole->of[LAYER_NOW].total, threshold) ||
+           reaches(part->of[LAYER_BASE].total, whole->of[LAYER_BASE].total, threshold);
+}

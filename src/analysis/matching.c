@@ -1,0 +1,133 @@
+#include "analysis/matching.h"
+
+#include "base/i18n.h"
+#include "base/units.h"
+
+/* The match limit bounds one name; this bounds a pattern that is slow on every name. */
+#define PATIENCE (3 * NS_PER_SECOND)
+#define PATIENCE_PER_NAME (20 * NS_PER_US)
+
+typedef enum match match_row(const struct profile *profile, const struct pattern *pattern,
+                             uint32_t row);
+
+static enum match match_function(const struct profile *profile, const struct pattern *pattern,
+                                 function_id function)
+{
+    return pattern_find(pattern, profile_span(profile, profile->functions.items[function].name));
+}
+
+static enum match match_thread(const struct profile *profile, const struct pattern *pattern,
+                               thread_id id)
+{
+    const struct thread *thread = &profile->threads.items[id];
+
+    if (thread->tid != NO_TASK &&
+        pattern_match_whole(pattern, span_of(units_exact(thread->tid, 0).text)) == MATCH_YES)
+        return MATCH_YES;
+    return pattern_find(pattern, profile_span(profile, thread->name));
+}
+
+static bool *match_rows(const struct profile *profile, const struct pattern *pattern,
+                        match_row *match, uint32_t count, struct error *error)
+{
+    const int64_t deadline = units_now() + PATIENCE + count * PATIENCE_PER_NAME;
+    bool *matches = memory_zeroed(count, sizeof *matches);
+
+    for (uint32_t row = 0; row < count; row++) {
+        const enum match result = pattern ? match(profile, pattern, row) : MATCH_YES;
+        if (result == MATCH_TOO_COSTLY || (pattern && row % 16 == 15 && units_now() > deadline)) {
+            error_format(error,
+                         _("the pattern '%.200s' backtracks past the match limit; simplify it"),
+                         pattern_source(pattern));
+            free(matches);
+            return NULL;
+        }
+        matches[row] = result == MATCH_YES;
+    }
+    return matches;
+}
+
+bool *matching_functions(const struct profile *profile, const struct pattern *pattern,
+                         struct error *error)
+{
+    return match_rows(profile, pattern, match_function, profile->functions.count, error);
+}
+
+bool *matching_threads(const struct profile *profile, const struct pattern *pattern,
+                       struct error *error)
+{
+    return match_rows(profile, pattern, match_thread, profile->threads.count, error);
+}
+
+static struct pattern *anchor(const char *flags, const char *source, struct error *error)
+{
+    char *anchored = memory_format("%s^%s$", flags, source);
+    struct pattern *pattern = pattern_new(anchored, error);
+
+    free(anchored);
+    return pattern;
+}
+
+struct pattern *matching_only_function(const struct profile *profile, function_id function,
+                                       struct error *error)
+{
+    const string_id name = profile->functions.items[function].name;
+    struct buffer literal = {0};
+
+    pattern_add_literal(&literal, profile_span(profile, name));
+    struct pattern *pattern = anchor("", buffer_text(&literal), error);
+    for (function_id other = 0; pattern && other < profile->functions.count; other++) {
+        if (profile->functions.items[other].name != name &&
+            match_function(profile, pattern, other) == MATCH_YES) {
+            pattern_release(pattern);
+            pattern = anchor("(?-i)", buffer_text(&literal), error);
+            break;
+        }
+    }
+    buffer_free(&literal);
+    return pattern;
+}
+
+struct pattern *matching_only_threads(const struct profile *profile, const bool *chosen,
+                                      struct error *error)
+{
+    enum { NAME_FREE, NAME_SHARED, NAME_WRITTEN };
+    unsigned char *names = memory_zeroed(profile->strings.strings.count, 1);
+    struct buffer list = {0};
+    unsigned count = 0;
+
+    names[EMPTY_STRING] = NAME_SHARED;
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        if (!chosen[id] && !profile->threads.items[id].in_base)
+            names[profile->threads.items[id].name] = NAME_SHARED;
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        const struct thread *thread = &profile->threads.items[id];
+        if (!chosen[id] || names[thread->name] == NAME_WRITTEN)
+            continue;
+        buffer_add_text(&list, count++ ? "|" : "(");
+        if (names[thread->name] == NAME_SHARED && thread->tid != NO_TASK) {
+            buffer_add_text(&list, units_exact(thread->tid, 0).text);
+        } else {
+            pattern_add_literal(&list, profile_span(profile, thread->name));
+            names[thread->name] = thread->name == EMPTY_STRING ? NAME_SHARED : NAME_WRITTEN;
+        }
+    }
+    if (count > 1)
+        buffer_add_byte(&list, ')');
+
+    struct pattern *pattern = anchor("", buffer_text(&list) + (count == 1), error);
+    buffer_free(&list);
+    free(names);
+    return pattern;
+}
+
+struct pattern *matching_only_thread(const struct profile *profile, thread_id thread,
+                                     struct error *error)
+{
+    bool *chosen = memory_zeroed(profile->threads.count, sizeof *chosen);
+
+    chosen[thread] = true;
+    struct pattern *pattern = matching_only_threads(profile, chosen, error);
+    free(chosen);
+    return pattern;
+}

@@ -1,0 +1,37 @@
+#include "analysis/tree.h"
+
+void tree_free(struct tree *tree)
+{
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+        ARRAY_FREE(&tree->layers[layer]);
+    ARRAY_FREE(&tree->frames);
+    trie_free(&tree->own);
+}
+
+struct tally tree_tally(const struct tree *tree, node_id node)
+{
+    struct tally tally;
+
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+        tally.of[layer] = tree_weights(tree, layer, node);
+    return tally;
+}
+
+void tally_add(struct tally *sum, const struct tally *tally)
+{
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
+        sum->of[layer].total += tally->of[layer].total;
+        sum->of[layer].self += tally->of[layer].self;
+    }
+}
+
+void tree_children(const struct tree *tree, node_id node, struct index_list *children)
+{
+    const struct trie_node *nodes = tree->shape->nodes.items;
+
+    children->count = 0;
+    for (node_id child = nodes[node].first_child; child != TRIE_ROOT;
+         child = nodes[child].next_sibling)
+        if (!tree_is_empty(tree, child))
+            ARRAY_PUSH(children, child);
+}

@@ -1,0 +1,28 @@
+/* Writing what a query keeps, in the formats that other tools read. */
+#ifndef TPROF_EXPORT_EXPORT_H
+#define TPROF_EXPORT_EXPORT_H
+
+#include "analysis/analysis.h"
+
+#include <stdio.h>
+
+struct exporter {
+    const char *name;
+    const char *description; /* marked with N_ */
+    const char *extension;   /* such as ".svg" */
+    bool binary;             /* not for a terminal */
+    /* Failed writes need no check, since the stream remembers them; stop early on ferror. */
+    bool (*write)(FILE *out, const struct analysis *analysis, struct error *error);
+};
+
+/* NULL past the last, or for an unknown name. */
+const struct exporter *export_at(size_t index);
+const struct exporter *export_find(const char *name);
+
+/* "-" is standard output. A file appears whole or not at all. */
+bool export_write(const struct exporter *exporter, const struct analysis *analysis,
+                  const char *path, struct error *error);
+
+extern const struct exporter folded_exporter;
+
+#endif

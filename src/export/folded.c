@@ -1,0 +1,122 @@
+/* Folded stacks: "a;b;c WEIGHT", or with the base's weight first in a comparison. */
+#include "base/i18n.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "export/export.h"
+
+/* The stacks as the format can tell them apart: by the spelling of each frame. */
+struct folding {
+    struct string_pool spellings;
+    struct trie stacks;
+    ARRAY(int64_t) weights[SIDE_COUNT];
+};
+
+static string_id spell(struct folding *folding, const struct profile *profile,
+                       const struct frame *frame)
+{
+    static const char *const suffixes[] = {[FRAME_USER] = "",
+                                           [FRAME_KERNEL] = "_[k]",
+                                           [FRAME_INLINED] = "_[i]",
+                                           [FRAME_JIT] = "_[j]",
+                                           [FRAME_THREAD] = ""};
+    struct buffer text = {0};
+
+    text_add_printable(&text, span_of(profile_function_name(profile, frame->function)), false);
+    for (size_t i = 0; i < text.length; i++)
+        if (text.data[i] == ';')
+            text.data[i] = ':';
+    buffer_add_text(&text, suffixes[frame->kind]);
+
+    const string_id spelling = string_pool_add(&folding->spellings, buffer_span(&text));
+    buffer_free(&text);
+    return spelling;
+}
+
+/* Returns the folded stack for each rewritten one. */
+static stack_id *fold_stacks(struct folding *folding, const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    const struct trie *stacks = analysis->rewrite.stacks;
+    string_id *spellings = memory_zeroed(profile->frames.count, sizeof *spellings);
+    stack_id *folded = memory_zeroed(stacks->nodes.count, sizeof *folded);
+
+    for (frame_id frame = 0; frame < profile->frames.count; frame++)
+        spellings[frame] = spell(folding, profile, &profile->frames.items[frame]);
+    for (stack_id stack = 1; stack < stacks->nodes.count; stack++) {
+        const struct trie_node *node = &stacks->nodes.items[stack];
+        folded[stack] = folded[node->parent];
+        if (node->key != analysis->rewrite.no_stack_frame)
+            folded[stack] = trie_child(&folding->stacks, folded[stack], spellings[node->key]);
+    }
+    free(spellings);
+    return folded;
+}
+
+static void weigh(struct folding *folding, const struct analysis *analysis)
+{
+    stack_id *folded = fold_stacks(folding, analysis);
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        ARRAY_EXTEND(&folding->weights[side], folding->stacks.nodes.count);
+        for (sample_id id = 0; id < analysis->profile->samples.count; id++) {
+            const struct sample *sample = &analysis->profile->samples.items[id];
+            const stack_id stack = rewrite_stack(&analysis->rewrite, sample->thread, sample->stack);
+            if (stack != NO_INDEX)
+                folding->weights[side].items[folded[stack]] +=
+                    analysis_weight(analysis, side, id, analysis->metric);
+        }
+    }
+    free(folded);
+}
+
+static void write_line(FILE *out, const struct folding *folding, const struct analysis *analysis,
+                       stack_id stack, const char *path)
+{
+    const unsigned scale = analysis_metric(analysis)->scale;
+    const int64_t now = folding->weights[SIDE_NOW].items[stack];
+    const int64_t base = folding->weights[SIDE_BASE].items[stack];
+
+    if (now == 0 && base == 0)
+        return;
+    fputs(path, out);
+    if (analysis->selection.compared)
+        fprintf(out, " %s", units_exact(base, scale).text);
+    fprintf(out, " %s\n", units_exact(now, scale).text);
+}
+
+static bool write_folded(FILE *out, const struct analysis *analysis, struct error *error)
+{
+    struct folding folding = {0};
+    struct buffer path = {0}; /* with a separator before every frame */
+
+    (void)error;
+    string_pool_init(&folding.spellings);
+    trie_init(&folding.stacks);
+    weigh(&folding, analysis);
+    for (struct trie_walk walk = trie_walk(&folding.stacks); trie_step(&walk) && !ferror(out);) {
+        const struct span name =
+            folding.spellings.strings.items[folding.stacks.nodes.items[walk.node].key];
+        if (walk.leaving) {
+            buffer_resize(&path, path.length - name.length - 1);
+        } else {
+            buffer_add_byte(&path, ';');
+            buffer_add(&path, name);
+            write_line(out, &folding, analysis, walk.node, path.data + 1);
+        }
+    }
+    write_line(out, &folding, analysis, EMPTY_STACK, "");
+
+    buffer_free(&path);
+    ARRAY_FREE(&folding.weights[SIDE_NOW]);
+    ARRAY_FREE(&folding.weights[SIDE_BASE]);
+    trie_free(&folding.stacks);
+    string_pool_free(&folding.spellings);
+    return true;
+}
+
+const struct exporter folded_exporter = {
+    .name = "folded",
+    .description = N_("folded stacks, for flamegraph.pl and most other tools"),
+    .extension = ".folded",
+    .write = write_folded,
+};
