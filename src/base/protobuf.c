@@ -1,0 +1,121 @@
+#include "base/protobuf.h"
+
+enum { MAX_VARINT_BYTES = 10, WIRE_BITS = 3 };
+
+enum protobuf_status protobuf_take_long_varint(struct span *span, uint64_t *value)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < MAX_VARINT_BYTES; i++) {
+        if (i == span->length)
+            return PROTOBUF_CUT_SHORT;
+        const uint8_t byte = (uint8_t)span->data[i];
+        sum |= (uint64_t)(byte & 0x7f) << (7 * i);
+        if (byte < 0x80) {
+            *value = sum;
+            *span = (struct span){span->data + i + 1, span->length - i - 1};
+            return PROTOBUF_WHOLE;
+        }
+    }
+    return PROTOBUF_DAMAGED;
+}
+
+/* The bytes that follow a key and any varint after it. */
+static enum protobuf_status take_payload_size(struct span *span, struct protobuf_field *field,
+                                              uint64_t *size)
+{
+    switch (field->wire) {
+    case PROTOBUF_VARINT:
+        *size = 0;
+        return protobuf_take_varint(span, &field->value);
+    case PROTOBUF_BYTES:
+        return protobuf_take_varint(span, size);
+    case PROTOBUF_FIXED32:
+        *size = sizeof(uint32_t);
+        return PROTOBUF_WHOLE;
+    case PROTOBUF_FIXED64:
+        *size = sizeof(uint64_t);
+        return PROTOBUF_WHOLE;
+    }
+    return PROTOBUF_DAMAGED;
+}
+
+enum protobuf_status protobuf_take_field(struct span *span, struct protobuf_field *field,
+                                         uint64_t *missing)
+{
+    struct span rest = *span;
+    uint64_t key, size;
+    enum protobuf_status status = protobuf_take_varint(&rest, &key);
+
+    *missing = 1;
+    if (status != PROTOBUF_WHOLE)
+        return status;
+    if (key >> WIRE_BITS == 0 || key > UINT32_MAX)
+        return PROTOBUF_DAMAGED;
+
+    *field = (struct protobuf_field){.number = (uint32_t)key >> WIRE_BITS,
+                                     .wire = key & ((1U << WIRE_BITS) - 1),
+                                     .bytes = span_head(rest, 0)};
+    status = take_payload_size(&rest, field, &size);
+    if (status != PROTOBUF_WHOLE)
+        return status;
+    if (size > rest.length) {
+        *missing = size - rest.length;
+        return PROTOBUF_CUT_SHORT;
+    }
+
+    if (field->wire == PROTOBUF_BYTES)
+        field->bytes = span_head(rest, size);
+    else
+        for (size_t i = 0; i < size; i++)
+            field->value |= (uint64_t)(uint8_t)rest.data[i] << (8 * i);
+    *span = span_skip(rest, size);
+    return PROTOBUF_WHOLE;
+}
+
+bool protobuf_next(struct protobuf_reader *reader, struct protobuf_field *field)
+{
+    uint64_t missing;
+
+    if (reader->rest.length == 0 || reader->damaged)
+        return false;
+    reader->damaged = protobuf_take_field(&reader->rest, field, &missing) != PROTOBUF_WHOLE;
+    return !reader->damaged;
+}
+
+void protobuf_add_varint(struct buffer *out, uint64_t value)
+{
+    char *bytes = buffer_reserve(out, MAX_VARINT_BYTES);
+    size_t count = 0;
+
+    for (; value >= 0x80; value >>= 7)
+        bytes[count++] = (char)(value | 0x80);
+    bytes[count++] = (char)value;
+    buffer_resize(out, out->length + count);
+}
+
+static void add_key(struct buffer *out, uint32_t number, enum protobuf_wire wire)
+{
+    protobuf_add_varint(out, (uint64_t)number << WIRE_BITS | wire);
+}
+
+void protobuf_add_number(struct buffer *out, uint32_t number, uint64_t value)
+{
+    if (value == 0)
+        return;
+    add_key(out, number, PROTOBUF_VARINT);
+    protobuf_add_varint(out, value);
+}
+
+void protobuf_add_bytes(struct buffer *out, uint32_t number, struct span bytes)
+{
+    add_key(out, number, PROTOBUF_BYTES);
+    protobuf_add_varint(out, bytes.length);
+    buffer_add(out, bytes);
+}
+
+void protobuf_add_message(struct buffer *out, uint32_t number, struct buffer *message)
+{
+    protobuf_add_bytes(out, number, buffer_span(message));
+    buffer_clear(message);
+}
