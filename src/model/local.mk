@@ -8,3 +8,5 @@ libtprof_a_SOURCES += src/model/notes.c src/model/notes.h
 libtprof_a_SOURCES += src/model/profile.c src/model/profile.h
 libtprof_a_SOURCES += src/model/state.c src/model/state.h
 libtprof_a_SOURCES += src/model/threads.c
+libtprof_a_SOURCES += src/model/pprof.h
+libtprof_a_SOURCES += src/model/recording.c src/model/recording.h

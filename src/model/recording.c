@@ -1,0 +1,79 @@
+#include "model/recording.h"
+
+static const char *const key_names[LABEL_OTHER] = {
+    [LABEL_PID] = "pid",
+    [LABEL_TID] = "tid",
+    [LABEL_THREAD] = "thread",
+    [LABEL_PROCESS] = "process",
+    [LABEL_BASE] = "pprof::base",
+    [LABEL_TIME] = "time",
+    [LABEL_DURATION] = "duration",
+    [LABEL_STATE] = "state",
+    [LABEL_IO_WAIT] = "io_wait",
+    [LABEL_BLOCKED_FUNCTION] = "blocked_function",
+    [LABEL_LOCK] = "lock",
+    [LABEL_LOCK_KIND] = "lock_kind",
+    [LABEL_LOCK_ADDRESS] = "lock_address",
+    [LABEL_LOCK_PID] = "lock_pid",
+    [LABEL_HOLDER] = "holder",
+    [LABEL_FACT] = "fact",
+};
+
+static const char *const kind_suffixes[] = {
+    [FRAME_USER] = "",    [FRAME_KERNEL] = "_[k]", [FRAME_INLINED] = "_[i]",
+    [FRAME_JIT] = "_[j]", [FRAME_THREAD] = "_[t]",
+};
+
+const char *recording_key_name(enum recording_key key)
+{
+    return key_names[key];
+}
+
+enum recording_key recording_key_find(struct span name)
+{
+    enum recording_key key = 0;
+
+    while (key < LABEL_OTHER && !span_is(name, key_names[key]))
+        key++;
+    return key;
+}
+
+bool recording_key_is_reserved(struct span name)
+{
+    while (span_take_suffix(&name, "_"))
+        continue;
+    return recording_key_find(name) != LABEL_OTHER;
+}
+
+const char *recording_kind_suffix(enum frame_kind kind)
+{
+    return kind_suffixes[kind];
+}
+
+enum frame_kind recording_kind_of(struct span system_name)
+{
+    for (enum frame_kind kind = 0; kind < COUNT_OF(kind_suffixes); kind++)
+        if (kind != FRAME_USER && span_ends_with(system_name, kind_suffixes[kind]))
+            return kind;
+    return FRAME_USER;
+}
+
+static struct fact_value find_value(const struct fact *fact, const char *key)
+{
+    for (size_t i = 0; i < fact->value_count; i++)
+        if (strcmp(fact->values[i].key, key) == 0)
+            return fact->values[i];
+    return (struct fact_value){0};
+}
+
+int64_t fact_number(const struct fact *fact, const char *key)
+{
+    return find_value(fact, key).number;
+}
+
+const char *fact_text(const struct fact *fact, const char *key)
+{
+    const char *text = find_value(fact, key).text;
+
+    return text ? text : "";
+}

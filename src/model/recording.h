@@ -1,0 +1,71 @@
+/*
+ * The label scheme: how a pprof file says what only tprof's model has. doc/recordings.md describes
+ * it. Old recordings must stay readable, so a spelling is never changed or used again.
+ */
+#ifndef TPROF_MODEL_RECORDING_H
+#define TPROF_MODEL_RECORDING_H
+
+#include "model/profile.h"
+
+/* Raised only by a change that an older tprof would misread. */
+enum { RECORDING_VERSION = 1 };
+
+/* Comments. The first is followed by the version; the others are "#tprof KEY=VALUE". */
+#define RECORDING_VERSION_COMMENT "tprof label scheme "
+#define RECORDING_SETTING_COMMENT "#tprof "
+
+enum recording_key {
+    LABEL_PID,
+    LABEL_TID,
+    LABEL_THREAD,
+    LABEL_PROCESS,
+    LABEL_BASE,
+    LABEL_TIME,
+    LABEL_DURATION,
+    LABEL_STATE,
+    LABEL_IO_WAIT,
+    LABEL_BLOCKED_FUNCTION,
+    LABEL_LOCK,
+    LABEL_LOCK_KIND,
+    LABEL_LOCK_ADDRESS,
+    LABEL_LOCK_PID,
+    LABEL_HOLDER,
+    LABEL_FACT,
+    LABEL_OTHER, /* no key of the scheme; also their number */
+};
+
+const char *recording_key_name(enum recording_key key);
+enum recording_key recording_key_find(struct span name);
+
+/* Whether it is a key of the scheme with any underscores after it. A foreign label gets one more.
+ */
+bool recording_key_is_reserved(struct span name);
+
+/* What ends the system name of a function of this kind; empty for FRAME_USER. */
+const char *recording_kind_suffix(enum frame_kind kind);
+enum frame_kind recording_kind_of(struct span system_name);
+
+struct fact_value {
+    const char *key;  /* no key of the scheme */
+    const char *text; /* NULL for a number */
+    int64_t number;
+};
+
+/* Something known that is no sample. It travels as a sample without weight, which others ignore. */
+struct fact {
+    const char *kind;
+    thread_id thread;
+    stack_id stack;
+    lock_id lock;
+    const struct fact_value *values;
+    size_t value_count;
+};
+
+#define FACT_RENAME "rename" /* the thread had the name "from" until now */
+#define FACT_HOLDER "holder" /* the thread and stack that LABEL_HOLDER means by this "id" */
+
+/* Zero, or empty, where the fact has no such value. */
+int64_t fact_number(const struct fact *fact, const char *key);
+const char *fact_text(const struct fact *fact, const char *key);
+
+#endif
