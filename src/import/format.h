@@ -10,6 +10,9 @@ enum {
     LIMIT_LINE_BYTES = 64 << 20, /* also one JSON token, one XML token, one protobuf record */
     LIMIT_STACK_DEPTH = 1000000,
     LIMIT_NESTING = 1000, /* of JSON, XML and YAML */
+    /* Compressed data may grow to this size, and beyond it by this factor. */
+    LIMIT_EXPANDED_BYTES = 256 << 20,
+    LIMIT_EXPANSION = 300,
 };
 
 /* How much of the input `detect` sees, unless a live stream has not yet sent as much. */
@@ -38,7 +41,20 @@ struct format {
     bool (*read)(struct import *import);
 };
 
-/* Counts the current line as skipped, for a translated reason. */
+/* The row of the table of formats, or NULL past the last. */
+const struct format *format_at(size_t index);
+const struct format *format_named(const char *name);
+
+/* The likeliest format, or NULL. */
+const struct format *format_detect(struct span head, enum likeness *likeness);
+
+/* For `detect`: removes the first line of `head`, and gives it as input_line would. */
+bool format_take_line(struct span *head, struct span *line);
+
+/* Whether the line is a shell's prompt and command, copied along with the command's output. */
+bool format_is_prompt(struct span line);
+
+/* Counts the current line as skipped, for a translated reason; an open one was cut short. */
 void import_skip_line(struct import *import, const char *reason);
 
 /* Whether a stack of this depth is within the limit; sets the error if not. */

@@ -30,6 +30,12 @@ struct import_options {
 bool import_file(struct profile *profile, const char *path, const struct import_options *options,
                  struct error *error);
 
+/* The same from an open descriptor, which stays open, and from memory. */
+bool import_descriptor(struct profile *profile, int descriptor, const char *name,
+                       const struct import_options *options, struct error *error);
+bool import_memory(struct profile *profile, struct span bytes, const char *name,
+                   const struct import_options *options, struct error *error);
+
 /* The formats, for help and completion; NULL past the last. Descriptions are translated. */
 const char *import_format_name(size_t index);
 const char *import_format_description(size_t index);

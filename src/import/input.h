@@ -8,9 +8,17 @@
 #ifndef TPROF_IMPORT_INPUT_H
 #define TPROF_IMPORT_INPUT_H
 
-#include "base/span.h"
+#include "import/import.h"
 
 struct input;
+
+/*
+ * `bytes` come first, and then what the descriptor gives unless it is -1. The descriptor, the
+ * name, the options and the notes are borrowed.
+ */
+struct input *input_new(int descriptor, struct span bytes, const char *name,
+                        const struct import_options *options, struct notes *notes);
+void input_free(struct input *input);
 
 /* All that is buffered, which is at least `wanted` bytes unless the input ends or fails first. */
 struct span input_peek(struct input *input, size_t wanted);
@@ -20,6 +28,16 @@ void input_consume(struct input *input, size_t count);
 
 /* The next line, without its line ending or trailing blanks. False at the end or on failure. */
 bool input_line(struct input *input, struct span *line);
+
+/* Whether the line last returned was the last and had no line ending, so that it may be cut. */
+bool input_line_is_open(const struct input *input);
+
+/* Whether more bytes, or the end, come within the time. */
+bool input_wait(const struct input *input, int milliseconds);
+
+/* Whether the input is a file that is read as it is, from its start. */
+bool input_is_plain_file(const struct input *input);
+int input_descriptor(const struct input *input);
 
 /* The number of the line last returned, and the count of bytes passed. */
 uint64_t input_line_number(const struct input *input);
@@ -33,5 +51,8 @@ const char *input_name(const struct input *input);
  * import then fails with the input's message. A stream that was cut short just ends, with a note.
  */
 bool input_failed(const struct input *input);
+
+/* Why it failed; empty if the user wished it. */
+const struct error *input_error(const struct input *input);
 
 #endif

@@ -1,0 +1,172 @@
+#include "import/import.h"
+
+#include "base/i18n.h"
+#include "base/units.h"
+#include "import/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* How long a pipe may take to show a likelier format than the one that it already resembles. */
+enum { DETECT_PATIENCE_MS = 250 };
+
+/* Stands between the input and the caller's before_read. */
+struct watch {
+    const struct profile *profile;
+    const struct import_options *caller;
+    bool had_content; /* the caller may have cleared it since */
+};
+
+static bool has_content(const struct profile *profile)
+{
+    return profile->samples.count > 0 || profile->slices.count > 0 || profile->locks.rows.count > 1;
+}
+
+static bool before_read(void *context, const struct import_progress *progress)
+{
+    struct watch *watch = context;
+    const struct import_options *caller = watch->caller;
+
+    watch->had_content |= has_content(watch->profile);
+    return !watch->profile->overflowed &&
+           (!caller->before_read || caller->before_read(caller->context, progress));
+}
+
+static const struct format *detect(struct input *input)
+{
+    struct span head = input_peek(input, 1);
+    const int64_t deadline = units_now() + DETECT_PATIENCE_MS * NS_PER_MS;
+    enum likeness likeness;
+
+    for (size_t seen = 0; head.length > seen && head.length < DETECT_BYTES;) {
+        seen = head.length;
+        if (!input_wait(input, 0)) {
+            const struct format *format = format_detect(head, &likeness);
+            const int patience = (int)((deadline - units_now()) / NS_PER_MS);
+            if (likeness == LIKENESS_CERTAIN ||
+                (likeness == LIKENESS_STRONG && (patience <= 0 || !input_wait(input, patience))))
+                return format;
+        }
+        head = input_peek(input, seen + 1);
+    }
+    return format_detect(span_head(head, DETECT_BYTES), &likeness);
+}
+
+static void list_formats(struct buffer *list)
+{
+    for (size_t i = 0; format_at(i); i++)
+        buffer_printf(list, "%s%s", i ? ", " : "", format_at(i)->name);
+}
+
+static bool refuse_format(const struct import *import)
+{
+    struct buffer list = {0};
+
+    list_formats(&list);
+    if (import->options->format)
+        error_format(import->error, _("there is no input format '%s'; the formats are %s"),
+                     import->options->format, buffer_text(&list));
+    else
+        error_format(import->error,
+                     _("%s: unknown format; tprof reads %s, plain or in gzip, zstd or xz"),
+                     input_name(import->input), buffer_text(&list));
+    buffer_free(&list);
+    return false;
+}
+
+/* The first sentence that says what was lost, or NULL. */
+static const char *first_loss(const struct notes *notes)
+{
+    for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)
+        if (notes->of[kind].detail_count > 0)
+            return notes->of[kind].details[0];
+    return NULL;
+}
+
+static bool refuse_empty(const struct import *import, const struct format *format)
+{
+    const char *name = input_name(import->input);
+    const char *loss = first_loss(&import->profile->notes);
+
+    if (loss)
+        return FAIL(import->error, _("%s has no usable samples (%s)"), name, loss);
+    if (format)
+        return FAIL(import->error, _("%s, read as %s, has no samples"), name, format->name);
+    return FAIL(import->error, _("%s is empty"), name);
+}
+
+static bool read_content(struct import *import, const struct watch *watch)
+{
+    const char *wanted = import->options->format;
+    const struct format *format = wanted ? format_named(wanted) : detect(import->input);
+
+    if (wanted && !format)
+        return refuse_format(import);
+    if (input_peek(import->input, 1).length == 0)
+        return refuse_empty(import, NULL);
+    if (!format)
+        return refuse_format(import);
+    if (!format->read(import))
+        return false;
+    return watch->had_content || has_content(import->profile) || refuse_empty(import, format);
+}
+
+static bool import_source(struct profile *profile, int descriptor, struct span bytes,
+                          const char *name, const struct import_options *options,
+                          struct error *error)
+{
+    struct watch watch = {profile, options, false};
+    struct import_options watched = *options;
+
+    watched.before_read = before_read;
+    watched.context = &watch;
+    struct input *input = input_new(descriptor, bytes, name, &watched, &profile->notes);
+    profile->origin.title = profile_string(profile, span_basename(span_of(name)));
+
+    bool whole = read_content(&(struct import){input, profile, &watched, error}, &watch);
+    if (profile->overflowed) {
+        whole = FAIL(error, _("%s: the weights or times overflow the limit of 2^63 - 1"), name);
+    } else if (input_failed(input)) {
+        *error = *input_error(input);
+        whole = false;
+    }
+    input_free(input);
+    return whole;
+}
+
+bool import_descriptor(struct profile *profile, int descriptor, const char *name,
+                       const struct import_options *options, struct error *error)
+{
+    return import_source(profile, descriptor, span_of(""), name, options, error);
+}
+
+bool import_memory(struct profile *profile, struct span bytes, const char *name,
+                   const struct import_options *options, struct error *error)
+{
+    return import_source(profile, -1, bytes, name, options, error);
+}
+
+bool import_file(struct profile *profile, const char *path, const struct import_options *options,
+                 struct error *error)
+{
+    if (strcmp(path, "-") == 0)
+        return import_descriptor(profile, STDIN_FILENO, _("standard input"), options, error);
+
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (descriptor < 0)
+        return FAIL(error, _("cannot open %s: %s"), path, strerror(errno));
+    const bool whole = import_descriptor(profile, descriptor, path, options, error);
+    close(descriptor);
+    return whole;
+}
+
+const char *import_format_name(size_t index)
+{
+    return format_at(index) ? format_at(index)->name : NULL;
+}
+
+const char *import_format_description(size_t index)
+{
+    return format_at(index) ? _(format_at(index)->description) : NULL;
+}
