@@ -1,0 +1,23 @@
+/* The stubs through which a module calls other modules. They have no symbols. */
+#ifndef TPROF_SYMBOLS_PLT_H
+#define TPROF_SYMBOLS_PLT_H
+
+#include "base/array.h"
+
+#include <gelf.h>
+
+struct plt_stub {
+    uint64_t start, size;
+    const char *callee; /* lasts as long as the libelf handle; NULL if there is a resolver */
+    uint64_t resolver;  /* the function that chooses the callee when the program starts */
+};
+
+struct plt_stubs {
+    struct plt_stub *items;
+    uint32_t count, capacity;
+};
+
+/* Appends the stubs of an x86-64 file; those of other machines are not recognised. */
+void plt_list(Elf *elf, struct plt_stubs *stubs);
+
+#endif
