@@ -18,17 +18,28 @@ void timeline_enter(struct timeline *timeline, thread_id thread, int64_t time, f
 
 /*
  * Ends the innermost open call of `frame`'s function and those above it, or with NO_INDEX the
- * innermost open call. Missing entries and exits are mended, and counted as NOTE_REPAIRED_CALLS.
+ * innermost open call. Missing entries and exits are mended, and counted as NOTE_REPAIRED_CALLS:
+ * an exit without an entry is ignored, and a call that never ends lasts, in the samples, until its
+ * thread's last event, but makes no slice.
  */
 void timeline_exit(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame);
 
-/* A call whose length is known; it nests among the others by its times. */
+/*
+ * A call whose length is known; it nests among the others by its times. Of two with one start the
+ * longer, or else the first given, is the caller. It is cut where it would outlast its caller.
+ */
 void timeline_call(struct timeline *timeline, thread_id thread, int64_t start, int64_t length,
                    frame_id frame);
 
 /*
+ * The thread is in this context's state until its next one; NO_CONTEXT is unknown. Its last state
+ * has no end, and is left out. Time in a known state outside any call goes on EMPTY_STACK.
+ */
+void timeline_state(struct timeline *timeline, thread_id thread, int64_t time, context_id context);
+
+/*
  * Adds the samples and slices to the profile, with the metric wall, and with cpu and offcpu too
- * where states were given.
+ * where states were given. False, with the import's error set, past a limit.
  */
 bool timeline_finish(struct timeline *timeline);
 
