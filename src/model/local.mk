@@ -10,3 +10,4 @@ libtprof_a_SOURCES += src/model/state.c src/model/state.h
 libtprof_a_SOURCES += src/model/threads.c
 libtprof_a_SOURCES += src/model/pprof.h
 libtprof_a_SOURCES += src/model/recording.c src/model/recording.h
+libtprof_a_SOURCES += src/model/lock_functions.c src/model/lock_functions.h

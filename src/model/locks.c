@@ -2,34 +2,151 @@
 
 #include "model/merge.h"
 
+#include <sys/param.h>
+
 void locks_init(struct lock_tables *locks)
 {
     *locks = (struct lock_tables){0};
-    locks_intern(locks, &(struct lock){0});
+    ARRAY_PUSH(&locks->rows, (struct lock){0});
 }
 
 void locks_free(struct lock_tables *locks)
 {
     ARRAY_FREE(&locks->rows);
+    ARRAY_FREE(&locks->counts);
+    ARRAY_FREE(&locks->lifetimes);
+    ARRAY_FREE(&locks->deadlocks);
     hash_free(&locks->index);
+    hash_free(&locks->count_index);
+    hash_free(&locks->deadlock_index);
+}
+
+void locks_clear(struct lock_tables *locks)
+{
+    locks->counts.count = locks->lifetimes.count = 0;
+    locks->real_time = 0;
+    hash_free(&locks->count_index);
 }
 
 lock_id locks_intern(struct lock_tables *locks, const struct lock *lock)
 {
-    return HASH_INTERN(&locks->index, &locks->rows, lock);
+    const uint64_t key[] = {lock->address, (uint64_t)lock->pid, lock->kind, lock->name};
+    const uint32_t hash = hash_bytes(key, sizeof key);
+    struct hash_probe probe = hash_probe(&locks->index, hash);
+
+    for (lock_id id; hash_next(&probe, &id);) {
+        struct lock *known = &locks->rows.items[id];
+        if (known->address != lock->address || known->pid != lock->pid ||
+            known->kind != lock->kind || known->name != lock->name)
+            continue;
+        if (known->caller == EMPTY_STRING)
+            known->caller = lock->caller;
+        return id;
+    }
+    hash_insert(&locks->index, hash, locks->rows.count);
+    ARRAY_PUSH(&locks->rows, *lock);
+    return locks->rows.count - 1;
+}
+
+void locks_add_amount(int64_t *total, int64_t amount)
+{
+    *total += MIN(amount, INT64_MAX - *total);
+}
+
+void locks_add_figures(struct lock_figures *total, const struct lock_figures *figures)
+{
+    locks_add_amount(&total->calls, figures->calls);
+    locks_add_amount(&total->blocked, figures->blocked);
+    locks_add_amount(&total->failed, figures->failed);
+    locks_add_amount(&total->wait, figures->wait);
+    total->longest = MAX(total->longest, figures->longest);
+}
+
+void locks_add_count(struct lock_tables *locks, const struct lock_count *count)
+{
+    const uint32_t key[] = {count->thread, count->lock, count->function};
+    const uint32_t hash = hash_bytes(key, sizeof key);
+    struct hash_probe probe = hash_probe(&locks->count_index, hash);
+
+    for (uint32_t row; hash_next(&probe, &row);) {
+        struct lock_count *known = &locks->counts.items[row];
+        if (known->thread == count->thread && known->lock == count->lock &&
+            known->function == count->function) {
+            locks_add_figures(&known->figures, &count->figures);
+            return;
+        }
+    }
+    hash_insert(&locks->count_index, hash, locks->counts.count);
+    ARRAY_PUSH(&locks->counts, *count);
+}
+
+void locks_add_lifetime(struct lock_tables *locks, thread_id thread, int64_t lifetime)
+{
+    ARRAY_EXTEND(&locks->lifetimes, (size_t)thread + 1);
+    locks_add_amount(&locks->lifetimes.items[thread], lifetime);
+}
+
+void locks_add_deadlock(struct lock_tables *locks, const struct deadlock_link *link)
+{
+    const int64_t key[] = {link->leader, link->since, link->thread};
+    const uint32_t hash = hash_bytes(key, sizeof key);
+    struct hash_probe probe = hash_probe(&locks->deadlock_index, hash);
+
+    for (uint32_t row; hash_next(&probe, &row);) {
+        struct deadlock_link *known = &locks->deadlocks.items[row];
+        if (known->leader == link->leader && known->since == link->since &&
+            known->thread == link->thread) {
+            known->ended |= link->ended;
+            return;
+        }
+    }
+    hash_insert(&locks->deadlock_index, hash, locks->deadlocks.count);
+    ARRAY_PUSH(&locks->deadlocks, *link);
 }
 
 lock_id locks_merge_row(struct merger *merger, lock_id lock)
 {
     struct lock row = merger->from->locks.rows.items[lock];
 
-    row.kind = merger_string(merger, row.kind);
     row.name = merger_string(merger, row.name);
+    row.caller = merger_string(merger, row.caller);
     return locks_intern(&merger->into->locks, &row);
+}
+
+static void merge_counts(struct merger *merger)
+{
+    const struct lock_tables *from = &merger->from->locks;
+    struct lock_tables *into = &merger->into->locks;
+
+    for (uint32_t row = 0; row < from->counts.count; row++) {
+        struct lock_count count = from->counts.items[row];
+        /* The caller may be newer than the merger's copy of the lock. */
+        const bool has_caller = from->rows.items[count.lock].caller != EMPTY_STRING;
+        count.lock = (has_caller ? locks_merge_row : merger_lock)(merger, count.lock);
+        count.thread = merger_thread(merger, count.thread);
+        locks_add_count(into, &count);
+    }
+    for (thread_id thread = 0; thread < from->lifetimes.count; thread++)
+        if (from->lifetimes.items[thread])
+            locks_add_lifetime(into, merger_thread(merger, thread), from->lifetimes.items[thread]);
+    if (!merger->as_base)
+        locks_add_amount(&into->real_time, from->real_time);
 }
 
 void locks_merge_summaries(struct merger *merger)
 {
-    for (lock_id lock = 0; lock < merger->from->locks.rows.count; lock++)
-        merger_lock(merger, lock);
+    const struct lock_tables *from = &merger->from->locks;
+
+    merge_counts(merger);
+    for (uint32_t row = 0; row < from->deadlocks.count; row++) {
+        struct deadlock_link link = from->deadlocks.items[row];
+        link.leader = merger_thread(merger, link.leader);
+        link.thread = merger_thread(merger, link.thread);
+        link.stack = merger_stack(merger, link.stack);
+        link.holds = merger_lock(merger, link.holds);
+        link.wants = merger_lock(merger, link.wants);
+        locks_add_deadlock(&merger->into->locks, &link);
+    }
+    if (from->real_time || from->deadlocks.count)
+        merger->into->revision++;
 }

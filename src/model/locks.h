@@ -1,28 +1,73 @@
-/* The locks that threads waited on. */
+/*
+ * The locks that threads waited on, and what is known of them beyond the samples. Counts and
+ * lifetimes are like weights: a batch holds what is new, merging adds, and clearing the samples
+ * clears them. Deadlocks are facts, and merging the same one again changes nothing.
+ */
 #ifndef TPROF_MODEL_LOCKS_H
 #define TPROF_MODEL_LOCKS_H
 
 #include "base/string_pool.h"
 #include "model/ids.h"
+#include "model/lock_functions.h"
 
 struct merger;
 
 struct lock {
     uint64_t address;
     int64_t pid;
-    string_id kind, name;
+    enum lock_kind kind;
+    string_id name;   /* the variable, or the thread that is joined; empty where there is none */
+    string_id caller; /* the function that made the first counted wait */
+};
+
+/* None is negative. A call is blocked if it waited and then succeeded, so never both. */
+struct lock_figures {
+    int64_t calls, blocked, failed;
+    int64_t wait, longest; /* in nanoseconds */
+};
+
+struct lock_count {
+    thread_id thread;
+    lock_id lock; /* NO_LOCK for calls on threads, and on objects that did not fit the table */
+    uint32_t function;
+    struct lock_figures figures;
+};
+
+/* One thread of a deadlock: it holds what the one before it wants. */
+struct deadlock_link {
+    thread_id leader; /* with `since`, tells one deadlock from another */
+    int64_t since;    /* in the profile's clock */
+    thread_id thread;
+    stack_id stack;
+    lock_id holds, wants;
+    bool ended; /* another thread came and opened the lock, so that it was none after all */
 };
 
 struct lock_tables {
     ARRAY(struct lock) rows; /* row NO_LOCK is blank */
-    struct hash_index index;
+    ARRAY(struct lock_count) counts;
+    ARRAY(int64_t) lifetimes; /* by thread, of those whose calls were counted */
+    int64_t real_time;        /* for how long calls were counted */
+    ARRAY(struct deadlock_link) deadlocks;
+    struct hash_index index, count_index, deadlock_index;
 };
 
 void locks_init(struct lock_tables *locks);
 void locks_free(struct lock_tables *locks);
 
-/* The row of this lock, added if it is new. */
+/* Forgets counts and times. */
+void locks_clear(struct lock_tables *locks);
+
+/* The row of this lock, added if it is new. A caller that it lacked is filled in. */
 lock_id locks_intern(struct lock_tables *locks, const struct lock *lock);
+
+void locks_add_count(struct lock_tables *locks, const struct lock_count *count);
+void locks_add_lifetime(struct lock_tables *locks, thread_id thread, int64_t lifetime);
+void locks_add_deadlock(struct lock_tables *locks, const struct deadlock_link *link);
+
+/* These stop at INT64_MAX. */
+void locks_add_amount(int64_t *total, int64_t amount);
+void locks_add_figures(struct lock_figures *total, const struct lock_figures *figures);
 
 /* The merger's two steps for locks: one row, and then all that belongs to no sample. */
 lock_id locks_merge_row(struct merger *merger, lock_id lock);

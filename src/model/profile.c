@@ -163,6 +163,7 @@ void profile_clear_samples(struct profile *profile)
         profile->metrics.items[metric].total = 0;
     }
     profile->samples.count = profile->slices.count = 0;
+    locks_clear(&profile->locks);
     profile->start = profile->end = NO_TIME;
     profile->revision++;
 }
