@@ -1,0 +1,17 @@
+if HAVE_SAMPLER
+LOCK_TARGETS = tests/programs/lock_allocator tests/programs/lock_calls tests/programs/lock_cost \
+	tests/programs/lock_scenes
+check_DATA += $(LOCK_TARGETS)
+CLEANFILES += $(LOCK_TARGETS)
+
+BUILD_LOCK_PROGRAM = $(AM_V_CCLD)$(MKDIR_P) tests/programs && \
+	$(TARGET_CC) -O1 -g -fno-builtin -o $@ $(top_srcdir)/$@.c
+tests/programs/lock_allocator: tests/programs/lock_allocator.c
+	$(BUILD_LOCK_PROGRAM)
+tests/programs/lock_calls: tests/programs/lock_calls.c
+	$(BUILD_LOCK_PROGRAM)
+tests/programs/lock_cost: tests/programs/lock_cost.c
+	$(BUILD_LOCK_PROGRAM)
+tests/programs/lock_scenes: tests/programs/lock_scenes.c
+	$(BUILD_LOCK_PROGRAM)
+endif
