@@ -6,3 +6,5 @@ libtprof_a_SOURCES += src/analysis/query.c src/analysis/query.h
 libtprof_a_SOURCES += src/analysis/rewrite.c src/analysis/rewrite.h
 libtprof_a_SOURCES += src/analysis/selection.c src/analysis/selection.h
 libtprof_a_SOURCES += src/analysis/tree.c src/analysis/tree.h
+libtprof_a_SOURCES += src/analysis/inverted.c src/analysis/inverted.h
+libtprof_a_SOURCES += src/analysis/state_times.c src/analysis/state_times.h

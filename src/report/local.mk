@@ -1,0 +1,1 @@
+libtprof_a_SOURCES += src/report/report.c src/report/report.h

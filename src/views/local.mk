@@ -1,0 +1,14 @@
+libtprof_a_SOURCES += src/views/branches.c src/views/branches.h
+libtprof_a_SOURCES += src/views/display.c src/views/display.h
+libtprof_a_SOURCES += src/views/figures.c src/views/figures.h
+libtprof_a_SOURCES += src/views/heading.c src/views/heading.h
+libtprof_a_SOURCES += src/views/line.c src/views/line.h
+libtprof_a_SOURCES += src/views/names.c src/views/names.h
+libtprof_a_SOURCES += src/views/order.c src/views/order.h
+libtprof_a_SOURCES += src/views/outline.c src/views/outline.h
+libtprof_a_SOURCES += src/views/outline_draw.c
+libtprof_a_SOURCES += src/views/outline_rows.c
+libtprof_a_SOURCES += src/views/shorten.c src/views/shorten.h
+libtprof_a_SOURCES += src/views/spot.c src/views/spot.h
+libtprof_a_SOURCES += src/views/state_bar.c src/views/state_bar.h
+libtprof_a_SOURCES += src/views/view.c src/views/view.h

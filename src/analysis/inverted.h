@@ -1,0 +1,38 @@
+/*
+ * The call tree upside down: leaves first, then their callers. It has many times the nodes, so it
+ * grows only where it is looked at. A node's own weight is that of the stacks that begin there.
+ */
+#ifndef TPROF_ANALYSIS_INVERTED_H
+#define TPROF_ANALYSIS_INVERTED_H
+
+#include "analysis/analysis.h"
+
+/* A stack on its way up the call tree. */
+struct climber {
+    node_id leaf, at;
+    function_id function; /* of `at`, or NO_INDEX past the outermost frame */
+};
+
+/* A node's climbers are side by side, and its children divide them. */
+struct party {
+    uint32_t begin, end;
+    bool divided;
+};
+
+struct inverted {
+    struct tree tree;
+    const struct analysis *analysis;
+    ARRAY(struct climber) climbers;
+    ARRAY(struct party) parties; /* by node */
+};
+
+void inverted_init(struct inverted *inverted, const struct analysis *analysis);
+void inverted_free(struct inverted *inverted);
+
+/* Adds the node's children if they are not there yet. */
+void inverted_expand(struct inverted *inverted, node_id node);
+
+/* Whether the node or one below it matches the search. */
+bool inverted_leads_to_match(const struct inverted *inverted, node_id node);
+
+#endif

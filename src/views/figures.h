@@ -1,0 +1,42 @@
+/* Weights as people read them, and the columns that the views of functions share. */
+#ifndef TPROF_VIEWS_FIGURES_H
+#define TPROF_VIEWS_FIGURES_H
+
+#include "analysis/change.h"
+#include "base/units.h"
+#include "views/view.h"
+
+/* The cells that any share or amount fits in. */
+enum { FIGURE_WIDTH = 7 };
+
+/* "71.3%" */
+struct figure figure_share(int64_t weight, int64_t total);
+
+/* A weight in its metric's unit: "8.41s", "1.50MiB", "285". */
+struct figure figure_amount(const struct profile *profile, metric_id metric, int64_t weight);
+
+/* A length of time in the profile's clock. */
+struct figure figure_time(const struct profile *profile, int64_t length);
+
+/* A weight of the view's metric as a share or an amount, as the view has it. */
+struct figure figure_weight(const struct view *view, enum side side, int64_t weight);
+
+/* "+12.0%", or "~+0.3%" within noise; *ink says which way. */
+struct figure figure_change(const struct view *view, struct change change, enum ink *ink);
+
+/* Fills exactly `width` cells. */
+void figures_add_bar(struct line *line, const struct display *display, int64_t weight,
+                     int64_t total, size_t width);
+
+/* Total and self; in a comparison before, after and the change. Each ends in a space. */
+void figures_add_heading(struct line *line, const struct view *view, bool with_self);
+void figures_add_columns(struct line *line, const struct view *view, const struct tally *tally,
+                         bool with_self);
+
+/* In words, for a detail line: "6.00s, 71.3% of all". */
+void figures_add_sentence(struct line *line, const struct view *view, const struct tally *tally);
+
+/* total and self, and in a comparison base, delta and their kin. */
+void figures_write(struct json_writer *json, const struct view *view, const struct tally *tally);
+
+#endif

@@ -1,0 +1,257 @@
+#include "views/heading.h"
+
+#include "base/i18n.h"
+#include "base/text.h"
+#include "views/figures.h"
+#include "views/names.h"
+#include "views/shorten.h"
+
+#include <ctype.h>
+#include <sys/param.h>
+
+enum { TITLE_AT_LEAST = 14, PATTERN_AT_MOST = 28 };
+
+static uint32_t count_threads(const struct profile *profile)
+{
+    uint32_t count = 0;
+
+    for (thread_id thread = 1; thread < profile->threads.count; thread++)
+        count += !profile->threads.items[thread].in_base;
+    return count;
+}
+
+static void add_total(struct line *line, const struct analysis *analysis, metric_id metric)
+{
+    const struct profile *profile = analysis->profile;
+    const struct metric *column = &profile->metrics.items[metric];
+    const int64_t total = metric == analysis->metric ? analysis->whole : column->total;
+
+    line_printf(line, INK_PLAIN, "  %s %s", profile_text(profile, column->name),
+                figure_amount(profile, metric, total).text);
+}
+
+static void add_facts(struct line *line, const struct view *view, const char *status)
+{
+    const struct analysis *analysis = view->analysis;
+    const struct profile *profile = analysis->profile;
+    const metric_id cpu = profile_find_metric(profile, METRIC_CPU),
+                    offcpu = profile_find_metric(profile, METRIC_OFFCPU);
+    const uint32_t threads = count_threads(profile);
+
+    if (profile->origin.pid)
+        line_printf(line, INK_PLAIN, " %s", units_exact(profile->origin.pid, 0).text);
+    line_add(line, INK_PLAIN, status || profile->end > profile->start ? " " : "");
+    if (status)
+        line_printf(line, INK_BOLD, " %s", status);
+    if (profile->end > profile->start)
+        line_printf(line, INK_PLAIN, " %s",
+                    figure_time(profile, profile->end - profile->start).text);
+    if (cpu != NO_INDEX && offcpu != NO_INDEX && !analysis->selection.compared) {
+        add_total(line, analysis, cpu);
+        add_total(line, analysis, offcpu);
+    } else {
+        add_total(line, analysis, analysis->metric);
+    }
+    if (threads) {
+        line_add(line, INK_PLAIN, "  ");
+        line_printf(line, INK_PLAIN, ngettext("%u thread", "%u threads", threads), threads);
+    }
+    if (profile->origin.engine != EMPTY_STRING)
+        line_printf(line, INK_DIM, "  %s", profile_text(profile, profile->origin.engine));
+}
+
+void heading_add_source(struct line *line, const struct view *view, const char *status)
+{
+    const struct profile *profile = view->analysis->profile;
+    struct line facts = {.limit = LINE_UNLIMITED, .ascii = line->ascii};
+    struct span title = profile_span(profile, profile->origin.title);
+
+    add_facts(&facts, view, status);
+    if (line_room(line) >= facts.width + TITLE_AT_LEAST + 7 ||
+        line_room(line) >= facts.width + text_width(title) + 7)
+        line_add(line, INK_TITLE, "tprof  ");
+
+    const size_t room = MAX(TITLE_AT_LEAST, line_room(line) - MIN(line_room(line), facts.width));
+    if (text_width(title) > room)
+        title = text_head(profile->origin.pid ? title : span_basename(title), room);
+    line_add_span(line, INK_BOLD, title);
+    line_append(line, &facts);
+    line_free(&facts);
+}
+
+static void add_separator(struct line *line, const struct view *view)
+{
+    if (line->width)
+        line_printf(line, INK_DIM, " %s ", display_glyph(view->display, GLYPH_DOT));
+}
+
+/* A pattern for one name reads better as that name. */
+static void add_pattern(struct line *line, const struct view *view, const struct pattern *pattern)
+{
+    struct span source = span_of(pattern_source(pattern));
+    struct buffer name = {0}, shown = {0};
+
+    span_take_prefix(&source, "(?-i)");
+    if (view->display->medium != MEDIUM_SCREEN || !span_take_prefix(&source, "^") ||
+        !span_take_suffix(&source, "$")) {
+        line_printf(line, INK_BOLD, " %s", pattern_source(pattern));
+        return;
+    }
+    for (size_t i = 0; i < source.length; i++) {
+        i += source.data[i] == '\\' && i + 1 < source.length &&
+             ispunct((unsigned char)source.data[i + 1]);
+        buffer_add_byte(&name, source.data[i]);
+    }
+    shorten(&shown, buffer_span(&name), PATTERN_AT_MOST,
+            display_glyph(view->display, GLYPH_ELLIPSIS));
+    line_printf(line, INK_BOLD, " %s", buffer_text(&shown));
+    buffer_free(&name);
+    buffer_free(&shown);
+}
+
+static void add_scope(struct line *line, const struct view *view, const struct scope *scope,
+                      const char *threads, const char *time)
+{
+    if (scope->threads) {
+        add_separator(line, view);
+        line_add(line, INK_PLAIN, threads);
+        add_pattern(line, view, scope->threads);
+    }
+    if (scope_limits_time(scope)) {
+        add_separator(line, view);
+        line_add(line, INK_PLAIN, time);
+        line_printf(line, INK_BOLD, " %s-%s", units_duration((double)scope->from).text,
+                    scope->to == OPEN_END ? "" : units_duration((double)scope->to).text);
+    }
+}
+
+static void add_transforms(struct line *line, const struct view *view)
+{
+    static const char *const verbs[] = {[TRANSFORM_FOCUS] = N_("focus"),
+                                        [TRANSFORM_EXCLUDE] = N_("exclude"),
+                                        [TRANSFORM_HIDE] = N_("hide"),
+                                        [TRANSFORM_FOLD] = N_("fold recursion")};
+    const struct query *query = view->analysis->query;
+
+    for (uint32_t i = 0; i < query->transforms.count; i++) {
+        const struct transform *transform = &query->transforms.items[i];
+        add_separator(line, view);
+        line_add(line, INK_PLAIN, _(verbs[transform->kind]));
+        if (transform->pattern)
+            add_pattern(line, view, transform->pattern);
+    }
+}
+
+static void add_steps(struct line *line, const struct view *view)
+{
+    const struct analysis *analysis = view->analysis;
+    const struct query *query = analysis->query;
+    const uint32_t zoom = spot_zoom_depth(&view->spot);
+
+    if (query->has_base_scope)
+        add_scope(line, view, &query->base_scope, _("base threads"), _("base"));
+    add_scope(line, view, &query->scope, _("threads"), _("time"));
+    add_transforms(line, view);
+    if (analysis->total != analysis->whole) {
+        add_separator(line, view);
+        line_printf(line, INK_PLAIN, _("%s left (%s)"),
+                    figure_amount(analysis->profile, analysis->metric, analysis->total).text,
+                    figure_share(analysis->total, analysis->whole).text);
+    }
+    if (zoom && view->type->zoom_to) {
+        add_separator(line, view);
+        line_printf(line, INK_PLAIN, "%s ", _("zoom"));
+        names_add_function(line, view, view->spot.path.items[zoom - 1], PATTERN_AT_MOST);
+    }
+    if (query->search) {
+        add_separator(line, view);
+        line_add(line, INK_PLAIN, _("search"));
+        add_pattern(line, view, query->search);
+        line_add(line, INK_PLAIN, ": ");
+        line_printf(
+            line, INK_PLAIN, _("%s matched"),
+            figure_share(analysis->search.matched.of[LAYER_NOW].total, analysis->total).text);
+    }
+}
+
+/* Where the trail is too long, its newest end shows. */
+void heading_add_trail(struct line *line, const struct view *view)
+{
+    struct line steps = {.limit = LINE_UNLIMITED, .ascii = line->ascii};
+
+    add_steps(&steps, view);
+    if (steps.width <= line_room(line)) {
+        line_append(line, &steps);
+    } else {
+        line_add(line, INK_DIM, display_glyph(view->display, GLYPH_ELLIPSIS));
+        line_add_span(line, INK_PLAIN, text_tail(buffer_span(&steps.text), line_room(line)));
+    }
+    line_free(&steps);
+}
+
+struct doubts heading_count_doubts(const struct analysis *analysis)
+{
+    enum { TRUNCATED = 1, UNNAMED = 2, UNSAMPLED = 4 };
+    const struct profile *profile = analysis->profile;
+    const struct tree *tree = &analysis->tree;
+    unsigned char *faults = memory_zeroed(profile->functions.count, 1);
+    struct doubts doubts = {0};
+    unsigned any = 0;
+
+    for (function_id function = 0; function < profile->functions.count; function++) {
+        const struct span name = profile_span(profile, profile->functions.items[function].name);
+        faults[function] = span_is(name, NAME_TRUNCATED)                    ? TRUNCATED
+                           : span_is(name, NAME_UNSAMPLED)                  ? UNSAMPLED
+                           : profile_function_is_unnamed(profile, function) ? UNNAMED
+                                                                            : 0;
+        any |= faults[function];
+    }
+    for (node_id node = 1; any && node < tree_size(tree); node++) {
+        const unsigned fault = faults[tree_function(tree, node)];
+        const struct weights weights = tree_weights(tree, LAYER_NOW, node);
+        const node_id parent = tree_parent(tree, node);
+        const bool outermost = parent == TRIE_ROOT || (analysis->query->grouping != GROUP_NONE &&
+                                                       tree_parent(tree, parent) == TRIE_ROOT);
+        doubts.truncated += fault == TRUNCATED && outermost ? weights.total : 0;
+        doubts.unsampled += fault == UNSAMPLED ? weights.self : 0;
+        doubts.unnamed += fault == UNNAMED ? weights.self : 0;
+    }
+    free(faults);
+    return doubts;
+}
+
+/* Starts a new part of the line, unless the share would read as zero. */
+static bool share_worth_telling(struct line *line, const struct view *view, int64_t weight,
+                                struct figure *share)
+{
+    *share = figure_share(weight, view->analysis->total);
+    if (strcmp(share->text, "0.0%") == 0)
+        return false;
+    add_separator(line, view);
+    return true;
+}
+
+void heading_add_trust(struct line *line, const struct view *view, const struct doubts *doubts)
+{
+    const struct notes *notes = &view->analysis->profile->notes;
+    struct buffer words = {0};
+    struct figure share;
+
+    if (view->analysis->idle)
+        line_add(line, INK_WARNING, _("almost no CPU used: showing wall time"));
+    if (share_worth_telling(line, view, doubts->truncated, &share))
+        line_printf(line, INK_WARNING, _("%s truncated"), share.text);
+    if (share_worth_telling(line, view, doubts->unnamed, &share))
+        line_printf(line, INK_WARNING, _("%s unnamed"), share.text);
+    if (share_worth_telling(line, view, doubts->unsampled, &share))
+        line_printf(line, INK_WARNING, _("%s unsampled"), share.text);
+    for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++) {
+        if (notes->of[kind].count == 0)
+            continue;
+        buffer_clear(&words);
+        notes_summarize(notes, kind, &words);
+        add_separator(line, view);
+        line_add_span(line, INK_WARNING, buffer_span(&words));
+    }
+    buffer_free(&words);
+}

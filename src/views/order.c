@@ -1,0 +1,71 @@
+#include "views/order.h"
+
+#include "analysis/change.h"
+
+#include <math.h>
+
+enum order order_of(const struct view *view, enum order otherwise)
+{
+    static const char *const names[] = {[ORDER_TOTAL] = "total",
+                                        [ORDER_SELF] = "self",
+                                        [ORDER_NAME] = "name",
+                                        [ORDER_CHANGE] = "change",
+                                        [ORDER_SELF_CHANGE] = "self-change"};
+
+    for (enum order order = 0; order < COUNT_OF(names); order++)
+        if (view_sorts_by(view, names[order]))
+            return order;
+    return otherwise;
+}
+
+double order_size(const struct view *view, int64_t now, int64_t base)
+{
+    const struct analysis *analysis = view->analysis;
+
+    if (base == 0 || !view->shares || analysis->total == 0)
+        return (double)now + (double)base;
+    return (double)now + (double)base * (double)analysis->total / (double)analysis->base_total;
+}
+
+struct ranked order_rank(const struct view *view, enum order order, const struct tally *tally,
+                         function_id function, uint32_t item)
+{
+    const struct weights now = tally->of[LAYER_NOW], base = tally->of[LAYER_BASE];
+    const double total = order_size(view, now.total, base.total);
+    const double self = order_size(view, now.self, base.self);
+
+    switch (order) {
+    case ORDER_TOTAL:
+        return (struct ranked){total, self, function, item};
+    case ORDER_SELF:
+        return (struct ranked){self, total, function, item};
+    case ORDER_CHANGE:
+    case ORDER_SELF_CHANGE: {
+        const struct change change =
+            order == ORDER_CHANGE ? change_of_total(tally) : change_of_self(tally);
+        return (struct ranked){fabs(change_size(view->analysis, change, view->shares)), total,
+                               function, item};
+    }
+    default:
+        return (struct ranked){0, 0, function, item};
+    }
+}
+
+static int compare(const void *left, const void *right, void *profile)
+{
+    const struct ranked *a = left, *b = right;
+
+    if (a->first != b->first)
+        return COMPARE(b->first, a->first);
+    if (a->second != b->second)
+        return COMPARE(b->second, a->second);
+
+    const int names = strcmp(profile_function_name(profile, a->function),
+                             profile_function_name(profile, b->function));
+    return names ? names : COMPARE(a->item, b->item);
+}
+
+void order_sort(const struct view *view, struct ranking *ranking)
+{
+    ARRAY_SORT(ranking, compare, view->analysis->profile);
+}

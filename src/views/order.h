@@ -1,0 +1,30 @@
+/* The orders that trees and lists of functions share. */
+#ifndef TPROF_VIEWS_ORDER_H
+#define TPROF_VIEWS_ORDER_H
+
+#include "views/view.h"
+
+enum order { ORDER_TOTAL, ORDER_SELF, ORDER_NAME, ORDER_CHANGE, ORDER_SELF_CHANGE };
+
+struct ranked {
+    double first, second; /* the larger goes first; then the name decides */
+    function_id function;
+    uint32_t item;
+};
+
+struct ranking {
+    struct ranked *items;
+    uint32_t count, capacity;
+};
+
+/* What the view's sort names, or else `otherwise`. */
+enum order order_of(const struct view *view, enum order otherwise);
+
+/* In a comparison both sides count, so that what vanished keeps its place. */
+double order_size(const struct view *view, int64_t now, int64_t base);
+
+struct ranked order_rank(const struct view *view, enum order order, const struct tally *tally,
+                         function_id function, uint32_t item);
+void order_sort(const struct view *view, struct ranking *ranking);
+
+#endif

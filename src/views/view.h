@@ -1,0 +1,127 @@
+/*
+ * A view is a list of rows made from an analysis, for the screen, a text report or JSON.
+ * To add one, write a view_type and put it in the table in view.c.
+ */
+#ifndef TPROF_VIEWS_VIEW_H
+#define TPROF_VIEWS_VIEW_H
+
+#include "analysis/analysis.h"
+#include "base/json_writer.h"
+#include "views/display.h"
+#include "views/line.h"
+#include "views/spot.h"
+
+enum action {
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_PAGE_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_FIRST,
+    ACTION_LAST,
+    ACTION_TOGGLE,
+    ACTION_OPEN_ALL,
+    ACTION_CLOSE_ALL,
+    ACTION_HOT_PATH,
+    ACTION_ZOOM_IN,
+    ACTION_ZOOM_OUT,
+    ACTION_ZOOM_RESET,
+    ACTION_FIRST_MATCH,
+    ACTION_NEXT_MATCH,
+    ACTION_PREVIOUS_MATCH,
+};
+
+enum effect {
+    EFFECT_NONE, /* the view has no use for the action; plain moves are then done for it */
+    EFFECT_DONE,
+    EFFECT_QUERY,   /* it changed the query */
+    EFFECT_TO_TREE, /* it changed the query, or not, and its spot is best seen in the tree */
+};
+
+struct view {
+    const struct view_type *type;
+    const struct analysis *analysis;
+    const struct display *display;
+    const char *sort; /* one of the type's, or NULL for its own choice */
+    bool shares;      /* figures are shares, not amounts */
+
+    uint32_t row_count;    /* set by `build` */
+    unsigned panel_height; /* set by `build`, if it has a panel */
+    uint32_t cursor, top;
+    uint64_t cursor_key;
+    bool moved;       /* the user has placed the cursor, which from then on keeps to its row */
+    struct spot spot; /* what the cursor is on, and what is brought from another view */
+    void *state;      /* the type's own: state_size bytes, zeroed once and kept across builds */
+};
+
+/* Only name, description, build, draw_row and write_row are required. */
+struct view_type {
+    const char *name;
+    const char *description;  /* marked with N_ */
+    const char *hints;        /* for the footer, marked with N_: "Enter zoom  Space open" */
+    const char *const *sorts; /* ends in NULL */
+    size_t state_size;
+
+    /* Why this source has nothing for the view, translated, or NULL. It must be quick. */
+    const char *(*lacks)(const struct analysis *analysis);
+    /* Makes the rows anew: the analysis, the display, the sort or the threshold has changed. */
+    void (*build)(struct view *view);
+    /* Frees what `build` made. It runs before every build and at the end, with no analysis. */
+    void (*release)(struct view *view);
+    /* Frees what is kept across builds. */
+    void (*forget)(struct view *view);
+
+    void (*draw_heading)(const struct view *view, struct line *line);
+    void (*draw_row)(const struct view *view, uint32_t row, struct line *line);
+    /* Lines below the list, and then one that tells all about the cursor's row. */
+    void (*draw_panel)(const struct view *view, unsigned index, struct line *line);
+    void (*draw_detail)(const struct view *view, struct line *line);
+
+    /* The members beside `rows`, and the items of `rows` that a row stands for, if any. */
+    void (*write_members)(const struct view *view, struct json_writer *json);
+    void (*write_row)(const struct view *view, uint32_t row, struct json_writer *json);
+
+    /* What a row is, whatever its position, so that the cursor can stay on it across builds. */
+    uint64_t (*row_key)(const struct view *view, uint32_t row);
+    /* The row's function, or NO_INDEX. It serves the spot and the search. */
+    function_id (*row_function)(const struct view *view, uint32_t row);
+    /* Moves the cursor to view->spot, for a view where row_function is not enough. */
+    void (*seek)(struct view *view);
+    /* For trees: zooms to a path as spot_add_zoom writes it. */
+    bool (*zoom_to)(struct view *view, const char *path, struct error *error);
+    /* Told of a move of the cursor that it did not make; `column` is that of a click, or -1. */
+    void (*moved)(struct view *view, int column);
+    /* `query` is a copy of the analysis's, which is adopted on EFFECT_QUERY or EFFECT_TO_TREE. */
+    enum effect (*act)(struct view *view, enum action action, struct query *query);
+};
+
+extern const struct view_type tree_view, callers_view;
+
+/* In the order of their keys; NULL past the last, or for an unknown name. */
+const struct view_type *view_type_at(size_t index);
+const struct view_type *view_type_named(const char *name);
+
+void view_init(struct view *view, const struct view_type *type, const struct display *display);
+void view_free(struct view *view);
+
+/* The analysis must outlive the rows: build again, or release, before it goes. */
+void view_build(struct view *view, const struct analysis *analysis);
+void view_release(struct view *view);
+
+/* Why there are no rows, translated. */
+const char *view_why_empty(const struct view *view);
+
+bool view_sorts_by(const struct view *view, const char *sort);
+
+/* The number of rows that the query's --top leaves of `count`. */
+uint32_t view_limit(const struct view *view, uint32_t count);
+
+/* The rows of the screen that the list has. */
+unsigned view_list_height(const struct view *view);
+
+void view_seek(struct view *view, const struct spot *spot);
+void view_click(struct view *view, uint32_t row, int column);
+enum effect view_act(struct view *view, enum action action, struct query *query);
+
+#endif
