@@ -83,6 +83,17 @@ bool protobuf_next(struct protobuf_reader *reader, struct protobuf_field *field)
     return !reader->damaged;
 }
 
+bool protobuf_read_numbers(struct span message, uint64_t *values, size_t count)
+{
+    struct protobuf_reader reader = protobuf_reader(message);
+
+    memset(values, 0, count * sizeof *values);
+    for (struct protobuf_field field; protobuf_next(&reader, &field);)
+        if (field.number < count)
+            values[field.number] = field.value;
+    return !reader.damaged;
+}
+
 void protobuf_add_varint(struct buffer *out, uint64_t value)
 {
     char *bytes = buffer_reserve(out, MAX_VARINT_BYTES);

@@ -60,6 +60,9 @@ static inline struct protobuf_reader protobuf_reader(struct span message)
 /* The next field of a whole message. False at its end, or at damage. */
 bool protobuf_next(struct protobuf_reader *reader, struct protobuf_field *field);
 
+/* Reads a message of numbers into values[field number], with zero for the rest. False on damage. */
+bool protobuf_read_numbers(struct span message, uint64_t *values, size_t count);
+
 /*
  * Takes the next number out of one field of a repeated varint, packed or not. False when there is
  * none left; damage is marked in the reader that gave the field.

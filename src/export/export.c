@@ -4,6 +4,7 @@
 
 static const struct exporter *const exporters[] = {
     &folded_exporter,
+    &pprof_exporter,
 };
 
 const struct exporter *export_at(size_t index)

@@ -24,5 +24,6 @@ bool export_write(const struct exporter *exporter, const struct analysis *analys
                   const char *path, struct error *error);
 
 extern const struct exporter folded_exporter;
+extern const struct exporter pprof_exporter;
 
 #endif

@@ -4,9 +4,11 @@
 #include "base/i18n.h"
 
 extern const struct format folded_format;
+extern const struct format pprof_format;
 
 /* Among equally likely formats the first wins, so the loosest come last. */
 static const struct format *const formats[] = {
+    &pprof_format,
     &folded_format,
 };
 

@@ -6,3 +6,7 @@ libtprof_a_SOURCES += src/import/import.c src/import/import.h
 libtprof_a_SOURCES += src/import/input.c src/import/input.h
 libtprof_a_SOURCES += src/import/stacks.c src/import/stacks.h
 libtprof_a_SOURCES += src/import/timeline.c src/import/timeline.h
+libtprof_a_SOURCES += src/import/pprof.c
+libtprof_a_SOURCES += src/import/pprof_heading.c src/import/pprof_heading.h
+libtprof_a_SOURCES += src/import/pprof_labels.c src/import/pprof_labels.h
+libtprof_a_SOURCES += src/import/pprof_tables.c src/import/pprof_tables.h

@@ -1,0 +1,24 @@
+/* What a query keeps, with every metric, as a recording. */
+#include "base/i18n.h"
+#include "export/export.h"
+#include "export/pprof_writer.h"
+
+static bool write_pprof(FILE *out, const struct analysis *analysis, struct error *error)
+{
+    struct profile *kept = analysis_extract(analysis);
+    struct pprof_writer *writer = pprof_writer_new(out, kept);
+
+    (void)error;
+    pprof_writer_flush(writer);
+    pprof_writer_finish(writer);
+    profile_free(kept);
+    return true;
+}
+
+const struct exporter pprof_exporter = {
+    .name = "pprof",
+    .description = N_("a recording, with every metric, for tprof and go tool pprof"),
+    .extension = ".pb.gz",
+    .binary = true,
+    .write = write_pprof,
+};

@@ -1,0 +1,198 @@
+#include "export/recorder.h"
+
+#include "base/i18n.h"
+#include "base/map.h"
+#include "base/units.h"
+#include "export/pprof_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Flushes follow batches, so that they are fresh; this leaves one batch of slack in a second. */
+#define FLUSH_AFTER (700 * NS_PER_MS)
+
+struct recorder {
+    struct feed *feed;
+    char *name; /* NULL for standard output */
+    FILE *out;
+    pthread_t thread;
+    int ended;
+    int failure; /* the errno of the first failed write */
+};
+
+static bool continues(const struct profile *profile, const struct sample *first,
+                      const struct sample *next)
+{
+    return profile->contexts.items[first->context].state != STATE_RUNNING &&
+           first->start != NO_TIME && first->start + first->length == next->start &&
+           first->stack == next->stack && first->context == next->context &&
+           next->observations <= UINT32_MAX - first->observations;
+}
+
+/* Adds one sample's weights to an earlier row, and leaves it none. */
+static void move_weights(struct profile *profile, sample_id from, sample_id to)
+{
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
+        int64_t *weights = profile->metrics.items[metric].weights.items;
+        const int64_t weight = profile_weight(profile, from, metric);
+        if (weight != 0) {
+            weights[from] = 0;
+            weights[to] += weight;
+        }
+    }
+}
+
+/* Makes one sample of each stretch in which a thread waited without moving. */
+static void join_waits(struct profile *profile)
+{
+    struct sample *samples = profile->samples.items;
+    struct map latest = {0}; /* by thread */
+    uint32_t kept = 0;
+
+    for (sample_id id = 0; id < profile->samples.count; id++) {
+        uint32_t *row = map_slot(&latest, samples[id].thread);
+        if (*row != NO_INDEX && continues(profile, &samples[*row], &samples[id])) {
+            samples[*row].length += samples[id].length;
+            samples[*row].observations += samples[id].observations;
+        } else {
+            *row = kept++;
+            samples[*row] = samples[id];
+        }
+        move_weights(profile, id, *row);
+    }
+    profile->samples.count = kept;
+    map_free(&latest);
+}
+
+static void flush(struct recorder *recorder, struct pprof_writer *writer, struct profile *profile)
+{
+    join_waits(profile);
+    pprof_writer_flush(writer);
+    if (ferror(recorder->out))
+        recorder->failure = errno;
+    profile_clear_samples(profile);
+    notes_clear(&profile->notes);
+}
+
+static void *record(void *argument)
+{
+    struct recorder *recorder = argument;
+    struct profile *profile = profile_new();
+    struct pprof_writer *writer = pprof_writer_new(recorder->out, profile);
+    struct pollfd batch = {.fd = feed_descriptor(recorder->feed), .events = POLLIN};
+    int64_t due = 0;
+
+    for (bool open = true; open && recorder->failure == 0;) {
+        const bool is_quiet = poll(&batch, 1, due ? (int)(FLUSH_AFTER / NS_PER_MS) : -1) == 0;
+        open = feed_take(recorder->feed, profile);
+        if (!open || is_quiet || units_now() >= due) {
+            due = units_now() + FLUSH_AFTER;
+            flush(recorder, writer, profile);
+        }
+    }
+    pprof_writer_finish(writer);
+    if (ferror(recorder->out) && recorder->failure == 0)
+        recorder->failure = errno;
+    if (fclose(recorder->out) != 0 && recorder->failure == 0)
+        recorder->failure = errno;
+    profile_free(profile);
+    eventfd_write(recorder->ended, 1);
+    return NULL;
+}
+
+/* Stacks tell much about a program, so a file is private before it is emptied and filled. */
+static int create_private(const char *path, bool replace)
+{
+    const int descriptor =
+        open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (replace ? 0 : O_EXCL), 0600);
+    struct stat status;
+
+    if (descriptor < 0 || (fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode)))
+        return descriptor;
+    if (fchmod(descriptor, 0600) == 0 && ftruncate(descriptor, 0) == 0)
+        return descriptor;
+
+    const int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return -1;
+}
+
+/* Signals are for the main thread; here a closed pipe or a file's size limit is just an error. */
+static int start_thread(struct recorder *recorder)
+{
+    sigset_t all, before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int cause = pthread_create(&recorder->thread, NULL, record, recorder);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return cause;
+}
+
+/* Returns an errno, or zero. */
+static int begin(struct recorder *recorder, const char *path, bool replace)
+{
+    recorder->ended = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (recorder->ended < 0)
+        return errno;
+
+    const int descriptor =
+        recorder->name ? create_private(path, replace) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0)
+        return errno;
+    recorder->out = fdopen(descriptor, "w");
+
+    const int cause = recorder->out ? start_thread(recorder) : errno;
+    if (cause != 0 && recorder->out)
+        fclose(recorder->out);
+    else if (cause != 0)
+        close(descriptor);
+    return cause;
+}
+
+/* Frees the recorder, and is false if there is a cause to report. */
+static bool end(struct recorder *recorder, int cause, struct error *error)
+{
+    if (cause != 0 && recorder->name)
+        error_format(error, _("cannot write %s: %s"), recorder->name, strerror(cause));
+    else if (cause != 0)
+        error_format(error, _("cannot write to standard output: %s"), strerror(cause));
+    if (recorder->ended >= 0)
+        close(recorder->ended);
+    free(recorder->name);
+    free(recorder);
+    return cause == 0;
+}
+
+struct recorder *recorder_start(const char *path, bool replace, struct feed *feed,
+                                struct error *error)
+{
+    struct recorder *recorder = memory_zeroed(1, sizeof *recorder);
+
+    recorder->feed = feed;
+    recorder->name = strcmp(path, "-") == 0 ? NULL : memory_string(path);
+
+    const int cause = begin(recorder, path, replace);
+    if (cause == 0)
+        return recorder;
+    end(recorder, cause, error);
+    return NULL;
+}
+
+int recorder_descriptor(const struct recorder *recorder)
+{
+    return recorder->ended;
+}
+
+bool recorder_finish(struct recorder *recorder, struct error *error)
+{
+    pthread_join(recorder->thread, NULL);
+    return end(recorder, recorder->failure, error);
+}
