@@ -104,6 +104,23 @@ void locks_add_deadlock(struct lock_tables *locks, const struct deadlock_link *l
     ARRAY_PUSH(&locks->deadlocks, *link);
 }
 
+bool locks_next_deadlock(const struct lock_tables *locks, struct deadlock *deadlock)
+{
+    const struct deadlock_link *links = locks->deadlocks.items;
+    uint32_t end = deadlock->first + deadlock->count;
+
+    while (end < locks->deadlocks.count) {
+        const uint32_t first = end;
+        while (end < locks->deadlocks.count && links[end].leader == links[first].leader &&
+               links[end].since == links[first].since)
+            end++;
+        *deadlock = (struct deadlock){first, end - first};
+        if (!links[first].ended)
+            return true;
+    }
+    return false;
+}
+
 lock_id locks_merge_row(struct merger *merger, lock_id lock)
 {
     struct lock row = merger->from->locks.rows.items[lock];
@@ -138,12 +155,10 @@ void locks_merge_summaries(struct merger *merger)
     const struct lock_tables *from = &merger->from->locks;
 
     merge_counts(merger);
-    for (uint32_t row = 0; row < from->deadlocks.count; row++) {
+    for (uint32_t row = 0; row < from->deadlocks.count && !merger->as_base; row++) {
         struct deadlock_link link = from->deadlocks.items[row];
-        link.leader = merger_thread(merger, link.leader);
         link.thread = merger_thread(merger, link.thread);
         link.stack = merger_stack(merger, link.stack);
-        link.holds = merger_lock(merger, link.holds);
         link.wants = merger_lock(merger, link.wants);
         locks_add_deadlock(&merger->into->locks, &link);
     }

@@ -33,14 +33,18 @@ struct lock_count {
     struct lock_figures figures;
 };
 
-/* One thread of a deadlock: it holds what the one before it wants. */
+/* One thread of a deadlock. Its links follow each other, and each holds what the last wants. */
 struct deadlock_link {
-    thread_id leader; /* with `since`, tells one deadlock from another */
-    int64_t since;    /* in the profile's clock */
+    int64_t leader; /* the tid of the first; with `since` it tells one deadlock from another */
+    int64_t since;  /* in the profile's clock */
     thread_id thread;
     stack_id stack;
-    lock_id holds, wants;
+    lock_id wants;
     bool ended; /* another thread came and opened the lock, so that it was none after all */
+};
+
+struct deadlock {
+    uint32_t first, count; /* of its links */
 };
 
 struct lock_tables {
@@ -64,6 +68,13 @@ lock_id locks_intern(struct lock_tables *locks, const struct lock *lock);
 void locks_add_count(struct lock_tables *locks, const struct lock_count *count);
 void locks_add_lifetime(struct lock_tables *locks, thread_id thread, int64_t lifetime);
 void locks_add_deadlock(struct lock_tables *locks, const struct deadlock_link *link);
+
+/*
+ * Finds the next deadlock that has not ended. Begin with a zeroed one.
+ *
+ *     for (struct deadlock deadlock = {0}; locks_next_deadlock(locks, &deadlock);)
+ */
+bool locks_next_deadlock(const struct lock_tables *locks, struct deadlock *deadlock);
 
 /* These stop at INT64_MAX. */
 void locks_add_amount(int64_t *total, int64_t amount);
