@@ -13,7 +13,7 @@
 enum { MAX_SYMBOL = 4096, MAX_GROWTH = 64 };
 
 static const char *const copy_marks[] = {
-    ".cold",      ".part.",      ".isra.", ".constprop.", ".lto_priv.",
+    ".cold",       ".part.",        ".isra.", ".constprop.", ".lto_priv.",
     ".localalias", ".specialized.", ".llvm.", ".__uniq.",    ".abi0",
 };
 

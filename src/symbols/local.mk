@@ -1,5 +1,12 @@
+libtprof_a_SOURCES += src/symbols/binary.c src/symbols/binary.h
+libtprof_a_SOURCES += src/symbols/debug_file.c src/symbols/debug_file.h
+libtprof_a_SOURCES += src/symbols/debug_info.c src/symbols/debug_info.h
 libtprof_a_SOURCES += src/symbols/demangle.c src/symbols/demangle.h
+libtprof_a_SOURCES += src/symbols/golang.c src/symbols/golang.h
 libtprof_a_SOURCES += src/symbols/image.c src/symbols/image.h
+libtprof_a_SOURCES += src/symbols/perf_map.c src/symbols/perf_map.h
+libtprof_a_SOURCES += src/symbols/place.h
 libtprof_a_SOURCES += src/symbols/plt.c src/symbols/plt.h
 libtprof_a_SOURCES += src/symbols/ranges.h
+libtprof_a_SOURCES += src/symbols/root.c src/symbols/root.h
 libtprof_a_SOURCES += src/symbols/symtab.c src/symbols/symtab.h

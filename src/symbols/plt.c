@@ -47,7 +47,8 @@ static void find_jumps(struct finder *finder, const char *section_name)
         uint64_t displacement;
         const bool jumps = take_jump(&code, &displacement);
 
-        size = jumps && span_starts_with(code, "\x66\x90") ? 8 : 16; /* a short stub ends in a nop */
+        size =
+            jumps && span_starts_with(code, "\x66\x90") ? 8 : 16; /* a short stub ends in a nop */
         if (!jumps)
             continue;
 

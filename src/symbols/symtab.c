@@ -1,8 +1,10 @@
 #include "symbols/symtab.h"
 
+#include "symbols/demangle.h"
 #include "symbols/plt.h"
 #include "symbols/ranges.h"
 
+#include <inttypes.h>
 #include <lzma.h>
 
 enum {
@@ -313,4 +315,16 @@ const struct symbol *symtab_find(const struct symtab *table, enum symbol_kind ki
             return symbol;
     }
     return NULL;
+}
+
+bool symtab_name_variable(const struct symtab *table, uint64_t address, struct buffer *name)
+{
+    const struct symbol *symbol = symtab_find(table, SYMBOL_VARIABLE, address);
+
+    if (!symbol)
+        return false;
+    demangle(name, symtab_name(table, symbol));
+    if (address > symbol->start)
+        buffer_printf(name, "+0x%" PRIx64, address - symbol->start);
+    return true;
 }

@@ -27,7 +27,8 @@ struct symtab {
 /* Adds the file's symbols, dynamic symbols, MiniDebugInfo and PLT stubs. */
 void symtab_add_image(struct symtab *table, const struct image *image);
 
-/* Call it after adding and before finding. Of several names for one address the best known stays. */
+/* Call it after adding and before finding. Of several names for one address the best known stays.
+ */
 void symtab_sort(struct symtab *table);
 
 void symtab_free(struct symtab *table);
@@ -35,6 +36,9 @@ void symtab_free(struct symtab *table);
 /* The symbol that covers the address, or NULL. */
 const struct symbol *symtab_find(const struct symtab *table, enum symbol_kind kind,
                                  uint64_t address);
+
+/* Appends "variable" or "variable+0x28", demangled, if a variable covers the address. */
+bool symtab_name_variable(const struct symtab *table, uint64_t address, struct buffer *name);
 
 /* As the linker spells it; see demangle.h. */
 static inline struct span symtab_name(const struct symtab *table, const struct symbol *symbol)

@@ -1,0 +1,193 @@
+#include "symbols/binary.h"
+
+#include "base/units.h"
+#include "symbols/debug_file.h"
+#include "symbols/debug_info.h"
+#include "symbols/demangle.h"
+#include "symbols/root.h"
+
+#include <pthread.h>
+#include <time.h>
+
+enum loading { NOT_STARTED, LOADING, ABANDONED, LOADED };
+
+struct binary {
+    struct image *image;
+    int root;
+
+    pthread_mutex_t parts_lock;
+    bool has_searched, has_symbols, has_golang;
+    struct image *debug_file;
+    struct symtab symbols;
+    struct golang_table golang;
+
+    /* The fields after `loading` belong to the loader until it is LOADED. */
+    pthread_mutex_t loading_lock;
+    pthread_cond_t loaded;
+    enum loading loading;
+    struct image *download;
+    struct symtab downloaded_symbols;
+    struct debug_info *debug_info;
+};
+
+struct binary *binary_new(struct image *image, int root)
+{
+    struct binary *binary = memory_zeroed(1, sizeof *binary);
+    pthread_condattr_t monotonic;
+
+    binary->image = image;
+    binary->root = root;
+    pthread_mutex_init(&binary->parts_lock, NULL);
+    pthread_mutex_init(&binary->loading_lock, NULL);
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&binary->loaded, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    return binary;
+}
+
+static void destroy(struct binary *binary)
+{
+    debug_info_close(binary->debug_info);
+    symtab_free(&binary->downloaded_symbols);
+    image_close(binary->download);
+    golang_free(&binary->golang);
+    symtab_free(&binary->symbols);
+    image_close(binary->debug_file);
+    image_close(binary->image);
+    root_close(binary->root);
+    pthread_cond_destroy(&binary->loaded);
+    pthread_mutex_destroy(&binary->loading_lock);
+    pthread_mutex_destroy(&binary->parts_lock);
+    free(binary);
+}
+
+/* Returns the state before. */
+static enum loading change_state(struct binary *binary, enum loading state)
+{
+    pthread_mutex_lock(&binary->loading_lock);
+
+    const enum loading before = binary->loading;
+    binary->loading = state;
+    pthread_cond_signal(&binary->loaded);
+    pthread_mutex_unlock(&binary->loading_lock);
+    return before;
+}
+
+void binary_free(struct binary *binary)
+{
+    if (binary && change_state(binary, ABANDONED) != LOADING)
+        destroy(binary);
+}
+
+const struct image *binary_image(const struct binary *binary)
+{
+    return binary->image;
+}
+
+const struct image *binary_debug_file(struct binary *binary)
+{
+    pthread_mutex_lock(&binary->parts_lock);
+    if (!binary->has_searched && !debug_info_is_in(binary->image))
+        binary->debug_file = debug_file_find(binary->image, binary->root);
+    binary->has_searched = true;
+    pthread_mutex_unlock(&binary->parts_lock);
+    return binary->debug_file;
+}
+
+const struct symtab *binary_symbols(struct binary *binary)
+{
+    const struct image *debug_file = binary_debug_file(binary);
+
+    pthread_mutex_lock(&binary->parts_lock);
+    if (!binary->has_symbols) {
+        symtab_add_image(&binary->symbols, binary->image);
+        if (debug_file)
+            symtab_add_image(&binary->symbols, debug_file);
+        symtab_sort(&binary->symbols);
+    }
+    binary->has_symbols = true;
+    pthread_mutex_unlock(&binary->parts_lock);
+    return &binary->symbols;
+}
+
+const struct golang_table *binary_golang(struct binary *binary)
+{
+    pthread_mutex_lock(&binary->parts_lock);
+    if (!binary->has_golang)
+        golang_load(&binary->golang, binary->image);
+    binary->has_golang = true;
+    pthread_mutex_unlock(&binary->parts_lock);
+    return &binary->golang;
+}
+
+static void load_debug_info(struct binary *binary)
+{
+    const struct image *debug_file = binary_debug_file(binary);
+
+    binary->debug_info = debug_info_open(debug_file ? debug_file : binary->image);
+    if (binary->debug_info || !debug_file_may_download(binary->image))
+        return;
+    binary->download = debug_file_download(binary->image);
+    if (!binary->download)
+        return;
+    symtab_add_image(&binary->downloaded_symbols, binary->download);
+    symtab_sort(&binary->downloaded_symbols);
+    binary->debug_info = debug_info_open(binary->download);
+}
+
+static void *run_loader(void *context)
+{
+    struct binary *binary = context;
+
+    load_debug_info(binary);
+    if (change_state(binary, LOADED) == ABANDONED)
+        destroy(binary);
+    return NULL;
+}
+
+static bool wait_for_debug_info(struct binary *binary, int64_t deadline)
+{
+    const struct timespec until = {deadline / NS_PER_SECOND, deadline % NS_PER_SECOND};
+    pthread_t loader;
+
+    pthread_mutex_lock(&binary->loading_lock);
+    if (binary->loading == NOT_STARTED && pthread_create(&loader, NULL, run_loader, binary) == 0) {
+        pthread_detach(loader);
+        binary->loading = LOADING;
+    }
+    while (binary->loading == LOADING && units_now() < deadline)
+        pthread_cond_timedwait(&binary->loaded, &binary->loading_lock, &until);
+
+    const bool ready = binary->loading == LOADED;
+    pthread_mutex_unlock(&binary->loading_lock);
+    return ready;
+}
+
+static char *symbol_name(const struct symtab *symbols, uint64_t address)
+{
+    const struct symbol *symbol = symtab_find(symbols, SYMBOL_FUNCTION, address);
+    struct buffer name = {0};
+
+    if (symbol)
+        demangle(&name, symtab_name(symbols, symbol));
+    return name.data;
+}
+
+/* A symbol outranks DWARF, so that a function keeps its name when the latter arrives. */
+bool binary_describe(struct binary *binary, uint64_t address, int64_t deadline, struct place *place)
+{
+    struct place_frame frame = {.name = symbol_name(binary_symbols(binary), address)};
+    struct golang_function function;
+    const bool ready = wait_for_debug_info(binary, deadline);
+
+    if (!frame.name && golang_find(binary_golang(binary), address, &function))
+        frame.name = memory_string(function.name);
+    if (!frame.name && ready)
+        frame.name = symbol_name(&binary->downloaded_symbols, address);
+    place_free(place);
+    ARRAY_PUSH(place, frame);
+    if (ready && binary->debug_info)
+        debug_info_describe(binary->debug_info, address, place);
+    return ready;
+}

@@ -1,0 +1,34 @@
+/* A program or a library, with all that names its addresses. Each part is read when first needed.
+ */
+#ifndef TPROF_SYMBOLS_BINARY_H
+#define TPROF_SYMBOLS_BINARY_H
+
+#include "symbols/golang.h"
+#include "symbols/place.h"
+#include "symbols/symtab.h"
+
+#define BINARY_NO_DEADLINE INT64_MAX
+
+struct binary;
+
+/* Takes the image, and the root (see root.h) in which its debug file may be. */
+struct binary *binary_new(struct image *image, int root);
+
+/* Does not wait for debug information that is still being read. */
+void binary_free(struct binary *binary);
+
+/* Any thread may call these. The debug file is NULL unless one is on this machine. */
+const struct image *binary_image(const struct binary *binary);
+const struct image *binary_debug_file(struct binary *binary);
+const struct symtab *binary_symbols(struct binary *binary);
+const struct golang_table *binary_golang(struct binary *binary);
+
+/*
+ * Replaces `place`, which gets at least one frame. DWARF is read in the background: if it is not
+ * ready by `deadline` (see units_now), the place has only the symbol and the result is false.
+ * One thread at a time may call this.
+ */
+bool binary_describe(struct binary *binary, uint64_t address, int64_t deadline,
+                     struct place *place);
+
+#endif

@@ -1,0 +1,152 @@
+#include "symbols/golang.h"
+
+#define MAGIC_1_18 0xfffffff0U
+#define MAGIC_1_20 0xfffffff1U
+
+enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
+
+/* The runtime's pcHeader on a 64-bit machine. The last five fields are offsets from it. */
+struct header {
+    uint32_t magic;
+    uint8_t padding[2], instruction_size, pointer_size;
+    uint64_t function_count, file_count, text;
+    uint64_t names, units, files, values, functions;
+};
+
+/* `functions` starts with one of these for each function, in order, and one for the end. */
+struct entry {
+    uint32_t start;  /* from `text` */
+    uint32_t record; /* from `functions` */
+};
+
+/* Where things are in a function's record. */
+enum { RECORD_NAME = 4, RECORD_FRAME_SIZES = 16, RECORD_FLAGS_1_18 = 37, RECORD_FLAGS_1_20 = 41 };
+
+/* Gives zeroes for what is outside the table. */
+static void copy_out(const struct golang_table *table, uint64_t offset, void *out, size_t size)
+{
+    const struct span bytes = span_skip(buffer_span(&table->bytes), (size_t)offset);
+
+    memset(out, 0, size);
+    if (bytes.length >= size)
+        memcpy(out, bytes.data, size);
+}
+
+static struct header header_of(const struct golang_table *table)
+{
+    struct header header;
+
+    copy_out(table, 0, &header, sizeof header);
+    return header;
+}
+
+static uint32_t word_at(const struct golang_table *table, uint64_t offset)
+{
+    uint32_t word;
+
+    copy_out(table, offset, &word, sizeof word);
+    return word;
+}
+
+static struct entry entry_at(const struct golang_table *table, const struct header *header,
+                             uint64_t index)
+{
+    struct entry entry;
+
+    copy_out(table, header->functions + index * sizeof entry, &entry, sizeof entry);
+    return entry;
+}
+
+void golang_load(struct golang_table *table, const struct image *image)
+{
+    GElf_Shdr section;
+
+    if (!image_load_section(image, ".gopclntab", &section, &table->bytes))
+        image_load_section(image, ".data.rel.ro.gopclntab", &section, &table->bytes);
+
+    const struct header header = header_of(table);
+    if ((header.magic != MAGIC_1_18 && header.magic != MAGIC_1_20) ||
+        header.pointer_size != sizeof header.text || header.text == 0)
+        golang_free(table);
+}
+
+void golang_free(struct golang_table *table)
+{
+    buffer_free(&table->bytes);
+}
+
+static uint32_t take_varint(struct span *bytes)
+{
+    uint32_t value = 0;
+
+    for (unsigned shift = 0; bytes->length > 0 && shift < 32; shift += 7) {
+        const unsigned char byte = (unsigned char)bytes->data[0];
+
+        *bytes = span_skip(*bytes, 1);
+        value |= (byte & 0x7fU) << shift;
+        if (byte < 0x80)
+            break;
+    }
+    return value;
+}
+
+/* Runs are pairs of a change of the value, in zigzag form, and the length of code that it holds
+ * for. */
+static uint32_t value_at(struct span runs, uint64_t instruction)
+{
+    uint32_t value = UINT32_MAX;
+
+    for (uint64_t end = 0; end <= instruction;) {
+        const uint32_t change = take_varint(&runs);
+
+        if (change == 0)
+            return 0;
+        value += change & 1 ? ~(change >> 1) : change >> 1;
+        end += take_varint(&runs);
+    }
+    return value;
+}
+
+/* The number of entries that start at or below the offset. */
+static uint64_t entries_up_to(const struct golang_table *table, const struct header *header,
+                              uint64_t offset)
+{
+    uint64_t low = 0, high = header->function_count + 1;
+
+    while (low < high) {
+        const uint64_t middle = low + (high - low) / 2;
+
+        if (entry_at(table, header, middle).start <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool golang_find(const struct golang_table *table, uint64_t address, struct golang_function *found)
+{
+    const struct header header = header_of(table);
+    const struct span bytes = buffer_span(&table->bytes);
+    const uint64_t count = entries_up_to(table, &header, address - header.text);
+
+    if (count == 0 || count > header.function_count || header.instruction_size == 0)
+        return false;
+
+    const struct entry entry = entry_at(table, &header, count - 1);
+    const uint64_t record = header.functions + entry.record;
+    const uint32_t frame_sizes = word_at(table, record + RECORD_FRAME_SIZES);
+    uint8_t flags;
+
+    copy_out(table, record + (header.magic == MAGIC_1_18 ? RECORD_FLAGS_1_18 : RECORD_FLAGS_1_20),
+             &flags, sizeof flags);
+    *found = (struct golang_function){
+        .name = span_skip(bytes, header.names + word_at(table, record + RECORD_NAME)).data,
+        .start = header.text + entry.start,
+        .is_outermost = flags & FLAG_TOP_FRAME,
+        .switches_stack = flags & FLAG_WRITES_SP,
+    };
+    found->frame_size = value_at(span_skip(bytes, header.values + frame_sizes),
+                                 (address - found->start) / header.instruction_size);
+    return frame_sizes != 0; /* C code that was linked in has none */
+}
