@@ -3,8 +3,7 @@
 #include "base/output.h"
 
 static const struct exporter *const exporters[] = {
-    &folded_exporter,
-    &pprof_exporter,
+    &folded_exporter, &svg_exporter, &pprof_exporter, &speedscope_exporter, &calltree_exporter,
 };
 
 const struct exporter *export_at(size_t index)

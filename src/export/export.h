@@ -24,6 +24,9 @@ bool export_write(const struct exporter *exporter, const struct analysis *analys
                   const char *path, struct error *error);
 
 extern const struct exporter folded_exporter;
+extern const struct exporter svg_exporter;
 extern const struct exporter pprof_exporter;
+extern const struct exporter speedscope_exporter;
+extern const struct exporter calltree_exporter;
 
 #endif
