@@ -25,6 +25,24 @@ static bool fail_for_metric(const struct profile *profile, const char *name, str
     return false;
 }
 
+/* "cycles" also finds perf's "cycles:u", where that is the only one. */
+static metric_id metric_named(const struct profile *profile, const char *name)
+{
+    metric_id found = profile_find_metric(profile, name);
+
+    if (found != NO_INDEX)
+        return found;
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
+        struct span rest = profile_span(profile, profile->metrics.items[metric].name);
+        if (!span_take_prefix(&rest, name) || !span_starts_with(rest, ":"))
+            continue;
+        if (found != NO_INDEX)
+            return NO_INDEX;
+        found = metric;
+    }
+    return found;
+}
+
 static bool choose_metric(struct analysis *analysis, struct error *error)
 {
     const struct profile *profile = analysis->profile;
@@ -33,7 +51,7 @@ static bool choose_metric(struct analysis *analysis, struct error *error)
 
     if (profile->metrics.count == 0)
         return FAIL(error, _("%s holds no samples"), profile_text(profile, profile->origin.title));
-    analysis->metric = name ? profile_find_metric(profile, name) : profile->default_metric;
+    analysis->metric = name ? metric_named(profile, name) : profile->default_metric;
     if (analysis->metric == NO_INDEX)
         return fail_for_metric(profile, name, error);
     analysis->idle = !name && profile->origin.engine != EMPTY_STRING && wall != NO_INDEX &&

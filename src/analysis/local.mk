@@ -8,3 +8,4 @@ libtprof_a_SOURCES += src/analysis/selection.c src/analysis/selection.h
 libtprof_a_SOURCES += src/analysis/tree.c src/analysis/tree.h
 libtprof_a_SOURCES += src/analysis/inverted.c src/analysis/inverted.h
 libtprof_a_SOURCES += src/analysis/state_times.c src/analysis/state_times.h
+libtprof_a_SOURCES += src/analysis/functions.c src/analysis/functions.h

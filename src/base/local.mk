@@ -14,3 +14,4 @@ libtprof_a_SOURCES += src/base/pattern.c src/base/pattern.h
 libtprof_a_SOURCES += src/base/json_writer.c src/base/json_writer.h
 libtprof_a_SOURCES += src/base/output.c src/base/output.h
 libtprof_a_SOURCES += src/base/protobuf.c src/base/protobuf.h
+libtprof_a_SOURCES += src/base/interrupt.c src/base/interrupt.h

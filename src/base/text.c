@@ -100,6 +100,23 @@ struct span text_tail(struct span text, size_t width)
     return text;
 }
 
+struct span text_take_line(struct span *text, size_t width)
+{
+    struct span line = text_head(*text, width < 2 ? 2 : width), before;
+    struct span with_next = span_head(*text, line.length + 1);
+    const char *space = line.length < text->length ? span_find_last(with_next, ' ') : NULL;
+    bool separated = true;
+
+    if (span_take_until(&with_next, '\n', &before))
+        line = before;
+    else if (space && (size_t)(space - line.data) > line.length / 2)
+        line = span_between(line.data, space);
+    else
+        separated = false;
+    *text = span_skip(*text, line.length + separated);
+    return line;
+}
+
 bool text_is_plain(struct span text)
 {
     for (size_t i = 0; i < text.length; i++)

@@ -22,6 +22,12 @@ size_t text_width(struct span text);
 struct span text_head(struct span text, size_t width);
 struct span text_tail(struct span text, size_t width);
 
+/*
+ * Removes one line of at most `width` cells from a text that is not empty. It ends at a newline,
+ * or else at a space where there is one in its second half.
+ */
+struct span text_take_line(struct span *text, size_t width);
+
 /* Whether every byte is printable ASCII. */
 bool text_is_plain(struct span text);
 

@@ -167,3 +167,23 @@ void profile_clear_samples(struct profile *profile)
     profile->start = profile->end = NO_TIME;
     profile->revision++;
 }
+
+void profile_restart(struct profile *profile)
+{
+    const uint32_t count = profile->samples.count;
+    sample_id kept = 0;
+
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++)
+        ARRAY_EXTEND(&profile->metrics.items[metric].weights, count);
+    profile_clear_samples(profile);
+    for (sample_id id = 0; id < count; id++) {
+        const struct sample sample = profile->samples.items[id];
+        if (!profile->threads.items[sample.thread].in_base)
+            continue;
+        profile_add_sample(profile, &sample);
+        for (metric_id metric = 0; metric < profile->metrics.count; metric++)
+            profile_add_weight(profile, kept, metric,
+                               profile->metrics.items[metric].weights.items[id]);
+        kept++;
+    }
+}

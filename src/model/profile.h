@@ -240,6 +240,9 @@ void profile_add_slice(struct profile *profile, const struct slice *slice);
 /* Forgets samples, slices and the span of time; every other table stays. */
 void profile_clear_samples(struct profile *profile);
 
+/* The same, but the samples of the base stay. */
+void profile_restart(struct profile *profile);
+
 static inline int64_t profile_weight(const struct profile *profile, sample_id sample,
                                      metric_id metric)
 {

@@ -12,3 +12,4 @@ libtprof_a_SOURCES += src/views/shorten.c src/views/shorten.h
 libtprof_a_SOURCES += src/views/spot.c src/views/spot.h
 libtprof_a_SOURCES += src/views/state_bar.c src/views/state_bar.h
 libtprof_a_SOURCES += src/views/view.c src/views/view.h
+libtprof_a_SOURCES += src/views/request.c src/views/request.h

@@ -97,8 +97,7 @@ const char *view_why_empty(const struct view *view)
     return _("The filters leave nothing for this view.");
 }
 
-/* Scrolls the cursor into sight, and notes what it is on. */
-static void settle(struct view *view)
+void view_settle(struct view *view)
 {
     const uint32_t height = view_list_height(view);
 
@@ -154,7 +153,7 @@ void view_build(struct view *view, const struct analysis *analysis)
     view->cursor = view->row_count ? MIN(view->cursor, view->row_count - 1) : 0;
     if (view->row_count && view->type->moved && !view->type->seek)
         view->type->moved(view, -1);
-    settle(view);
+    view_settle(view);
 }
 
 /* After a jump, a cursor that had to scroll is shown with what is around it. */
@@ -185,14 +184,14 @@ void view_seek(struct view *view, const struct spot *spot)
             place(view, row, -1);
     }
     centre(view);
-    settle(view);
+    view_settle(view);
 }
 
 void view_click(struct view *view, uint32_t row, int column)
 {
     if (row < view->row_count)
         place(view, row, column);
-    settle(view);
+    view_settle(view);
 }
 
 static enum effect seek_match(struct view *view, uint32_t from, bool backwards)
@@ -255,6 +254,6 @@ enum effect view_act(struct view *view, enum action action, struct query *query)
     if (action >= ACTION_FIRST_MATCH || action == ACTION_HOT_PATH || action == ACTION_ZOOM_OUT ||
         action == ACTION_ZOOM_RESET)
         centre(view);
-    settle(view);
+    view_settle(view);
     return effect;
 }

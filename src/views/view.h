@@ -35,8 +35,9 @@ enum action {
 enum effect {
     EFFECT_NONE, /* the view has no use for the action; plain moves are then done for it */
     EFFECT_DONE,
-    EFFECT_QUERY,   /* it changed the query */
-    EFFECT_TO_TREE, /* it changed the query, or not, and its spot is best seen in the tree */
+    EFFECT_QUERY,        /* it changed the query */
+    EFFECT_TO_TREE,      /* it changed the query, and the result is best seen in the tree */
+    EFFECT_SHOW_IN_TREE, /* its spot is to be shown in the tree */
 };
 
 struct view {
@@ -62,6 +63,7 @@ struct view_type {
     const char *hints;        /* for the footer, marked with N_: "Enter zoom  Space open" */
     const char *const *sorts; /* ends in NULL */
     size_t state_size;
+    bool of_one_function; /* it shows the chosen function, and has no key of its own */
 
     /* Why this source has nothing for the view, translated, or NULL. It must be quick. */
     const char *(*lacks)(const struct analysis *analysis);
@@ -119,6 +121,9 @@ uint32_t view_limit(const struct view *view, uint32_t count);
 
 /* The rows of the screen that the list has. */
 unsigned view_list_height(const struct view *view);
+
+/* Scrolls the cursor into sight, as after a change of height, and notes what it is on. */
+void view_settle(struct view *view);
 
 void view_seek(struct view *view, const struct spot *spot);
 void view_click(struct view *view, uint32_t row, int column);

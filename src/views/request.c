@@ -1,0 +1,115 @@
+#include "views/request.h"
+
+#include "base/i18n.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <math.h>
+
+/* The program's function goes before the kernel's of the same name. */
+static function_id function_named(const struct profile *profile, const char *name)
+{
+    const string_id string = string_pool_find(&profile->strings, span_of(name));
+    function_id found = NO_INDEX;
+
+    for (function_id function = 0; function < profile->functions.count; function++)
+        if (profile->functions.items[function].name == string &&
+            (found == NO_INDEX || profile_function_frame(profile, found)->kind != FRAME_USER))
+            found = function;
+    return found;
+}
+
+bool request_apply(const struct request *request, struct view *view, struct error *error)
+{
+    if (request->function) {
+        struct spot spot = {0};
+        spot_choose(&spot, function_named(view->analysis->profile, request->function));
+        const bool found = spot_function(&spot) != NO_INDEX;
+        view_seek(view, &spot);
+        spot_free(&spot);
+        if (!found)
+            return FAIL(error, _("there is no function named '%s'; give its whole name"),
+                        request->function);
+    }
+    view->moved |= request->zoom != NULL;
+    return !request->zoom || view->type->zoom_to(view, request->zoom, error);
+}
+
+static void add_option(struct buffer *command, const char *name, const char *value)
+{
+    buffer_printf(command, " --%s", name);
+    if (!value)
+        return;
+    buffer_add_byte(command, ' ');
+    text_add_shell_word(command, value);
+}
+
+static void add_scope(struct buffer *command, const struct scope *scope, const char *threads,
+                      const char *time, bool always)
+{
+    struct buffer range = {0};
+
+    if (scope->threads)
+        add_option(command, threads, pattern_source(scope->threads));
+    scope_add_time(scope, &range);
+    if (always || scope_limits_time(scope))
+        add_option(command, time, buffer_text(&range));
+    buffer_free(&range);
+}
+
+static void add_query(struct buffer *command, const struct analysis *analysis)
+{
+    static const char *const transforms[] = {[TRANSFORM_FOCUS] = "focus",
+                                             [TRANSFORM_EXCLUDE] = "exclude",
+                                             [TRANSFORM_HIDE] = "hide",
+                                             [TRANSFORM_FOLD] = "fold"};
+    const struct query *query = analysis->query;
+
+    if (query->metric)
+        add_option(command, "metric", query->metric);
+    add_scope(command, &query->scope, "thread", "time", false);
+    if (query->has_base_scope)
+        add_scope(command, &query->base_scope, "base-thread", "base-time", true);
+    if (query->grouping != GROUP_NONE)
+        add_option(command, query->grouping == GROUP_BY_THREAD ? "by-thread" : "by-thread-name",
+                   NULL);
+    for (uint32_t i = 0; i < query->transforms.count; i++) {
+        const struct transform *transform = &query->transforms.items[i];
+        if (transform->pattern)
+            add_option(command, transforms[transform->kind], pattern_source(transform->pattern));
+        else
+            add_option(command, "fold-recursion", NULL);
+    }
+    if (query->search)
+        add_option(command, "search", pattern_source(query->search));
+    if (query->threshold != DEFAULT_THRESHOLD)
+        add_option(command, "threshold", units_exact(llround(query->threshold * 1e9), 9).text);
+    if (query->top)
+        add_option(command, "top", units_exact(query->top, 0).text);
+}
+
+void request_add_options(const struct view *view, struct buffer *command)
+{
+    const struct profile *profile = view->analysis->profile;
+    const struct display *display = view->display;
+
+    if (view->type != &tree_view)
+        add_option(command, "view", view->type->name);
+    add_query(command, view->analysis);
+    if (view->sort)
+        add_option(command, "sort", view->sort);
+    if (display->figures != FIGURES_AUTOMATIC)
+        add_option(command, display->figures == FIGURES_SHARES ? "shares" : "amounts", NULL);
+    if (display->state_bars)
+        add_option(command, "state-bars", NULL);
+    if (display->source_dir)
+        add_option(command, "source-dir", display->source_dir);
+    if (view->type->of_one_function && spot_function(&view->spot) != NO_INDEX)
+        add_option(command, "function", profile_function_name(profile, spot_function(&view->spot)));
+    if (view->type->zoom_to && spot_zoom_depth(&view->spot)) {
+        struct buffer path = {0};
+        spot_add_zoom(&view->spot, profile, &path);
+        add_option(command, "zoom", buffer_text(&path));
+        buffer_free(&path);
+    }
+}
