@@ -1,0 +1,16 @@
+libtprof_a_SOURCES += src/tui/app.c src/tui/app.h
+libtprof_a_SOURCES += src/tui/commands.h
+libtprof_a_SOURCES += src/tui/details.c
+libtprof_a_SOURCES += src/tui/filter.c
+libtprof_a_SOURCES += src/tui/keys.c src/tui/keys.h
+libtprof_a_SOURCES += src/tui/navigate.c
+libtprof_a_SOURCES += src/tui/palette.c src/tui/palette.h
+libtprof_a_SOURCES += src/tui/progress.c src/tui/progress.h
+libtprof_a_SOURCES += src/tui/prompt.c src/tui/prompt.h
+libtprof_a_SOURCES += src/tui/screen.c
+libtprof_a_SOURCES += src/tui/search.c
+libtprof_a_SOURCES += src/tui/share.c
+libtprof_a_SOURCES += src/tui/sheet.c
+libtprof_a_SOURCES += src/tui/terminal.c src/tui/terminal.h
+libtprof_a_SOURCES += src/tui/thread_picker.c
+libtprof_a_SOURCES += src/tui/tui.c src/tui/tui.h

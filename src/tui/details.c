@@ -1,0 +1,108 @@
+/* The page that tells all: about the chosen function, and about the profile. */
+#include "analysis/functions.h"
+#include "base/i18n.h"
+#include "base/text.h"
+#include "tui/commands.h"
+#include "views/figures.h"
+
+static void add_fact(struct buffer *page, const char *label, const char *value)
+{
+    if (!*value)
+        return;
+    buffer_printf(page, "  %s: ", label);
+    text_add_printable(page, span_of(value), false);
+    buffer_add_byte(page, '\n');
+}
+
+static void add_weight(struct tui *tui, const char *label, int64_t weight)
+{
+    const struct analysis *analysis = tui->analysis;
+    const struct metric *metric = analysis_metric(analysis);
+    char *value = memory_format(
+        "%s, %s (%s %s)", figure_amount(tui->profile, analysis->metric, weight).text,
+        figure_share(weight, analysis->total).text, units_exact(weight, metric->scale).text,
+        profile_text(tui->profile, metric->unit));
+
+    add_fact(&tui->page, label, value);
+    free(value);
+}
+
+static void add_function(struct tui *tui, function_id function)
+{
+    const struct profile *profile = tui->profile;
+    const struct frame *frame = profile_function_frame(profile, function);
+    const struct module *module = &profile->modules.items[frame->module];
+    struct functions functions;
+
+    text_add_printable(&tui->page, span_of(profile_function_name(profile, function)), false);
+    buffer_add_byte(&tui->page, '\n');
+    functions_init(&functions, tui->analysis);
+    add_weight(tui, _("total, in all its stacks"), functions.tallies[function].of[LAYER_NOW].total);
+    add_weight(tui, _("self"), functions.tallies[function].of[LAYER_NOW].self);
+    if (functions.tallies[function].of[LAYER_SEEN].total)
+        add_fact(&tui->page, _("observations"),
+                 units_exact(functions.tallies[function].of[LAYER_SEEN].total, 0).text);
+    functions_free(&functions);
+    add_fact(&tui->page, _("file"), profile_text(profile, frame->file));
+    add_fact(&tui->page, _("module"), profile_text(profile, module->path));
+    add_fact(&tui->page, _("build id"), profile_text(profile, module->build_id));
+    buffer_add_byte(&tui->page, '\n');
+}
+
+static void add_path(struct tui *tui, const struct spot *spot)
+{
+    buffer_printf(&tui->page, "%s\n", _("The way here"));
+    for (uint32_t depth = 0; depth < spot->path.count; depth++) {
+        buffer_printf(&tui->page, "%4u  ", depth);
+        text_add_printable(&tui->page,
+                           span_of(profile_function_name(tui->profile, spot->path.items[depth])),
+                           false);
+        buffer_add_byte(&tui->page, '\n');
+    }
+    buffer_add_byte(&tui->page, '\n');
+}
+
+static void add_profile(struct tui *tui)
+{
+    const struct profile *profile = tui->profile;
+    struct buffer *page = &tui->page;
+    struct buffer summary = {0};
+
+    buffer_printf(page, "%s\n", _("The profile"));
+    add_fact(page, _("source"), profile_text(profile, profile->origin.title));
+    add_fact(page, _("engine"), profile_text(profile, profile->origin.engine));
+    if (profile->origin.rate)
+        add_fact(page, _("samples a second"), units_exact(profile->origin.rate, 0).text);
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
+        buffer_clear(&summary);
+        text_add_printable(&summary, profile_span(profile, profile->metrics.items[metric].name),
+                           false);
+        add_fact(page, buffer_text(&summary),
+                 figure_amount(profile, metric, profile->metrics.items[metric].total).text);
+    }
+    for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++) {
+        const struct note *note = &profile->notes.of[kind];
+        buffer_clear(&summary);
+        if (note->count && kind != NOTE_REMARK)
+            notes_summarize(&profile->notes, kind, &summary);
+        add_fact(page, _("note"), buffer_text(&summary));
+        for (unsigned i = 0; i < note->detail_count; i++)
+            add_fact(page, _("note"), note->details[i]);
+    }
+    buffer_free(&summary);
+}
+
+void command_details(struct tui *tui, int argument)
+{
+    const struct spot *spot = &tui->view->spot;
+
+    (void)argument;
+    buffer_clear(&tui->page);
+    if (tui->view->row_count && spot_function(spot) != NO_INDEX) {
+        add_function(tui, spot_function(spot));
+        if (spot->path.count > 1)
+            add_path(tui, spot);
+    }
+    add_profile(tui);
+    sheet_open(tui, &details_page);
+}
