@@ -1,0 +1,90 @@
+#include "base/i18n.h"
+#include "base/output.h"
+#include "cli/help.h"
+#include "cli/message.h"
+#include "cli/option_table.h"
+#include "cli/run.h"
+
+#include <langinfo.h>
+#include <locale.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { REPORT_WIDTH = 120, NARROWEST_REPORT = 40 };
+
+static bool locale_is_utf8(void)
+{
+    return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+}
+
+/* Numbers keep their point in every locale. All text is UTF-8, so any other locale gets ASCII. */
+static void set_language(bool ascii)
+{
+    setlocale(LC_CTYPE, "");
+    setlocale(LC_MESSAGES, "");
+    bindtextdomain(PACKAGE, getenv("TPROF_LOCALEDIR") ? getenv("TPROF_LOCALEDIR") : LOCALEDIR);
+    bind_textdomain_codeset(PACKAGE, ascii || !locale_is_utf8() ? "ASCII" : "UTF-8");
+    textdomain(PACKAGE);
+}
+
+static void fit_to_terminal(struct options *options)
+{
+    struct winsize size;
+    const bool has_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
+
+    if (options->verb == VERB_VIEW && (!has_terminal || options->display.medium == MEDIUM_JSON))
+        options->verb = VERB_REPORT;
+    if (options->display.width == 0)
+        options->display.width =
+            has_terminal && size.ws_col ? MAX(size.ws_col, NARROWEST_REPORT) : REPORT_WIDTH;
+    options->display.ascii = options->ascii_given || !locale_is_utf8();
+}
+
+static int write_about_tprof(const struct options *options)
+{
+    struct output output;
+    struct error error;
+
+    if (options->help)
+        help_write(options);
+    else if (options->help_keys)
+        tui_write_keys(stdout);
+    else
+        puts(PACKAGE_STRING);
+    return output_open(&output, "-", &error) && output_close(&output, true, &error)
+               ? EXIT_SUCCESS
+               : message_failure(&error);
+}
+
+static int refuse_usage(const struct options *options, const struct error *error)
+{
+    message("%s", error->message);
+    fprintf(stderr, _("Usage: %s\nTry 'tprof --help' for examples.\n"),
+            verb_rows[options->verb].usage);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    struct options options;
+    struct error error;
+    int status;
+
+    if (argc > 1 && strcmp(argv[1], "--complete") == 0) {
+        help_complete(argc - 2, argv + 2);
+        return EXIT_SUCCESS;
+    }
+    set_language(false);
+    if (!options_parse(&options, argc, argv, &error)) {
+        status = refuse_usage(&options, &error);
+    } else if (options.help || options.help_keys || options.version) {
+        status = write_about_tprof(&options);
+    } else {
+        set_language(options.ascii_given);
+        fit_to_terminal(&options);
+        status = run_command(&options);
+    }
+    options_free(&options);
+    return status;
+}

@@ -1,0 +1,326 @@
+#include "cli/option_table.h"
+
+#include "base/i18n.h"
+#include "base/units.h"
+#include "import/import.h"
+
+#include <limits.h>
+
+enum {
+    VIEW = 1 << VERB_VIEW,
+    RECORD = 1 << VERB_RECORD,
+    REPORT = 1 << VERB_REPORT,
+    EXPORT = 1 << VERB_EXPORT,
+    SHOWING = VIEW | REPORT,
+    ASKING = SHOWING | EXPORT,
+    ANY = ASKING | RECORD,
+};
+
+enum { WIDEST_REPORT = 10000 };
+
+const struct verb_row verb_rows[VERB_COUNT] = {
+    [VERB_VIEW] = {"view", "tprof [view] [OPTION...] SOURCE",
+                   N_("open the screen; a process is shown live"),
+                   N_("  tprof -p 4121                    watch a running process\n"
+                      "  tprof view perf.folded           open a file of any known format\n"
+                      "  tprof -- make -j8                run a command, then look at it\n"
+                      "  tprof new.pb.gz --base old.pb.gz\n"
+                      "  ssh -n host tprof record -p 4121 -o - | tprof view -\n")},
+    [VERB_RECORD] = {"record", "tprof record [OPTION...] SOURCE",
+                     N_("sample into a recording, which is a pprof file"),
+                     N_("  tprof record -p 4121 -d 30 -o server.pb.gz\n"
+                        "  tprof record --locks -- ./server --port 8080\n")},
+    [VERB_REPORT] = {"report", "tprof report [OPTION...] SOURCE",
+                     N_("print a view as text or JSON"),
+                     N_("  tprof report -p 4121 -d 5 --view functions --top 20\n"
+                        "  tprof report server.pb.gz --metric offcpu --thread worker\n"
+                        "  tprof report perf.data --focus malloc --format json\n")},
+    [VERB_EXPORT] = {"export", "tprof export [OPTION...] SOURCE --to FORMAT",
+                     N_("write a profile for another tool"),
+                     N_("  tprof export server.pb.gz --to svg -o server.svg\n"
+                        "  perf script | tprof export - --to folded --by-thread\n")},
+};
+
+const char *verb_names(size_t index)
+{
+    return index < VERB_COUNT ? verb_rows[index].name : NULL;
+}
+
+static const char *engine_names(size_t index)
+{
+    static const char *const names[] = {
+        [ENGINE_AUTO] = "auto", [ENGINE_PTRACE] = "ptrace", [ENGINE_PERF] = "perf"};
+
+    return index < COUNT_OF(names) ? names[index] : NULL;
+}
+
+static const char *medium_names(size_t index)
+{
+    static const char *const names[] = {"text", "json"};
+
+    return index < COUNT_OF(names) ? names[index] : NULL;
+}
+
+/* Only for completion: a file has metrics of its own. */
+static const char *metric_names(size_t index)
+{
+    static const char *const names[] = {METRIC_CPU, METRIC_OFFCPU, METRIC_WALL};
+
+    return index < COUNT_OF(names) ? names[index] : NULL;
+}
+
+static const char *view_names(size_t index)
+{
+    return view_type_at(index) ? view_type_at(index)->name : NULL;
+}
+
+static const char *exporter_names(size_t index)
+{
+    return export_at(index) ? export_at(index)->name : NULL;
+}
+
+/* Every view's, with repeats. */
+static const char *sort_names(size_t index)
+{
+    const struct view_type *type;
+
+    for (size_t i = 0; (type = view_type_at(i)); i++)
+        for (const char *const *sort = type->sorts; sort && *sort; sort++)
+            if (index-- == 0)
+                return *sort;
+    return NULL;
+}
+
+enum number { NUMBER_PID, NUMBER_RATE, NUMBER_TOP, NUMBER_WIDTH };
+
+static bool take_number(struct options *options, const char *value, int variant,
+                        struct error *error)
+{
+    static const struct {
+        const char *option;
+        uint64_t least, most;
+    } ranges[] = {
+        [NUMBER_PID] = {"-p", 1, INT_MAX},
+        [NUMBER_RATE] = {"-F", 1, SAMPLER_MAX_RATE},
+        [NUMBER_TOP] = {"--top", 1, INT_MAX},
+        [NUMBER_WIDTH] = {"--width", 40, WIDEST_REPORT},
+    };
+    struct span text = span_trim(span_of(value));
+    uint64_t number;
+
+    if (!span_take_unsigned(&text, 10, &number) || text.length || number < ranges[variant].least ||
+        number > ranges[variant].most)
+        return FAIL(error, _("%s takes one whole number from %lu to %lu, not '%s'"),
+                    ranges[variant].option, (unsigned long)ranges[variant].least,
+                    (unsigned long)ranges[variant].most, value);
+    if (variant == NUMBER_PID && options->sampling.pid)
+        return FAIL(error, "%s", _("-p takes one process"));
+    if (variant == NUMBER_PID)
+        options->sampling.pid = (pid_t)number;
+    else if (variant == NUMBER_RATE)
+        options->sampling.rate = (unsigned)number;
+    else if (variant == NUMBER_TOP)
+        options->query.top = (uint32_t)number;
+    else
+        options->display.width = number;
+    return true;
+}
+
+static bool take_duration(struct options *options, const char *value, int variant,
+                          struct error *error)
+{
+    struct span text = span_of(value);
+    int64_t *duration = &options->sampling.duration;
+
+    (void)variant;
+    span_take_suffix(&text, "s");
+    if (span_take_decimal(&text, 9, duration) && text.length == 0 && *duration > 0 &&
+        *duration < INT64_MAX / 2)
+        return true;
+    return FAIL(error, _("-d takes a number of seconds above zero, not '%s'"), value);
+}
+
+enum choice { CHOICE_ENGINE, CHOICE_INPUT, CHOICE_VIEW, CHOICE_MEDIUM, CHOICE_EXPORTER };
+
+static bool take_choice(struct options *options, const char *value, int variant,
+                        struct error *error)
+{
+    static const struct {
+        choices *list;
+        const char *complaint;
+    } kinds[] = {
+        [CHOICE_ENGINE] = {engine_names, N_("unknown engine")},
+        [CHOICE_INPUT] = {import_format_name, N_("unknown input format")},
+        [CHOICE_VIEW] = {view_names, N_("unknown view")},
+        [CHOICE_MEDIUM] = {medium_names, N_("unknown report format")},
+        [CHOICE_EXPORTER] = {exporter_names, N_("unknown export format")},
+    };
+    const int index = choices_find(kinds[variant].list, value, _(kinds[variant].complaint), error);
+
+    if (index < 0)
+        return false;
+    if (variant == CHOICE_ENGINE)
+        options->sampling.engine = (enum engine_choice)index;
+    else if (variant == CHOICE_INPUT)
+        options->input_format = value;
+    else if (variant == CHOICE_VIEW)
+        options->request.type = view_type_at((size_t)index);
+    else if (variant == CHOICE_MEDIUM)
+        options->display.medium = index ? MEDIUM_JSON : MEDIUM_TEXT;
+    else
+        options->exporter = export_at((size_t)index);
+    return true;
+}
+
+/* For these two the variant is the place of a field in struct options. */
+#define TEXT(field) take_text, offsetof(struct options, field)
+#define FLAG(field) take_flag, offsetof(struct options, field)
+
+static bool take_text(struct options *options, const char *value, int variant, struct error *error)
+{
+    (void)error;
+    memcpy((char *)options + variant, &value, sizeof value);
+    return true;
+}
+
+static bool take_flag(struct options *options, const char *value, int variant, struct error *error)
+{
+    (void)value;
+    (void)error;
+    *(bool *)((char *)options + variant) = true;
+    return true;
+}
+
+static bool take_metric(struct options *options, const char *value, int variant,
+                        struct error *error)
+{
+    (void)variant;
+    (void)error;
+    query_set_metric(&options->query, value);
+    return true;
+}
+
+static struct scope *scope_of(struct options *options, int side)
+{
+    options->query.has_base_scope |= side == SIDE_BASE;
+    return side == SIDE_BASE ? &options->query.base_scope : &options->query.scope;
+}
+
+/* Given again, it adds threads. */
+static bool take_threads(struct options *options, const char *value, int side, struct error *error)
+{
+    struct scope *scope = scope_of(options, side);
+    char *source = scope->threads ? memory_format("%s|%s", pattern_source(scope->threads), value)
+                                  : memory_string(value);
+
+    scope_set_threads(scope, pattern_new(source, error));
+    free(source);
+    return scope->threads != NULL;
+}
+
+static bool take_time(struct options *options, const char *value, int side, struct error *error)
+{
+    return scope_parse_time(scope_of(options, side), value, error);
+}
+
+static bool take_grouping(struct options *options, const char *value, int grouping,
+                          struct error *error)
+{
+    (void)value;
+    (void)error;
+    options->query.grouping = (enum grouping)grouping;
+    return true;
+}
+
+static bool take_transform(struct options *options, const char *value, int kind,
+                           struct error *error)
+{
+    struct pattern *pattern = value ? pattern_new(value, error) : NULL;
+
+    if (value && !pattern)
+        return false;
+    query_add_transform(&options->query, (enum transform_kind)kind, pattern);
+    return true;
+}
+
+static bool take_search(struct options *options, const char *value, int variant,
+                        struct error *error)
+{
+    (void)variant;
+    query_set_search(&options->query, pattern_new(value, error));
+    return options->query.search != NULL;
+}
+
+static bool take_threshold(struct options *options, const char *value, int variant,
+                           struct error *error)
+{
+    (void)variant;
+    return query_parse_threshold(&options->query, value, error);
+}
+
+static bool take_figures(struct options *options, const char *value, int figures,
+                         struct error *error)
+{
+    (void)value;
+    (void)error;
+    options->display.figures = (enum figures)figures;
+    return true;
+}
+
+// clang-format off
+static const struct option_row rows[] = {
+    {"pid", 'p', "PID", OPTIONS_SOURCE, ANY, take_number, NUMBER_PID, NULL, N_("sample this running process")},
+    {"base", 0, "FILE", OPTIONS_SOURCE, ASKING, TEXT(base), NULL, N_("compare with this profile")},
+    {"input-format", 0, "NAME", OPTIONS_SOURCE, ANY, take_choice, CHOICE_INPUT, import_format_name, N_("read files as this format, whatever they hold")},
+    {"instr-map", 0, "FILE", OPTIONS_SOURCE, ANY, TEXT(instr_map), NULL, N_("names for an XRay log: its map, or the program")},
+
+    {"frequency", 'F', "HZ", OPTIONS_SAMPLING, ANY, take_number, NUMBER_RATE, NULL, N_("samples a second (99)")},
+    {"duration", 'd', "SECONDS", OPTIONS_SAMPLING, ANY, take_duration, 0, NULL, N_("stop sampling after this long")},
+    {"engine", 0, "NAME", OPTIONS_SAMPLING, ANY, take_choice, CHOICE_ENGINE, engine_names, N_("auto, ptrace or perf (auto)")},
+    {"locks", 0, NULL, OPTIONS_SAMPLING, ANY, FLAG(sampling.count_locks), NULL, N_("with a COMMAND: count every pthread call")},
+
+    {"metric", 0, "NAME", OPTIONS_QUERY, ASKING, take_metric, 0, metric_names, N_("cpu, offcpu, wall, or one of the file's own")},
+    {"thread", 0, "REGEX", OPTIONS_QUERY, ASKING, take_threads, SIDE_NOW, NULL, N_("keep the threads with such a name, or this tid")},
+    {"by-thread", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_THREAD, NULL, N_("put each thread at the root")},
+    {"by-thread-name", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_THREAD_NAME, NULL, N_("the same, merging the threads of one name")},
+    {"time", 0, "FROM:TO", OPTIONS_QUERY, ASKING, take_time, SIDE_NOW, NULL, N_("seconds from the start; an end may be empty")},
+    {"base-thread", 0, "REGEX", OPTIONS_QUERY, ASKING, take_threads, SIDE_BASE, NULL, N_("compare with these threads of the same source")},
+    {"base-time", 0, "FROM:TO", OPTIONS_QUERY, ASKING, take_time, SIDE_BASE, NULL, N_("compare with this time of the same source")},
+    {"focus", 0, "REGEX", OPTIONS_QUERY, ASKING, take_transform, TRANSFORM_FOCUS, NULL, N_("keep the stacks through a match, from there on")},
+    {"exclude", 0, "REGEX", OPTIONS_QUERY, ASKING, take_transform, TRANSFORM_EXCLUDE, NULL, N_("drop the stacks through a match")},
+    {"hide", 0, "REGEX", OPTIONS_QUERY, ASKING, take_transform, TRANSFORM_HIDE, NULL, N_("merge matching frames into their callers")},
+    {"fold", 0, "REGEX", OPTIONS_QUERY, ASKING, take_transform, TRANSFORM_FOLD, NULL, N_("merge the recursion of matching functions")},
+    {"fold-recursion", 0, NULL, OPTIONS_QUERY, ASKING, take_transform, TRANSFORM_FOLD, NULL, N_("merge all direct and indirect recursion")},
+    {"search", 0, "REGEX", OPTIONS_QUERY, ASKING, take_search, 0, NULL, N_("mark matches and give their share")},
+    {"threshold", 0, "PERCENT", OPTIONS_QUERY, ASKING, take_threshold, 0, NULL, N_("smaller rows stay closed (1); 0 opens all")},
+    {"top", 0, "N", OPTIONS_QUERY, ASKING, take_number, NUMBER_TOP, NULL, N_("the number of rows")},
+    {"sort", 0, "KEY", OPTIONS_QUERY, ASKING, TEXT(request.sort), sort_names, N_("the order, such as total, self, name or count")},
+
+    {"view", 0, "VIEW", OPTIONS_OUTPUT, SHOWING, take_choice, CHOICE_VIEW, view_names, N_("one of the views below (tree)")},
+    {"format", 0, "FORMAT", OPTIONS_OUTPUT, SHOWING, take_choice, CHOICE_MEDIUM, medium_names, N_("text or json, for a report (text)")},
+    {"to", 0, "FORMAT", OPTIONS_OUTPUT, EXPORT, take_choice, CHOICE_EXPORTER, exporter_names, N_("one of the export formats below")},
+    {"output", 'o', "FILE", OPTIONS_OUTPUT, ANY, TEXT(output), NULL, N_("the recording or export; - is standard output")},
+    {"zoom", 0, "PATH", OPTIONS_OUTPUT, SHOWING, TEXT(request.zoom), NULL, N_("start a tree at this path, such as 'main;run'")},
+    {"function", 0, "NAME", OPTIONS_OUTPUT, SHOWING, TEXT(request.function), NULL, N_("choose this function, for its source or callers")},
+    {"source-dir", 0, "DIR", OPTIONS_OUTPUT, SHOWING, TEXT(display.source_dir), NULL, N_("also look for source files here")},
+    {"shares", 0, NULL, OPTIONS_OUTPUT, SHOWING, take_figures, FIGURES_SHARES, NULL, N_("show percentages")},
+    {"amounts", 0, NULL, OPTIONS_OUTPUT, SHOWING, take_figures, FIGURES_AMOUNTS, NULL, N_("show times, bytes or counts")},
+    {"state-bars", 0, NULL, OPTIONS_OUTPUT, SHOWING, FLAG(display.state_bars), NULL, N_("show scheduling states on each row of the tree")},
+    {"width", 0, "COLUMNS", OPTIONS_OUTPUT, SHOWING, take_number, NUMBER_WIDTH, NULL, N_("the width of a report's icicle or timeline")},
+    {"ascii", 0, NULL, OPTIONS_OUTPUT, SHOWING, FLAG(ascii_given), NULL, N_("use only ASCII")},
+
+    {"help", 'h', NULL, OPTIONS_OTHER, ANY, FLAG(help), NULL, N_("show this help")},
+    {"help-keys", 0, NULL, OPTIONS_OTHER, ANY, FLAG(help_keys), NULL, N_("show the keys of the screen")},
+    {"version", 'V', NULL, OPTIONS_OTHER, ANY, FLAG(version), NULL, N_("show the version")},
+};
+// clang-format on
+
+const struct option_row *option_row_at(size_t index)
+{
+    return index < COUNT_OF(rows) ? &rows[index] : NULL;
+}
+
+const char *option_names(size_t index)
+{
+    return index < COUNT_OF(rows) ? rows[index].name : NULL;
+}

@@ -1,0 +1,184 @@
+#include "cli/run.h"
+
+#include "base/i18n.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/message.h"
+#include "model/merge.h"
+#include "report/report.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+char *run_new_recording_name(void)
+{
+    const time_t now = time(NULL);
+    struct tm local;
+    char stamp[32];
+
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+    return memory_format("tprof-%s-%d.pb.gz", stamp, (int)getpid());
+}
+
+void run_survive_failed_writes(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+static bool add_base(struct run_state *run)
+{
+    const bool merged = !run->base || merge_profiles(run->profile, run->base, true, &run->error);
+
+    profile_free(run->base);
+    run->base = NULL;
+    return merged;
+}
+
+static void add_word(struct buffer *words, const char *word)
+{
+    buffer_add_text(words, words->length ? " " : "");
+    text_add_shell_word(words, word);
+}
+
+static void add_option(struct buffer *words, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    add_word(words, name);
+    add_word(words, value);
+}
+
+/* A recording stands for the process that it was made of. */
+static void describe_source(struct run_state *run)
+{
+    const struct options *options = run->options;
+    struct buffer *words = &run->source_words;
+
+    for (uint32_t i = 0; i < options->files.count; i++)
+        add_word(words, options->files.items[i]);
+    if (options->output) {
+        add_word(words, options->output);
+    } else if (options->sampling.pid) {
+        add_option(words, "-p", units_exact(options->sampling.pid, 0).text);
+        add_option(words, "-d",
+                   options->sampling.duration ? units_exact(options->sampling.duration, 9).text
+                                              : "10");
+    } else if (options->sampling.command) {
+        if (options->sampling.count_locks)
+            add_word(words, "--locks");
+        for (char *const *word = options->sampling.command; *word; word++)
+            add_word(&run->command_words, *word);
+    }
+    add_option(words, "--input-format", options->input_format);
+    add_option(words, "--instr-map", options->instr_map);
+    add_option(words, "--base", options->base);
+}
+
+bool run_open_screen(struct run_state *run)
+{
+    const struct options *options = run->options;
+
+    if (run->tui)
+        return true;
+    if (!add_base(run))
+        return false;
+    describe_source(run);
+
+    const struct tui_setup setup = {&options->query, &options->request, options->display,
+                                    buffer_text(&run->source_words), run->command_words.data};
+    run->tui = tui_open(run->profile, &setup, &run->error);
+    return run->tui != NULL;
+}
+
+static bool report(struct run_state *run, const struct analysis *analysis)
+{
+    const struct options *options = run->options;
+    struct output output;
+    struct view view;
+
+    view_init(&view, options->request.type, &options->display);
+    view.sort = options->request.sort;
+    view_build(&view, analysis);
+
+    bool done = request_apply(&options->request, &view, &run->error) &&
+                output_open(&output, "-", &run->error);
+    if (done) {
+        report_write(output.stream, &view,
+                     options->ascii_given || (options->display.ascii && isatty(STDOUT_FILENO)));
+        done = output_close(&output, true, &run->error);
+    }
+    view_free(&view);
+    return done;
+}
+
+/* Files need no sampling to become a recording. */
+static bool record_files(struct run_state *run, const struct analysis *analysis)
+{
+    char *path =
+        run->options->output ? memory_string(run->options->output) : run_new_recording_name();
+
+    umask(0077);
+    const bool done = export_write(export_find("pprof"), analysis, path, &run->error);
+    if (done && !run->options->output)
+        message(_("recorded in %s"), path);
+    free(path);
+    return done;
+}
+
+static bool write_result(struct run_state *run)
+{
+    const struct options *options = run->options;
+    struct analysis *analysis =
+        add_base(run) ? analysis_new(run->profile, &options->query, &run->error) : NULL;
+    bool done;
+
+    if (!analysis)
+        return false;
+    if (analysis->idle && (options->verb == VERB_EXPORT || options->display.medium == MEDIUM_JSON))
+        message("%s", _("almost no CPU used: showing wall time"));
+    if (options->verb == VERB_EXPORT)
+        done = export_write(options->exporter, analysis, options->output ? options->output : "-",
+                            &run->error);
+    else
+        done = options->verb == VERB_RECORD ? record_files(run, analysis) : report(run, analysis);
+    analysis_free(analysis);
+    return done;
+}
+
+static bool finish(struct run_state *run)
+{
+    const struct options *options = run->options;
+
+    if (run->quit)
+        return true;
+    if (options->verb == VERB_VIEW) {
+        if (!run_open_screen(run))
+            return false;
+        if (options->sampling.command)
+            tui_set_status(run->tui, TUI_ENDED);
+        tui_wait(run->tui, -1);
+        return true;
+    }
+    message_notes(&run->profile->notes);
+    return (options->verb == VERB_RECORD && options_sample(options)) || write_result(run);
+}
+
+int run_command(const struct options *options)
+{
+    struct run_state run = {.options = options, .profile = profile_new()};
+    const bool done =
+        files_load_base(&run) &&
+        (run.quit || (options_sample(options) ? sampling_run(&run) : files_load(&run))) &&
+        finish(&run);
+
+    tui_close(run.tui);
+    profile_free(run.profile);
+    profile_free(run.base);
+    buffer_free(&run.source_words);
+    buffer_free(&run.command_words);
+    return done && !error_is_set(&run.error) ? run.status : message_failure(&run.error);
+}

@@ -1,0 +1,208 @@
+/* A live process as the source. */
+#include "base/i18n.h"
+#include "base/interrupt.h"
+#include "cli/message.h"
+#include "cli/run.h"
+#include "export/recorder.h"
+#include "model/coarsen.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { KEPT_SAMPLES = 200000, SIGNAL_STATUS_BASE = 128 };
+
+struct sampling {
+    struct run_state *run;
+    struct sampler *sampler;
+    struct feed *feed, *recorder_feed;
+    struct recorder *recorder;
+    char *path; /* of the recording, or NULL */
+    struct coarsener coarsener;
+    bool open; /* more may come from the feed */
+};
+
+static bool records_to_stdout(const struct options *options)
+{
+    return options->verb == VERB_RECORD && options->output && strcmp(options->output, "-") == 0;
+}
+
+/* The output is opened only after the attach, so that a failed one leaves an old file alone. */
+static bool start(struct sampling *sampling)
+{
+    const struct options *options = sampling->run->options;
+    struct error *error = &sampling->run->error;
+    struct sampler_options wanted = options->sampling;
+
+    wanted.command_output_to_stderr = records_to_stdout(options);
+    sampling->sampler = sampler_open(&wanted, error);
+    if (!sampling->sampler || !interrupt_catch(error) || !(sampling->feed = feed_new(error)))
+        return false;
+    run_survive_failed_writes();
+    if (options->verb == VERB_RECORD || (options->output && options->verb != VERB_EXPORT)) {
+        sampling->path =
+            options->output ? memory_string(options->output) : run_new_recording_name();
+        if (!(sampling->recorder_feed = feed_new(error)))
+            return false;
+        if (!(sampling->recorder = recorder_start(sampling->path, options->output != NULL,
+                                                  sampling->recorder_feed, error)))
+            return false;
+    }
+
+    struct feed *const feeds[] = {sampling->feed, sampling->recorder_feed};
+    sampling->open = sampler_start(sampling->sampler, feeds, sampling->recorder ? 2 : 1, error);
+    if (!sampling->open && sampling->recorder)
+        feed_close(sampling->recorder_feed);
+    return sampling->open;
+}
+
+static void take(struct sampling *sampling)
+{
+    struct run_state *run = sampling->run;
+
+    sampling->open = feed_take(sampling->feed, run->profile);
+    if (run->options->verb == VERB_RECORD)
+        profile_clear_samples(run->profile);
+    else if (!run->tui)
+        coarsen(&sampling->coarsener, run->profile);
+}
+
+static bool finish_recording(struct sampling *sampling, struct error *error)
+{
+    struct recorder *recorder = sampling->recorder;
+
+    sampling->recorder = NULL;
+    return !recorder || recorder_finish(recorder, error);
+}
+
+static bool recorder_has_ended(const struct sampling *sampling)
+{
+    struct pollfd end = {sampling->recorder ? recorder_descriptor(sampling->recorder) : -1, POLLIN,
+                         0};
+
+    return poll(&end, 1, 0) > 0;
+}
+
+/* Takes one batch. False for a signal, and when a recording that is the whole point has failed. */
+static bool wait_and_take(struct sampling *sampling)
+{
+    struct pollfd sources[] = {{feed_descriptor(sampling->feed), POLLIN, 0},
+                               {interrupt_descriptor(), POLLIN, 0}};
+
+    poll(sources, COUNT_OF(sources), -1);
+    take(sampling);
+    return !interrupt_signal() &&
+           !(sampling->run->options->verb == VERB_RECORD && recorder_has_ended(sampling));
+}
+
+static bool watch(struct sampling *sampling)
+{
+    struct run_state *run = sampling->run;
+
+    if (!wait_and_take(sampling)) {
+        run->quit = true;
+        return true;
+    }
+    if (!run_open_screen(run))
+        return false;
+    tui_set_status(run->tui, TUI_SAMPLING);
+    while (sampling->open && !(run->quit = !tui_wait(run->tui, feed_descriptor(sampling->feed)))) {
+        take(sampling);
+        if (recorder_has_ended(sampling) && !finish_recording(sampling, &run->error))
+            tui_tell(run->tui, "%s", run->error.message);
+    }
+    return true;
+}
+
+static void gather(struct sampling *sampling)
+{
+    const struct options *options = sampling->run->options;
+
+    if (options->sampling.pid && !options->sampling.duration && isatty(STDERR_FILENO))
+        message(_("sampling process %d; Ctrl-C ends it"), (int)options->sampling.pid);
+    while (sampling->open && wait_and_take(sampling))
+        continue;
+}
+
+static void drain(struct sampling *sampling)
+{
+    struct pollfd feed = {feed_descriptor(sampling->feed), POLLIN, 0};
+
+    sampler_stop(sampling->sampler);
+    while (sampling->open) {
+        poll(&feed, 1, -1);
+        take(sampling);
+    }
+}
+
+/* A signal sent to tprof alone is meant for the command too, which is then waited for. */
+static void see_command_out(struct sampling *sampling)
+{
+    const struct options *options = sampling->run->options;
+    const struct profile *profile = sampling->run->profile;
+
+    if (interrupt_signal() && !interrupt_was_typed())
+        sampler_signal_command(sampling->sampler, interrupt_signal());
+    else if (!interrupt_signal() && options->sampling.duration &&
+             profile->end >= options->sampling.duration && isatty(STDERR_FILENO))
+        message(_("sampling is done; waiting for %s to end"), options->sampling.command[0]);
+}
+
+static void tell_outcome(struct run_state *run, const struct sampler_outcome *outcome)
+{
+    const int status = outcome->command_status;
+
+    if (run->options->verb == VERB_RECORD && status != -1)
+        run->status =
+            WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    if (run->tui) {
+        tui_set_status(run->tui, outcome->target_ended ? TUI_ENDED : TUI_STOPPED);
+        if (outcome->target_ended && !error_is_set(&run->error))
+            tui_tell(run->tui, "%s", _("The process has exited; its profile stays."));
+    }
+    if (error_is_set(&outcome->failure)) {
+        notes_add(&run->profile->notes, NOTE_REMARK, "%s", outcome->failure.message);
+        run->status = EXIT_FAILURE;
+    }
+}
+
+/* Once sampling is over, Ctrl-C is a new wish; the screen needs the old one gone. */
+static void reset_interrupt(struct run_state *run)
+{
+    if (run->options->verb == VERB_VIEW && interrupt_signal() && interrupt_signal() != SIGINT)
+        run->quit = true;
+    interrupt_forget();
+    if (run->options->verb != VERB_VIEW)
+        signal(SIGINT, SIG_DFL);
+}
+
+bool sampling_run(struct run_state *run)
+{
+    const struct options *options = run->options;
+    struct sampling sampling = {.run = run, .coarsener.budget = KEPT_SAMPLES};
+    struct sampler_outcome outcome = {.command_status = -1};
+    const bool started = start(&sampling);
+    bool done = started;
+
+    if (started && options->verb == VERB_VIEW && options->sampling.pid)
+        done = watch(&sampling);
+    else if (started)
+        gather(&sampling);
+    if (started)
+        drain(&sampling);
+    if (started && options->sampling.command)
+        see_command_out(&sampling);
+
+    const bool recorded = sampling.recorder && finish_recording(&sampling, &run->error);
+    if (sampling.sampler)
+        sampler_close(sampling.sampler, started, &outcome);
+    tell_outcome(run, &outcome);
+    reset_interrupt(run);
+    if (started && recorded && options->verb == VERB_RECORD && !records_to_stdout(options))
+        message(_("recorded in %s"), sampling.path);
+    feed_free(sampling.feed);
+    feed_free(sampling.recorder_feed);
+    free(sampling.path);
+    return done;
+}
