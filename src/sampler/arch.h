@@ -29,4 +29,48 @@ enum arch_register {
 #define ARCH_BIT(number) (UINT32_C(1) << (number))
 #define ARCH_ALL_REGISTERS (ARCH_BIT(SNAPSHOT_REGISTERS) - 1)
 
+/* What a function hands back to its caller unchanged. */
+#define ARCH_PRESERVED \
+    (ARCH_BIT(ARCH_RBX) | ARCH_BIT(ARCH_FP) | ARCH_BIT(ARCH_R12) | ARCH_BIT(ARCH_R13) | \
+     ARCH_BIT(ARCH_R14) | ARCH_BIT(ARCH_R15))
+
+enum {
+    ARCH_WORD = 8,
+    ARCH_FRAME_RECORD = 16, /* a frame pointer points at its caller's, then the return address */
+    ARCH_CODE_AROUND = 16,  /* how much code before and after an address the functions below need */
+    ARCH_PROLOGUE = 128,
+};
+
+/* Machine code. These match patterns of bytes; they do not disassemble. */
+
+struct arch_branch {
+    enum { BRANCH_NONE, BRANCH_DIRECT, BRANCH_THROUGH_SLOT, BRANCH_COMPUTED } kind;
+    uint64_t operand; /* the target, or the slot that holds it */
+};
+
+/* The call with which `code` ends, at `address`. */
+struct arch_branch arch_call_before(struct span code, uint64_t address);
+
+/* The jump with which `code` starts, at `address`, as in a stub that stands for another function.
+ */
+struct arch_branch arch_jump_at(struct span code, uint64_t address);
+
+/* Whether the next instruction is part of the return from a signal handler. */
+bool arch_is_signal_return(struct span before, struct span after);
+
+/* Where that return finds a register of the interrupted code, from the stack pointer. */
+size_t arch_signal_slot(enum arch_register number);
+
+/* Where the return address is, from the stack pointer, if the next instruction tells; or -1. */
+int arch_return_offset(struct span before, struct span after);
+
+struct arch_prologue {
+    bool sets_frame_pointer;
+    bool is_variable; /* the frame is aligned or grown at run time */
+    uint32_t locals;  /* bytes reserved below the saved registers */
+};
+
+/* `code` runs from the start of a function. */
+struct arch_prologue arch_prologue(struct span code);
+
 #endif

@@ -27,4 +27,19 @@ void space_refresh(struct space *space, pid_t tid);
 /* Appends "variable" or "variable+0x28" if the address is inside a static object. */
 bool space_name_data(struct space *space, uint64_t address, struct buffer *name);
 
+/* The rest is for the unwinder. */
+
+struct mapping;
+
+struct image_cache *space_cache(const struct space *space);
+
+/* Says which thread the look-ups that follow are for. */
+void space_visit(struct space *space, pid_t tid);
+
+/*
+ * The mapping at the address, with its code and bias, or NULL; valid until the next call. If code
+ * `is_expected` there, a miss has the mappings read again.
+ */
+const struct mapping *space_find(struct space *space, uint64_t address, bool is_expected);
+
 #endif

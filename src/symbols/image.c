@@ -108,6 +108,17 @@ const GElf_Phdr *image_segment_at(const struct image *image, uint64_t address)
     return NULL;
 }
 
+bool image_covers(const struct image *image, uint64_t address)
+{
+    for (uint32_t i = 0; i < image->segments.count; i++) {
+        const GElf_Phdr *segment = &image->segments.items[i];
+
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
 /* Where the address is in the file, and how many of `size` bytes from there can be read. */
 static size_t locate(const struct image *image, uint64_t address, uint64_t size, off_t *offset)
 {

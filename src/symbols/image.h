@@ -31,6 +31,9 @@ const GElf_Phdr *image_segment(const struct image *image, uint32_t type);
 /* The loaded segment whose bytes in the file include the address, or NULL. */
 const GElf_Phdr *image_segment_at(const struct image *image, uint64_t address);
 
+/* Whether the address is in a loaded segment, zeroed data included. */
+bool image_covers(const struct image *image, uint64_t address);
+
 /* Copies what is loaded at the address, up to the end of its segment. Returns the count. */
 size_t image_read(const struct image *image, uint64_t address, void *bytes, size_t size);
 

@@ -1,0 +1,133 @@
+#include "sampler/jit.h"
+
+#include "base/units.h"
+#include "symbols/perf_map.h"
+#include "symbols/root.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define UPDATE_PERIOD (2 * NS_PER_MS)
+
+enum { START_TIME_FIELD = 22, CLOCK_SLACK_SECONDS = 2 };
+
+struct jit {
+    int root;
+    char *path;
+    uid_t owner;
+    time_t started_at;
+    int descriptor; /* -1 until the file appears */
+    int64_t updated_at;
+    struct perf_map map;
+};
+
+/* The rest of the first line of /proc/PID/FILE that starts with `prefix`; empty if none does. */
+static void read_line(pid_t pid, const char *name, const char *prefix, struct buffer *out)
+{
+    char *path = memory_format("/proc/%d/%s", pid, name), *line = NULL;
+    FILE *file = fopen(path, "re");
+    size_t capacity = 0;
+
+    buffer_clear(out);
+    while (file && out->length == 0 && getline(&line, &capacity, file) > 0)
+        if (span_starts_with(span_of(line), prefix))
+            buffer_add_text(out, line + strlen(prefix));
+    if (file)
+        fclose(file);
+    free(line);
+    free(path);
+}
+
+/* The number in the word at this position, counted from 1, or in the last word before it. */
+static uint64_t number_in(struct span text, unsigned position, uint64_t otherwise)
+{
+    struct span word = {0};
+    uint64_t number;
+
+    for (struct span next; position > 0 && span_take_word(&text, &next); position--)
+        word = next;
+    return span_take_unsigned(&word, 10, &number) ? number : otherwise;
+}
+
+static time_t start_time(struct span stat)
+{
+    const char *name_end = span_find_last(stat, ')'); /* of the second field */
+    struct timespec uptime;
+
+    if (!name_end || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
+        return 0;
+
+    const uint64_t ticks = number_in(span_of(name_end + 1), START_TIME_FIELD - 2, 0);
+    return time(NULL) - uptime.tv_sec + (time_t)ticks / sysconf(_SC_CLK_TCK);
+}
+
+struct jit *jit_new(pid_t pid, int root)
+{
+    struct jit *jit = memory_zeroed(1, sizeof *jit);
+    struct buffer line = {0};
+
+    jit->root = root_copy(root);
+    jit->descriptor = -1;
+    read_line(pid, "status", "NSpid:", &line); /* ends in the id that it knows itself by */
+    jit->path = memory_format("/tmp/perf-%d.map",
+                              (pid_t)number_in(buffer_span(&line), UINT32_MAX, (uint64_t)pid));
+    read_line(pid, "status", "Uid:", &line);
+    jit->owner = (uid_t)number_in(buffer_span(&line), 2, geteuid());
+    read_line(pid, "stat", "", &line);
+    jit->started_at = start_time(buffer_span(&line));
+    buffer_free(&line);
+    return jit;
+}
+
+void jit_free(struct jit *jit)
+{
+    if (!jit)
+        return;
+    if (jit->descriptor >= 0)
+        close(jit->descriptor);
+    root_close(jit->root);
+    perf_map_free(&jit->map);
+    free(jit->path);
+    free(jit);
+}
+
+const char *jit_path(const struct jit *jit)
+{
+    return jit->path;
+}
+
+/* The file may be a stranger's, or left by an earlier process with the same id. */
+static bool is_its_own(const struct jit *jit, int descriptor)
+{
+    struct stat status;
+
+    return fstat(descriptor, &status) == 0 && (status.st_uid == jit->owner || status.st_uid == 0) &&
+           status.st_mtime + CLOCK_SLACK_SECONDS >= jit->started_at;
+}
+
+/* A map that was deleted is still read, through the descriptor of the time before. */
+static void update(struct jit *jit)
+{
+    int descriptor = root_open(jit->root, jit->path);
+
+    if (descriptor >= 0 && is_its_own(jit, descriptor)) {
+        const int older = jit->descriptor;
+
+        jit->descriptor = descriptor;
+        descriptor = older;
+    }
+    if (descriptor >= 0)
+        close(descriptor);
+    if (jit->descriptor >= 0)
+        perf_map_update(&jit->map, jit->descriptor);
+    jit->updated_at = units_now();
+}
+
+const char *jit_name(struct jit *jit, uint64_t address)
+{
+    if (units_now() - jit->updated_at >= UPDATE_PERIOD)
+        update(jit);
+    return perf_map_find(&jit->map, address);
+}
