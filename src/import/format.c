@@ -9,6 +9,13 @@ extern const struct format pprof_format;
 /* Among equally likely formats the first wins, so the loosest come last. */
 static const struct format *const formats[] = {
     &pprof_format,
+extern const struct format perf_data_format;
+extern const struct format perf_script_format;
+
+/* Among equally likely formats the first wins, so the loosest come last. */
+static const struct format *const formats[] = {
+    &perf_data_format,
+    &perf_script_format,
     &folded_format,
 };
 

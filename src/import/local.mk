@@ -10,3 +10,7 @@ libtprof_a_SOURCES += src/import/pprof.c
 libtprof_a_SOURCES += src/import/pprof_heading.c src/import/pprof_heading.h
 libtprof_a_SOURCES += src/import/pprof_labels.c src/import/pprof_labels.h
 libtprof_a_SOURCES += src/import/pprof_tables.c src/import/pprof_tables.h
+libtprof_a_SOURCES += src/import/perf_data.c
+libtprof_a_SOURCES += src/import/perf_frames.c src/import/perf_frames.h
+libtprof_a_SOURCES += src/import/perf_line.c src/import/perf_line.h
+libtprof_a_SOURCES += src/import/perf_script.c

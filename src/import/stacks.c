@@ -16,6 +16,86 @@ struct frame_info stacks_annotated_frame(struct span name)
     return info;
 }
 
+/* The arrow before an inlined callee, or NULL. C++ and regular expressions have arrows too. */
+static const char *find_inlining(struct span name)
+{
+    const char *arrow = span_find(name, "->");
+
+    if (!arrow || arrow == name.data || arrow + 2 == span_end(name))
+        return NULL;
+    const struct span caller = span_between(name.data, arrow);
+    const bool before_letter = (unsigned)((arrow[2] | 0x20) - 'a') < 26 || arrow[2] == '_';
+    return before_letter && !span_ends_with(caller, "operator") && !span_find(caller, " ") &&
+                   !span_find(caller, "RegExp:")
+               ? arrow
+               : NULL;
+}
+
+/* "Ljava/io/File;::read" has the L of a type's signature before its class. */
+static struct span without_signature_mark(struct span name)
+{
+    const char *end = span_starts_with(name, "L") ? span_find(name, ";") : NULL;
+    const struct span class = end ? span_between(name.data, end) : span_of("");
+
+    return span_find(class, "/") && !span_find(class, " ") ? span_skip(name, 1) : name;
+}
+
+stack_id stacks_add_calls(struct profile *profile, stack_id caller, const struct frame_info *info)
+{
+    enum { MOST_INLINED = 256 };
+    struct frame_info call = *info;
+    struct span rest = info->name;
+
+    for (int calls = 0;; calls++) {
+        const char *arrow = calls < MOST_INLINED ? find_inlining(rest) : NULL;
+        call.name = without_signature_mark(arrow ? span_between(rest.data, arrow) : rest);
+        caller = profile_stack(profile, caller, profile_frame(profile, &call));
+        if (!arrow)
+            return caller;
+        call.kind = FRAME_INLINED;
+        rest = span_between(arrow + 2, span_end(rest));
+    }
+}
+
+const char *stacks_last_group(struct span text)
+{
+    size_t open = 0;
+
+    if (!span_ends_with(text, ")"))
+        return NULL;
+    for (size_t i = text.length; i-- > 0;) {
+        if (text.data[i] == ')')
+            open++;
+        else if (text.data[i] == '(' && --open == 0)
+            return text.data + i;
+    }
+    return NULL;
+}
+
+static bool take_last_number(struct span *text, uint32_t *number)
+{
+    const char *colon = span_find_last(*text, ':');
+    uint64_t value;
+
+    if (!colon)
+        return false;
+    struct span digits = span_between(colon + 1, span_end(*text));
+    if (!span_take_unsigned(&digits, 10, &value) || digits.length > 0 || value > UINT32_MAX)
+        return false;
+    *text = span_between(text->data, colon);
+    *number = (uint32_t)value;
+    return true;
+}
+
+bool stacks_split_place(struct span text, struct span *file, uint32_t *line)
+{
+    if (!take_last_number(&text, line))
+        return false;
+    take_last_number(&text, line);
+    *file = text;
+    return true;
+}
+
 static size_t skip_digits(struct span *text)
 {
     size_t count = 0;

@@ -7,6 +7,34 @@
 /* The frame for a name that may end in "_[k]", "_[j]" or "_[i]". */
 struct frame_info stacks_annotated_frame(struct span name);
 
+/*
+ * Adds the frame to a stack. A name such as "a->b", from a JVM's symbol map, is a and the
+ * function b that was inlined into it.
+ */
+stack_id stacks_add_calls(struct profile *profile, stack_id caller, const struct frame_info *info);
+
+static inline bool stacks_is_hex(char c)
+{
+    return is_digit(c) || (unsigned)((c | 0x20) - 'a') < 6;
+}
+
+/* The name without a "+0x1f" at its end. */
+static inline struct span stacks_without_offset(struct span name)
+{
+    size_t digits = name.length;
+
+    while (digits > 0 && stacks_is_hex(name.data[digits - 1]))
+        digits--;
+    name.length = span_ends_with(span_head(name, digits), "+0x") ? digits - 3 : name.length;
+    return name;
+}
+
+/* The parenthesis that opens the group at the end of the text, or NULL. */
+const char *stacks_last_group(struct span text);
+
+/* Splits "FILE:LINE" or "FILE:LINE:COLUMN". */
+bool stacks_split_place(struct span text, struct span *file, uint32_t *line);
+
 /* Whether the text is one unsigned decimal, of any size. */
 bool stacks_is_number(struct span text);
 
