@@ -3,21 +3,32 @@
 
 #include "base/i18n.h"
 
+extern const struct format bcc_format;
+extern const struct format bpftrace_format;
+extern const struct format calltree_format;
+extern const struct format dtrace_format;
 extern const struct format folded_format;
-extern const struct format pprof_format;
-
-/* Among equally likely formats the first wins, so the loosest come last. */
-static const struct format *const formats[] = {
-    &pprof_format,
+extern const struct format gdb_format;
 extern const struct format perf_data_format;
 extern const struct format perf_script_format;
+extern const struct format pprof_format;
+extern const struct format svg_format;
 
 /* Among equally likely formats the first wins, so the loosest come last. */
+/* clang-format off */
 static const struct format *const formats[] = {
+    &pprof_format,
     &perf_data_format,
+    &svg_format,
+    &calltree_format,
     &perf_script_format,
+    &bpftrace_format,
+    &gdb_format,
+    &dtrace_format,
+    &bcc_format,
     &folded_format,
 };
+/* clang-format on */
 
 const struct format *format_at(size_t index)
 {
@@ -89,6 +100,12 @@ void import_skip_line(struct import *import, const char *reason)
     notes_add(notes, NOTE_SKIPPED_LINES, "%s:%llu: %s", name, number, reason);
     if (input_line_is_open(import->input))
         notes_add(notes, NOTE_CUT_SHORT, _("%s:%llu: the last line is cut short"), name, number);
+}
+
+void import_note_cut_stack(struct import *import)
+{
+    notes_add(&import->profile->notes, NOTE_CUT_SHORT, _("%s:%llu: the last stack is cut short"),
+              input_name(import->input), (unsigned long long)input_line_number(import->input));
 }
 
 bool import_check_depth(struct import *import, size_t depth)

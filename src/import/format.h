@@ -9,7 +9,8 @@
 enum {
     LIMIT_LINE_BYTES = 64 << 20, /* also one JSON token, one XML token, one protobuf record */
     LIMIT_STACK_DEPTH = 1000000,
-    LIMIT_NESTING = 1000, /* of JSON, XML and YAML */
+    LIMIT_NESTING = 1000,     /* of JSON, XML and YAML */
+    LIMIT_ENTITY_BYTES = 256, /* the text that an XML entity stands for */
     /* Compressed data may grow to this size, and beyond it by this factor. */
     LIMIT_EXPANDED_BYTES = 256 << 20,
     LIMIT_EXPANSION = 300,
@@ -56,6 +57,9 @@ bool format_is_prompt(struct span line);
 
 /* Counts the current line as skipped, for a translated reason; an open one was cut short. */
 void import_skip_line(struct import *import, const char *reason);
+
+/* Says that the input ended inside a stack, which is left out. */
+void import_note_cut_stack(struct import *import);
 
 /* Whether a stack of this depth is within the limit; sets the error if not. */
 bool import_check_depth(struct import *import, size_t depth);

@@ -217,12 +217,8 @@ static bool is_unfinished(const struct reader *reader)
 
 static void drop_cut_sample(struct reader *reader)
 {
-    const struct import *import = reader->import;
-
     if (reader->pending.state != PENDING_NONE)
-        notes_add(&import->profile->notes, NOTE_CUT_SHORT,
-                  _("%s:%llu: the last sample is cut short"), input_name(import->input),
-                  (unsigned long long)reader->pending.line_number);
+        import_note_cut_stack(reader->import);
     drop_sample(reader);
 }
 

@@ -57,6 +57,19 @@ stack_id stacks_add_calls(struct profile *profile, stack_id caller, const struct
     }
 }
 
+struct span stacks_without_address(struct span text)
+{
+    enum { FEWEST_DIGITS = 6 }; /* "add" and "face" are names */
+    struct span rest = text;
+    uint64_t address;
+
+    span_take_prefix(&rest, "0x");
+    if (!span_take_unsigned(&rest, 16, &address) || text.length - rest.length < FEWEST_DIGITS ||
+        rest.length == 0 || !is_blank(rest.data[0]))
+        return text;
+    return span_trim_start(rest);
+}
+
 const char *stacks_last_group(struct span text)
 {
     size_t open = 0;
@@ -122,8 +135,7 @@ bool stacks_is_number(struct span text)
     return digits > 0 && text.length == 0;
 }
 
-/* The fewest decimals that hold the number, as far as any scale can. */
-static unsigned decimals_of(struct span number)
+unsigned stacks_decimals(struct span number)
 {
     for (unsigned scale = MAX_SCALE; scale > 0; scale--) {
         int64_t value;
@@ -136,6 +148,21 @@ static unsigned decimals_of(struct span number)
     return 0;
 }
 
+struct figure stacks_plain_figure(struct span figure, bool decimal_comma)
+{
+    const char *point = span_find_last(figure, '.'), *comma = span_find_last(figure, ',');
+    struct figure plain = {0};
+    size_t length = 0;
+
+    if (decimal_comma && comma && (!point || comma > point))
+        point = comma;
+    for (const char *at = figure.data; at < span_end(figure) && length + 1 < sizeof plain.text;
+         at++)
+        if (at == point || (*at != ',' && *at != '.'))
+            plain.text[length++] = (char)(at == point ? '.' : *at);
+    return plain;
+}
+
 void stacks_add_number(struct profile *profile, sample_id sample, metric_id metric,
                        struct span number)
 {
@@ -144,7 +171,7 @@ void stacks_add_number(struct profile *profile, sample_id sample, metric_id metr
     int64_t weight;
 
     if (!span_take_unsigned(&rest, 10, &whole) || rest.length > 0) {
-        profile_rescale(profile, metric, decimals_of(number));
+        profile_rescale(profile, metric, stacks_decimals(number));
     } else if (profile->metrics.items[metric].scale == 0 && whole <= INT64_MAX) {
         profile_add_weight(profile, sample, metric, (int64_t)whole);
         return;

@@ -2,6 +2,7 @@
 #ifndef TPROF_IMPORT_STACKS_H
 #define TPROF_IMPORT_STACKS_H
 
+#include "base/units.h"
 #include "model/profile.h"
 
 /* The frame for a name that may end in "_[k]", "_[j]" or "_[i]". */
@@ -29,6 +30,9 @@ static inline struct span stacks_without_offset(struct span name)
     return name;
 }
 
+/* The text without a leading address, if a name follows that. */
+struct span stacks_without_address(struct span text);
+
 /* The parenthesis that opens the group at the end of the text, or NULL. */
 const char *stacks_last_group(struct span text);
 
@@ -38,7 +42,14 @@ bool stacks_split_place(struct span text, struct span *file, uint32_t *line);
 /* Whether the text is one unsigned decimal, of any size. */
 bool stacks_is_number(struct span text);
 
-/* Adds such a number to a weight, and raises the metric's scale to hold its fraction. */
+/* The fewest decimals that hold such a number, as far as any scale can. */
+unsigned stacks_decimals(struct span number);
+
+/* A figure without its thousands' commas. With `decimal_comma`, "1,5" and "1.234,5" are fractions.
+ */
+struct figure stacks_plain_figure(struct span figure, bool decimal_comma);
+
+/* Adds a number to a weight, and raises the metric's scale to hold its fraction. */
 void stacks_add_number(struct profile *profile, sample_id sample, metric_id metric,
                        struct span number);
 
