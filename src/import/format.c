@@ -6,17 +6,27 @@
 extern const struct format bcc_format;
 extern const struct format bpftrace_format;
 extern const struct format calltree_format;
+extern const struct format cpuprofile_format;
 extern const struct format dtrace_format;
 extern const struct format folded_format;
 extern const struct format gdb_format;
 extern const struct format perf_data_format;
 extern const struct format perf_script_format;
 extern const struct format pprof_format;
+extern const struct format speedscope_format;
 extern const struct format svg_format;
+extern const struct format trace_event_format;
+extern const struct format xray_format;
+extern const struct format xray_yaml_format;
 
 /* Among equally likely formats the first wins, so the loosest come last. */
 /* clang-format off */
 static const struct format *const formats[] = {
+    &cpuprofile_format,
+    &speedscope_format,
+    &trace_event_format,
+    &xray_format,
+    &xray_yaml_format,
     &pprof_format,
     &perf_data_format,
     &svg_format,

@@ -61,6 +61,9 @@ void import_skip_line(struct import *import, const char *reason);
 /* Says that the input ended inside a stack, which is left out. */
 void import_note_cut_stack(struct import *import);
 
+/* Says that the format is unknown, and what tprof reads; false. */
+bool import_refuse_unknown(const struct import *import);
+
 /* Whether a stack of this depth is within the limit; sets the error if not. */
 bool import_check_depth(struct import *import, size_t depth);
 

@@ -59,12 +59,12 @@ static void list_formats(struct buffer *list)
         buffer_printf(list, "%s%s", i ? ", " : "", format_at(i)->name);
 }
 
-static bool refuse_format(const struct import *import)
+bool import_refuse_unknown(const struct import *import)
 {
     struct buffer list = {0};
 
     list_formats(&list);
-    if (import->options->format)
+    if (import->options->format && !format_named(import->options->format))
         error_format(import->error, _("there is no input format '%s'; the formats are %s"),
                      import->options->format, buffer_text(&list));
     else
@@ -102,11 +102,11 @@ static bool read_content(struct import *import, const struct watch *watch)
     const struct format *format = wanted ? format_named(wanted) : detect(import->input);
 
     if (wanted && !format)
-        return refuse_format(import);
+        return import_refuse_unknown(import);
     if (input_peek(import->input, 1).length == 0)
         return refuse_empty(import, NULL);
     if (!format)
-        return refuse_format(import);
+        return import_refuse_unknown(import);
     if (!format->read(import))
         return false;
     return watch->had_content || has_content(import->profile) || refuse_empty(import, format);

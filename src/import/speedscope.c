@@ -1,0 +1,468 @@
+/*
+ * speedscope's own JSON. A profile's unit may follow its numbers, and the frames may follow the
+ * profiles, so all is read first and given its meaning at the end.
+ */
+#include "base/i18n.h"
+#include "base/units.h"
+#include "import/json.h"
+#include "import/timeline.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { KEPT_DECIMALS = 6 }; /* of counts and bytes */
+
+static const struct unit {
+    const char *spelling, *metric, *unit;
+    unsigned scale; /* that gives nanoseconds */
+    bool is_time;
+} units[] = {
+    {"none", "samples", UNIT_COUNT, 0, false},
+    {"bytes", "bytes", UNIT_BYTES, 0, false},
+    {"nanoseconds", METRIC_WALL, UNIT_NANOSECONDS, 0, true},
+    {"microseconds", METRIC_WALL, UNIT_NANOSECONDS, 3, true},
+    {"milliseconds", METRIC_WALL, UNIT_NANOSECONDS, 6, true},
+    {"seconds", METRIC_WALL, UNIT_NANOSECONDS, 9, true},
+};
+
+/* digits / 10^scale */
+struct amount {
+    int64_t digits;
+    unsigned scale;
+};
+
+struct event {
+    struct amount at;
+    uint32_t frame;
+    bool opens;
+};
+
+/* One of the file's `profiles`. */
+struct track {
+    const struct unit *unit;
+    string_id name;
+    struct amount start;
+    struct index_list samples; /* paths; NO_INDEX for a bad one */
+    ARRAY(struct amount) weights;
+    ARRAY(struct event) events;
+};
+
+struct reader {
+    struct import *import;
+    struct json *json;
+    struct index_list frames;
+    struct trie paths; /* keys are indexes into `frames` */
+    size_t depth, deepest;
+    ARRAY(struct track) tracks;
+    stack_id *stack_of_path;
+    uint32_t *times_open; /* by function */
+    struct timeline *timeline;
+};
+
+/* Reading */
+
+/* With as many decimals as it has and as fit. */
+static bool parse_amount(const struct json *json, struct amount *amount)
+{
+    for (unsigned scale = MAX_SCALE + 1; scale-- > 0;) {
+        if (!json_decimal(json, scale, &amount->digits))
+            continue;
+        for (amount->scale = scale; amount->scale > 0 && amount->digits % 10 == 0; amount->scale--)
+            amount->digits /= 10;
+        return true;
+    }
+    return false;
+}
+
+static uint32_t parse_index(const struct json *json)
+{
+    int64_t index;
+
+    return json_integer(json, &index) && index >= 0 && index < NO_INDEX ? (uint32_t)index
+                                                                        : NO_INDEX;
+}
+
+static void parse_frame(struct reader *reader)
+{
+    struct profile *profile = reader->import->profile;
+    struct json *json = reader->json;
+    struct frame_info info = {.name = span_of(NAME_UNKNOWN)};
+    struct span text;
+
+    for (struct json_loop members = json_object(json); json_next(&members);) {
+        if (json_key_is(json, "name") && json_string(json, &text) && text.length)
+            info.name = profile_span(profile, profile_string(profile, text));
+        else if (json_key_is(json, "file") && json_string(json, &text))
+            info.file = profile_string(profile, text);
+        else if (json_key_is(json, "line") && parse_index(json) != NO_INDEX)
+            info.line = parse_index(json);
+    }
+    ARRAY_PUSH(&reader->frames, profile_frame(profile, &info));
+}
+
+static void parse_sample(struct reader *reader, struct track *track)
+{
+    struct json_loop items = json_array(reader->json);
+    uint32_t path = items.json ? TRIE_ROOT : NO_INDEX;
+    size_t depth = 0;
+
+    while (json_next(&items) && ++depth <= LIMIT_STACK_DEPTH)
+        path = trie_child(&reader->paths, path, parse_index(reader->json));
+    reader->deepest = MAX(reader->deepest, depth);
+    if (json_whole(reader->json))
+        ARRAY_PUSH(&track->samples, path);
+}
+
+static void parse_weight(struct reader *reader, struct track *track)
+{
+    struct amount weight = {0};
+    struct span text = {0};
+
+    json_string(reader->json, &text);
+    if (text.length == 0 || !is_digit(text.data[0]))
+        json_skip_record(reader->json, _("a weight is negative or not a number"));
+    else if (!parse_amount(reader->json, &weight))
+        reader->import->profile->overflowed = true;
+    ARRAY_PUSH(&track->weights, weight);
+}
+
+static void parse_event(struct json *json, struct track *track)
+{
+    struct event event = {.frame = NO_INDEX};
+    bool has_time = false, has_type = false;
+    struct span type;
+
+    for (struct json_loop members = json_object(json); json_next(&members);) {
+        if (json_key_is(json, "at")) {
+            has_time = parse_amount(json, &event.at);
+        } else if (json_key_is(json, "frame")) {
+            event.frame = parse_index(json);
+        } else if (json_key_is(json, "type") && json_string(json, &type)) {
+            event.opens = span_is(type, "O");
+            has_type = event.opens || span_is(type, "C");
+        }
+    }
+    if (has_time && has_type && event.frame != NO_INDEX)
+        ARRAY_PUSH(&track->events, event);
+    else if (json_whole(json))
+        json_skip_record(json, _("an event lacks its type, its frame or its time"));
+}
+
+static void parse_unit(struct reader *reader, struct track *track, struct span spelling)
+{
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (span_is(spelling, units[i].spelling)) {
+            track->unit = &units[i];
+            return;
+        }
+    }
+    notes_add(&reader->import->profile->notes, NOTE_REMARK,
+              _("the unit '%.*s' is unknown; its weights are shown as counts"),
+              SPAN_ARGS(spelling));
+}
+
+static void parse_track_member(struct reader *reader, struct track *track)
+{
+    struct json *json = reader->json;
+    struct json_loop items = json_array(json);
+    struct span text;
+
+    if (json_key_is(json, "name") && json_string(json, &text)) {
+        track->name = profile_string(reader->import->profile, text);
+    } else if (json_key_is(json, "unit") && json_string(json, &text)) {
+        parse_unit(reader, track, text);
+    } else if (json_key_is(json, "startValue")) {
+        parse_amount(json, &track->start);
+    } else if (json_key_is(json, "samples")) {
+        while (json_next(&items))
+            parse_sample(reader, track);
+    } else if (json_key_is(json, "weights")) {
+        while (json_next(&items))
+            parse_weight(reader, track);
+    } else if (json_key_is(json, "events")) {
+        while (json_next(&items))
+            parse_event(json, track);
+    }
+}
+
+static void parse_track(struct reader *reader)
+{
+    struct track track = {.unit = &units[0]};
+
+    for (struct json_loop members = json_object(reader->json); json_next(&members);)
+        parse_track_member(reader, &track);
+    /* Samples whose weights are lost can still be counted. */
+    if (track.samples.count > 0 && track.weights.count == 0)
+        track.unit = &units[0];
+    ARRAY_PUSH(&reader->tracks, track);
+}
+
+static void parse_file(struct reader *reader)
+{
+    struct profile *profile = reader->import->profile;
+    struct json *json = reader->json;
+    struct span name;
+
+    for (struct json_loop members = json_object(json); json_next(&members);) {
+        if (json_key_is(json, "name") && json_string(json, &name) && name.length) {
+            profile->origin.title = profile_string(profile, name);
+        } else if (json_key_is(json, "profiles")) {
+            for (struct json_loop items = json_array(json); json_next(&items);)
+                parse_track(reader);
+        } else if (json_key_is(json, "shared")) {
+            for (struct json_loop shared = json_object(json); json_next(&shared);)
+                if (json_key_is(json, "frames"))
+                    for (struct json_loop items = json_array(json); json_next(&items);)
+                        parse_frame(reader);
+        }
+    }
+}
+
+/* Giving it meaning */
+
+/* The amount times 10^scale, rounded. */
+static int64_t convert(struct profile *profile, struct amount amount, unsigned scale)
+{
+    int64_t value;
+
+    if (scale < amount.scale) {
+        const int64_t divisor = units_power_of_ten(amount.scale - scale);
+        return amount.digits / divisor + amount.digits % divisor * 2 / divisor;
+    }
+    if (!__builtin_mul_overflow(amount.digits, units_power_of_ten(scale - amount.scale), &value))
+        return value;
+    profile->overflowed = true;
+    return 0;
+}
+
+static frame_id frame_at(const struct reader *reader, uint32_t index)
+{
+    struct profile *profile = reader->import->profile;
+
+    if (index < reader->frames.count)
+        return reader->frames.items[index];
+    notes_add(&profile->notes, NOTE_REMARK, _("frames that the file does not list are shown as %s"),
+              NAME_UNKNOWN);
+    return profile_frame(profile, &(struct frame_info){.name = span_of(NAME_UNKNOWN)});
+}
+
+static void name_paths(struct reader *reader)
+{
+    reader->stack_of_path = memory_zeroed(reader->paths.nodes.count, sizeof(stack_id));
+    for (uint32_t path = 1; path < reader->paths.nodes.count; path++) {
+        const struct trie_node *node = &reader->paths.nodes.items[path];
+        reader->stack_of_path[path] =
+            profile_stack(reader->import->profile, reader->stack_of_path[node->parent],
+                          frame_at(reader, node->key));
+    }
+}
+
+/* Profiles of one name stay apart, as their times may overlap. */
+static thread_id make_thread(struct profile *profile, const struct track *track, uint32_t number)
+{
+    struct thread thread = {.pid = NO_TASK, .tid = NO_TASK, .name = track->name};
+    const uint32_t known = profile->threads.count;
+    const thread_id id = profile_thread(profile, &thread);
+
+    if (id == known || number == 1)
+        return id;
+    char *name = memory_format("%s #%" PRIu32, profile_text(profile, track->name), number);
+    thread.name = profile_string(profile, span_trim(span_of(name)));
+    free(name);
+    return profile_thread(profile, &thread);
+}
+
+/* Where a track's weights go. */
+struct column {
+    metric_id metric;
+    unsigned scale;
+    thread_id thread;
+};
+
+static struct column make_column(struct profile *profile, const struct track *track,
+                                 thread_id thread)
+{
+    const struct unit *unit = track->unit;
+    const metric_id metric = profile_metric(profile, span_of(unit->metric), span_of(unit->unit));
+    unsigned scale = 0;
+
+    if (unit->is_time)
+        return (struct column){metric, unit->scale, thread};
+    for (uint32_t i = 0; i < track->weights.count; i++)
+        scale = MAX(scale, track->weights.items[i].scale);
+    for (uint32_t i = 0; i < track->events.count; i++)
+        scale = MAX(scale, track->events.items[i].at.scale);
+    profile_rescale(profile, metric, MIN(scale, KEPT_DECIMALS));
+    return (struct column){metric, profile->metrics.items[metric].scale, thread};
+}
+
+static void add_weight(struct profile *profile, const struct column *column, stack_id stack,
+                       int64_t start, int64_t weight)
+{
+    const struct sample sample = {
+        .start = start, .length = weight, .stack = stack, .thread = column->thread};
+
+    profile_add_weight(profile, profile_add_sample(profile, &sample), column->metric, weight);
+}
+
+static void add_samples(struct reader *reader, const struct track *track,
+                        const struct column *column)
+{
+    struct profile *profile = reader->import->profile;
+    const bool timed = track->unit->is_time;
+    int64_t time = timed ? MAX(convert(profile, track->start, column->scale), 0) : NO_TIME;
+
+    for (uint32_t i = 0; i < track->samples.count; i++) {
+        const uint32_t path = track->samples.items[i];
+        if (path == NO_INDEX || (track->weights.count > 0 && i >= track->weights.count)) {
+            notes_add(&profile->notes, NOTE_SKIPPED_RECORDS,
+                      _("%s: a sample lacks its stack or its weight"),
+                      input_name(reader->import->input));
+            continue;
+        }
+        const struct amount amount =
+            track->weights.count ? track->weights.items[i] : (struct amount){.digits = 1};
+        const int64_t weight = convert(profile, amount, column->scale);
+        add_weight(profile, column, reader->stack_of_path[path], time, weight);
+        if (timed && __builtin_add_overflow(time, weight, &time))
+            profile->overflowed = true;
+    }
+}
+
+/* Events must be in order; one that is not happens when the one before did. */
+static int64_t event_time(struct profile *profile, const struct event *event, unsigned scale,
+                          int64_t before)
+{
+    const int64_t time = convert(profile, event->at, scale);
+
+    if (time < before)
+        notes_count(&profile->notes, NOTE_TIME_BACKWARDS, 1);
+    return MAX(time, before);
+}
+
+static void add_calls(struct reader *reader, const struct track *track, const struct column *column)
+{
+    int64_t time = INT64_MIN;
+
+    if (!reader->timeline)
+        reader->timeline = timeline_new(reader->import, UNIT_NANOSECONDS);
+    for (uint32_t i = 0; i < track->events.count; i++) {
+        const struct event *event = &track->events.items[i];
+        time = event_time(reader->import->profile, event, column->scale, time);
+        (event->opens ? timeline_enter : timeline_exit)(reader->timeline, column->thread, time,
+                                                        frame_at(reader, event->frame));
+    }
+}
+
+/* Closes the innermost call of the function and those above it, or with NO_INDEX every call. */
+static stack_id unwind(struct reader *reader, stack_id stack, function_id function)
+{
+    struct profile *profile = reader->import->profile;
+
+    while (stack != EMPTY_STACK) {
+        const function_id closed = profile_leaf(profile, stack)->function;
+        reader->times_open[closed]--;
+        reader->depth--;
+        stack = profile->stacks.nodes.items[stack].parent;
+        if (closed == function)
+            break;
+        notes_count(&profile->notes, NOTE_REPAIRED_CALLS, 1);
+    }
+    return stack;
+}
+
+/* Events that are not in time make no slices: the distance between two is a plain weight. */
+static void add_distances(struct reader *reader, const struct track *track,
+                          const struct column *column)
+{
+    struct profile *profile = reader->import->profile;
+    stack_id stack = EMPTY_STACK;
+    int64_t before = INT64_MIN, distance;
+
+    for (uint32_t i = 0; i < track->events.count; i++) {
+        const struct event *event = &track->events.items[i];
+        const int64_t at = event_time(profile, event, column->scale, before);
+        const frame_id frame = frame_at(reader, event->frame);
+        const function_id function = profile->frames.items[frame].function;
+
+        if (stack != EMPTY_STACK && at > before)
+            add_weight(profile, column, stack, NO_TIME,
+                       __builtin_sub_overflow(at, before, &distance) ? -1 : distance);
+        before = at;
+        if (event->opens) {
+            stack = profile_stack(profile, stack, frame);
+            reader->times_open[function]++;
+            reader->depth++;
+            reader->deepest = MAX(reader->deepest, reader->depth);
+        } else if (reader->times_open[function] > 0) {
+            stack = unwind(reader, stack, function);
+        } else {
+            notes_count(&profile->notes, NOTE_REPAIRED_CALLS, 1);
+        }
+    }
+    unwind(reader, stack, NO_INDEX);
+}
+
+static bool add_tracks(struct reader *reader)
+{
+    struct profile *profile = reader->import->profile;
+
+    name_paths(reader);
+    /* One more, for frames that the file does not list. */
+    reader->times_open = memory_zeroed((size_t)profile->functions.count + 1, sizeof(uint32_t));
+    for (uint32_t i = 0; i < reader->tracks.count; i++) {
+        const struct track *track = &reader->tracks.items[i];
+        if (track->samples.count == 0 && track->events.count == 0)
+            continue;
+        const struct column column =
+            make_column(profile, track, make_thread(profile, track, i + 1));
+        if (track->samples.count > 0)
+            add_samples(reader, track, &column);
+        else if (track->unit->is_time)
+            add_calls(reader, track, &column);
+        else
+            add_distances(reader, track, &column);
+    }
+    return import_check_depth(reader->import, reader->deepest) &&
+           (!reader->timeline || timeline_finish(reader->timeline));
+}
+
+static bool read_file(struct import *import)
+{
+    struct reader reader = {.import = import, .json = json_open(import)};
+
+    trie_init(&reader.paths);
+    parse_file(&reader);
+    const bool usable = json_close(reader.json) && add_tracks(&reader);
+
+    for (uint32_t i = 0; i < reader.tracks.count; i++) {
+        ARRAY_FREE(&reader.tracks.items[i].samples);
+        ARRAY_FREE(&reader.tracks.items[i].weights);
+        ARRAY_FREE(&reader.tracks.items[i].events);
+    }
+    if (reader.timeline)
+        timeline_free(reader.timeline);
+    ARRAY_FREE(&reader.tracks);
+    ARRAY_FREE(&reader.frames);
+    trie_free(&reader.paths);
+    free(reader.stack_of_path);
+    free(reader.times_open);
+    return usable;
+}
+
+static enum likeness detect(struct span head)
+{
+    if (json_has_key(head, "$schema") && span_find(head, "speedscope"))
+        return LIKENESS_CERTAIN;
+    return json_has_key(head, "profiles") ||
+                   (json_has_key(head, "shared") && span_find(head, "\"frames\""))
+               ? LIKENESS_STRONG
+               : LIKENESS_NONE;
+}
+
+const struct format speedscope_format = {
+    .name = "speedscope",
+    .description = N_("speedscope's JSON, sampled or evented"),
+    .detect = detect,
+    .read = read_file,
+};
