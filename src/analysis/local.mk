@@ -9,3 +9,6 @@ libtprof_a_SOURCES += src/analysis/tree.c src/analysis/tree.h
 libtprof_a_SOURCES += src/analysis/inverted.c src/analysis/inverted.h
 libtprof_a_SOURCES += src/analysis/state_times.c src/analysis/state_times.h
 libtprof_a_SOURCES += src/analysis/functions.c src/analysis/functions.h
+libtprof_a_SOURCES += src/analysis/lock_calls.c src/analysis/lock_calls.h
+libtprof_a_SOURCES += src/analysis/lock_stack.c src/analysis/lock_stack.h
+libtprof_a_SOURCES += src/analysis/locks.c src/analysis/locks.h

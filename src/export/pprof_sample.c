@@ -71,7 +71,7 @@ static void add_lock(struct pprof_sample *sample, lock_id lock)
     if (lock == NO_LOCK)
         return;
     add_string(sample, LABEL_LOCK, row->name);
-    add_string(sample, LABEL_LOCK_KIND, row->kind);
+    add_text(sample, LABEL_LOCK_KIND, lock_kind_code(row->kind));
     add_number(sample, LABEL_LOCK_ADDRESS, (int64_t)row->address);
     add_number(sample, LABEL_LOCK_PID, row->pid);
 }

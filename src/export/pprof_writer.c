@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "export/gzip.h"
 #include "export/pprof_sample.h"
+#include "model/lock_facts.h"
 #include "model/pprof.h"
 
 #include <inttypes.h>
@@ -237,6 +238,11 @@ static void write_sample(struct pprof_writer *writer, sample_id id)
     pprof_sample_write(&writer->sample, sample->stack);
 }
 
+static void hear_fact(void *writer, const struct fact *fact)
+{
+    pprof_writer_add_fact(writer, fact);
+}
+
 void pprof_writer_flush(struct pprof_writer *writer)
 {
     const struct profile *profile = writer->profile;
@@ -251,6 +257,7 @@ void pprof_writer_flush(struct pprof_writer *writer)
         if (writer->pending.length >= PENDING_BYTES)
             compress_pending(writer, GZIP_MORE);
     }
+    lock_facts_tell(profile, hear_fact, writer);
     if (profile->start != NO_TIME) {
         writer->start = MIN(writer->start, profile->start);
         writer->end = MAX(writer->end, profile->end);

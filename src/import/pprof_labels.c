@@ -1,5 +1,6 @@
 #include "import/pprof_labels.h"
 
+#include "model/lock_facts.h"
 #include "model/pprof.h"
 
 /* How other producers name threads. Such labels are kept as they are, too. */
@@ -125,7 +126,7 @@ static lock_id read_lock(const struct pprof_labels *labels)
     const struct lock lock = {
         .address = (uint64_t)labels->known[LABEL_LOCK_ADDRESS].number,
         .pid = labels->known[LABEL_LOCK_PID].number,
-        .kind = labels->known[LABEL_LOCK_KIND].text,
+        .kind = lock_kind_from_code(text_of(labels, LABEL_LOCK_KIND)),
         .name = labels->known[LABEL_LOCK].text,
     };
 
@@ -212,7 +213,7 @@ static bool take_fact(struct pprof_labels *labels, struct fact *fact)
         ARRAY_PUSH(&labels->holders, (struct pprof_holder){fact->thread, fact->stack});
         return true;
     }
-    return false;
+    return lock_facts_take(labels->tables->profile, fact);
 }
 
 bool pprof_labels_take_fact(struct pprof_labels *labels, stack_id stack)

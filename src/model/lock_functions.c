@@ -83,7 +83,7 @@ enum lock_kind lock_kind_from_code(struct span code)
 {
     enum lock_kind kind = 0;
 
-    while (kind < LOCK_KIND_COUNT && !span_is(code, kinds[kind].code))
+    while (kind < LOCK_FUTEX && !span_is(code, kinds[kind].code))
         kind++;
     return kind;
 }

@@ -45,7 +45,7 @@ uint32_t lock_function_named(struct span name);
 /* The spelling in JSON and recordings. */
 const char *lock_kind_code(enum lock_kind kind);
 
-/* The inverse of lock_kind_code; LOCK_KIND_COUNT for any other text. */
+/* The inverse of lock_kind_code; LOCK_FUTEX for any other text. */
 enum lock_kind lock_kind_from_code(struct span code);
 
 /* The translated word for the screen. */

@@ -3,6 +3,7 @@
 #include "base/i18n.h"
 #include "base/text.h"
 #include "views/figures.h"
+#include "views/lock_names.h"
 #include "views/names.h"
 #include "views/shorten.h"
 
@@ -237,8 +238,12 @@ void heading_add_trust(struct line *line, const struct view *view, const struct 
     struct buffer words = {0};
     struct figure share;
 
-    if (view->analysis->idle)
+    if (lock_banner(view->analysis->profile, &words))
+        line_add_span(line, INK_WARNING, buffer_span(&words));
+    if (view->analysis->idle) {
+        add_separator(line, view);
         line_add(line, INK_WARNING, _("almost no CPU used: showing wall time"));
+    }
     if (share_worth_telling(line, view, doubts->truncated, &share))
         line_printf(line, INK_WARNING, _("%s truncated"), share.text);
     if (share_worth_telling(line, view, doubts->unnamed, &share))

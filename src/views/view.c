@@ -18,7 +18,7 @@ static const struct view_type *const types[] = {
     // ---
     // slices
     // ---
-    // locks
+    &locks_view,
     // ---
     // source
 };

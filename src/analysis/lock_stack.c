@@ -1,0 +1,88 @@
+#include "analysis/lock_stack.h"
+
+static bool starts_with_any(struct span text, const char *const *prefixes)
+{
+    while (*prefixes && !span_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+/* The names serve for what is inlined from headers, and for static programs. */
+static bool is_runtime(const struct profile *profile, frame_id id)
+{
+    static const char *const modules[] = {
+        "libc.so", "libc-",    "libpthread", "libstdc++",      "libc++", "libgcc",
+        "libm.so", "ld-linux", "[vdso]",     "libtprof-locks", NULL,
+    };
+    static const char *const names[] = {
+        "__",       "std::", "void std::",   "bool std::", "core::",          "runtime.",
+        "pthread_", "sem_",  "start_thread", "clone",      "_start",          "_IO_",
+        "futex_",   "lll_",  "usleep",       "nanosleep",  "clock_nanosleep", NULL,
+    };
+    const struct frame *frame = &profile->frames.items[id];
+    const struct span name = span_of(profile_function_name(profile, frame->function));
+    const struct span path = profile_span(profile, profile->modules.items[frame->module].path);
+
+    if (frame->kind == FRAME_KERNEL || frame->kind == FRAME_THREAD)
+        return true;
+    if (path.length == 0 && span_starts_with(name, "["))
+        return true;
+    return starts_with_any(span_basename(path), modules) || starts_with_any(name, names);
+}
+
+/* Takes the frames innermost first. */
+static void finish(struct lock_stack *stack, const struct analysis *analysis)
+{
+    struct index_list *frames = &stack->frames;
+
+    if (frames->count == 0)
+        ARRAY_PUSH(frames, analysis->rewrite.no_stack_frame);
+    for (uint32_t low = 0, high = frames->count - 1; low < high; low++, high--) {
+        const frame_id frame = frames->items[low];
+        frames->items[low] = frames->items[high];
+        frames->items[high] = frame;
+    }
+    stack->own = stack->own_caller = NO_INDEX;
+    stack->outermost = 0;
+    for (uint32_t place = 0; place < frames->count; place++) {
+        if (is_runtime(analysis->profile, frames->items[place]))
+            continue;
+        if (stack->own == NO_INDEX)
+            stack->outermost = place;
+        stack->own_caller = stack->own;
+        stack->own = place;
+    }
+    if (stack->own == NO_INDEX)
+        stack->own = frames->count - 1;
+}
+
+void lock_stack_read_whole(struct lock_stack *out, const struct analysis *analysis, stack_id stack)
+{
+    const struct trie_node *nodes = analysis->profile->stacks.nodes.items;
+
+    out->frames.count = 0;
+    for (; stack != EMPTY_STACK; stack = nodes[stack].parent)
+        ARRAY_PUSH(&out->frames, nodes[stack].key);
+    finish(out, analysis);
+}
+
+void lock_stack_read(struct lock_stack *out, const struct analysis *analysis, thread_id thread,
+                     stack_id stack)
+{
+    node_id node = analysis_node(analysis, thread, stack);
+
+    if (node == NO_INDEX) {
+        lock_stack_read_whole(out, analysis, stack);
+        return;
+    }
+    out->frames.count = 0;
+    for (; node != TRIE_ROOT; node = tree_parent(&analysis->tree, node))
+        ARRAY_PUSH(&out->frames, tree_frame(&analysis->tree, node));
+    finish(out, analysis);
+}
+
+function_id lock_stack_function(const struct lock_stack *stack, const struct profile *profile,
+                                uint32_t place)
+{
+    return profile->frames.items[stack->frames.items[place]].function;
+}
