@@ -1,6 +1,7 @@
 /* Folded stacks: "a;b;c WEIGHT", or "a;b;c BASE WEIGHT" on every line of a comparison. */
 #include "base/i18n.h"
 #include "import/format.h"
+#include "import/lexicon.h"
 #include "import/stacks.h"
 
 /* Which side of bcc's separators a frame is on: "user;-;kernel;--;waker's kernel;-;user". */
@@ -22,8 +23,10 @@ struct reader {
     struct import *import;
     metric_id metric;
     struct string_pool spellings;
+    string_id border, waker_border;
     struct index_list frame_of_spelling; /* the frame plus one, or zero */
-    ARRAY(struct span) spelling_of_frame;
+    ARRAY(struct span) words;            /* the frames of the line being read */
+    struct index_list word_ids;
     struct tally tally;
     bool seen_stack, one_weight;
     struct string_pool rests;
@@ -78,77 +81,62 @@ static size_t frame_length(struct span text)
     }
 }
 
-static frame_id spelled_frame(struct reader *reader, struct span spelling)
+static frame_id spelled_frame(struct reader *reader, string_id spelling)
 {
-    const string_id id = string_pool_add(&reader->spellings, spelling);
+    struct index_list *known = &reader->frame_of_spelling;
 
-    if (id >= reader->frame_of_spelling.count)
-        ARRAY_EXTEND(&reader->frame_of_spelling, (size_t)id + 1);
-    if (reader->frame_of_spelling.items[id] == 0) {
-        const struct frame_info info = stacks_annotated_frame(spelling);
-        const frame_id frame = profile_frame(reader->import->profile, &info);
-        reader->frame_of_spelling.items[id] = frame + 1;
-        ARRAY_EXTEND(&reader->spelling_of_frame, (size_t)frame + 1);
-        if (!span_starts_with(spelling, "-"))
-            reader->spelling_of_frame.items[frame] = reader->spellings.strings.items[id];
+    if (spelling >= known->count)
+        ARRAY_EXTEND(known, (size_t)spelling + 1);
+    if (known->items[spelling] == 0) {
+        const struct frame_info info =
+            stacks_annotated_frame(reader->spellings.strings.items[spelling]);
+        known->items[spelling] = profile_frame(reader->import->profile, &info) + 1;
     }
-    return reader->frame_of_spelling.items[id] - 1;
+    return known->items[spelling] - 1;
 }
 
-static void add_frame(struct reader *reader, struct path *path, struct span spelling)
+static void add_frame(struct reader *reader, struct path *path, string_id spelling)
 {
     struct profile *profile = reader->import->profile;
 
-    if (span_is(spelling, "-")) {
+    if (spelling == reader->border) {
         path->side = path->side == SIDE_USER ? SIDE_KERNEL : SIDE_WAKER;
-    } else if (span_is(spelling, "--")) {
+    } else if (spelling == reader->waker_border) {
         path->side = path->side == SIDE_KERNEL ? SIDE_KERNEL : SIDE_WAKER;
     } else if (path->side == SIDE_KERNEL) {
+        const struct span text = reader->spellings.strings.items[spelling];
         path->stack =
-            profile_call(profile, path->stack, stacks_annotated_frame(spelling).name, FRAME_KERNEL);
+            profile_call(profile, path->stack, stacks_annotated_frame(text).name, FRAME_KERNEL);
         return;
     }
     path->stack = profile_stack(profile, path->stack, spelled_frame(reader, spelling));
 }
 
-/* Most frames are their caller's first callee, which one comparison finds without a hash. */
-static bool follow_first_callee(const struct reader *reader, struct path *path, struct span *text)
-{
-    const struct trie_node *nodes = reader->import->profile->stacks.nodes.items;
-    const stack_id callee = nodes[path->stack].first_child;
-
-    if (nodes[callee].key >= reader->spelling_of_frame.count || path->side == SIDE_KERNEL)
-        return false;
-    const struct span known = reader->spelling_of_frame.items[nodes[callee].key];
-    if (known.length == 0 || known.length + 1 >= text->length || text->data[known.length] != ';' ||
-        text->data[known.length + 1] == ' ' || memcmp(text->data, known.data, known.length) != 0)
-        return false;
-    path->stack = callee;
-    *text = span_skip(*text, known.length + 1);
-    return true;
-}
-
 /* Removes every frame but the last. */
 static bool take_callers(struct reader *reader, struct span *text, struct path *path)
 {
-    *path = (struct path){EMPTY_STACK, SIDE_USER};
-    for (size_t depth = 1; depth <= LIMIT_STACK_DEPTH; depth++) {
-        if (follow_first_callee(reader, path, text))
-            continue;
-        const size_t length = frame_length(*text);
-        if (length == text->length)
-            return true;
-        if (length > 0 || depth > 1)
-            add_frame(reader, path, span_head(*text, length));
+    reader->words.count = 0;
+    span_take_prefix(text, ";");
+    for (size_t length; (length = frame_length(*text)) < text->length;) {
+        ARRAY_PUSH(&reader->words, span_head(*text, length));
         *text = span_skip(*text, length + 1);
+        if (reader->words.count == LIMIT_STACK_DEPTH)
+            return import_check_depth(reader->import, (size_t)LIMIT_STACK_DEPTH + 1);
     }
-    return import_check_depth(reader->import, (size_t)LIMIT_STACK_DEPTH + 1);
+    ARRAY_RESERVE(&reader->word_ids, reader->words.count);
+    lexicon_add_all(&reader->spellings, reader->words.items, reader->words.count,
+                    reader->word_ids.items);
+    *path = (struct path){EMPTY_STACK, SIDE_USER};
+    for (uint32_t i = 0; i < reader->words.count; i++)
+        add_frame(reader, path, reader->word_ids.items[i]);
+    return true;
 }
 
+/* A stack that ends in a semicolon ends in a frame without a name. */
 static stack_id end_stack(struct reader *reader, struct path path, struct span last_frame)
 {
-    if (last_frame.length > 0)
-        add_frame(reader, &path, last_frame);
+    if (last_frame.length > 0 || path.stack != EMPTY_STACK)
+        add_frame(reader, &path, string_pool_add(&reader->spellings, last_frame));
     return path.stack;
 }
 
@@ -188,7 +176,7 @@ static void hold_back(struct reader *reader, struct path callers, struct span re
 static bool read_line(struct reader *reader, struct span line)
 {
     struct span text = line, weight, base_weight;
-    struct path callers;
+    struct path callers = {0};
 
     if (line.length == 0 || is_comment(line) || (!reader->seen_stack && format_is_prompt(line)))
         return true;
@@ -226,6 +214,8 @@ static bool read_folded(struct import *import)
 
     string_pool_init(&reader.spellings);
     string_pool_init(&reader.rests);
+    reader.border = string_pool_add(&reader.spellings, span_of("-"));
+    reader.waker_border = string_pool_add(&reader.spellings, span_of("--"));
     for (struct span line; sound && input_line(import->input, &line);)
         sound = read_line(&reader, line);
     settle_doubts(&reader);
@@ -233,7 +223,8 @@ static bool read_folded(struct import *import)
     string_pool_free(&reader.spellings);
     string_pool_free(&reader.rests);
     ARRAY_FREE(&reader.frame_of_spelling);
-    ARRAY_FREE(&reader.spelling_of_frame);
+    ARRAY_FREE(&reader.words);
+    ARRAY_FREE(&reader.word_ids);
     tally_free(&reader.tally);
     return sound;
 }

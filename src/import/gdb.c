@@ -2,14 +2,14 @@
 #include "base/i18n.h"
 #include "import/format.h"
 #include "import/gdb_frame.h"
+#include "import/stacks.h"
 
 /* A frame goes on in lines indented by up to this much; `bt full` indents variables further. */
 enum { CONTINUATION_INDENT = 4 };
 
 struct reader {
     struct import *import;
-    struct buffer text; /* of the last frame, which further lines may continue */
-    struct buffer name;
+    struct buffer text;              /* of the last frame, which further lines may continue */
     ARRAY(struct frame_info) frames; /* the innermost first */
     thread_id thread;                /* of the heading above them */
     int64_t pid;
@@ -58,14 +58,13 @@ static void finish_frame(struct reader *reader)
     /* gdb leaves out an address that the frame above has too, which was then inlined here. */
     if (!frame.has_address && reader->frames.count > 0 && !span_ends_with(frame.name, "called>"))
         ARRAY_LAST(&reader->frames).kind = FRAME_INLINED;
-    if (frame.name.length == 0) {
-        buffer_clear(&reader->name);
-        buffer_printf(&reader->name, "[%.*s]", SPAN_ARGS(span_basename(frame.module)));
-        frame.name = frame.module.length ? buffer_span(&reader->name) : span_of(NAME_UNKNOWN);
-    }
+
+    const module_id module = profile_module_named(profile, frame.module);
+    const string_id name = frame.name.length ? profile_string(profile, frame.name)
+                                             : stacks_name_by_module(profile, module);
     const struct frame_info info = {
-        .name = profile_span(profile, profile_string(profile, frame.name)),
-        .module = profile_module_named(profile, frame.module),
+        .name = profile_span(profile, name),
+        .module = module,
         .file = profile_string(profile, frame.file),
         .line = frame.line,
     };
@@ -173,7 +172,6 @@ static bool read_dump(struct import *import)
         finish_stack(&reader);
     settle_lone_stacks(&reader);
     buffer_free(&reader.text);
-    buffer_free(&reader.name);
     ARRAY_FREE(&reader.frames);
     ARRAY_FREE(&reader.lone_stacks);
     return sound;

@@ -32,3 +32,4 @@ libtprof_a_SOURCES += src/import/xray.c
 libtprof_a_SOURCES += src/import/xray_log.c src/import/xray_log.h
 libtprof_a_SOURCES += src/import/xray_map.c src/import/xray_map.h
 libtprof_a_SOURCES += src/import/xray_yaml.c
+libtprof_a_SOURCES += src/import/lexicon.c src/import/lexicon.h

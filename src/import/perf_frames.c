@@ -1,5 +1,6 @@
 #include "import/perf_frames.h"
 
+#include "import/lexicon.h"
 #include "import/stacks.h"
 
 /* A symbol in a module. Addresses are left out: they would only split stacks. */
@@ -10,19 +11,24 @@ struct site {
     enum frame_kind kind;
 };
 
+/* Its key is the symbol, a byte that says whether the address is the kernel's, and the module. */
 struct link {
-    uint32_t site;
+    size_t symbol_length, key_length;
     string_id file;
     uint32_t line;
     bool inlined;
 };
+
+enum { MARK_USER = '`', MARK_KERNEL = '^' };
 
 struct perf_frames {
     struct profile *profile;
     struct string_pool keys;
     ARRAY(struct site) sites; /* by key */
     ARRAY(struct link) chain; /* the innermost first */
-    struct buffer scratch;
+    struct buffer chain_keys;
+    ARRAY(struct span) spans; /* of the chain's keys */
+    struct index_list ids;
 };
 
 struct perf_frames *perf_frames_new(struct profile *profile)
@@ -40,7 +46,9 @@ void perf_frames_free(struct perf_frames *frames)
     string_pool_free(&frames->keys);
     ARRAY_FREE(&frames->sites);
     ARRAY_FREE(&frames->chain);
-    buffer_free(&frames->scratch);
+    buffer_free(&frames->chain_keys);
+    ARRAY_FREE(&frames->spans);
+    ARRAY_FREE(&frames->ids);
     free(frames);
 }
 
@@ -51,11 +59,17 @@ static bool has_kernel_address(const struct perf_frame *frame)
            !span_is(frame->address, "ffffffffffffffff");
 }
 
-static enum frame_kind kind_of(const struct perf_frame *frame)
+/* simpleperf leaves out the brackets. */
+static bool is_unknown(struct span name)
 {
-    const struct span file = span_basename(frame->module);
+    return name.length == 0 || span_is(name, NAME_UNKNOWN) || span_is(name, "unknown");
+}
 
-    if (span_is(frame->module, "inlined"))
+static enum frame_kind kind_of(struct span module, bool kernel_address)
+{
+    const struct span file = span_basename(module);
+
+    if (span_is(module, "inlined"))
         return FRAME_INLINED;
     if ((span_starts_with(file, "perf-") && span_ends_with(file, ".map")) ||
         span_starts_with(file, "jitted-") || span_starts_with(file, "[JIT"))
@@ -63,39 +77,35 @@ static enum frame_kind kind_of(const struct perf_frame *frame)
     if (span_starts_with(file, "[kernel.") || span_starts_with(file, "[guest.kernel") ||
         span_starts_with(file, "vmlinux") || span_ends_with(file, ".ko") || span_find(file, ".ko."))
         return FRAME_KERNEL;
-    return has_kernel_address(frame) && !span_is(file, "[vsyscall]") ? FRAME_KERNEL : FRAME_USER;
+    return kernel_address && !span_is(file, "[vsyscall]") ? FRAME_KERNEL : FRAME_USER;
 }
 
-static struct site new_site(struct perf_frames *frames, const struct perf_frame *frame)
+static struct site new_site(struct profile *profile, struct span key, size_t symbol_length)
 {
-    struct site site = {.frame = NO_INDEX, .kind = kind_of(frame)};
-    struct span module = frame->module, name = frame->symbol;
+    const struct span symbol = span_head(key, symbol_length);
+    struct span module = span_skip(key, symbol_length + 1);
 
     span_take_suffix(&module, " (deleted)");
-    if (site.kind != FRAME_INLINED && !span_is(module, NAME_UNKNOWN) && !span_is(module, "unknown"))
-        site.module = profile_module_named(frames->profile, module);
-    if (name.length == 0 || span_is(name, NAME_UNKNOWN) || span_is(name, "unknown")) {
-        buffer_clear(&frames->scratch);
-        buffer_printf(&frames->scratch, "[%.*s]", SPAN_ARGS(span_basename(module)));
-        name = site.module == NO_MODULE ? span_of(NAME_UNKNOWN) : buffer_span(&frames->scratch);
-    }
-    site.name = profile_string(frames->profile, name);
+    struct site site = {.frame = NO_INDEX,
+                        .kind = kind_of(module, key.data[symbol_length] == MARK_KERNEL)};
+    if (site.kind != FRAME_INLINED && !is_unknown(module))
+        site.module = profile_module_named(profile, module);
+    site.name = is_unknown(symbol) ? stacks_name_by_module(profile, site.module)
+                                   : profile_string(profile, symbol);
     return site;
 }
 
 size_t perf_frames_add(struct perf_frames *frames, const struct perf_frame *frame)
 {
     const size_t length = frame->symbol.length + 1 + frame->module.length;
-    char *key = buffer_reserve(&frames->scratch, length);
+    char *key = buffer_reserve(&frames->chain_keys, length);
 
     memcpy(key, frame->symbol.data, frame->symbol.length);
-    key[frame->symbol.length] = has_kernel_address(frame) ? '^' : '`';
+    key[frame->symbol.length] = has_kernel_address(frame) ? MARK_KERNEL : MARK_USER;
     memcpy(key + frame->symbol.length + 1, frame->module.data, frame->module.length);
-
-    const uint32_t site = string_pool_add(&frames->keys, (struct span){key, length});
-    if (site == frames->sites.count)
-        ARRAY_PUSH(&frames->sites, new_site(frames, frame));
-    ARRAY_PUSH(&frames->chain, (struct link){.site = site});
+    buffer_resize(&frames->chain_keys, frames->chain_keys.length + length);
+    ARRAY_PUSH(&frames->chain,
+               (struct link){.symbol_length = frame->symbol.length, .key_length = length});
     return frames->chain.count;
 }
 
@@ -108,10 +118,27 @@ void perf_frames_locate(struct perf_frames *frames, const struct perf_source *so
     link->inlined = source->inlined;
 }
 
-static stack_id add_link(struct perf_frames *frames, stack_id caller, const struct link *link)
+static void find_sites(struct perf_frames *frames)
 {
-    struct profile *profile = frames->profile;
-    struct site *site = &frames->sites.items[link->site];
+    const uint32_t count = frames->chain.count;
+    const char *key = frames->chain_keys.data;
+
+    ARRAY_RESERVE(&frames->spans, count);
+    ARRAY_RESERVE(&frames->ids, count);
+    for (uint32_t i = 0; i < count; key += frames->chain.items[i++].key_length)
+        frames->spans.items[i] = (struct span){key, frames->chain.items[i].key_length};
+    lexicon_add_all(&frames->keys, frames->spans.items, count, frames->ids.items);
+    for (uint32_t i = 0; i < count; i++) {
+        if (frames->ids.items[i] == frames->sites.count)
+            ARRAY_PUSH(&frames->sites, new_site(frames->profile, frames->spans.items[i],
+                                                frames->chain.items[i].symbol_length));
+        __builtin_prefetch(&frames->sites.items[frames->ids.items[i]]);
+    }
+}
+
+static stack_id add_link(struct profile *profile, stack_id caller, const struct link *link,
+                         struct site *site)
+{
     const bool plain = link->file == EMPTY_STRING && !link->inlined;
 
     if (plain && site->frame != NO_INDEX)
@@ -134,12 +161,15 @@ stack_id perf_frames_stack(struct perf_frames *frames)
 {
     stack_id stack = EMPTY_STACK;
 
+    find_sites(frames);
     for (uint32_t i = frames->chain.count; i-- > 0;)
-        stack = add_link(frames, stack, &frames->chain.items[i]);
+        stack = add_link(frames->profile, stack, &frames->chain.items[i],
+                         &frames->sites.items[frames->ids.items[i]]);
     return stack;
 }
 
 void perf_frames_clear(struct perf_frames *frames)
 {
     frames->chain.count = 0;
+    buffer_clear(&frames->chain_keys);
 }

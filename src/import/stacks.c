@@ -32,12 +32,14 @@ static const char *find_inlining(struct span name)
 }
 
 /* "Ljava/io/File;::read" has the L of a type's signature before its class. */
-static struct span without_signature_mark(struct span name)
+static struct span without_signature_mark(struct span name, bool compiled)
 {
-    const char *end = span_starts_with(name, "L") ? span_find(name, ";") : NULL;
-    const struct span class = end ? span_between(name.data, end) : span_of("");
+    const char *slash = span_starts_with(name, "L") ? span_find(name, "/") : NULL;
 
-    return span_find(class, "/") && !span_find(class, " ") ? span_skip(name, 1) : name;
+    if (!slash || (!compiled && !span_find(name, ";")))
+        return name;
+    const struct span package = span_between(name.data, slash);
+    return span_find(package, " ") || span_find(package, ":") ? name : span_skip(name, 1);
 }
 
 stack_id stacks_add_calls(struct profile *profile, stack_id caller, const struct frame_info *info)
@@ -48,13 +50,26 @@ stack_id stacks_add_calls(struct profile *profile, stack_id caller, const struct
 
     for (int calls = 0;; calls++) {
         const char *arrow = calls < MOST_INLINED ? find_inlining(rest) : NULL;
-        call.name = without_signature_mark(arrow ? span_between(rest.data, arrow) : rest);
+        call.name = without_signature_mark(arrow ? span_between(rest.data, arrow) : rest,
+                                           info->kind == FRAME_JIT);
         caller = profile_stack(profile, caller, profile_frame(profile, &call));
         if (!arrow)
             return caller;
         call.kind = FRAME_INLINED;
         rest = span_between(arrow + 2, span_end(rest));
     }
+}
+
+string_id stacks_name_by_module(struct profile *profile, module_id module)
+{
+    const struct span path = profile_span(profile, profile->modules.items[module].path);
+
+    if (module == NO_MODULE)
+        return profile_string(profile, span_of(NAME_UNKNOWN));
+    char *text = memory_format("[%.*s]", SPAN_ARGS(span_basename(path)));
+    const string_id name = profile_string(profile, span_of(text));
+    free(text);
+    return name;
 }
 
 struct span stacks_without_address(struct span text)

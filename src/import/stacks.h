@@ -14,6 +14,9 @@ struct frame_info stacks_annotated_frame(struct span name);
  */
 stack_id stacks_add_calls(struct profile *profile, stack_id caller, const struct frame_info *info);
 
+/* What stands for a function that has no name: "[libc.so.6]", or "[unknown]". */
+string_id stacks_name_by_module(struct profile *profile, module_id module);
+
 static inline bool stacks_is_hex(char c)
 {
     return is_digit(c) || (unsigned)((c | 0x20) - 'a') < 6;
