@@ -9,4 +9,8 @@ tprof_SOURCES += src/cli/message.c src/cli/message.h
 tprof_SOURCES += src/cli/option_table.c src/cli/option_table.h
 tprof_SOURCES += src/cli/options.c src/cli/options.h
 tprof_SOURCES += src/cli/run.c src/cli/run.h
+if HAVE_SAMPLER
+tprof_SOURCES += src/cli/sampling.c
+else
 tprof_SOURCES += src/cli/no_sampler.c
+endif

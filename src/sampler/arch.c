@@ -2,6 +2,12 @@
 
 #include "base/memory.h"
 
+#include <asm/perf_regs.h>
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
 #include <ucontext.h>
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
@@ -171,4 +177,113 @@ struct arch_prologue arch_prologue(struct span code)
     for (; code.length > 0 && !prologue.is_variable; code = span_skip(code, 1))
         prologue.is_variable = computes_stack_pointer(code);
     return prologue;
+}
+
+#define PLACES(field, perf_name) \
+    { \
+        offsetof(struct user_regs_struct, field), PERF_REG_X86_##perf_name \
+    }
+
+static const struct {
+    size_t ptrace_offset;
+    unsigned perf_bit;
+} register_places[SNAPSHOT_REGISTERS] = {
+    [ARCH_RAX] = PLACES(rax, AX),  [ARCH_RDX] = PLACES(rdx, DX),  [ARCH_RCX] = PLACES(rcx, CX),
+    [ARCH_RBX] = PLACES(rbx, BX),  [ARCH_RSI] = PLACES(rsi, SI),  [ARCH_RDI] = PLACES(rdi, DI),
+    [ARCH_FP] = PLACES(rbp, BP),   [ARCH_SP] = PLACES(rsp, SP),   [ARCH_R8] = PLACES(r8, R8),
+    [ARCH_R9] = PLACES(r9, R9),    [ARCH_R10] = PLACES(r10, R10), [ARCH_R11] = PLACES(r11, R11),
+    [ARCH_R12] = PLACES(r12, R12), [ARCH_R13] = PLACES(r13, R13), [ARCH_R14] = PLACES(r14, R14),
+    [ARCH_R15] = PLACES(r15, R15), [ARCH_PC] = PLACES(rip, IP),
+};
+
+static const enum arch_register argument_registers[] = {ARCH_RDI, ARCH_RSI, ARCH_RDX,
+                                                        ARCH_R10, ARCH_R8,  ARCH_R9};
+
+bool arch_read_stopped(pid_t tid, struct snapshot *snapshot, struct system_call *call,
+                       int64_t *result)
+{
+    struct user_regs_struct registers;
+    struct iovec room = {&registers, sizeof registers};
+
+    if (ptrace(PTRACE_GETREGSET, tid, (void *)NT_PRSTATUS, &room) != 0 ||
+        room.iov_len != sizeof registers)
+        return false;
+    *snapshot = (struct snapshot){.tid = tid, .known = ARCH_ALL_REGISTERS};
+    for (size_t i = 0; i < SNAPSHOT_REGISTERS; i++)
+        memcpy(&snapshot->registers[i], (char *)&registers + register_places[i].ptrace_offset,
+               ARCH_WORD);
+    *call = (struct system_call){
+        .number = (int64_t)registers.orig_rax, .sp = registers.rsp, .pc = registers.rip};
+    for (size_t i = 0; i < COUNT_OF(argument_registers); i++)
+        call->arguments[i] = snapshot->registers[argument_registers[i]];
+    *result = (int64_t)registers.rax;
+    return true;
+}
+
+void arch_set_result(pid_t tid, int64_t result)
+{
+    ptrace(PTRACE_POKEUSER, tid, (void *)offsetof(struct user, regs.rax), (void *)result);
+}
+
+uint64_t arch_perf_mask(void)
+{
+    uint64_t mask = 0;
+
+    for (size_t i = 0; i < SNAPSHOT_REGISTERS; i++)
+        mask |= UINT64_C(1) << register_places[i].perf_bit;
+    return mask;
+}
+
+/* The values come in the order of the mask's bits. */
+void arch_read_perf(const uint64_t values[SNAPSHOT_REGISTERS], struct snapshot *snapshot)
+{
+    const uint64_t mask = arch_perf_mask();
+
+    for (size_t i = 0; i < SNAPSHOT_REGISTERS; i++) {
+        const uint64_t below = (UINT64_C(1) << register_places[i].perf_bit) - 1;
+        snapshot->registers[i] = values[__builtin_popcountll(mask & below)];
+    }
+    snapshot->known = ARCH_ALL_REGISTERS;
+}
+
+void arch_read_call(const struct system_call *call, struct snapshot *snapshot)
+{
+    snapshot->registers[ARCH_SP] = call->sp;
+    snapshot->registers[ARCH_PC] = call->pc;
+    snapshot->known = ARCH_BIT(ARCH_SP) | ARCH_BIT(ARCH_PC);
+    for (size_t i = 0; i < COUNT_OF(argument_registers) && call->number >= 0; i++) {
+        snapshot->registers[argument_registers[i]] = call->arguments[i];
+        snapshot->known |= ARCH_BIT(argument_registers[i]);
+    }
+}
+
+#define NAMED(call) [SYS_##call] = #call
+
+const char *arch_call_name(int64_t number)
+{
+    /* clang-format off */
+    static const char *const names[] = {
+        NAMED(accept), NAMED(accept4), NAMED(brk), NAMED(clock_nanosleep), NAMED(clone),
+        NAMED(clone3), NAMED(close), NAMED(connect), NAMED(copy_file_range), NAMED(epoll_pwait),
+        NAMED(epoll_pwait2), NAMED(epoll_wait), NAMED(execve), NAMED(exit), NAMED(exit_group),
+        NAMED(fallocate), NAMED(fcntl), NAMED(fdatasync), NAMED(flock), NAMED(fork), NAMED(fstat),
+        NAMED(fsync), NAMED(ftruncate), NAMED(futex), NAMED(getdents64), NAMED(getrandom),
+        NAMED(io_getevents), NAMED(io_pgetevents), NAMED(io_submit), NAMED(io_uring_enter),
+        NAMED(ioctl), NAMED(kill), NAMED(lseek), NAMED(lstat), NAMED(madvise), NAMED(membarrier),
+        NAMED(mkdir), NAMED(mlock), NAMED(mmap), NAMED(mprotect), NAMED(mq_timedreceive),
+        NAMED(mq_timedsend), NAMED(mremap), NAMED(msgrcv), NAMED(msgsnd), NAMED(msync),
+        NAMED(munmap), NAMED(nanosleep), NAMED(newfstatat), NAMED(open), NAMED(openat),
+        NAMED(pause), NAMED(poll), NAMED(ppoll), NAMED(pread64), NAMED(preadv), NAMED(preadv2),
+        NAMED(pselect6), NAMED(pwrite64), NAMED(pwritev), NAMED(pwritev2), NAMED(read),
+        NAMED(readahead), NAMED(readv), NAMED(recvfrom), NAMED(recvmmsg), NAMED(recvmsg),
+        NAMED(rename), NAMED(renameat), NAMED(restart_syscall), NAMED(rmdir), NAMED(rt_sigsuspend),
+        NAMED(rt_sigtimedwait), NAMED(sched_yield), NAMED(select), NAMED(semop), NAMED(semtimedop),
+        NAMED(sendfile), NAMED(sendmmsg), NAMED(sendmsg), NAMED(sendto), NAMED(splice), NAMED(stat),
+        NAMED(statx), NAMED(sync), NAMED(sync_file_range), NAMED(syncfs), NAMED(tee), NAMED(tgkill),
+        NAMED(unlink), NAMED(unlinkat), NAMED(vfork), NAMED(vmsplice), NAMED(wait4), NAMED(waitid),
+        NAMED(write), NAMED(writev),
+    };
+    /* clang-format on */
+
+    return (uint64_t)number < COUNT_OF(names) ? names[number] : NULL;
 }

@@ -73,4 +73,27 @@ struct arch_prologue {
 /* `code` runs from the start of a function. */
 struct arch_prologue arch_prologue(struct span code);
 
+/* Registers, as the kernel hands them over. */
+
+struct system_call {
+    int64_t number; /* negative outside of one */
+    uint64_t arguments[6];
+    uint64_t sp, pc;
+};
+
+/* Of a thread in a ptrace stop, with the result of its call. False unless it runs 64-bit code. */
+bool arch_read_stopped(pid_t tid, struct snapshot *snapshot, struct system_call *call,
+                       int64_t *result);
+void arch_set_result(pid_t tid, int64_t result);
+
+/* The registers to ask of a perf event, and its values for them. */
+uint64_t arch_perf_mask(void);
+void arch_read_perf(const uint64_t values[SNAPSHOT_REGISTERS], struct snapshot *snapshot);
+
+/* The few registers that are known of a sleeper. */
+void arch_read_call(const struct system_call *call, struct snapshot *snapshot);
+
+/* The name of a system call in which threads commonly sleep, or NULL. */
+const char *arch_call_name(int64_t number);
+
 #endif

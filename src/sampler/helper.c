@@ -1,0 +1,198 @@
+#include "sampler/helper.h"
+
+#include "base/i18n.h"
+#include "sampler/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { REQUESTS, REPORTS, GATE, CHANNEL_COUNT };
+enum { HELPER_END, TPROF_END };
+enum { READ_SIZE = 256 << 10 };
+
+struct channels {
+    int ends[CHANNEL_COUNT][2];
+};
+
+static void close_ends(const struct channels *channels, int side)
+{
+    for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+        if (channels->ends[channel][side] >= 0)
+            close(channels->ends[channel][side]);
+}
+
+static bool open_channels(struct channels *channels)
+{
+    static const int types[CHANNEL_COUNT] = {
+        [REQUESTS] = SOCK_SEQPACKET, [REPORTS] = SOCK_STREAM, [GATE] = SOCK_STREAM};
+
+    memset(channels, -1, sizeof *channels);
+    for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+        if (socketpair(AF_UNIX, types[channel] | SOCK_CLOEXEC, 0, channels->ends[channel]) != 0)
+            return false;
+    return true;
+}
+
+/* The helper must not keep open the terminal, or a pipe whose reader waits for its end. */
+static void close_all_but(int requests, int reports)
+{
+    struct index_list descriptors = {0};
+
+    procfs_list_descriptors((struct task_id){getpid(), getpid()}, UINT32_MAX, &descriptors);
+    for (uint32_t i = 0; i < descriptors.count; i++) {
+        const int descriptor = (int)descriptors.items[i];
+        if (descriptor != requests && descriptor != reports)
+            close(descriptor);
+    }
+    ARRAY_FREE(&descriptors);
+}
+
+static _Noreturn void become_helper(const struct sampler_options *options,
+                                    const struct channels *channels,
+                                    struct inheritance *inheritance)
+{
+    const int requests = channels->ends[REQUESTS][HELPER_END];
+    const int reports = channels->ends[REPORTS][HELPER_END];
+    struct tracer_report report = {.news = TRACER_LAUNCHED};
+    pid_t command = 0;
+
+    close_ends(channels, TPROF_END);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance->on_child);
+    if (options->command) {
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+        command = launch_fork(options, inheritance, channels->ends[GATE][HELPER_END]);
+        report.value = command < 0 ? -errno : command;
+    }
+    setsid();
+    prctl(PR_SET_NAME, "tprof-helper");
+    close_all_but(requests, reports);
+    if (send(reports, &report, sizeof report, 0) == sizeof report)
+        tracer_serve(requests, reports, command);
+    _exit(EXIT_SUCCESS);
+}
+
+static pid_t fork_helper(const struct sampler_options *options, const struct channels *channels)
+{
+    struct inheritance inheritance;
+    sigset_t all;
+
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &inheritance.blocked);
+    const pid_t pid = fork();
+    if (pid == 0)
+        become_helper(options, channels, &inheritance);
+    sigprocmask(SIG_SETMASK, &inheritance.blocked, NULL);
+    return pid;
+}
+
+/* Why the helper or the command could not be forked, or zero. */
+static int await_launch(struct helper *helper)
+{
+    struct tracer_report report;
+
+    if (TEMP_FAILURE_RETRY(recv(helper->reports, &report, sizeof report, MSG_WAITALL)) !=
+        sizeof report)
+        return ECHILD;
+    helper->command = report.value;
+    return report.value < 0 ? -report.value : 0;
+}
+
+bool helper_start(struct helper *helper, const struct sampler_options *options, struct error *error)
+{
+    struct channels channels;
+    const pid_t pid = open_channels(&channels) ? fork_helper(options, &channels) : -1;
+    int cause = errno;
+
+    close_ends(&channels, HELPER_END);
+    *helper = (struct helper){
+        .pid = pid,
+        .command_status = -1,
+        .requests = channels.ends[REQUESTS][TPROF_END],
+        .reports = channels.ends[REPORTS][TPROF_END],
+        .gate = channels.ends[GATE][TPROF_END],
+    };
+    if (pid > 0 && (cause = await_launch(helper)) == 0)
+        return true;
+    helper_end(helper);
+    return FAIL(error, _("cannot start a process: %s"), strerror(cause));
+}
+
+void helper_end(struct helper *helper)
+{
+    close(helper->gate);
+    close(helper->requests);
+    close(helper->reports);
+    if (helper->pid > 0)
+        TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));
+    buffer_free(&helper->inbox);
+}
+
+bool helper_ask(const struct helper *helper, const struct tracer_request *request)
+{
+    return send(helper->requests, request, sizeof *request, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+}
+
+static bool take_from_inbox(struct helper *helper, struct tracer_report *report)
+{
+    struct span rest = span_skip(buffer_span(&helper->inbox), helper->taken);
+    struct snapshot *snapshot = &report->snapshot;
+
+    if (rest.length < sizeof *report)
+        return false;
+    memcpy(report, rest.data, sizeof *report);
+    rest = span_skip(rest, sizeof *report);
+    if (rest.length < snapshot->stack_size + snapshot->other_size)
+        return false;
+    snapshot->stack = (const unsigned char *)rest.data;
+    snapshot->other_stack = snapshot->stack + snapshot->stack_size;
+    helper->taken += sizeof *report + snapshot->stack_size + snapshot->other_size;
+    return true;
+}
+
+static bool fill_inbox(struct helper *helper)
+{
+    struct buffer *inbox = &helper->inbox;
+
+    if (helper->taken) {
+        memmove(inbox->data, inbox->data + helper->taken, inbox->length - helper->taken);
+        buffer_resize(inbox, inbox->length - helper->taken);
+        helper->taken = 0;
+    }
+    const ssize_t count =
+        recv(helper->reports, buffer_reserve(inbox, READ_SIZE), READ_SIZE, MSG_DONTWAIT);
+    if (count > 0)
+        buffer_resize(inbox, inbox->length + (size_t)count);
+    else if (count == 0 || errno != EAGAIN)
+        helper->lost = true;
+    return count > 0;
+}
+
+bool helper_take(struct helper *helper, struct tracer_report *report)
+{
+    for (;;) {
+        if (!take_from_inbox(helper, report)) {
+            if (!fill_inbox(helper))
+                return false;
+        } else if (report->news == TRACER_EXITED) {
+            helper->command_status = report->value;
+        } else {
+            return true;
+        }
+    }
+}
+
+void helper_await_command(struct helper *helper)
+{
+    struct tracer_report report;
+
+    /* A command that was never released ends when its gate closes. */
+    shutdown(helper->gate, SHUT_WR);
+    while (helper->command && helper->command_status == -1 && !helper->lost)
+        if (!helper_take(helper, &report) && helper->command_status == -1)
+            poll(&(struct pollfd){.fd = helper->reports, .events = POLLIN}, 1, -1);
+}

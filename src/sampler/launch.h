@@ -1,0 +1,25 @@
+/* Starting a command, which waits at a gate until the sampler is ready for it. */
+#ifndef TPROF_SAMPLER_LAUNCH_H
+#define TPROF_SAMPLER_LAUNCH_H
+
+#include "sampler/sampler.h"
+
+#include <signal.h>
+
+/* What the command inherits from tprof, although the helper between them has changed it. */
+struct inheritance {
+    sigset_t blocked;
+    struct sigaction on_child;
+};
+
+/* Whether there is such a program to execute, so that a typing mistake fails early. */
+bool launch_check(const char *program, struct error *error);
+
+/* Forks the command, which waits on the socket `gate` and ends if that closes first. */
+pid_t launch_fork(const struct sampler_options *options, const struct inheritance *inheritance,
+                  int gate);
+
+/* Lets the command run, from the other end of the gate, and waits for its exec. */
+bool launch_release(int gate, const char *program, struct error *error);
+
+#endif

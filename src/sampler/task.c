@@ -1,0 +1,208 @@
+#include "sampler/task.h"
+
+#include "sampler/process.h"
+#include "sampler/sleeper.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+/* Counts that jump by more than the time passed and this are those of another thread. */
+#define COUNTING_SLACK (100 * NS_PER_MS)
+
+/* A sleeper can be renamed by others, most often just after its birth. */
+#define RENAME_INTERVAL (10 * NS_PER_SECOND)
+
+/* A gap this many times the usual one is more than chance. */
+enum { PATIENCE = 6 };
+
+static void keep_schedstat_open(const struct survey *survey, struct task *task)
+{
+    task->schedstat = procfs_open(task->id, "schedstat");
+    if (task->schedstat >= survey->descriptor_budget) {
+        close(task->schedstat);
+        task->schedstat = -1;
+    }
+}
+
+static void count_from_birth(struct task *task)
+{
+    const int64_t age = task->counters.run + task->counters.wait;
+
+    task->ledger.settled_at = MAX(0, task->found_at - age);
+    task->ledger.run = task->counters.run;
+    task->ledger.wait = task->counters.wait;
+    task->process->explained += task->counters.run;
+}
+
+struct task *task_new(struct survey *survey, struct process *process, pid_t tid, bool born)
+{
+    struct task *task = memory_zeroed(1, sizeof *task);
+
+    task->id = (struct task_id){process->pid, tid};
+    task->process = process;
+    task->call.number = -1;
+    task->found_at = task->seen_at = task->moved_at = survey_now(survey);
+    keep_schedstat_open(survey, task);
+    if (!procfs_schedstat(task->id, task->schedstat, &task->counters) ||
+        !procfs_stat(task->id, &task->stat) || procfs_has_ended(&task->stat)) {
+        task_free(task);
+        return NULL;
+    }
+    const struct thread row = {
+        .pid = process->pid,
+        .tid = tid,
+        .name = profile_string(survey->raw, span_of(task->stat.name)),
+        .process_name = process->name,
+    };
+    task->thread = profile_thread(survey->raw, &row);
+    if (born)
+        count_from_birth(task);
+    else
+        procfs_switches(task->id, &task->switches);
+    return task;
+}
+
+void task_free(struct task *task)
+{
+    if (task->schedstat >= 0)
+        close(task->schedstat);
+    ring_close(&task->quarry.ring);
+    ledger_free(&task->ledger);
+    free(task);
+}
+
+/* A thread that calls exec takes over the id of the first, and brings its own counts. */
+static void take_counters(struct task *task, const struct schedstat *counters, int64_t now)
+{
+    const int64_t run = counters->run - task->counters.run;
+    const int64_t wait = counters->wait - task->counters.wait;
+    const int64_t arrivals = (int64_t)(counters->arrivals - task->counters.arrivals);
+
+    task->counters = *counters;
+    if (run < 0 || wait < 0 || arrivals < 0 || run > now - task->moved_at + COUNTING_SLACK)
+        return;
+    task->process->explained += run;
+    task->ledger.run += run;
+    task->ledger.wait += wait;
+    if (task->activity == ACTIVITY_ASLEEP && arrivals > 0) {
+        task->ledger.wakeup_wait += wait / arrivals;
+        task->ledger.wakeups++;
+    }
+}
+
+static void take_name(struct survey *survey, struct task *task, const char *name)
+{
+    const string_id string = profile_string(survey->raw, span_of(name));
+
+    profile_rename_thread(survey->raw, task->thread, string);
+    if (task->id.tid == task->id.pid)
+        process_rename(survey, task->process, string);
+}
+
+/* False once the thread has ended. */
+static bool read_stat(struct survey *survey, struct task *task)
+{
+    struct task_stat stat;
+
+    if (!procfs_stat(task->id, &stat))
+        return false;
+    if (strcmp(stat.name, task->stat.name) != 0)
+        take_name(survey, task, stat.name);
+    if (stat.image != task->stat.image && !procfs_has_ended(&stat)) {
+        engine_drain(survey, task);
+        space_refresh(task->process->space, task->id.tid);
+        task->reach = (struct reach){0};
+    }
+    if (engine_misses_kernel_time(survey->engine, task))
+        task->ledger.hidden_run += MAX(0, stat.system - task->stat.system);
+    task->stat = stat;
+    task->named_at = task->seen_at;
+    return !procfs_has_ended(&stat);
+}
+
+static enum activity find_activity(struct survey *survey, struct task *task)
+{
+    if (!read_stat(survey, task))
+        return ACTIVITY_ENDED;
+    if (task->stat.state == 'R' || (task->stat.state == 't' && task->quarry.stop_pending))
+        return ACTIVITY_RUNNING;
+    return sleeper_read(survey, task) ? ACTIVITY_ASLEEP : ACTIVITY_UNKNOWN;
+}
+
+/* A sleeper that has not been on a CPU since is where it was, even if it is waiting for one. */
+void task_visit(struct survey *survey, struct task *task)
+{
+    const int64_t now = survey_now(survey);
+    const bool first = task->ledger.settled_at == 0 && task->named_at == 0;
+    struct schedstat counters;
+
+    if (!procfs_schedstat(task->id, task->schedstat, &counters)) {
+        task->seen_at = task->activity == ACTIVITY_ASLEEP ? now : task->seen_at;
+        task->activity = ACTIVITY_ENDED;
+        return;
+    }
+    const bool moved = counters.arrivals != task->counters.arrivals ||
+                       (counters.run != task->counters.run && task->activity != ACTIVITY_ASLEEP) ||
+                       task->activity == ACTIVITY_UNKNOWN;
+    take_counters(task, &counters, now);
+    task->seen_at = now;
+    if (moved) {
+        task->moved_at = now;
+        task->activity = find_activity(survey, task);
+        if (task->activity == ACTIVITY_ASLEEP)
+            ledger_saw_asleep(&task->ledger, task->stack, task->context, first ? 0 : now);
+        else
+            ledger_saw_awake(&task->ledger, now);
+    }
+    if (task->activity == ACTIVITY_RUNNING || (moved && task->activity != ACTIVITY_ENDED))
+        engine_visit(survey, task);
+}
+
+void task_set_context(struct survey *survey, struct task *task, context_id context)
+{
+    const bool just_seen = task->moved_at == task->seen_at;
+
+    task->context = context;
+    ledger_saw_asleep(&task->ledger, task->stack, context,
+                      just_seen ? MAX(task->seen_at, task->ledger.settled_at) : survey_now(survey));
+}
+
+/* The engine's own stops are switches too, but no sleeps of the thread's. */
+static struct switches take_switches(struct task *task)
+{
+    const struct switches before = task->switches;
+    const uint64_t stops = task->quarry.stops + task->quarry.stop_pending;
+
+    task->quarry.stops = 0;
+    if (task->moved_at <= task->ledger.settled_at || !procfs_switches(task->id, &task->switches) ||
+        task->switches.voluntary < before.voluntary || task->switches.forced < before.forced)
+        return (struct switches){0};
+
+    const uint64_t voluntary = task->switches.voluntary - before.voluntary;
+    return (struct switches){voluntary - MIN(voluntary, stops),
+                             task->switches.forced - before.forced};
+}
+
+void task_settle(struct survey *survey, struct task *task, bool final)
+{
+    const bool asleep = task->activity == ACTIVITY_ASLEEP;
+    const int64_t now = asleep ? survey->ticked_at : task->seen_at;
+    const int64_t age = task->named_at - task->found_at;
+
+    engine_settle(survey, task);
+    if (asleep && now - task->named_at > MIN(4 * age, RENAME_INTERVAL)) {
+        read_stat(survey, task);
+        task->named_at = now;
+    }
+    const struct settlement settlement = {
+        .profile = survey->raw,
+        .thread = task->thread,
+        .now = MAX(now, task->ledger.settled_at),
+        .period = pace_period(&survey->pace),
+        .patience = PATIENCE * MAX(survey->pace.gap, pace_period(&survey->pace)),
+        .switches = take_switches(task),
+        .queued = task->activity == ACTIVITY_RUNNING ? now - task->moved_at : 0,
+        .final = final,
+    };
+    ledger_settle(&task->ledger, &settlement);
+}

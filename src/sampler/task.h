@@ -1,0 +1,52 @@
+/* One thread of the target, as last seen. */
+#ifndef TPROF_SAMPLER_TASK_H
+#define TPROF_SAMPLER_TASK_H
+
+#include "sampler/engine.h"
+#include "sampler/ledger.h"
+#include "sampler/reach.h"
+#include "sampler/survey.h"
+
+enum activity {
+    ACTIVITY_UNKNOWN, /* not seen yet, or it moved while it was being read */
+    ACTIVITY_RUNNING, /* or waiting for a CPU */
+    ACTIVITY_ASLEEP,
+    ACTIVITY_ENDED,
+};
+
+struct task {
+    struct task_id id;
+    struct process *process;
+    thread_id thread;
+    int schedstat; /* kept open while there are descriptors to spare, else -1 */
+
+    enum activity activity;
+    int64_t seen_at, moved_at; /* equal if the last look found that it had moved */
+    struct schedstat counters;
+    struct task_stat stat;
+    stack_id stack;          /* where it sleeps, or was last caught running */
+    struct system_call call; /* of its last sleep */
+    context_id context;      /* likewise */
+
+    int64_t visited_in; /* the time of that tick */
+    int64_t found_at, named_at;
+    struct switches switches; /* at the last settlement */
+    struct ledger ledger;
+    struct reach reach;
+    struct quarry quarry;
+};
+
+/* NULL if it is gone. The time of a thread `born` since sampling began counts from its birth. */
+struct task *task_new(struct survey *survey, struct process *process, pid_t tid, bool born);
+void task_free(struct task *task);
+
+/* Brings the thread's state and counts up to date, and samples it. */
+void task_visit(struct survey *survey, struct task *task);
+
+/* From now on, counts a sleeping thread's time under this context. */
+void task_set_context(struct survey *survey, struct task *task, context_id context);
+
+/* Turns the time since the last settlement into samples. */
+void task_settle(struct survey *survey, struct task *task, bool final);
+
+#endif
