@@ -12,6 +12,8 @@ extern const struct format folded_format;
 extern const struct format gdb_format;
 extern const struct format perf_data_format;
 extern const struct format perf_script_format;
+extern const struct format ftrace_format;
+extern const struct format perfetto_format;
 extern const struct format pprof_format;
 extern const struct format speedscope_format;
 extern const struct format svg_format;
@@ -36,6 +38,8 @@ static const struct format *const formats[] = {
     &gdb_format,
     &dtrace_format,
     &bcc_format,
+    &perfetto_format,
+    &ftrace_format,
     &folded_format,
 };
 /* clang-format on */

@@ -11,10 +11,10 @@
 /* Ranks only break ties, and share a word with flags to keep the rows small. */
 enum { RANK_BITS = 30, RANK_MASK = (1 << RANK_BITS) - 1 };
 
-/* An entry, an exit or a change of state. */
-struct event {
+/* An entry or an exit. */
+struct edge {
     int64_t time;
-    uint32_t subject; /* a frame, or a context */
+    frame_id frame;
     uint32_t order : RANK_BITS, is_exit : 1;
 };
 
@@ -25,9 +25,10 @@ struct call {
     uint32_t paired : 1, unfinished : 1;
 };
 
-struct event_list {
-    struct event *items;
-    uint32_t count, capacity;
+struct change {
+    int64_t time;
+    context_id context;
+    stack_id stack;
 };
 
 struct call_list {
@@ -36,7 +37,8 @@ struct call_list {
 };
 
 struct track {
-    struct event_list edges, states;
+    ARRAY(struct edge) edges;
+    ARRAY(struct change) states;
     struct call_list calls;
     int64_t last_time;
 };
@@ -65,9 +67,9 @@ struct timeline {
 struct sweep {
     struct timeline *timeline;
     thread_id thread;
-    const struct event_list *states;
+    const struct track *track;
     uint32_t next_state;
-    context_id context;
+    struct change state;
     int64_t now;
 };
 
@@ -114,26 +116,29 @@ static inline struct track *reach(struct timeline *timeline, thread_id thread, i
     return track;
 }
 
-static inline void add_event(struct event_list *list, int64_t time, uint32_t subject, bool is_exit)
+static inline void add_edge(struct track *track, int64_t time, frame_id frame, bool is_exit)
 {
-    const struct event event = {time, subject, list->count & RANK_MASK, is_exit};
+    const struct edge edge = {time, frame, track->edges.count & RANK_MASK, is_exit};
 
-    ARRAY_PUSH(list, event);
+    ARRAY_PUSH(&track->edges, edge);
 }
 
 void timeline_enter(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame)
 {
-    add_event(&reach(timeline, thread, time)->edges, time, frame, false);
+    add_edge(reach(timeline, thread, time), time, frame, false);
 }
 
 void timeline_exit(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame)
 {
-    add_event(&reach(timeline, thread, time)->edges, time, frame, true);
+    add_edge(reach(timeline, thread, time), time, frame, true);
 }
 
-void timeline_state(struct timeline *timeline, thread_id thread, int64_t time, context_id context)
+void timeline_state(struct timeline *timeline, thread_id thread, int64_t time, context_id context,
+                    stack_id stack)
 {
-    add_event(&reach(timeline, thread, time)->states, time, context, false);
+    struct track *track = reach(timeline, thread, time);
+
+    ARRAY_PUSH(&track->states, (struct change){time, context, stack});
     timeline->has_states = true;
 }
 
@@ -151,9 +156,9 @@ void timeline_call(struct timeline *timeline, thread_id thread, int64_t start, i
     ARRAY_PUSH(calls, call);
 }
 
-static int compare_events(const void *left, const void *right, void *context)
+static int compare_edges(const void *left, const void *right, void *context)
 {
-    const struct event *a = left, *b = right;
+    const struct edge *a = left, *b = right;
 
     (void)context;
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
@@ -173,11 +178,11 @@ static int compare_calls(const void *left, const void *right, void *context)
 }
 
 /* Most sources give each thread's events in order. */
-static void sort_events(struct event_list *list)
+static void sort_edges(struct track *track)
 {
-    for (uint32_t i = 1; i < list->count; i++) {
-        if (list->items[i].time < list->items[i - 1].time) {
-            ARRAY_SORT(list, compare_events, NULL);
+    for (uint32_t i = 1; i < track->edges.count; i++) {
+        if (track->edges.items[i].time < track->edges.items[i - 1].time) {
+            ARRAY_SORT(&track->edges, compare_edges, NULL);
             return;
         }
     }
@@ -195,11 +200,11 @@ static uint32_t *open_count(struct timeline *timeline, frame_id frame)
     return &timeline->open_of_function.items[function];
 }
 
-static void pair_entry(struct timeline *timeline, const struct event *entry)
+static void pair_entry(struct timeline *timeline, const struct edge *entry)
 {
     const struct call call = {
         .start = entry->time,
-        .frame = entry->subject,
+        .frame = entry->frame,
         .rank = timeline->unpaired.count & RANK_MASK,
         .paired = true,
     };
@@ -219,9 +224,9 @@ static struct call *end_innermost(struct timeline *timeline, int64_t time)
     return call;
 }
 
-static void pair_exit(struct timeline *timeline, const struct event *exit)
+static void pair_exit(struct timeline *timeline, const struct edge *exit)
 {
-    const uint32_t *wanted = exit->subject == NO_INDEX ? NULL : open_count(timeline, exit->subject);
+    const uint32_t *wanted = exit->frame == NO_INDEX ? NULL : open_count(timeline, exit->frame);
 
     if (timeline->unpaired.count == 0 || (wanted && *wanted == 0)) {
         count_repair(timeline);
@@ -236,7 +241,7 @@ static void pair_edges(struct timeline *timeline, struct track *track)
 {
     timeline->paired.count = 0;
     for (uint32_t i = 0; i < track->edges.count; i++) {
-        const struct event *edge = &track->edges.items[i];
+        const struct edge *edge = &track->edges.items[i];
         if (edge->is_exit)
             pair_exit(timeline, edge);
         else
@@ -262,9 +267,9 @@ static void add_sample(struct sweep *sweep, int64_t end)
     const struct sample sample = {
         .start = sweep->now - timeline->earliest,
         .length = end - sweep->now,
-        .stack = current_stack(timeline),
+        .stack = timeline->open.count ? current_stack(timeline) : sweep->state.stack,
         .thread = sweep->thread,
-        .context = sweep->context,
+        .context = sweep->state.context,
     };
 
     sweep->now = end;
@@ -281,12 +286,13 @@ static void add_sample(struct sweep *sweep, int64_t end)
 
 static void advance(struct sweep *sweep, int64_t time)
 {
-    const struct event_list *states = sweep->states;
+    const struct change *states = sweep->track->states.items;
+    const uint32_t count = sweep->track->states.count;
 
-    while (sweep->next_state < states->count && states->items[sweep->next_state].time <= time) {
-        const struct event *change = &states->items[sweep->next_state++];
+    while (sweep->next_state < count && states[sweep->next_state].time <= time) {
+        const struct change *change = &states[sweep->next_state++];
         add_sample(sweep, change->time);
-        sweep->context = sweep->next_state < states->count ? change->subject : NO_CONTEXT;
+        sweep->state = sweep->next_state < count ? *change : (struct change){0};
     }
     add_sample(sweep, time);
 }
@@ -347,10 +353,9 @@ static bool finish_track(struct timeline *timeline, thread_id thread)
 {
     struct track *track = &timeline->tracks.items[thread];
     const struct call_list *paired = &timeline->paired, *whole = &track->calls;
-    struct sweep sweep = {timeline, thread, &track->states, .now = timeline->earliest};
+    struct sweep sweep = {timeline, thread, track, .now = timeline->earliest};
 
-    sort_events(&track->edges);
-    sort_events(&track->states);
+    sort_edges(track);
     ARRAY_SORT(&track->calls, compare_calls, NULL);
     pair_edges(timeline, track);
     for (uint32_t p = 0, w = 0; p < paired->count || w < whole->count;) {

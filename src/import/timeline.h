@@ -1,5 +1,5 @@
 /*
- * Turns a trace's calls and scheduling states, given in any order, into slices and samples.
+ * Turns a trace's calls, given in any order, and its scheduling states into slices and samples.
  * Each thread's time is cut at every change of stack or state.
  */
 #ifndef TPROF_IMPORT_TIMELINE_H
@@ -32,10 +32,12 @@ void timeline_call(struct timeline *timeline, thread_id thread, int64_t start, i
                    frame_id frame);
 
 /*
- * The thread is in this context's state until its next one; NO_CONTEXT is unknown. Its last state
- * has no end, and is left out. Time in a known state outside any call goes on EMPTY_STACK.
+ * The thread is in this context's state until its next one; NO_CONTEXT is unknown. A thread's
+ * states must come in order of time. Its last has no end, and is left out. Time in a known state
+ * outside any call goes on `stack`, which is EMPTY_STACK unless the source sampled one.
  */
-void timeline_state(struct timeline *timeline, thread_id thread, int64_t time, context_id context);
+void timeline_state(struct timeline *timeline, thread_id thread, int64_t time, context_id context,
+                    stack_id stack);
 
 /*
  * Adds the samples and slices to the profile, with the metric wall, and with cpu and offcpu too
