@@ -54,15 +54,15 @@ static bool take_tgid(struct span *text, int64_t *pid)
 }
 
 /* "[003]" with or without flags after it, or "3d..2." as trace-cmd report -l has it. */
-static bool take_cpu(struct span *text)
+static bool take_cpu(struct span *text, uint64_t *cpu)
 {
     struct span word, rest;
 
     if (!span_take_word(text, &word))
         return false;
     if (!span_take_prefix(&word, "["))
-        return is_digit(word.data[0]) && word.length > 4 && !span_ends_with(word, ":");
-    if (!span_ends_with(word, "]") || !is_digit(word.data[0]))
+        return span_take_unsigned(&word, 10, cpu) && word.length >= 4 && !span_ends_with(word, ":");
+    if (!span_take_unsigned(&word, 10, cpu) || !span_is(word, "]"))
         return false;
     rest = *text;
     if (span_take_word(&rest, &word) && !span_ends_with(word, ":"))
@@ -88,7 +88,7 @@ static bool parse_after_name(struct span text, struct ftrace_line *line)
     if (!span_take_integer(&text, &point->tid) || point->tid < 0 || !span_starts_with(text, " "))
         return false;
     skip_blanks(&text);
-    if (!take_tgid(&text, &line->pid) || !take_cpu(&text) || !take_time(&text, line) ||
+    if (!take_tgid(&text, &line->pid) || !take_cpu(&text, &point->cpu) || !take_time(&text, line) ||
         !span_take_word(&text, &point->event))
         return false;
     span_take_suffix(&point->event, ":");

@@ -2,6 +2,7 @@
 #include "base/i18n.h"
 #include "import/format.h"
 #include "import/perf_frames.h"
+#include "import/perf_sched.h"
 
 /* Further events share one metric. A few are left for scheduling states. */
 enum { MAX_EVENTS = MAX_METRICS - 4 };
@@ -19,6 +20,7 @@ struct pending {
 struct reader {
     struct import *import;
     struct perf_frames *frames;
+    struct tasks tasks;
     struct buffer header_line;
     struct pending pending;
     struct pending previous; /* shows what a whole sample looks like */
@@ -73,6 +75,7 @@ static void add_sample(struct reader *reader, const struct perf_header *header)
         .observations = 1,
     };
 
+    perf_sched_sample(reader->import, &reader->tasks, header, sample.stack);
     if (weight > INT64_MAX)
         profile->overflowed = true;
     else
@@ -143,6 +146,7 @@ static bool read_record(struct reader *reader, struct span line)
         return false;
     finish_sample(reader);
     struct span rest = span_between(record, span_end(line));
+    perf_sched_record(&reader->tasks, span_between(line.data, record), rest);
     if (span_take_prefix(&rest, "PERF_RECORD_LOST lost ") && span_take_unsigned(&rest, 10, &lost))
         notes_count(&reader->import->profile->notes, NOTE_LOST_SAMPLES, lost);
     return true;
@@ -278,6 +282,7 @@ static bool read_perf_script(struct import *import)
     struct reader reader = {
         .import = import,
         .frames = perf_frames_new(import->profile),
+        .tasks.profile = import->profile,
         .headerless = census.headers == 0 && census.frames > 0,
     };
     bool sound = true;
@@ -287,6 +292,8 @@ static bool read_perf_script(struct import *import)
     if (is_unfinished(&reader))
         drop_cut_sample(&reader);
     finish_sample(&reader);
+    sound = sound && perf_sched_finish(import, &reader.tasks);
+    tasks_free(&reader.tasks);
     perf_frames_free(reader.frames);
     buffer_free(&reader.header_line);
     return sound;

@@ -328,8 +328,7 @@ static void free_packets(struct packet_stream *packets)
     buffer_free(&packets->expanded);
     tasks_free(&trace->tasks);
     perfetto_clocks_free(&trace->clocks);
-    ARRAY_FREE(&trace->cpus);
-    map_free(&trace->cpu_of_number);
+    map_free(&trace->losses_of_cpu);
     ARRAY_FREE(&trace->compact_names);
     ARRAY_FREE(&trace->tracks);
     map_free(&trace->track_of_uuid);

@@ -26,12 +26,6 @@ struct perfetto_packet {
     int64_t time; /* in the trace's clock, or NO_TIME */
 };
 
-struct perfetto_cpu {
-    int64_t running;     /* the tid last switched in, or NO_TASK */
-    int64_t switched_at; /* and when */
-    uint32_t losses;     /* those of its sequence, at its last bundle */
-};
-
 /* A row of track events. Its events wait in a task of their own until its owner is known. */
 struct perfetto_track {
     uint64_t parent;
@@ -47,8 +41,7 @@ struct perfetto {
     struct perfetto_clocks clocks;
     bool damaged; /* some part of the current packet */
 
-    ARRAY(struct perfetto_cpu) cpus;
-    struct map cpu_of_number;
+    struct map losses_of_cpu; /* its sequence's, at its last bundle */
     ARRAY(struct span) compact_names;
     bool before_linux_4_14;
 

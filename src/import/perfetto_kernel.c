@@ -56,7 +56,7 @@ enum { SYSTEM_UTSNAME = 1, UTSNAME_RELEASE = 3 };
 struct bundle {
     struct perfetto *trace;
     const struct perfetto_sequence *sequence;
-    struct perfetto_cpu *cpu;
+    uint64_t cpu;
     uint32_t clock;
     uint64_t clock_offset;
 };
@@ -82,31 +82,25 @@ static void schedule(const struct bundle *bundle, int64_t tid, struct span name,
                    (struct task_event){.time = time, .kind = (uint8_t)kind});
 }
 
-static void switch_out(const struct bundle *bundle, int64_t tid, struct span name, int64_t time,
-                       uint64_t bits)
+static enum thread_state state_of(const struct bundle *bundle, uint64_t bits)
 {
-    const enum thread_state state = scheduler_state_of_bits(bits, bundle->trace->before_linux_4_14);
-
-    tasks_schedule(
-        &bundle->trace->tasks, tid, name,
-        (struct task_event){.time = time, .kind = TASK_SWITCHED_OUT, .state = (uint8_t)state});
-}
-
-static void switch_in(const struct bundle *bundle, int64_t tid, struct span name, int64_t time)
-{
-    bundle->cpu->running = tid;
-    bundle->cpu->switched_at = time;
-    schedule(bundle, tid, name, time, TASK_SWITCHED_IN);
+    return scheduler_state_of_bits(bits, bundle->trace->before_linux_4_14);
 }
 
 static void add_switch(const struct bundle *bundle, const struct kernel_event *event)
 {
     const struct perfetto_fields *fields = &event->fields;
+    const struct task_switch change = {
+        .time = event->time,
+        .cpu = bundle->cpu,
+        .from = (uint32_t)perfetto_number(fields, PREV_TID),
+        .to = (uint32_t)perfetto_number(fields, NEXT_TID),
+        .from_name = perfetto_bytes(fields, PREV_NAME),
+        .to_name = perfetto_bytes(fields, NEXT_NAME),
+        .state = state_of(bundle, perfetto_number(fields, PREV_STATE)),
+    };
 
-    switch_out(bundle, perfetto_task(fields, PREV_TID), perfetto_bytes(fields, PREV_NAME),
-               event->time, perfetto_number(fields, PREV_STATE));
-    switch_in(bundle, perfetto_task(fields, NEXT_TID), perfetto_bytes(fields, NEXT_NAME),
-              event->time);
+    tasks_switch(&bundle->trace->tasks, &change);
 }
 
 static void add_wake(const struct bundle *bundle, const struct kernel_event *event,
@@ -231,11 +225,16 @@ static void read_compact_switches(const struct bundle *bundle, const struct perf
     uint64_t row[COLUMNS], reading = 0;
 
     while (take_row(bundle->trace, columns, row, COLUMNS)) {
-        const int64_t time = convert_time(bundle, reading += row[TIME]);
-        if (time == NO_TIME)
-            return;
-        switch_out(bundle, bundle->cpu->running, span_of(""), time, row[STATE]);
-        switch_in(bundle, (uint32_t)row[TID], compact_name(bundle->trace, row[NAME]), time);
+        const struct task_switch change = {
+            .time = convert_time(bundle, reading += row[TIME]),
+            .cpu = bundle->cpu,
+            .from = NO_TASK,
+            .to = (uint32_t)row[TID],
+            .to_name = compact_name(bundle->trace, row[NAME]),
+            .state = state_of(bundle, row[STATE]),
+        };
+        if (change.time != NO_TIME)
+            tasks_switch(&bundle->trace->tasks, &change);
     }
 }
 
@@ -273,22 +272,19 @@ static void read_compact(const struct bundle *bundle, struct span message)
     read_compact_wakings(bundle, &fields);
 }
 
-static struct perfetto_cpu *find_cpu(struct perfetto *trace, uint64_t number)
+/* Events may be missing before a bundle: from the kernel's buffer, or with whole packets. */
+static void mind_gap(const struct bundle *bundle, bool overflowed)
 {
-    uint32_t *row = map_slot(&trace->cpu_of_number, number);
+    struct perfetto *trace = bundle->trace;
+    uint32_t *losses = map_slot(&trace->losses_of_cpu, bundle->cpu);
 
-    if (*row == NO_INDEX) {
-        *row = trace->cpus.count;
-        ARRAY_PUSH(&trace->cpus, (struct perfetto_cpu){.running = NO_TASK});
-    }
-    return &trace->cpus.items[*row];
-}
-
-/* After a gap, the CPU's next switch need not be from the task that it last switched to. */
-static void lose_track(const struct bundle *bundle)
-{
-    schedule(bundle, bundle->cpu->running, span_of(""), bundle->cpu->switched_at, TASK_LOST);
-    bundle->cpu->running = NO_TASK;
+    if (overflowed && tasks_lose_cpu(&trace->tasks, bundle->cpu))
+        notes_add(&trace->import->profile->notes, NOTE_LOST_EVENTS,
+                  _("%s: the kernel's buffer overflowed on CPU %llu"),
+                  input_name(trace->import->input), (unsigned long long)bundle->cpu);
+    if (*losses != bundle->sequence->losses)
+        tasks_lose_cpu(&trace->tasks, bundle->cpu);
+    *losses = bundle->sequence->losses;
 }
 
 void perfetto_read_bundle(struct perfetto *trace, const struct perfetto_packet *packet,
@@ -299,32 +295,23 @@ void perfetto_read_bundle(struct perfetto *trace, const struct perfetto_packet *
 
     perfetto_fields(trace, message, &fields);
 
-    const uint64_t cpu = perfetto_number(&fields, BUNDLE_CPU);
     const bool is_raw = perfetto_number(&fields, BUNDLE_CLOCK) == BUNDLE_CLOCK_MONOTONIC_RAW;
     const struct bundle bundle = {
         .trace = trace,
         .sequence = packet->sequence,
-        .cpu = find_cpu(trace, cpu),
+        .cpu = perfetto_number(&fields, BUNDLE_CPU),
         .clock = is_raw ? PERFETTO_CLOCK_MONOTONIC_RAW : PERFETTO_CLOCK_BOOTTIME,
         .clock_offset = is_raw ? 0
                                : perfetto_number(&fields, BUNDLE_BOOT_TIME) -
                                      perfetto_number(&fields, BUNDLE_FTRACE_TIME),
     };
-    if (perfetto_number(&fields, BUNDLE_LOST_EVENTS) && bundle.cpu->running != NO_TASK) {
-        notes_add(&trace->import->profile->notes, NOTE_LOST_EVENTS,
-                  _("%s: the kernel's buffer overflowed on CPU %llu"),
-                  input_name(trace->import->input), (unsigned long long)cpu);
-        lose_track(&bundle);
-    }
-    if (bundle.cpu->losses != packet->sequence->losses)
-        lose_track(&bundle);
-    bundle.cpu->losses = packet->sequence->losses;
+    mind_gap(&bundle, perfetto_number(&fields, BUNDLE_LOST_EVENTS));
     read_compact(&bundle, perfetto_bytes(&fields, BUNDLE_COMPACT));
     for (struct protobuf_field field; !trace->damaged && perfetto_next(trace, &reader, &field);)
         if (field.number == BUNDLE_EVENT)
             read_event(&bundle, field.bytes);
     if (trace->damaged)
-        lose_track(&bundle);
+        tasks_lose_cpu(&trace->tasks, bundle.cpu);
 }
 
 static void read_process(struct perfetto *trace, struct span message)

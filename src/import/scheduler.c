@@ -134,6 +134,10 @@ static void replay_event(struct replay *replay, const struct task_event *event)
     case TASK_SWITCHED_IN:
         switch_in(replay, event->time);
         break;
+    case TASK_GOT_CPU:
+        if (current_state(replay) != STATE_RUNNING)
+            switch_in(replay, event->time);
+        break;
     case TASK_LEFT_CPU:
         if (replay->held.count == 0 || current_state(replay) == STATE_RUNNING)
             switch_out(replay, event);
@@ -215,7 +219,7 @@ static void note_gaps(struct import *import, const struct tasks *tasks)
     struct notes *notes = &import->profile->notes;
     const unsigned long async = tasks->async_count;
 
-    if (!tasks_have(tasks, TASK_SWITCHED_IN))
+    if (!tasks_have_switches(tasks))
         notes_add(notes, NOTE_NO_SCHEDULER,
                   _("%s does not say when threads ran: record the events sched_switch and "
                     "sched_waking on all CPUs to see time by state"),

@@ -9,6 +9,8 @@ void tasks_free(struct tasks *tasks)
         ARRAY_FREE(&tasks->rows.items[task].calls);
     }
     ARRAY_FREE(&tasks->rows);
+    ARRAY_FREE(&tasks->cpus);
+    map_free(&tasks->cpu_of_number);
     map_free(&tasks->task_of_tid);
     map_free(&tasks->name_of_pid);
 }
@@ -53,6 +55,47 @@ void tasks_schedule(struct tasks *tasks, int64_t tid, struct span name, struct t
     tasks_push(tasks, task, event);
 }
 
+static struct task_cpu *find_cpu(struct tasks *tasks, uint64_t number)
+{
+    uint32_t *row = map_slot(&tasks->cpu_of_number, number);
+
+    if (*row == NO_INDEX) {
+        *row = tasks->cpus.count;
+        ARRAY_PUSH(&tasks->cpus, (struct task_cpu){.running = NO_TASK});
+    }
+    return &tasks->cpus.items[*row];
+}
+
+bool tasks_lose_cpu(struct tasks *tasks, uint64_t cpu)
+{
+    struct task_cpu *row = find_cpu(tasks, cpu);
+    const int64_t tid = row->running;
+
+    tasks_schedule(tasks, tid, span_of(""),
+                   (struct task_event){.time = row->since, .kind = TASK_LOST});
+    row->running = NO_TASK;
+    return tid != NO_TASK;
+}
+
+void tasks_switch(struct tasks *tasks, const struct task_switch *change)
+{
+    struct task_cpu *cpu = find_cpu(tasks, change->cpu);
+    const int64_t from = change->from == NO_TASK ? cpu->running : change->from;
+    const struct task_event leaving = {
+        .time = change->time,
+        .kind = TASK_SWITCHED_OUT,
+        .state = (uint8_t)change->state,
+        .stack = change->stack,
+    };
+
+    if (from != cpu->running)
+        tasks_lose_cpu(tasks, change->cpu);
+    tasks_schedule(tasks, from, change->from_name, leaving);
+    tasks_schedule(tasks, change->to, change->to_name,
+                   (struct task_event){.time = change->time, .kind = TASK_SWITCHED_IN});
+    *cpu = (struct task_cpu){change->to, change->time};
+}
+
 static void begin_slice(struct tasks *tasks, int64_t tid, int64_t time, struct span text)
 {
     int64_t pid;
@@ -60,7 +103,7 @@ static void begin_slice(struct tasks *tasks, int64_t tid, int64_t time, struct s
     if (!span_take_integer(&text, &pid) || (text.length > 0 && !span_take_prefix(&text, "|")))
         return;
 
-    const struct frame_info frame = {.name = text.length ? text : span_of(NAME_UNKNOWN)};
+    const struct frame_info frame = {.name = text.length ? text : span_of("[empty slice name]")};
     const struct task_event event = {
         .time = time,
         .kind = TASK_SLICE_BEGAN,

@@ -15,7 +15,8 @@ enum task_event_kind {
     TASK_CREATED,
     TASK_SWITCHED_IN,
     TASK_SWITCHED_OUT,
-    TASK_LEFT_CPU, /* a vaguer report, which yields to TASK_SWITCHED_OUT */
+    TASK_GOT_CPU, /* these two are vaguer reports, which yield to a switch */
+    TASK_LEFT_CPU,
     TASK_WAKING,
     TASK_WOKEN, /* counts only where the trace has no TASK_WAKING */
     TASK_BLOCKED_REASON,
@@ -53,11 +54,26 @@ struct task {
     ARRAY(struct task_call) calls;
 };
 
+struct task_cpu {
+    int64_t running; /* the tid last switched in, or NO_TASK */
+    int64_t since;
+};
+
+struct task_switch {
+    int64_t time;
+    uint64_t cpu;
+    int64_t from, to; /* `from` is NO_TASK for whichever task the CPU last switched to */
+    struct span from_name, to_name;
+    enum thread_state state;
+    stack_id stack;
+};
+
 /* Set `profile` and zero the rest. */
 struct tasks {
     struct profile *profile;
     ARRAY(struct task) rows;
-    struct map task_of_tid, name_of_pid;
+    ARRAY(struct task_cpu) cpus;
+    struct map task_of_tid, name_of_pid, cpu_of_number;
     uint32_t kinds;       /* a bit for each kind of event that was added */
     uint64_t async_count; /* slices that belong to no thread */
 };
@@ -75,6 +91,12 @@ void tasks_push(struct tasks *tasks, task_id task, struct task_event event);
 /* Adds an event of the scheduler, unless the task is the idle one. The name may be empty. */
 void tasks_schedule(struct tasks *tasks, int64_t tid, struct span name, struct task_event event);
 
+/* A CPU's switches must come in order of time. */
+void tasks_switch(struct tasks *tasks, const struct task_switch *change);
+
+/* Events of the CPU are missing, so nobody knows how long its task ran. False if it had none. */
+bool tasks_lose_cpu(struct tasks *tasks, uint64_t cpu);
+
 /* What a task wrote to trace_marker. Only "B|pid|name" and "E" mean anything. */
 void tasks_mark(struct tasks *tasks, int64_t tid, int64_t time, struct span text);
 
@@ -91,6 +113,12 @@ thread_id tasks_thread(const struct tasks *tasks, task_id task, string_id seen_n
 static inline bool tasks_have(const struct tasks *tasks, enum task_event_kind kind)
 {
     return tasks->kinds >> kind & 1;
+}
+
+static inline bool tasks_have_switches(const struct tasks *tasks)
+{
+    return tasks_have(tasks, TASK_SWITCHED_IN) || tasks_have(tasks, TASK_SWITCHED_OUT) ||
+           tasks_have(tasks, TASK_GOT_CPU);
 }
 
 #endif

@@ -121,19 +121,14 @@ static bool add_switch(struct tasks *tasks, const struct tracepoint *point)
 
     if (!parse_switch(point->fields, &from, &state, &to))
         return false;
-    tasks_schedule(tasks, from.tid, from.name,
-                   (struct task_event){.time = point->time,
-                                       .kind = TASK_SWITCHED_OUT,
-                                       .state = (uint8_t)state,
-                                       .stack = point->stack});
+    tasks_switch(tasks, &(struct task_switch){point->time, point->cpu, from.tid, to.tid, from.name,
+                                              to.name, state, point->stack});
     if (state == STATE_UNINTERRUPTIBLE || state == STATE_KILLABLE) {
         struct task_event reason = reason_in_stack(tasks->profile, point->stack);
         reason.time = point->time;
         if (reason.function != EMPTY_STRING)
             tasks_schedule(tasks, from.tid, from.name, reason);
     }
-    tasks_schedule(tasks, to.tid, to.name,
-                   (struct task_event){.time = point->time, .kind = TASK_SWITCHED_IN});
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 struct tracepoint {
     int64_t time;
+    uint64_t cpu;
     int64_t tid;        /* of the task that was running */
     struct span event;  /* without its system: "sched_switch" */
     struct span fields; /* what follows the event's colon */
