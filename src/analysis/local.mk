@@ -12,3 +12,6 @@ libtprof_a_SOURCES += src/analysis/functions.c src/analysis/functions.h
 libtprof_a_SOURCES += src/analysis/lock_calls.c src/analysis/lock_calls.h
 libtprof_a_SOURCES += src/analysis/lock_stack.c src/analysis/lock_stack.h
 libtprof_a_SOURCES += src/analysis/locks.c src/analysis/locks.h
+libtprof_a_SOURCES += src/analysis/state_index.c src/analysis/state_index.h
+libtprof_a_SOURCES += src/analysis/states.c src/analysis/states.h
+libtprof_a_SOURCES += src/analysis/state_runs.c src/analysis/state_runs.h

@@ -19,3 +19,6 @@ libtprof_a_SOURCES += src/views/lock_names.c src/views/lock_names.h
 libtprof_a_SOURCES += src/views/lock_sheet.c src/views/lock_sheet.h
 libtprof_a_SOURCES += src/views/lock_waits.c
 libtprof_a_SOURCES += src/views/locks.c
+libtprof_a_SOURCES += src/views/breakdown.c src/views/breakdown.h
+libtprof_a_SOURCES += src/views/slices.c
+libtprof_a_SOURCES += src/views/states.c

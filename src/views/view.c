@@ -14,9 +14,9 @@ static const struct view_type *const types[] = {
     // stacks
     // threads
     // ---
-    // states
+    &states_view,
     // ---
-    // slices
+    &slices_view,
     // ---
     &locks_view,
     // ---

@@ -102,6 +102,8 @@ extern const struct view_type tree_view, callers_view;
 
 extern const struct view_type locks_view;
 
+extern const struct view_type states_view, slices_view;
+
 /* In the order of their keys; NULL past the last, or for an unknown name. */
 const struct view_type *view_type_at(size_t index);
 const struct view_type *view_type_named(const char *name);
