@@ -49,7 +49,7 @@ enum noise change_noise(const struct analysis *analysis, struct change change, b
     const struct tally root = tree_tally(&analysis->tree, TRIE_ROOT);
     const struct change whole = change_of_total(&root);
 
-    if (whole.seen == 0 || whole.base_seen == 0)
+    if (whole.seen == 0 || whole.base_seen == 0 || (change.seen == 0 && change.base_seen == 0))
         return NOISE_UNKNOWN;
 
     const double deviation =

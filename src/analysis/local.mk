@@ -15,3 +15,6 @@ libtprof_a_SOURCES += src/analysis/locks.c src/analysis/locks.h
 libtprof_a_SOURCES += src/analysis/state_index.c src/analysis/state_index.h
 libtprof_a_SOURCES += src/analysis/states.c src/analysis/states.h
 libtprof_a_SOURCES += src/analysis/state_runs.c src/analysis/state_runs.h
+libtprof_a_SOURCES += src/analysis/stacks.c src/analysis/stacks.h
+libtprof_a_SOURCES += src/analysis/threads.c src/analysis/threads.h
+libtprof_a_SOURCES += src/analysis/lines.c src/analysis/lines.h

@@ -41,8 +41,10 @@ size_t names_whole_width(const struct view *view, frame_id frame)
 
 size_t names_brief_width(const struct view *view, frame_id frame)
 {
+    const enum frame_kind kind = frame_row(view, frame)->kind;
+
     return shorten_brief_width(name_of(view, frame)) +
-           strlen(names_tag(frame_row(view, frame)->kind));
+           (kind == FRAME_KERNEL ? strlen(names_tag(kind)) : 0);
 }
 
 void names_add_frame(struct line *line, const struct view *view, frame_id frame, size_t width)
@@ -55,7 +57,8 @@ void names_add_frame(struct line *line, const struct view *view, frame_id frame,
     if (view->display->medium == MEDIUM_SCREEN) {
         struct buffer name = {0};
         width = MIN(width, line_room(line));
-        if (width < 3 * strlen(tag))
+        /* Only the kernel's tag is worth a part of the name. */
+        if (width < (row->kind == FRAME_KERNEL ? 2 * strlen(tag) : names_whole_width(view, frame)))
             tag = "";
         shorten(&name, name_of(view, frame), width - strlen(tag),
                 display_glyph(view->display, GLYPH_ELLIPSIS));

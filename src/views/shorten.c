@@ -7,6 +7,9 @@
 /* A longer name is cut first, so that a row costs no more than a screen can show. */
 enum { LONGEST_NAME = 16384 };
 
+/* Long names often differ only at their end. */
+enum { ROOM_FOR_A_TAIL = 24 };
+
 static bool ends_word(struct span text)
 {
     const unsigned char last = text.length ? (unsigned char)text.data[text.length - 1] : ' ';
@@ -152,13 +155,17 @@ void shorten(struct buffer *out, struct span name, size_t width, const char *ell
         continue;
 
     const size_t mark = text_width(span_of(ellipsis));
-    const bool marked = !fits(kept, width) && width > 2 * mark;
-    kept = text_head(kept, marked ? width - mark : width);
-    if (kept.length)
-        memmove(out->data, kept.data, kept.length);
-    buffer_resize(out, kept.length);
-    if (marked)
-        buffer_add_text(out, ellipsis);
+    struct buffer result = {0};
+    if (fits(kept, width) || width <= 2 * mark) {
+        buffer_add(&result, text_head(kept, width));
+    } else {
+        const size_t tail = width >= ROOM_FOR_A_TAIL ? width / 3 : 0;
+        buffer_add(&result, text_head(kept, width - mark - tail));
+        buffer_add_text(&result, ellipsis);
+        buffer_add(&result, text_tail(kept, tail));
+    }
+    buffer_free(out);
+    *out = result;
 }
 
 size_t shorten_brief_width(struct span name)

@@ -6,7 +6,7 @@
 
 /*
  * Replaces `out` with the name in at most `width` cells. As far as needed it loses its arguments,
- * its template parameters, its leading scopes and then its end, for which `ellipsis` stands.
+ * its template parameters, its leading scopes and then a piece, for which `ellipsis` stands.
  */
 void shorten(struct buffer *out, struct span name, size_t width, const char *ellipsis);
 

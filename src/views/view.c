@@ -8,11 +8,11 @@
 /* In the order of the keys 1 to 9. */
 static const struct view_type *const types[] = {
     &tree_view,
-    // flame
-    // functions
+    &flame_view,
+    &functions_view,
     &callers_view,
-    // stacks
-    // threads
+    &stacks_view,
+    &threads_view,
     // ---
     &states_view,
     // ---
@@ -20,7 +20,7 @@ static const struct view_type *const types[] = {
     // ---
     &locks_view,
     // ---
-    // source
+    &source_view,
 };
 
 const struct view_type *view_type_at(size_t index)
@@ -93,7 +93,8 @@ const char *view_why_empty(const struct view *view)
     if (analysis->whole == 0)
         return _("No sample has any weight in this metric.");
     if (analysis->total == 0)
-        return _("The filters leave nothing.");
+        return analysis->profile->metrics.count > 1 ? _("The filters leave nothing in this metric.")
+                                                    : _("The filters leave nothing.");
     return _("The filters leave nothing for this view.");
 }
 
@@ -175,9 +176,8 @@ void view_seek(struct view *view, const struct spot *spot)
     view->moved = true;
     if (view->type->seek) {
         view->type->seek(view);
-    } else if (view->type->row_function && view->row_count &&
-               view->type->row_function(view, view->cursor) != function) {
-        uint32_t row = 0;
+    } else if (view->type->row_function && view->row_count) {
+        uint32_t row = view->type->row_function(view, view->cursor) == function ? view->cursor : 0;
         while (row < view->row_count && view->type->row_function(view, row) != function)
             row++;
         if (row < view->row_count)

@@ -98,7 +98,8 @@ struct view_type {
     enum effect (*act)(struct view *view, enum action action, struct query *query);
 };
 
-extern const struct view_type tree_view, callers_view;
+extern const struct view_type tree_view, flame_view, functions_view, callers_view, stacks_view,
+    threads_view, source_view;
 
 extern const struct view_type locks_view;
 

@@ -1,0 +1,103 @@
+#include "analysis/stacks.h"
+
+static struct calls *count_slices(struct stacks *stacks)
+{
+    const struct analysis *analysis = stacks->analysis;
+    struct calls *terminal = memory_zeroed(tree_size(&analysis->tree), sizeof *terminal);
+
+    stacks->inner = memory_zeroed(tree_size(&analysis->tree), sizeof *stacks->inner);
+    for (slice_id id = 0; id < analysis->profile->slices.count; id++) {
+        const struct slice *slice = &analysis->profile->slices.items[id];
+        const node_id node = analysis_slice_node(analysis, slice);
+        if (node == NO_INDEX)
+            continue;
+        struct calls *calls = slice->terminal ? &terminal[node] : &stacks->inner[node];
+        calls->sum =
+            slice->length > INT64_MAX - calls->sum ? INT64_MAX : calls->sum + slice->length;
+        calls->count++;
+    }
+    return terminal;
+}
+
+/* A filter that changes who calls whom leaves the calls' own ends meaningless; samples remain. */
+static bool goes_by_slices(const struct analysis *analysis)
+{
+    const struct query *query = analysis->query;
+
+    for (uint32_t i = 0; i < query->transforms.count; i++)
+        if (query->transforms.items[i].kind != TRANSFORM_FOCUS)
+            return false;
+    return analysis->profile->slices.count &&
+           analysis->metric == profile_find_metric(analysis->profile, METRIC_WALL);
+}
+
+void stacks_init(struct stacks *stacks, const struct analysis *analysis)
+{
+    const struct tree *tree = &analysis->tree;
+    const bool grouped = analysis->query->grouping != GROUP_NONE;
+    node_id *threads = grouped ? memory_zeroed(tree_size(tree), sizeof *threads) : NULL;
+
+    *stacks = (struct stacks){.analysis = analysis};
+    struct calls *terminal = goes_by_slices(analysis) ? count_slices(stacks) : NULL;
+    stacks->counted = terminal || tree->layers[LAYER_SEEN].count;
+    for (node_id node = 1; node < tree_size(tree); node++) {
+        const struct calls own = {tree_weights(tree, LAYER_NOW, node).self,
+                                  tree_weights(tree, LAYER_SEEN, node).self};
+        const struct calls calls = terminal ? terminal[node] : own;
+        if (threads)
+            threads[node] =
+                tree_parent(tree, node) == TRIE_ROOT ? node : threads[tree_parent(tree, node)];
+        if (calls.sum || calls.count)
+            ARRAY_PUSH(&stacks->all,
+                       (struct whole_stack){threads ? threads[node] : TRIE_ROOT, node, calls});
+    }
+    free(terminal);
+    free(threads);
+}
+
+void stacks_free(struct stacks *stacks)
+{
+    ARRAY_FREE(&stacks->all);
+    free(stacks->inner);
+    *stacks = (struct stacks){0};
+}
+
+struct ordering {
+    const struct tree *tree;
+    bool by_count;
+};
+
+static int compare(const void *left, const void *right, void *context)
+{
+    const struct whole_stack *a = left, *b = right;
+    const struct ordering *ordering = context;
+
+    if (a->thread != b->thread) {
+        const int order = COMPARE(tree_weights(ordering->tree, LAYER_NOW, b->thread).total,
+                                  tree_weights(ordering->tree, LAYER_NOW, a->thread).total);
+        return order ? order : COMPARE(a->thread, b->thread);
+    }
+
+    const int sums = COMPARE(b->calls.sum, a->calls.sum),
+              counts = COMPARE(b->calls.count, a->calls.count);
+    if (counts && (ordering->by_count || !sums))
+        return counts;
+    return sums ? sums : COMPARE(a->leaf, b->leaf);
+}
+
+void stacks_sort(struct stacks *stacks, bool by_count)
+{
+    const struct ordering ordering = {&stacks->analysis->tree, by_count};
+
+    ARRAY_SORT(&stacks->all, compare, &ordering);
+}
+
+struct calls stacks_above(const struct stacks *stacks, node_id node)
+{
+    const struct tree *tree = &stacks->analysis->tree;
+
+    if (stacks->inner)
+        return stacks->inner[node];
+    return (struct calls){tree_weights(tree, LAYER_NOW, node).total,
+                          tree_weights(tree, LAYER_SEEN, node).total};
+}

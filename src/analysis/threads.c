@@ -1,0 +1,74 @@
+#include "analysis/threads.h"
+
+#include "base/units.h"
+
+#include <sys/param.h>
+
+void threads_init(struct threads *threads, const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+
+    threads->analysis = analysis;
+    threads->summaries = memory_zeroed(profile->threads.count, sizeof *threads->summaries);
+    threads->next = memory_zeroed(profile->samples.count, sizeof *threads->next);
+    for (thread_id thread = 0; thread < profile->threads.count; thread++)
+        threads->summaries[thread].first = NO_INDEX;
+    for (sample_id id = profile->samples.count; id-- > 0;) {
+        const struct sample *sample = &profile->samples.items[id];
+        struct thread_summary *summary = &threads->summaries[sample->thread];
+        const int64_t weight = analysis_weight(analysis, SIDE_NOW, id, analysis->metric);
+        const int64_t time = analysis_weight(analysis, SIDE_NOW, id, analysis->wall);
+        if ((weight == 0 && time == 0) ||
+            analysis_node(analysis, sample->thread, sample->stack) == NO_INDEX)
+            continue;
+        summary->total += weight;
+        summary->states[profile->contexts.items[sample->context].state] += time;
+        threads->next[id] = summary->first;
+        summary->first = id;
+    }
+}
+
+void threads_free(struct threads *threads)
+{
+    free(threads->summaries);
+    free(threads->next);
+    *threads = (struct threads){0};
+}
+
+int64_t threads_column_time(struct window span, size_t column, size_t count)
+{
+    return span.from + units_scale(span.to - span.from, (int64_t)column, (int64_t)count);
+}
+
+static size_t column_of(struct window span, int64_t time, size_t count)
+{
+    if (time <= span.from)
+        return 0;
+    return time >= span.to
+               ? count - 1
+               : (size_t)units_scale(time - span.from, (int64_t)count, span.to - span.from);
+}
+
+struct state_times *threads_strip(const struct threads *threads, thread_id thread,
+                                  struct window span, size_t count)
+{
+    const struct profile *profile = threads->analysis->profile;
+    struct state_times *strip = memory_zeroed(count, sizeof *strip);
+
+    for (sample_id id = threads->summaries[thread].first; id != NO_INDEX; id = threads->next[id]) {
+        const struct sample *sample = &profile->samples.items[id];
+        const enum state_group group =
+            state_group_of(profile->contexts.items[sample->context].state);
+        const int64_t weight = profile_weight(profile, id, threads->analysis->wall);
+        const size_t last = column_of(span, sample->start + sample->length, count);
+        for (size_t column = column_of(span, sample->start, count);
+             sample->start != NO_TIME && column <= last; column++) {
+            const int64_t from = MAX(sample->start, threads_column_time(span, column, count));
+            const int64_t to =
+                MIN(sample->start + sample->length, threads_column_time(span, column + 1, count));
+            strip[column].of[group] +=
+                sample->length ? units_scale(weight, MAX(0, to - from), sample->length) : weight;
+        }
+    }
+    return strip;
+}
