@@ -19,6 +19,7 @@ static void tick(struct collector *collector, bool thorough)
     take_reports(collector);
     engine_begin_tick(collector->survey.engine);
     family_visit(&collector->survey, &collector->family, thorough);
+    lock_watch_visit(&collector->locks, &collector->survey, &collector->family);
 }
 
 static void hand_on(struct collector *collector, bool final)
@@ -26,6 +27,8 @@ static void hand_on(struct collector *collector, bool final)
     struct profile *raw = collector->survey.raw;
 
     family_settle(&collector->survey, &collector->family, final);
+    if (collector->counts)
+        lock_reader_read(collector->counts, final);
     raw->origin.engine = profile_string(raw, span_of(engine_name(collector->survey.engine)));
     feed_put(collector->batches, raw);
     profile_clear_samples(raw);

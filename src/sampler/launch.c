@@ -1,6 +1,7 @@
 #include "sampler/launch.h"
 
 #include "base/i18n.h"
+#include "sampler/lock_preload.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -21,7 +22,7 @@ static int obstacle_of(const char *path)
     return eaccess(path, X_OK) == 0 ? 0 : errno;
 }
 
-static int obstacle_on_path(const char *program)
+static int obstacle_on_path(const char *program, struct buffer *path)
 {
     const char *variable = getenv("PATH");
     char *folders = memory_string(variable ? variable : "/bin:/usr/bin");
@@ -29,21 +30,23 @@ static int obstacle_on_path(const char *program)
 
     for (char *rest = folders; rest && result != 0;) {
         const char *folder = strsep(&rest, ":");
-        char *path = memory_format("%s/%s", folder[0] ? folder : ".", program);
-        const int obstacle = obstacle_of(path);
-        if (obstacle == 0 || (obstacle == EACCES && access(path, F_OK) == 0))
+        buffer_clear(path);
+        buffer_printf(path, "%s/%s", folder[0] ? folder : ".", program);
+        const int obstacle = obstacle_of(buffer_text(path));
+        if (obstacle == 0 || (obstacle == EACCES && access(buffer_text(path), F_OK) == 0))
             result = obstacle;
-        free(path);
     }
     free(folders);
     return result;
 }
 
-bool launch_check(const char *program, struct error *error)
+bool launch_check(const char *program, struct buffer *path, struct error *error)
 {
     const bool is_path = strchr(program, '/');
-    const int obstacle = is_path ? obstacle_of(program) : obstacle_on_path(program);
+    const int obstacle = is_path ? obstacle_of(program) : obstacle_on_path(program, path);
 
+    if (is_path)
+        buffer_add_text(path, program);
     if (obstacle == ENOENT && !is_path)
         return FAIL(error, _("cannot run %s: command not found; check its name and PATH"), program);
     if (obstacle == EACCES)
@@ -61,6 +64,7 @@ static _Noreturn void become_command(const struct sampler_options *options,
         _exit(EXIT_NOT_RUN);
     if (options->command_output_to_stderr)
         dup2(STDERR_FILENO, STDOUT_FILENO);
+    lock_preload_enter(options->preload);
     sigaction(SIGCHLD, &inheritance->on_child, NULL);
     sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
     execvp(options->command[0], options->command);

@@ -2,6 +2,7 @@
 #ifndef TPROF_SAMPLER_LAUNCH_H
 #define TPROF_SAMPLER_LAUNCH_H
 
+#include "base/buffer.h"
 #include "sampler/sampler.h"
 
 #include <signal.h>
@@ -12,8 +13,11 @@ struct inheritance {
     struct sigaction on_child;
 };
 
-/* Whether there is such a program to execute, so that a typing mistake fails early. */
-bool launch_check(const char *program, struct error *error);
+/*
+ * Whether there is such a program to execute, so that a typing mistake fails early.
+ * `path` becomes its file.
+ */
+bool launch_check(const char *program, struct buffer *path, struct error *error);
 
 /* Forks the command, which waits on the socket `gate` and ends if that closes first. */
 pid_t launch_fork(const struct sampler_options *options, const struct inheritance *inheritance,

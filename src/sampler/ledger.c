@@ -61,7 +61,10 @@ void ledger_saw_asleep(struct ledger *ledger, stack_id stack, context_id context
 
     if (ledger->asleep && latest->stack == stack && latest->context == context)
         return;
-    ledger_saw_awake(ledger, now);
+    if (ledger->asleep && latest->start == now)
+        ledger->sleeping.list.count--; /* this says more of the same moment */
+    else
+        ledger_saw_awake(ledger, now);
     add_sighting(&ledger->sleeping, (struct sighting){now, 0, stack, context});
     ledger->asleep = true;
 }

@@ -52,6 +52,8 @@ static void name_batch(struct naming *naming, int64_t wait)
         name_stack(naming, sample->stack);
         name_stack(naming, raw->contexts.items[sample->context].holder_stack);
     }
+    for (uint32_t link = 0; link < raw->locks.deadlocks.count; link++)
+        name_stack(naming, raw->locks.deadlocks.items[link].stack);
     merger_copy_all(&naming->merger);
 }
 

@@ -16,6 +16,7 @@
 
 struct sampler {
     struct sampler_options options;
+    struct lock_preload preload;
     struct helper helper;
     struct engine engine;
     struct collector collector;
@@ -36,11 +37,19 @@ static int raise_descriptor_limit(void)
     return (int)(MIN(limit.rlim_cur, INT_MAX) / 2);
 }
 
-static bool check_target(const struct sampler_options *options, struct error *error)
+static bool check_target(struct sampler *sampler, struct error *error)
 {
-    if (options->command)
-        return launch_check(options->command[0], error);
-    return access_check_process(options->pid, options->engine != ENGINE_PERF, error);
+    const struct sampler_options *options = &sampler->options;
+    struct buffer path = {0};
+
+    if (!options->command)
+        return access_check_process(options->pid, options->engine != ENGINE_PERF, error);
+
+    const bool ready =
+        launch_check(options->command[0], &path, error) &&
+        (!options->count_locks || lock_preload_open(&sampler->preload, buffer_text(&path), error));
+    buffer_free(&path);
+    return ready;
 }
 
 static bool prepare(struct sampler *sampler, struct error *error)
@@ -56,6 +65,8 @@ static bool prepare(struct sampler *sampler, struct error *error)
     pace_init(&survey->pace, sampler->options.rate);
 
     collector->helper = &sampler->helper;
+    if (sampler->preload.counters)
+        collector->counts = lock_reader_new(&sampler->preload, survey->raw);
     collector->duration = sampler->options.duration;
     collector->stop = eventfd(0, EFD_CLOEXEC);
     if (collector->stop < 0)
@@ -68,14 +79,16 @@ static bool prepare(struct sampler *sampler, struct error *error)
 
 struct sampler *sampler_open(const struct sampler_options *options, struct error *error)
 {
-    struct helper helper;
-
-    if (!check_target(options, error) || !helper_start(&helper, options, error))
-        return NULL;
-
     struct sampler *sampler = memory_zeroed(1, sizeof *sampler);
+
     sampler->options = *options;
-    sampler->helper = helper;
+    sampler->options.preload = &sampler->preload;
+    if (!check_target(sampler, error) ||
+        !helper_start(&sampler->helper, &sampler->options, error)) {
+        lock_preload_close(&sampler->preload);
+        free(sampler);
+        return NULL;
+    }
     if (prepare(sampler, error))
         return sampler;
     sampler_close(sampler, true, &(struct sampler_outcome){0});
@@ -179,6 +192,9 @@ void sampler_close(struct sampler *sampler, bool wait_for_command, struct sample
     helper_end(&sampler->helper);
     engine_close(&sampler->engine);
     family_free(&collector->family);
+    lock_watch_free(&collector->locks);
+    lock_reader_free(collector->counts);
+    lock_preload_close(&sampler->preload);
     survey_free(&collector->survey);
     image_cache_free(collector->survey.images);
     feed_free(collector->batches);

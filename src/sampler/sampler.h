@@ -11,14 +11,17 @@ enum engine_choice { ENGINE_AUTO, ENGINE_PTRACE, ENGINE_PERF };
 
 enum { SAMPLER_MAX_FEEDS = 2, SAMPLER_MAX_RATE = 10000 };
 
+struct lock_preload;
+
 struct sampler_options {
     pid_t pid;            /* attach to this, unless there is a command */
     char *const *command; /* ends in NULL; it inherits the terminal, signal mask and dispositions */
     bool command_output_to_stderr; /* standard output is taken by the recording */
     enum engine_choice engine;
-    unsigned rate;    /* samples a second */
-    int64_t duration; /* in nanoseconds; zero for no limit */
-    bool count_locks; /* preload the counting library into the command */
+    unsigned rate;                      /* samples a second */
+    int64_t duration;                   /* in nanoseconds; zero for no limit */
+    bool count_locks;                   /* preload the counting library into the command */
+    const struct lock_preload *preload; /* the sampler sets this for itself */
 };
 
 struct sampler;

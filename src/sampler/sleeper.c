@@ -146,6 +146,7 @@ bool sleeper_read(struct survey *survey, struct task *task)
         return false;
     if (status == CALL_UNREADABLE) {
         task->call.number = -1;
+        task->lock.lock = NO_LOCK;
         describe(survey, task, survey_stackless(survey, NAME_FORBIDDEN), &kernel);
         return true;
     }
@@ -153,7 +154,9 @@ bool sleeper_read(struct survey *survey, struct task *task)
     const bool whole = unwind_sleeper(survey, task, &call);
     task->call = call;
     engine_note_sleep(survey->engine, task);
-    if (whole)
-        describe(survey, task, survey_unwound_stack(survey), &kernel);
-    return whole;
+    if (!whole)
+        return false;
+    describe(survey, task, survey_unwound_stack(survey), &kernel);
+    lock_watch_identify(survey, task);
+    return true;
 }

@@ -4,6 +4,7 @@
 
 #include "sampler/engine.h"
 #include "sampler/ledger.h"
+#include "sampler/lock_watch.h"
 #include "sampler/reach.h"
 #include "sampler/survey.h"
 
@@ -34,6 +35,7 @@ struct task {
     struct ledger ledger;
     struct reach reach;
     struct quarry quarry;
+    struct lock_waiter lock;
 };
 
 /* NULL if it is gone. The time of a thread `born` since sampling began counts from its birth. */

@@ -1,3 +1,7 @@
+LOCK_TESTS = tests/locks/counts.test tests/locks/waits.test
+TESTS += $(LOCK_TESTS)
+EXTRA_DIST += $(LOCK_TESTS)
+
 if HAVE_SAMPLER
 LOCK_TARGETS = tests/programs/lock_allocator tests/programs/lock_calls tests/programs/lock_cost \
 	tests/programs/lock_scenes

@@ -381,6 +381,7 @@ static void flood(void)
     free(mutexes);
 }
 
+#ifndef STATIC
 int old_cond_init(pthread_cond_t *, const pthread_condattr_t *);
 int old_cond_timedwait(pthread_cond_t *, pthread_mutex_t *, const struct timespec *);
 int old_cond_destroy(pthread_cond_t *);
@@ -404,6 +405,9 @@ static void old_conditions(void)
     for (size_t at = sizeof(void *); at < sizeof old.bytes; at++)
         EXPECT(old.bytes[at], 0x55);
 }
+#else
+#define old_conditions abort
+#endif
 
 static void linger(void)
 {
