@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 SUBDIRS = . po
 AM_MAKEFLAGS = --no-print-directory
 
-AM_CPPFLAGS = -include config.h -I$(top_srcdir)/src $(DEPS_CFLAGS) \
+AM_CPPFLAGS = -include config.h -I$(top_srcdir)/src -I$(top_srcdir)/tests $(DEPS_CFLAGS) \
 	-DLOCALEDIR='"$(localedir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 TPROF_LIBS = libtprof.a $(DEPS_LIBS) -liberty -lm $(LIBINTL)
@@ -18,7 +18,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 TESTS =
-EXTRA_DIST =
+EXTRA_DIST = bootstrap doc
 CLEANFILES = $(EXTRA_PROGRAMS)
 
 include src/base/local.mk
@@ -33,4 +33,5 @@ include src/report/local.mk
 include src/export/local.mk
 include src/tui/local.mk
 include src/cli/local.mk
+include src/demo/local.mk
 include tests/local.mk
