@@ -37,7 +37,7 @@ const char *choices_nearest(choices *list, const char *word)
     for (size_t i = 0; (choice = list(i)); i++) {
         size_t apart = distance(word, choice);
         if (strlen(word) >= 3 && (strstr(choice, word) || strstr(word, choice) == word))
-            apart = MIN(apart, 2);
+            apart = MIN(apart, 1);
         if (apart < least) {
             least = apart;
             nearest = choice;

@@ -137,6 +137,6 @@ static bool write_calltree(FILE *out, const struct analysis *analysis, struct er
 const struct exporter calltree_exporter = {
     .name = "calltree",
     .description = N_("a call tree in the text layout of Oracle Studio"),
-    .extension = ".txt",
+    .extension = ".calltree",
     .write = write_calltree,
 };

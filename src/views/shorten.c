@@ -42,7 +42,9 @@ static bool copy_operator(struct span *rest, struct buffer *out)
     if (!span_take_prefix(rest, "()"))
         while (rest->length && strchr("<>=!+-*/%&|^~", rest->data[0]))
             *rest = span_skip(*rest, 1);
-    buffer_add(out, span_between(begin, rest->data));
+    if (span_starts_with(*rest, " <"))
+        *rest = span_skip(*rest, 1);
+    buffer_add(out, span_trim_end(span_between(begin, rest->data)));
     return true;
 }
 

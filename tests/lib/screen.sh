@@ -3,12 +3,12 @@
 
 terminal() { tmux -u -f /dev/null -S "$SCRATCH/.tmux" "$@"; }
 
-# open_shell [COLUMNS ROWS]: a shell in the test's folder, with tprof on its PATH.
+# An 80x24 shell in the test's folder, with tprof on its PATH.
 open_shell() {
     needs tmux
     mkdir -p "$SCRATCH/.bin"
     ln -sf "$TPROF" "$SCRATCH/.bin/tprof"
-    terminal new-session -d -x "${1:-80}" -y "${2:-24}" -c "$SCRATCH" \
+    terminal new-session -d -x 80 -y 24 -c "$SCRATCH" \
         env PATH="$SCRATCH/.bin:$PATH" PS1='$ ' HISTFILE= TERM=screen-256color bash --norc --noprofile
     at_exit terminal kill-server
     see '$'

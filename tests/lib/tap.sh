@@ -56,7 +56,7 @@ run() {
 
 # eventually COMMAND...: polls until it succeeds. The deadline only bounds a failure.
 eventually() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + ${TPROF_TEST_PATIENCE:-60}))
     until "$@" >/dev/null 2>&1; do
         ((SECONDS < deadline)) || "$@" || fail "never came true: $*"
         sleep 0.02
