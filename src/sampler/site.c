@@ -12,6 +12,9 @@ static const char *const first_functions[] = {"_start", "_dl_start_user", "clone
 static const char *const first_go_functions[] = {"runtime.mcall", "runtime.morestack",
                                                  "runtime.systemstack", NULL};
 
+/* Go's own stacks end here, but the interrupted code can be reached. */
+#define GO_SIGNAL_HANDLER "runtime.sigtramp"
+
 /* V8's built-in code keeps to the frame pointer, whichever piece has set it up. */
 #define V8_BUILTIN_PREFIX "Builtins_"
 
@@ -94,7 +97,8 @@ static bool use_go_table(struct site *site, bool is_return)
         function.frame_size > INT32_MAX - ARCH_WORD)
         return false;
     site->function = function.start;
-    if (function.is_outermost || is_among(function.name, first_go_functions)) {
+    if (is_among(function.name, first_go_functions) ||
+        (function.is_outermost && strcmp(function.name, GO_SIGNAL_HANDLER) != 0)) {
         site->rule.kind = RULE_ROOT;
     } else if (function.switches_stack) {
         site->rule = rule_by_frame_pointer();
@@ -105,6 +109,16 @@ static bool use_go_table(struct site *site, bool is_return)
         site->rule.base = ARCH_SP;
         site->rule.offset = (int32_t)function.frame_size + ARCH_WORD;
     }
+    return true;
+}
+
+/* Not every linker describes its stubs. */
+static bool use_stub(struct site *site, struct span after)
+{
+    if (arch_jump_at(after, site->address).kind != BRANCH_THROUGH_SLOT)
+        return false;
+    site->rule = rule_without_frame(0);
+    site->evidence = EVIDENCE_MACHINE;
     return true;
 }
 
@@ -166,7 +180,7 @@ struct site site_examine(struct code *code, uint64_t address, bool is_return)
     if (is_return)
         site.call = arch_call_before(before, address);
     if (use_planted_address(&site, address, before, after, is_return) ||
-        use_table(&site, eh_frame(code)) || use_go_table(&site, is_return) ||
+        use_table(&site, eh_frame(code)) || (!is_return && use_stub(&site, after)) || use_go_table(&site, is_return) ||
         use_table(&site, debug_frame(code)))
         return site;
     use_symbols(&site, is_return);

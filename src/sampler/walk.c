@@ -265,7 +265,7 @@ static bool step_without_frame(struct walk *walk, struct cursor *cursor)
 static bool may_call_untabled_code(const struct site *caller)
 {
     if (caller->call.kind == BRANCH_NONE)
-        return caller->rule.kind == RULE_SIGNAL || caller->rule.kind == RULE_ROOT;
+        return caller->evidence != EVIDENCE_TABLE; /* a planted address, as after a signal */
     return caller->call.kind != BRANCH_DIRECT || caller->evidence != EVIDENCE_TABLE ||
            site_tabled_function(caller->code, caller->call.operand) == 0 ||
            site_jump(caller->code, caller->call.operand).kind != BRANCH_NONE;

@@ -241,6 +241,12 @@ void symtab_add_image(struct symtab *table, const struct image *image)
     elf_end(elf);
 }
 
+/* The vdso's prefix is what tells its functions from those of the C library that call them. */
+static size_t obscurity(const char *name)
+{
+    return span_starts_with(span_of(name), "__vdso_") ? 0 : 1 + strspn(name, "_");
+}
+
 /* Among aliases, people know `read` better than `__read`, and `free` better than `cfree`. */
 static int compare_aliases(const struct symtab *table, const struct symbol *a,
                            const struct symbol *b)
@@ -248,7 +254,7 @@ static int compare_aliases(const struct symtab *table, const struct symbol *a,
     const char *a_name = symtab_name(table, a).data, *b_name = symtab_name(table, b).data;
     const int orders[] = {
         COMPARE(a->is_label, b->is_label),
-        COMPARE(strspn(a_name, "_"), strspn(b_name, "_")),
+        COMPARE(obscurity(a_name), obscurity(b_name)),
         COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL),
         COMPARE(a->is_obsolete, b->is_obsolete),
         COMPARE(strcspn(a_name, "@"), strcspn(b_name, "@")),
