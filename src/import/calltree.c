@@ -12,7 +12,7 @@ enum { MAX_COLUMNS = 32 };
 
 struct column {
     size_t start; /* on the line */
-    struct buffer title;
+    struct buffer title, unit;
     bool in_seconds;
     unsigned decimals;
     struct inclusive_tree tree; /* of values in units of 10^-9 for seconds, or of 10^-decimals */
@@ -108,24 +108,45 @@ static void read_titles(struct reader *reader, struct span line)
     }
 }
 
-/* Studio has one column, of which only the heading tells. */
+/* Studio has one column, of which only the heading tells. tprof writes "NAME (UNIT)" there. */
+static void title_only_column(struct reader *reader, const struct row *first)
+{
+    struct column *column = &reader->columns[reader->column_count++];
+    struct span title = buffer_span(&reader->chosen);
+    const char *unit = stacks_last_group(title);
+
+    if (unit) {
+        buffer_add(&column->unit, span_between(unit + 1, span_end(title) - 1));
+        column->in_seconds = span_is(buffer_span(&column->unit), "seconds");
+        title = span_trim_end(span_between(title.data, unit));
+    } else if (title.length > 0) {
+        column->in_seconds = span_find(title, "Time");
+    } else {
+        column->in_seconds = span_find(first->figures, ".");
+        title = span_of(column->in_seconds ? "time" : "");
+    }
+    buffer_add(&column->title, title);
+}
+
 static void settle_titles(struct reader *reader, const struct row *first)
 {
-    struct column *column = reader->columns;
-
-    if (reader->column_count == 0) {
-        reader->column_count = 1;
-        buffer_add(&column->title, buffer_span(&reader->chosen));
-        column->in_seconds = reader->chosen.length ? span_find(buffer_span(&reader->chosen), "Time")
-                                                   : span_find(first->figures, ".");
-    }
-    for (; column < reader->columns + reader->column_count; column++) {
-        if (column->title.length == 0)
-            buffer_add_text(&column->title, column->in_seconds ? "Time" : "weight");
+    for (size_t i = 0; i < reader->column_count; i++) {
+        struct column *column = &reader->columns[i];
         if (column->in_seconds && !span_find(buffer_span(&column->title), "Time"))
             buffer_add_text(&column->title, " Time");
     }
+    if (reader->column_count == 0)
+        title_only_column(reader, first);
     reader->in_titles = false;
+}
+
+static struct span unit_of(const struct column *column)
+{
+    if (column->in_seconds)
+        return span_of(UNIT_NANOSECONDS);
+    if (column->unit.length > 0)
+        return buffer_span(&column->unit);
+    return span_of(span_find(buffer_span(&column->title), "Bytes") ? UNIT_BYTES : UNIT_COUNT);
 }
 
 static void raise_decimals(struct profile *profile, struct column *column, unsigned decimals)
@@ -175,10 +196,7 @@ static void add_metric(struct reader *reader, struct column *column)
 {
     struct profile *profile = reader->import->profile;
     const struct span title = buffer_span(&column->title);
-    const char *unit = column->in_seconds          ? UNIT_NANOSECONDS
-                       : span_find(title, "Bytes") ? UNIT_BYTES
-                                                   : UNIT_COUNT;
-    const metric_id metric = profile_metric(profile, title, span_of(unit));
+    const metric_id metric = stacks_metric(profile, title, unit_of(column));
 
     if (metric == NO_INDEX) {
         notes_add(&profile->notes, NOTE_SKIPPED_RECORDS, _("%s: more than %d metrics"),
@@ -205,6 +223,7 @@ static void finish_tree(struct reader *reader)
         if (column->tree.count > 0 && !reader->import->profile->overflowed)
             add_metric(reader, column);
         buffer_free(&column->title);
+        buffer_free(&column->unit);
         ARRAY_FREE(&column->tree);
     }
     buffer_free(&reader->chosen);

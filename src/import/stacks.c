@@ -124,6 +124,13 @@ bool stacks_split_place(struct span text, struct span *file, uint32_t *line)
     return true;
 }
 
+metric_id stacks_metric(struct profile *profile, struct span name, struct span unit)
+{
+    if (span_is(unit, UNIT_TICKS))
+        profile->clock_hz = 0;
+    return profile_metric(profile, name.length ? name : span_of("weight"), unit);
+}
+
 static size_t skip_digits(struct span *text)
 {
     size_t count = 0;

@@ -42,6 +42,9 @@ const char *stacks_last_group(struct span text);
 /* Splits "FILE:LINE" or "FILE:LINE:COLUMN". */
 bool stacks_split_place(struct span text, struct span *file, uint32_t *line);
 
+/* profile_metric for what a file calls them. Ticks come without the rate of their clock. */
+metric_id stacks_metric(struct profile *profile, struct span name, struct span unit);
+
 /* Whether the text is one unsigned decimal, of any size. */
 bool stacks_is_number(struct span text);
 

@@ -14,6 +14,7 @@ struct title {
 struct drawn {
     struct svg_box box;
     struct title title;
+    int64_t weight;
     uint32_t row; /* counted from the root */
     uint32_t node;
 };
@@ -21,6 +22,7 @@ struct drawn {
 struct graph {
     struct import *import;
     ARRAY(struct drawn) frames;
+    bool exact; /* its frames have figures that are better than titles and rectangles */
     metric_id metric;
     unsigned exponent; /* an amount times 10^exponent is a weight */
     unsigned decimals; /* the most that an amount has */
@@ -51,62 +53,86 @@ static void skip_frame(const struct graph *graph, const struct svg_box *box, con
 
 static void collect_frames(struct graph *graph, const struct svg_drawing *drawing)
 {
+    const struct span *texts = drawing->texts.strings.items;
+
     for (uint32_t i = 0; i < drawing->boxes.count; i++) {
         struct drawn frame = {.box = drawing->boxes.items[i]};
-        if (!parse_title(drawing->texts.strings.items[frame.box.title], &frame.title))
-            skip_frame(graph, &frame.box, _("the frame's title has no weight"));
-        else if (frame.box.width == 0)
+        if (!parse_title(texts[frame.box.title], &frame.title) ||
+            (graph->exact && !stacks_is_number(texts[frame.box.weight]))) {
+            skip_frame(graph, &frame.box, _("the frame has no weight"));
+        } else if (!graph->exact && frame.box.width == 0) {
             skip_frame(graph, &frame.box, _("the frame is too narrow to tell its caller"));
-        else
+        } else {
+            if (graph->exact)
+                frame.title.amount = texts[frame.box.weight];
+            const struct figure plain = stacks_plain_figure(frame.title.amount, false);
+            graph->decimals = MAX(graph->decimals, stacks_decimals(span_of(plain.text)));
             ARRAY_PUSH(&graph->frames, frame);
-    }
-}
-
-static void choose_metric(struct graph *graph, struct span heading)
-{
-    static const struct {
-        const char *word;
-        unsigned exponent;
-    } times[] = {
-        {"ns", 0},           {"nanoseconds", 0},  {"nsec", 0},  {"nsecs", 0}, {"us", 3},
-        {"microseconds", 3}, {"usec", 3},         {"usecs", 3}, {"µs", 3},    {"μs", 3},
-        {"ms", 6},           {"milliseconds", 6}, {"msec", 6},  {"msecs", 6}, {"s", 9},
-        {"seconds", 9},      {"sec", 9},          {"secs", 9},
-    };
-    struct profile *profile = graph->import->profile;
-    const struct span word = graph->frames.items[0].title.unit;
-
-    for (uint32_t i = 0; i < graph->frames.count; i++) {
-        const struct figure plain = stacks_plain_figure(graph->frames.items[i].title.amount, false);
-        graph->decimals = MAX(graph->decimals, stacks_decimals(span_of(plain.text)));
-    }
-    for (size_t i = 0; i < COUNT_OF(times); i++) {
-        if (span_is(word, times[i].word)) {
-            const bool off_cpu = span_find(heading, "Off-CPU") || span_find(heading, "off-CPU");
-            graph->metric = profile_metric(profile, span_of(off_cpu ? METRIC_OFFCPU : "time"),
-                                           span_of(UNIT_NANOSECONDS));
-            graph->exponent = times[i].exponent;
-            return;
         }
     }
-    const bool is_unit = span_is(word, UNIT_BYTES) || span_is(word, UNIT_TICKS);
-    graph->metric = profile_metric(profile, word.length ? word : span_of("weight"),
-                                   is_unit ? word : span_of(UNIT_COUNT));
-    graph->exponent = graph->decimals;
-    profile_rescale(profile, graph->metric, graph->decimals);
-    if (span_is(word, UNIT_TICKS))
-        profile->clock_hz = 0;
 }
 
-static int64_t weight_of(const struct graph *graph, const struct drawn *frame)
+static bool is_time(struct span word, unsigned *exponent)
 {
-    const struct figure plain = stacks_plain_figure(frame->title.amount, false);
+    static const char *const spellings[][6] = {
+        {"ns", "nsec", "nsecs", "nanoseconds"},
+        {"us", "usec", "usecs", "microseconds", "µs", "μs"},
+        {"ms", "msec", "msecs", "milliseconds"},
+        {"s", "sec", "secs", "seconds"},
+    };
+
+    for (unsigned row = 0; row < COUNT_OF(spellings); row++) {
+        for (size_t i = 0; i < COUNT_OF(spellings[row]) && spellings[row][i]; i++) {
+            if (span_is(word, spellings[row][i])) {
+                *exponent = 3 * row;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void choose_metric(struct graph *graph, const struct svg_drawing *drawing)
+{
+    struct profile *profile = graph->import->profile;
+    const struct span *texts = drawing->texts.strings.items;
+    const struct span word = graph->frames.items[0].title.unit, heading = texts[drawing->heading];
+
+    if (!graph->exact && is_time(word, &graph->exponent)) {
+        const bool off_cpu = span_find(heading, "Off-CPU") || span_find(heading, "off-CPU");
+        graph->metric = profile_metric(profile, span_of(off_cpu ? METRIC_OFFCPU : "time"),
+                                       span_of(UNIT_NANOSECONDS));
+        return;
+    }
+    if (graph->exact)
+        graph->metric = stacks_metric(profile, texts[drawing->metric], texts[drawing->unit]);
+    else
+        graph->metric =
+            stacks_metric(profile, word, span_is(word, UNIT_BYTES) ? word : span_of(UNIT_COUNT));
+    graph->exponent = graph->decimals;
+    profile_rescale(profile, graph->metric, graph->decimals);
+}
+
+static int64_t weight_of(const struct graph *graph, struct span amount)
+{
+    const struct figure plain = stacks_plain_figure(amount, false);
     struct span text = span_of(plain.text);
     int64_t weight = 0;
 
     if (!span_take_decimal(&text, graph->exponent, &weight))
         graph->import->profile->overflowed = true;
     return weight;
+}
+
+static void weigh_frames(struct graph *graph, const struct svg_drawing *drawing)
+{
+    for (uint32_t i = 0; i < graph->frames.count; i++) {
+        struct drawn *frame = &graph->frames.items[i];
+        struct span start = drawing->texts.strings.items[frame->box.start];
+        frame->weight = weight_of(graph, frame->title.amount);
+        if (graph->exact && span_take_decimal(&start, graph->exponent, &frame->box.x))
+            frame->box.width = frame->weight;
+    }
 }
 
 static bool is_root(const struct drawn *frame)
@@ -172,7 +198,7 @@ static void add_node(struct graph *graph, struct drawn *frame, const struct draw
         stack = profile_call(profile, stack, span_of(NAME_TRUNCATED), FRAME_USER);
     stack = profile_stack(profile, stack, profile_frame(profile, &info));
     frame->node = graph->tree.count;
-    ARRAY_PUSH(&graph->tree, (struct inclusive_node){parent, stack, weight_of(graph, frame)});
+    ARRAY_PUSH(&graph->tree, (struct inclusive_node){parent, stack, frame->weight});
 }
 
 /* From left to right, a frame's callers are the frames before it that have not yet ended. */
@@ -187,7 +213,7 @@ static bool build_tree(struct graph *graph)
     ARRAY_PUSH(&graph->tree, (struct inclusive_node){.stack = EMPTY_STACK});
     for (uint32_t i = 0; i < graph->frames.count && sound; i++) {
         if (frames[i].row == 0) {
-            graph->tree.items[0].value = weight_of(graph, &frames[i]);
+            graph->tree.items[0].value = frames[i].weight;
             rooted = true;
             continue;
         }
@@ -223,10 +249,12 @@ static bool read_graph(struct graph *graph, const struct svg_drawing *drawing)
 {
     const struct span heading = drawing->texts.strings.items[drawing->heading];
 
+    graph->exact = drawing->unit != EMPTY_STRING;
     collect_frames(graph, drawing);
     if (graph->frames.count == 0)
         return true;
-    choose_metric(graph, heading);
+    choose_metric(graph, drawing);
+    weigh_frames(graph, drawing);
     number_rows(graph, heading);
     if (!build_tree(graph))
         return false;

@@ -18,19 +18,25 @@ struct parse {
     bool in_text, seen_heading, ended;
 };
 
-static const char *attribute(const char **attributes, const char *name)
+/* Empty if there is none. */
+static struct span attribute(const char **attributes, const char *name)
 {
     for (; attributes[0]; attributes += 2)
         if (strcmp(attributes[0], name) == 0)
-            return attributes[1];
-    return NULL;
+            return span_of(attributes[1]);
+    return span_of("");
+}
+
+static string_id keep_attribute(const struct parse *parse, const char **attributes,
+                                const char *name)
+{
+    return string_pool_add(&parse->drawing->texts, attribute(attributes, name));
 }
 
 /* In pixels or in percent; a drawing uses one or the other. */
 static int64_t coordinate(const char **attributes, const char *name, unsigned decimals)
 {
-    const char *text = attribute(attributes, name);
-    struct span number = span_trim(span_of(text ? text : ""));
+    struct span number = span_trim(attribute(attributes, name));
     int64_t value;
 
     return span_take_decimal(&number, decimals, &value) ? value : 0;
@@ -52,10 +58,9 @@ static void end_group(struct parse *parse)
 static void begin_rectangle(struct parse *parse, const char **attributes)
 {
     /* inferno also gives positions in samples, which are exact. */
-    const bool exact = attribute(attributes, "fg:w");
+    const bool exact = attribute(attributes, "fg:w").length > 0;
     const unsigned decimals = exact ? 0 : COORDINATE_DECIMALS;
-    const char *script = attribute(attributes, "onmouseover");
-    struct span call = span_of(script ? script : "");
+    struct span call = attribute(attributes, "onmouseover");
 
     if (parse->has_rectangle)
         end_group(parse);
@@ -87,8 +92,13 @@ static void begin_element(void *context, const char *name, const char **attribut
                      input_name(parse->import->input), XML_GetCurrentLineNumber(parse->parser),
                      LIMIT_NESTING);
         XML_StopParser(parse->parser, false);
+    } else if (parse->depth == 1) {
+        parse->drawing->metric = keep_attribute(parse, attributes, "data-metric");
+        parse->drawing->unit = keep_attribute(parse, attributes, "data-unit");
     } else if (strcmp(name, "g") == 0 || strcmp(name, "a") == 0) {
         end_group(parse);
+        parse->box.start = keep_attribute(parse, attributes, "data-start");
+        parse->box.weight = keep_attribute(parse, attributes, "data-weight");
     } else if (strcmp(name, "rect") == 0) {
         begin_rectangle(parse, attributes);
     }

@@ -8,6 +8,7 @@
 struct svg_box {
     int64_t x, y, width;
     string_id title;
+    string_id start, weight; /* exact figures, which tprof's own graphs have */
     uint64_t line;
 };
 
@@ -15,6 +16,7 @@ struct svg_drawing {
     ARRAY(struct svg_box) boxes;
     struct string_pool texts;
     string_id heading;
+    string_id metric, unit; /* of the exact figures; empty where there are none */
 };
 
 /* The drawing must be freed even if this fails. */
