@@ -228,31 +228,38 @@ static bool read_blocks(struct import *import)
     return sound;
 }
 
+/* JSON, XML and code are indented too. */
+static bool could_be_frame(struct span text)
+{
+    return !strchr("\"{}]", text.data[0]) && !strchr(",;{[", span_end(text)[-1]) &&
+           !span_find(text, "</");
+}
+
 /* DTrace puts a backquote between module and function. */
 static enum likeness detect_blocks(struct span head, bool backquoted)
 {
-    size_t lines = 0, indented = 0, counts = 0, run = 0;
+    size_t lines = 0, frames = 0, counts = 0, run = 0;
     bool announced = false;
 
     if ((span_find(head, "`") != NULL) != backquoted)
         return LIKENESS_NONE;
-    for (struct span line; format_take_line(&head, &line);) {
+    for (struct span rest = head, line; format_take_line(&rest, &line);) {
         const struct span text = span_trim_start(line);
         if (text.length == 0)
             continue;
+        const bool indented = text.length < line.length;
+        const bool is_frame = indented && !is_count(text) && could_be_frame(text);
         lines++;
         announced |= is_probe(text) || span_find(line, "Hit Ctrl-C to end");
-        if (text.length == line.length) {
-            run = 0;
-            continue;
-        }
-        indented++;
-        counts += run > 0 && is_count(text);
-        run = is_count(text) || span_ends_with(text, ",") ? 0 : run + 1;
+        counts += indented && run > 0 && is_count(text);
+        frames += is_frame;
+        run = is_frame ? run + 1 : 0;
     }
-    if (counts > 0 && (announced || 3 * indented >= lines))
+    if (counts > 0 && (announced || 3 * (frames + counts) >= lines))
         return LIKENESS_STRONG;
-    return counts > 0 || (announced && indented > 0) ? LIKENESS_WEAK : LIKENESS_NONE;
+    /* A very deep stack has its count beyond the head. */
+    const bool deep = head.length >= DETECT_BYTES && 10 * run > 9 * lines;
+    return deep || (announced && frames > 0) ? LIKENESS_WEAK : LIKENESS_NONE;
 }
 
 static enum likeness detect_bcc(struct span head)

@@ -1,0 +1,12 @@
+TESTS += tests/import/corpus.test
+EXTRA_DIST += tests/import/corpus.test
+TESTS += tests/import/folded.test
+EXTRA_DIST += tests/import/folded.test
+TESTS += tests/import/input.test
+EXTRA_DIST += tests/import/input.test
+TESTS += tests/import/perf.test
+EXTRA_DIST += tests/import/perf.test
+TESTS += tests/import/stacks.test
+EXTRA_DIST += tests/import/stacks.test
+TESTS += tests/import/trees.test
+EXTRA_DIST += tests/import/trees.test
