@@ -66,6 +66,8 @@ static void add_header(struct buffer *line, const struct analysis *analysis)
                   analysis->query->threshold);
     if (is_time(analysis) && strcmp(name, METRIC_CPU) == 0)
         buffer_add_text(line, "Total CPU Time");
+    else if (is_time(analysis) && span_ends_with(span_of(name), " Time"))
+        buffer_add_text(line, name);
     else
         buffer_printf(line, "%s (%s)", name,
                       is_time(analysis) ? "seconds"

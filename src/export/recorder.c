@@ -14,8 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Flushes follow batches, so that they are fresh; this leaves one batch of slack in a second. */
-#define FLUSH_AFTER (700 * NS_PER_MS)
+/* A flush is freshest right after a batch, so it waits for one in the last part of its second. */
+enum { FLUSH_EVERY_MS = 1000, FLUSH_EARLIEST_MS = 700 };
 
 struct recorder {
     struct feed *feed;
@@ -70,7 +70,22 @@ static void join_waits(struct profile *profile)
     map_free(&latest);
 }
 
-static void flush(struct recorder *recorder, struct pprof_writer *writer, struct profile *profile)
+/* Takes batches until the next flush is due. False once the feed has closed. */
+static bool gather(struct feed *feed, struct profile *profile)
+{
+    struct pollfd batch = {.fd = feed_descriptor(feed), .events = POLLIN};
+    const int64_t began = units_now();
+
+    for (int passed = 0; passed < FLUSH_EARLIEST_MS;
+         passed = (int)((units_now() - began) / NS_PER_MS)) {
+        poll(&batch, 1, FLUSH_EVERY_MS - passed);
+        if (!feed_take(feed, profile))
+            return false;
+    }
+    return true;
+}
+
+static bool flush(struct recorder *recorder, struct pprof_writer *writer, struct profile *profile)
 {
     join_waits(profile);
     pprof_writer_flush(writer);
@@ -78,6 +93,7 @@ static void flush(struct recorder *recorder, struct pprof_writer *writer, struct
         recorder->failure = errno;
     profile_clear_samples(profile);
     notes_clear(&profile->notes);
+    return recorder->failure == 0;
 }
 
 static void *record(void *argument)
@@ -86,16 +102,11 @@ static void *record(void *argument)
     struct profile *profile = profile_new();
     struct pprof_writer *writer = pprof_writer_new(recorder->out, profile);
     struct pollfd batch = {.fd = feed_descriptor(recorder->feed), .events = POLLIN};
-    int64_t due = 0;
 
-    for (bool open = true; open && recorder->failure == 0;) {
-        const bool is_quiet = poll(&batch, 1, due ? (int)(FLUSH_AFTER / NS_PER_MS) : -1) == 0;
-        open = feed_take(recorder->feed, profile);
-        if (!open || is_quiet || units_now() >= due) {
-            due = units_now() + FLUSH_AFTER;
-            flush(recorder, writer, profile);
-        }
-    }
+    /* The first batch brings the metrics, with which the file begins. */
+    poll(&batch, 1, -1);
+    for (bool open = feed_take(recorder->feed, profile); flush(recorder, writer, profile) && open;)
+        open = gather(recorder->feed, profile);
     pprof_writer_finish(writer);
     if (ferror(recorder->out) && recorder->failure == 0)
         recorder->failure = errno;

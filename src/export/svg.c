@@ -5,8 +5,7 @@
 #include "export/export.h"
 #include "export/preorder.h"
 #include "export/svg_colors.h"
-
-#include <math.h>
+#include "views/shorten.h"
 
 /* The build makes this of svg_script.js. */
 extern const char svg_script[];
@@ -37,7 +36,7 @@ struct graph {
     struct preorder_rows rows;
     uint32_t depth; /* of the deepest row */
     bool in_microseconds;
-    struct buffer printable;
+    struct buffer printable, label;
 };
 
 /* The one way by which text from a profile gets into the file. */
@@ -121,14 +120,24 @@ static void write_amount(struct graph *graph, int64_t weight)
 
 static void write_label(struct graph *graph, struct span name, double width)
 {
-    const size_t cells = (size_t)fmax(0, (width - LABEL_INSET) / CELL_WIDTH);
+    enum { FEWEST_CELLS = 3 };
+    const double cells = (width - LABEL_INSET) / CELL_WIDTH;
 
-    if (text_head(name, cells).length == name.length) {
-        write_text(graph, name);
-    } else if (cells > 2) {
-        write_text(graph, text_head(name, cells - 2));
-        fputs("..", graph->out);
-    }
+    if (cells < FEWEST_CELLS)
+        return;
+    shorten(&graph->label, name, (size_t)cells, "..");
+    write_text(graph, buffer_span(&graph->label));
+}
+
+/* What the script falls back on where a zoom leaves no room for the whole name. */
+static void write_brief_name(struct graph *graph, struct span name)
+{
+    shorten(&graph->label, name, shorten_brief_width(name), "..");
+    if (span_equal(buffer_span(&graph->label), name))
+        return;
+    fputs(" data-brief=\"", graph->out);
+    write_text(graph, buffer_span(&graph->label));
+    fputs("\"", graph->out);
 }
 
 static void write_tooltip(struct graph *graph, const struct preorder_row *row, struct span name)
@@ -159,9 +168,11 @@ static void write_frame(struct graph *graph, const struct preorder_row *row)
     const double width = is_root ? GRAPH_WIDTH : share_of(graph, row->weight) * GRAPH_WIDTH;
     const uint32_t y = HEAD_HEIGHT + (graph->depth - row->depth) * ROW_HEIGHT;
 
-    fprintf(graph->out, "<g%s data-start=\"%s\" data-weight=\"%s\">",
+    fprintf(graph->out, "<g%s data-start=\"%s\" data-weight=\"%s\"",
             matches ? " class=\"match\"" : "", units_exact(row->start, scale).text,
             units_exact(row->weight, scale).text);
+    write_brief_name(graph, name);
+    fputs(">", graph->out);
     write_tooltip(graph, row, name);
     fprintf(graph->out,
             "<rect x=\"%.3f\" y=\"%u\" width=\"%.3f\" height=\"%d\" fill=\"rgb(%d,%d,%d)\" "
@@ -268,6 +279,7 @@ static bool write_svg(FILE *out, const struct analysis *analysis, struct error *
 
     ARRAY_FREE(&graph.rows);
     buffer_free(&graph.printable);
+    buffer_free(&graph.label);
     return true;
 }
 

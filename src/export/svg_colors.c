@@ -10,7 +10,7 @@ struct range {
 };
 
 static const struct range hot[] = {
-    [FRAME_USER] = {{225, 75, 60}, {255, 140, 100}},
+    [FRAME_USER] = {{235, 95, 75}, {255, 150, 105}},
     [FRAME_KERNEL] = {{235, 165, 20}, {255, 205, 60}},
     [FRAME_INLINED] = {{80, 190, 190}, {135, 225, 225}},
     [FRAME_JIT] = {{85, 195, 85}, {140, 235, 130}},

@@ -10,6 +10,8 @@
  * @property {Element} label
  * @property {string} title  such as "main (4,106 us, 0.10%)"
  * @property {string} name
+ * @property {string} brief  the name without arguments and outer scopes
+ * @property {string} firstLabel
  * @property {number} start
  * @property {number} weight
  * @property {number} y
@@ -34,12 +36,15 @@ const numberAt = (element, name) => Number(element.getAttribute(name));
 function readFrame(group, index) {
     const [tooltip, rect, label] = group.children;
     const title = tooltip.textContent ?? '';
+    const name = /^(.*) \(\d/s.exec(title)?.[1] ?? title;
     return {
         group,
         rect,
         label,
         title,
-        name: /^(.*) \(\d/s.exec(title)?.[1] ?? title,
+        name,
+        brief: group.getAttribute('data-brief') ?? name,
+        firstLabel: label.textContent ?? '',
         start: numberAt(group, 'data-start'),
         weight: numberAt(group, 'data-weight'),
         y: numberAt(rect, 'y'),
@@ -100,7 +105,12 @@ function place(frame, x, width) {
     frame.rect.setAttribute('x', x.toFixed(3));
     frame.rect.setAttribute('width', width.toFixed(3));
     frame.label.setAttribute('x', (x + inset).toFixed(1));
-    frame.label.textContent = fit(frame.name, width);
+    if (zoomed === root)
+        frame.label.textContent = frame.firstLabel;
+    else if (fit(frame.name, width) === frame.name)
+        frame.label.textContent = frame.name;
+    else
+        frame.label.textContent = fit(frame.brief, width);
 }
 
 /**
@@ -168,8 +178,8 @@ function compileTerm() {
 function setSearch(wanted) {
     const pattern = compileTerm();
     isSearched = wanted && term !== '';
-    for (const frame of boxes)
-        frame.group.classList.toggle('match', isSearched && frame !== root && pattern.test(frame.name));
+    for (const frame of boxes.slice(1))
+        frame.group.classList.toggle('match', isSearched && pattern.test(frame.name));
     byId('search').textContent = isSearched ? 'Reset Search' : 'Search';
     showMatched();
 }
