@@ -10,3 +10,5 @@ TESTS += tests/import/stacks.test
 EXTRA_DIST += tests/import/stacks.test
 TESTS += tests/import/trees.test
 EXTRA_DIST += tests/import/trees.test
+TESTS += tests/import/pprof.test
+EXTRA_DIST += tests/import/pprof.test
