@@ -44,13 +44,27 @@ static bool before_read(void *context, const struct import_progress *at)
     return !run->quit;
 }
 
+/* Whether the result is the same at whatever times the samples were. */
+static bool needs_only_totals(const struct options *options)
+{
+    static const char *const timeless[] = {"tree", "flame", "functions", "callers", "stacks"};
+
+    if (options->verb != VERB_REPORT || scope_limits_time(&options->query.scope) ||
+        options->query.has_base_scope)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(timeless); i++)
+        if (strcmp(options->request.type->name, timeless[i]) == 0)
+            return true;
+    return false;
+}
+
 static bool load(struct run_state *run, struct profile *profile, const char *path, bool may_go_live)
 {
     struct loading loading = {.run = run,
                               .path = strcmp(path, "-") == 0 ? _("standard input") : path,
                               .may_go_live = may_go_live};
     const struct import_options options = {run->options->input_format, run->options->instr_map,
-                                           before_read, &loading};
+                                           before_read, &loading, needs_only_totals(run->options)};
     struct error error = {0};
     const bool loaded = import_file(profile, path, &options, &error);
 

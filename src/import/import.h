@@ -20,6 +20,8 @@ struct import_options {
      */
     bool (*before_read)(void *context, const struct import_progress *progress);
     void *context;
+    /* Nothing will ask when a sample was, so those of one stack and thread may be merged. */
+    bool totals_only;
 };
 
 /*

@@ -117,8 +117,10 @@ static bool follow(struct builder *builder, const struct sampled_hit *hit, struc
     }
     const struct place place = place_node(builder, node);
     *now = (struct activity){place.stack, row->role, place.stack};
+    /* A sample of the root is in none of the program's code. */
     if (place.stack == EMPTY_STACK)
-        now->stack = profile_stack(profile, EMPTY_STACK, row->frame);
+        *now = (struct activity){.stack = profile_stack(profile, EMPTY_STACK, row->frame),
+                                 .role = SAMPLED_IDLE};
     return import_check_depth(builder->import, place.depth);
 }
 

@@ -4,8 +4,8 @@
  */
 #include "base/i18n.h"
 #include "base/units.h"
+#include "import/calls.h"
 #include "import/json.h"
-#include "import/timeline.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -52,11 +52,9 @@ struct reader {
     struct json *json;
     struct index_list frames;
     struct trie paths; /* keys are indexes into `frames` */
-    size_t depth, deepest;
+    size_t deepest;
     ARRAY(struct track) tracks;
     stack_id *stack_of_path;
-    uint32_t *times_open; /* by function */
-    struct timeline *timeline;
 };
 
 /* Reading */
@@ -329,78 +327,32 @@ static void add_samples(struct reader *reader, const struct track *track,
     }
 }
 
-/* Events must be in order; one that is not happens when the one before did. */
-static int64_t event_time(struct profile *profile, const struct event *event, unsigned scale,
-                          int64_t before)
-{
-    const int64_t time = convert(profile, event->at, scale);
-
-    if (time < before)
-        notes_count(&profile->notes, NOTE_TIME_BACKWARDS, 1);
-    return MAX(time, before);
-}
-
-static void add_calls(struct reader *reader, const struct track *track, const struct column *column)
-{
-    int64_t time = INT64_MIN;
-
-    if (!reader->timeline)
-        reader->timeline = timeline_new(reader->import, UNIT_NANOSECONDS);
-    for (uint32_t i = 0; i < track->events.count; i++) {
-        const struct event *event = &track->events.items[i];
-        time = event_time(reader->import->profile, event, column->scale, time);
-        (event->opens ? timeline_enter : timeline_exit)(reader->timeline, column->thread, time,
-                                                        frame_at(reader, event->frame));
-    }
-}
-
-/* Closes the innermost call of the function and those above it, or with NO_INDEX every call. */
-static stack_id unwind(struct reader *reader, stack_id stack, function_id function)
+static bool add_events(struct reader *reader, const struct track *track,
+                       const struct column *column)
 {
     struct profile *profile = reader->import->profile;
+    struct calls *calls = calls_new(reader->import, column->metric, track->unit->is_time);
+    const uint32_t thread = calls_add_thread(calls, column->thread);
+    int64_t origin = 0;
 
-    while (stack != EMPTY_STACK) {
-        const function_id closed = profile_leaf(profile, stack)->function;
-        reader->times_open[closed]--;
-        reader->depth--;
-        stack = profile->stacks.nodes.items[stack].parent;
-        if (closed == function)
-            break;
-        notes_count(&profile->notes, NOTE_REPAIRED_CALLS, 1);
-    }
-    return stack;
-}
-
-/* Events that are not in time make no slices: the distance between two is a plain weight. */
-static void add_distances(struct reader *reader, const struct track *track,
-                          const struct column *column)
-{
-    struct profile *profile = reader->import->profile;
-    stack_id stack = EMPTY_STACK;
-    int64_t before = INT64_MIN, distance;
-
+    for (uint32_t i = 0; i < track->events.count; i++)
+        origin = MIN(origin, convert(profile, track->events.items[i].at, column->scale));
     for (uint32_t i = 0; i < track->events.count; i++) {
         const struct event *event = &track->events.items[i];
-        const int64_t at = event_time(profile, event, column->scale, before);
         const frame_id frame = frame_at(reader, event->frame);
-        const function_id function = profile->frames.items[frame].function;
+        int64_t time;
 
-        if (stack != EMPTY_STACK && at > before)
-            add_weight(profile, column, stack, NO_TIME,
-                       __builtin_sub_overflow(at, before, &distance) ? -1 : distance);
-        before = at;
-        if (event->opens) {
-            stack = profile_stack(profile, stack, frame);
-            reader->times_open[function]++;
-            reader->depth++;
-            reader->deepest = MAX(reader->deepest, reader->depth);
-        } else if (reader->times_open[function] > 0) {
-            stack = unwind(reader, stack, function);
-        } else {
-            notes_count(&profile->notes, NOTE_REPAIRED_CALLS, 1);
-        }
+        if (__builtin_sub_overflow(convert(profile, event->at, column->scale), origin, &time))
+            profile->overflowed = true;
+        else if (event->opens)
+            calls_enter(calls, thread, time, frame);
+        else
+            calls_exit(calls, thread, time, frame);
     }
-    unwind(reader, stack, NO_INDEX);
+
+    const bool within_limits = calls_finish(calls);
+    calls_free(calls);
+    return within_limits;
 }
 
 static bool add_tracks(struct reader *reader)
@@ -408,8 +360,6 @@ static bool add_tracks(struct reader *reader)
     struct profile *profile = reader->import->profile;
 
     name_paths(reader);
-    /* One more, for frames that the file does not list. */
-    reader->times_open = memory_zeroed((size_t)profile->functions.count + 1, sizeof(uint32_t));
     for (uint32_t i = 0; i < reader->tracks.count; i++) {
         const struct track *track = &reader->tracks.items[i];
         if (track->samples.count == 0 && track->events.count == 0)
@@ -418,13 +368,10 @@ static bool add_tracks(struct reader *reader)
             make_column(profile, track, make_thread(profile, track, i + 1));
         if (track->samples.count > 0)
             add_samples(reader, track, &column);
-        else if (track->unit->is_time)
-            add_calls(reader, track, &column);
-        else
-            add_distances(reader, track, &column);
+        else if (!add_events(reader, track, &column))
+            return false;
     }
-    return import_check_depth(reader->import, reader->deepest) &&
-           (!reader->timeline || timeline_finish(reader->timeline));
+    return import_check_depth(reader->import, reader->deepest);
 }
 
 static bool read_file(struct import *import)
@@ -440,13 +387,10 @@ static bool read_file(struct import *import)
         ARRAY_FREE(&reader.tracks.items[i].weights);
         ARRAY_FREE(&reader.tracks.items[i].events);
     }
-    if (reader.timeline)
-        timeline_free(reader.timeline);
     ARRAY_FREE(&reader.tracks);
     ARRAY_FREE(&reader.frames);
     trie_free(&reader.paths);
     free(reader.stack_of_path);
-    free(reader.times_open);
     return usable;
 }
 

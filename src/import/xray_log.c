@@ -2,7 +2,7 @@
 
 #include "base/i18n.h"
 #include "base/map.h"
-#include "import/timeline.h"
+#include "import/calls.h"
 #include "import/xray_map.h"
 
 struct event {
@@ -18,20 +18,27 @@ struct buffer_run {
 };
 
 struct strand {
-    thread_id thread;
-    int64_t latest;  /* of the events given */
-    int64_t reached; /* of those passed on, where time never runs backwards */
-    int64_t passed;  /* the same, before it was mended */
+    uint32_t number; /* among the calls' threads */
+    int64_t latest;
     ARRAY(struct event) held;
     ARRAY(struct buffer_run) runs;
     bool begins_run;
 };
 
+/* Ids are dense, so nearly every event finds its frame here without hashing. */
+enum { RECENT_COUNT = 1 << 14 };
+
+struct recent {
+    uint32_t function;
+    uint32_t frame_after; /* the frame plus one */
+};
+
 struct xray_log {
     struct import *import;
-    struct timeline *timeline;
+    struct calls *calls;
     struct xray_map *map;
     struct map frame_of_function;
+    struct recent recent[RECENT_COUNT];
     bool is_ring;
 
     ARRAY(struct strand) strands;
@@ -49,7 +56,8 @@ struct xray_log *xray_log_new(struct import *import)
     struct xray_log *log = memory_zeroed(1, sizeof *log);
     log->import = import;
     log->map = map;
-    log->timeline = timeline_new(import, UNIT_TICKS);
+    log->calls = calls_new(
+        import, profile_metric(import->profile, span_of(METRIC_WALL), span_of(UNIT_TICKS)), true);
     import->profile->clock_hz = 0;
     return log;
 }
@@ -66,7 +74,7 @@ void xray_log_free(struct xray_log *log)
     map_free(&log->strand_of_task);
     map_free(&log->frame_of_function);
     xray_map_free(log->map);
-    timeline_free(log->timeline);
+    calls_free(log->calls);
     free(log);
 }
 
@@ -85,9 +93,8 @@ void xray_log_switch(struct xray_log *log, uint32_t pid, uint32_t tid)
     uint32_t *slot = map_slot(&log->strand_of_task, log->task);
     if (*slot == NO_INDEX) {
         const struct thread row = {.pid = pid ? pid : NO_TASK, .tid = tid};
-        const thread_id thread = profile_thread(log->import->profile, &row);
-        *slot = log->strands.count;
-        ARRAY_PUSH(&log->strands, (struct strand){.thread = thread, .begins_run = true});
+        *slot = calls_add_thread(log->calls, profile_thread(log->import->profile, &row));
+        ARRAY_PUSH(&log->strands, (struct strand){.number = *slot, .begins_run = true});
     }
     log->strand = &log->strands.items[*slot];
 }
@@ -102,15 +109,22 @@ uint64_t xray_log_time(const struct xray_log *log)
     return (uint64_t)log->strand->latest;
 }
 
-static frame_id frame_of(struct xray_log *log, uint32_t function, struct span name)
+static frame_id look_up(struct xray_log *log, uint32_t function, struct span name)
 {
-    frame_id frame = map_get(&log->frame_of_function, function);
+    uint32_t *frame = map_slot(&log->frame_of_function, function);
 
-    if (frame == NO_INDEX) {
-        frame = xray_map_frame(log->map, function, name);
-        *map_slot(&log->frame_of_function, function) = frame;
-    }
-    return frame;
+    if (*frame == NO_INDEX)
+        *frame = xray_map_frame(log->map, function, name);
+    log->recent[function % RECENT_COUNT] = (struct recent){function, *frame + 1};
+    return *frame;
+}
+
+static inline frame_id frame_of(struct xray_log *log, uint32_t function, struct span name)
+{
+    const struct recent *recent = &log->recent[function % RECENT_COUNT];
+
+    return recent->function == function && recent->frame_after ? recent->frame_after - 1
+                                                               : look_up(log, function, name);
 }
 
 void xray_log_name(struct xray_log *log, uint32_t function, struct span name)
@@ -118,18 +132,12 @@ void xray_log_name(struct xray_log *log, uint32_t function, struct span name)
     frame_of(log, function, name);
 }
 
-/* A thread's events happened in the log's order, whatever its processors' clocks say. */
-static void pass_on(struct xray_log *log, struct strand *strand, const struct event *event)
+static void pass_on(struct xray_log *log, const struct strand *strand, const struct event *event)
 {
-    if (event->time < strand->passed)
-        notes_count(&log->import->profile->notes, NOTE_TIME_BACKWARDS, 1);
-    strand->passed = event->time;
-    if (event->time > strand->reached)
-        strand->reached = event->time;
     if (event->is_exit)
-        timeline_exit(log->timeline, strand->thread, strand->reached, event->frame);
+        calls_exit(log->calls, strand->number, event->time, event->frame);
     else
-        timeline_enter(log->timeline, strand->thread, strand->reached, event->frame);
+        calls_enter(log->calls, strand->number, event->time, event->frame);
 }
 
 static void hold(struct strand *strand, const struct event *event)
@@ -180,5 +188,5 @@ bool xray_log_finish(struct xray_log *log)
                 pass_on(log, strand, &strand->held.items[strand->runs.items[r].first + e]);
         ARRAY_FREE(&strand->held);
     }
-    return timeline_finish(log->timeline);
+    return calls_finish(log->calls);
 }
