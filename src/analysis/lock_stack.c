@@ -7,27 +7,47 @@ static bool starts_with_any(struct span text, const char *const *prefixes)
     return *prefixes != NULL;
 }
 
-/* The names serve for what is inlined from headers, and for static programs. */
-static bool is_runtime(const struct profile *profile, frame_id id)
+/* How much a frame tells of the program. An optimised lambda may be known only by its wrapper. */
+enum interest { OF_KERNEL, OF_RUNTIME, OF_TEMPLATE, OF_PROGRAM };
+
+/* The runtime's names serve for static programs. */
+static enum interest interest_of(const struct profile *profile, frame_id id)
 {
     static const char *const modules[] = {
         "libc.so", "libc-",    "libpthread", "libstdc++",      "libc++", "libgcc",
         "libm.so", "ld-linux", "[vdso]",     "libtprof-locks", NULL,
     };
-    static const char *const names[] = {
-        "__",       "std::", "void std::",   "bool std::", "core::",          "runtime.",
-        "pthread_", "sem_",  "start_thread", "clone",      "_start",          "_IO_",
-        "futex_",   "lll_",  "usleep",       "nanosleep",  "clock_nanosleep", NULL,
+    static const char *const runtime[] = {
+        "__",
+        "pthread_",
+        "sem_",
+        "start_thread",
+        "clone3",
+        "_start",
+        "_IO_",
+        "lll_",
+        "futex_",
+        "usleep",
+        "nanosleep",
+        "clock_nanosleep",
+        "runtime.",
+        "std::sys::pal::",
+        "<std::sys::sync::",
+        NULL,
+    };
+    static const char *const templates[] = {
+        "std::", "void std::", "bool std::", "<std::", "core::", "<core::", "<alloc::", NULL,
     };
     const struct frame *frame = &profile->frames.items[id];
     const struct span name = span_of(profile_function_name(profile, frame->function));
     const struct span path = profile_span(profile, profile->modules.items[frame->module].path);
 
-    if (frame->kind == FRAME_KERNEL || frame->kind == FRAME_THREAD)
-        return true;
-    if (path.length == 0 && span_starts_with(name, "["))
-        return true;
-    return starts_with_any(span_basename(path), modules) || starts_with_any(name, names);
+    if (frame->kind == FRAME_KERNEL || frame->kind == FRAME_THREAD ||
+        (path.length == 0 && span_starts_with(name, "[")))
+        return OF_KERNEL;
+    if (starts_with_any(span_basename(path), modules) || starts_with_any(name, runtime))
+        return OF_RUNTIME;
+    return starts_with_any(name, templates) ? OF_TEMPLATE : OF_PROGRAM;
 }
 
 /* Takes the frames innermost first. */
@@ -42,18 +62,18 @@ static void finish(struct lock_stack *stack, const struct analysis *analysis)
         frames->items[low] = frames->items[high];
         frames->items[high] = frame;
     }
-    stack->own = stack->own_caller = NO_INDEX;
-    stack->outermost = 0;
+
+    enum interest best = OF_KERNEL;
     for (uint32_t place = 0; place < frames->count; place++) {
-        if (is_runtime(analysis->profile, frames->items[place]))
+        const enum interest interest = interest_of(analysis->profile, frames->items[place]);
+        if (interest < best)
             continue;
-        if (stack->own == NO_INDEX)
-            stack->outermost = place;
-        stack->own_caller = stack->own;
+        const bool is_first = interest > best || place == 0;
+        stack->outermost = is_first ? place : stack->outermost;
+        stack->own_caller = is_first ? NO_INDEX : stack->own;
         stack->own = place;
+        best = interest;
     }
-    if (stack->own == NO_INDEX)
-        stack->own = frames->count - 1;
 }
 
 void lock_stack_read_whole(struct lock_stack *out, const struct analysis *analysis, stack_id stack)

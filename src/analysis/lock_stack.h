@@ -6,7 +6,7 @@
 
 struct lock_stack {
     struct index_list frames; /* outermost first */
-    /* The place of the innermost frame outside the kernel and the runtime, or of the last. */
+    /* The place of the innermost frame of the program's own, or of the nearest thing. */
     uint32_t own;
     uint32_t own_caller; /* of the next such frame outwards, or NO_INDEX */
     uint32_t outermost;  /* and of the first */

@@ -8,12 +8,16 @@
 #include "symbols/root.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* A living thread waits this long for the sampler to meet it, which knows its name better. */
 #define MEETING_TIME NS_PER_SECOND
+
+/* The most changed tallies in one reading but the last, so that sampling is not held up. */
+enum { NEWS_BUDGET = 8192 };
 
 /* What has been passed on of one row. */
 struct told_thread {
@@ -38,6 +42,7 @@ struct lock_reader {
 
     ARRAY(struct told_thread) threads;
     ARRAY(struct told_tally) tallies;
+    uint32_t next_tally;
     struct lock_figures shared[COUNTED_FUNCTION_COUNT];
     struct map thread_of_id, newest_process; /* by pid and tid; by pid */
     uint32_t threads_known;                  /* of the profile's */
@@ -187,13 +192,21 @@ static string_id name_caller(struct lock_reader *reader, struct counted_place ca
 {
     struct binary *binary = binary_of(reader, caller.module);
     struct place place = {0};
-    string_id name = EMPTY_STRING;
+    struct buffer text = {0};
 
-    if (binary)
-        binary_describe(binary, caller.address, 0, &place);
-    if (place.count && place.items[0].name)
-        name = profile_string(reader->profile, span_of(place.items[0].name));
+    if (!binary)
+        return EMPTY_STRING;
+    binary_describe(binary, caller.address, 0, &place);
+    if (place.items[0].name)
+        buffer_add_text(&text, place.items[0].name);
+    else
+        buffer_printf(&text, "[%.*s+0x%" PRIx64 "]",
+                      SPAN_ARGS(span_basename(span_of(binary_image(binary)->path))),
+                      (uint64_t)caller.address);
+
+    const string_id name = profile_string(reader->profile, buffer_span(&text));
     place_free(&place);
+    buffer_free(&text);
     return name;
 }
 
@@ -248,6 +261,7 @@ static bool has_news(const struct lock_figures *told, const struct lock_figures 
 
 static void tell(struct lock_reader *reader, struct lock_count count, struct lock_figures *told)
 {
+    const struct lock_function *function = &lock_functions[count.function];
     struct lock_figures *figures = &count.figures;
 
     figures->calls = advance(&told->calls, figures->calls);
@@ -255,7 +269,8 @@ static void tell(struct lock_reader *reader, struct lock_count count, struct loc
     figures->failed = advance(&told->failed, figures->failed);
     figures->wait = advance(&told->wait, figures->wait);
     locks_add_count(&reader->profile->locks, &count);
-    if (count.lock == NO_LOCK && lock_functions[count.function].kind != LOCK_JOIN)
+    /* Calls on threads have no object, and nor has a sem_open that failed. */
+    if (count.lock == NO_LOCK && function->kind != LOCK_JOIN && function->role != ROLE_OPEN)
         notes_count(&reader->profile->notes, NOTE_UNCOUNTED_LOCKS, (uint64_t)figures->calls);
 }
 
@@ -338,8 +353,11 @@ void lock_reader_read(struct lock_reader *reader, bool final)
     read_threads(reader);
     locks_add_amount(&reader->profile->locks.real_time,
                      advance(&reader->real_time, reader->last - reader->first));
-    for (uint32_t index = 1; index < reader->tallies.count; index++)
-        read_tally(reader, index);
+    for (uint32_t left = reader->tallies.count;
+         left > 0 && (final || reader->profile->locks.counts.count < NEWS_BUDGET); left--) {
+        read_tally(reader, reader->next_tally);
+        reader->next_tally = (reader->next_tally + 1) % reader->tallies.count;
+    }
     for (enum counted_function function = 0; function < COUNTED_FUNCTION_COUNT; function++)
         read_shared(reader, function);
 }

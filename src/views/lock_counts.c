@@ -97,7 +97,7 @@ static void add_variable(struct view *view, enum lock_kind kind, uint32_t index)
     add_cell(line, INK_PLAIN, units_duration((double)figures->longest).text, COLUMN_WIDTH + 1);
     add_cell(line, INK_PLAIN, units_grouped(figures->calls).text, COUNT_WIDTH);
     add_cell(line, INK_PLAIN, lock_sheet_rate(troubled, (double)figures->calls).text, COUNT_WIDTH);
-    lock_names_add_placed(&name, view->analysis->profile, entry);
+    lock_names_add_placed(&name, view, entry);
     line_printf(line, INK_BOLD, "  %s", buffer_text(&name));
     buffer_free(&name);
 }

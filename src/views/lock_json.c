@@ -176,14 +176,15 @@ static void put_parties(struct json_writer *json, const struct view *view,
     json_close_array(json);
 }
 
-static void put_identity(struct json_writer *json, const struct profile *profile,
+static void put_identity(struct json_writer *json, const struct view *view,
                          const struct lock_entry *entry)
 {
+    const struct profile *profile = view->analysis->profile;
     const struct lock *lock = &profile->locks.rows.items[entry->lock];
     struct buffer text = {0};
 
     json_put_text(json, "kind", lock_kind_code(lock->kind));
-    lock_names_add_placed(&text, profile, entry);
+    lock_names_add_placed(&text, view, entry);
     json_put_text(json, "name", buffer_text(&text));
     buffer_clear(&text);
     buffer_printf(&text, "0x%" PRIx64, lock->address);
@@ -201,7 +202,7 @@ void lock_json_write_row(const struct view *view, uint32_t row, struct json_writ
     const bool counted = entry->counted.calls > 0;
 
     json_open_object(json, NULL);
-    put_identity(json, view->analysis->profile, entry);
+    put_identity(json, view, entry);
     json_put_integer(json, "wait", entry->wait);
     if (view->analysis->selection.compared) {
         json_put_integer(json, "base", entry->base);

@@ -3,6 +3,7 @@
 #include "analysis/lock_stack.h"
 #include "base/i18n.h"
 #include "base/units.h"
+#include "views/shorten.h"
 
 #include <inttypes.h>
 
@@ -16,14 +17,29 @@ void lock_names_add(struct buffer *out, const struct profile *profile, lock_id l
         buffer_printf(out, "0x%" PRIx64, row->address);
 }
 
+/* On the screen a function's name may take part of a line. The result lasts as long as `room`. */
+static const char *fitted(struct buffer *room, const struct view *view, const char *name)
+{
+    if (view->display->medium != MEDIUM_SCREEN)
+        return name;
+    shorten(room, span_of(name), view->display->width * 2 / 5,
+            display_glyph(view->display, GLYPH_ELLIPSIS));
+    return buffer_text(room);
+}
+
 /* This is a name, in JSON too, and so is not translated. */
-void lock_names_add_placed(struct buffer *out, const struct profile *profile,
+void lock_names_add_placed(struct buffer *out, const struct view *view,
                            const struct lock_entry *entry)
 {
+    const struct profile *profile = view->analysis->profile;
+    struct buffer room = {0};
+
     lock_names_add(out, profile, entry->lock);
     if (profile->locks.rows.items[entry->lock].name == EMPTY_STRING &&
         entry->first_waited_in != EMPTY_STRING)
-        buffer_printf(out, " in %s", profile_text(profile, entry->first_waited_in));
+        buffer_printf(out, " in %s",
+                      fitted(&room, view, profile_text(profile, entry->first_waited_in)));
+    buffer_free(&room);
 }
 
 /* The name of the party's threads, if they have one that the program gave them. */
@@ -61,19 +77,22 @@ static void name_holder(const struct analysis *analysis, const struct lock_party
     ARRAY_FREE(&stack.frames);
 }
 
-void lock_names_add_blame(struct buffer *out, const struct analysis *analysis,
+void lock_names_add_blame(struct buffer *out, const struct view *view,
                           const struct lock_blame *blame)
 {
-    const struct profile *profile = analysis->profile;
+    const struct profile *profile = view->analysis->profile;
     const char *waiter = given_name(profile, &blame->parties[WAITERS]), *holder, *place;
-    struct buffer lock = {0};
+    struct buffer lock = {0}, rooms[3] = {0};
 
     if (!waiter)
         waiter = profile_function_name(profile, blame->parties[WAITERS].own);
-    name_holder(analysis, &blame->parties[HOLDERS], &holder, &place);
+    name_holder(view->analysis, &blame->parties[HOLDERS], &holder, &place);
     lock_names_add(&lock, profile, blame->lock);
-    buffer_printf(out, _("%s waited %s for %s while %s was in %s"), waiter,
-                  units_duration((double)blame->wait).text, buffer_text(&lock), holder, place);
+    buffer_printf(out, _("%s waited %s for %s while %s was in %s"), fitted(&rooms[0], view, waiter),
+                  units_duration((double)blame->wait).text, buffer_text(&lock),
+                  fitted(&rooms[1], view, holder), fitted(&rooms[2], view, place));
+    for (size_t i = 0; i < COUNT_OF(rooms); i++)
+        buffer_free(&rooms[i]);
     buffer_free(&lock);
 }
 

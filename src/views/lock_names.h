@@ -3,16 +3,17 @@
 #define TPROF_VIEWS_LOCK_NAMES_H
 
 #include "analysis/locks.h"
+#include "views/view.h"
 
 /* Appends the variable, or else the address. */
 void lock_names_add(struct buffer *out, const struct profile *profile, lock_id lock);
 
 /* The same, with "in FUNCTION" after an address: where it was first waited on. */
-void lock_names_add_placed(struct buffer *out, const struct profile *profile,
+void lock_names_add_placed(struct buffer *out, const struct view *view,
                            const struct lock_entry *entry);
 
 /* Appends "starve waited 2.90s for table_lock while hog was in slow_flush". */
-void lock_names_add_blame(struct buffer *out, const struct analysis *analysis,
+void lock_names_add_blame(struct buffer *out, const struct view *view,
                           const struct lock_blame *blame);
 
 /* Appends "alice (4121) holds a and wants b", for the deadlock's link of this number. */

@@ -46,27 +46,22 @@ static void add_frames(struct view *view, const struct lock_stack *stack, size_t
     }
 }
 
-/*
- * A report has the whole stack. The screen has as much as fits of the program's own part, and
- * the call that it made.
- */
+/* As much as fits of the program's own part of a stack, and the call that it made. */
 static void add_path(struct line *line, const struct view *view, const struct lock_stack *stack)
 {
     enum { JOINT = 3 };
     const frame_id *frames = stack->frames.items;
-    uint32_t first = 0, last = stack->frames.count - 1;
+    const uint32_t last = MIN(stack->own + 1, stack->frames.count - 1);
+    uint32_t first = last;
+    size_t width = JOINT + names_brief_width(view, frames[last]);
 
-    if (is_on_screen(view)) {
-        size_t width = names_brief_width(view, frames[stack->own]) + 1 + JOINT;
-        first = last = stack->own;
-        if (last + 1 < stack->frames.count)
-            width += JOINT + names_brief_width(view, frames[++last]);
-        while (first > stack->outermost &&
-               (width += JOINT + names_brief_width(view, frames[first - 1])) <= line_room(line))
-            first--;
-        if (first > stack->outermost)
-            line_printf(line, INK_DIM, "%s ", display_glyph(view->display, GLYPH_ELLIPSIS));
+    for (; first > stack->outermost; first--) {
+        width += JOINT + names_brief_width(view, frames[first - 1]);
+        if (width > line_room(line) && first <= stack->own)
+            break;
     }
+    if (first > stack->outermost)
+        line_printf(line, INK_DIM, "%s ", display_glyph(view->display, GLYPH_ELLIPSIS));
     for (uint32_t place = first; place <= last; place++) {
         if (place > first)
             line_printf(line, INK_DIM, " %s ", display_glyph(view->display, GLYPH_CALLS));
@@ -173,7 +168,7 @@ static void add_blames(struct view *view, const struct lock_entry *entry)
         if (index > 0 && blame->wait < entry->sampled / 10)
             break;
         buffer_clear(&sentence);
-        lock_names_add_blame(&sentence, view->analysis, blame);
+        lock_names_add_blame(&sentence, view, blame);
         lock_sheet_add_sentence(view, index, MARGIN + INDENT, INK_PLAIN, buffer_span(&sentence));
     }
     buffer_free(&sentence);
@@ -209,7 +204,7 @@ static void add_lock(struct view *view, uint32_t index, bool usually_open)
     line_pad(&row->line, is_on_screen(view) ? MARGIN + INDENT : MARGIN);
     line_add_left(&row->line, INK_DIM, lock_kind_name(profile->locks.rows.items[entry->lock].kind),
                   KIND_WIDTH);
-    lock_names_add_placed(&name, profile, entry);
+    lock_names_add_placed(&name, view, entry);
     line_add_span(&row->line, INK_BOLD, buffer_span(&name));
     buffer_free(&name);
     add_remarks(&row->line, view, entry);

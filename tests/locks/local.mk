@@ -1,4 +1,4 @@
-LOCK_TESTS = tests/locks/counts.test tests/locks/waits.test
+LOCK_TESTS = tests/locks/counts.test tests/locks/screen.test tests/locks/waits.test
 TESTS += $(LOCK_TESTS)
 EXTRA_DIST += $(LOCK_TESTS)
 
