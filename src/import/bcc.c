@@ -247,7 +247,7 @@ static enum likeness detect_blocks(struct span head, bool backquoted)
         const struct span text = span_trim_start(line);
         if (text.length == 0)
             continue;
-        const bool indented = text.length < line.length;
+        const bool indented = line.data[0] == ' ';
         const bool is_frame = indented && !is_count(text) && could_be_frame(text);
         lines++;
         announced |= is_probe(text) || span_find(line, "Hit Ctrl-C to end");

@@ -9,6 +9,7 @@ enum { CONTINUATION_INDENT = 4 };
 
 struct reader {
     struct import *import;
+    struct buffer plain;             /* the line being read */
     struct buffer text;              /* of the last frame, which further lines may continue */
     ARRAY(struct frame_info) frames; /* the innermost first */
     thread_id thread;                /* of the heading above them */
@@ -136,6 +137,21 @@ static void read_message(struct reader *reader, struct span line)
     }
 }
 
+/* A log of a terminal has the escape sequences that colour addresses and names. */
+static struct span without_colour(struct span line, struct buffer *plain)
+{
+    struct span before;
+
+    buffer_clear(plain);
+    while (span_take_until(&line, '\033', &before)) {
+        buffer_add(plain, before);
+        if (!span_take_until(&line, 'm', &before))
+            break;
+    }
+    buffer_add(plain, line);
+    return buffer_span(plain);
+}
+
 static bool read_line(struct reader *reader, struct span line)
 {
     const size_t indent = line.length - span_trim_start(line).length;
@@ -161,7 +177,7 @@ static bool read_dump(struct import *import)
     bool sound = true;
 
     for (struct span line; sound && input_line(import->input, &line);)
-        sound = read_line(&reader, line);
+        sound = read_line(&reader, without_colour(line, &reader.plain));
     const bool ends_in_frame = reader.text.length > 0;
     finish_frame(&reader);
     if (ends_in_frame &&
@@ -171,6 +187,7 @@ static bool read_dump(struct import *import)
     else
         finish_stack(&reader);
     settle_lone_stacks(&reader);
+    buffer_free(&reader.plain);
     buffer_free(&reader.text);
     ARRAY_FREE(&reader.frames);
     ARRAY_FREE(&reader.lone_stacks);

@@ -238,6 +238,9 @@ bool input_line(struct input *input, struct span *line)
              (unsigned long long)input->line_number + 1, LIMIT_LINE_BYTES >> 20);
     held = unread(input->top);
     const bool open = length == held.length;
+    if (open && input->line_number == 0 && span_find(span_trim(held), "\r"))
+        STOP(input, _("%s: lines end in a carriage return alone; change them to line feeds"),
+             input->name);
     if (input->failed || (open && (length == 0 || input->cut_short)))
         return false;
     input_consume(input, open ? length : length + 1);

@@ -4,6 +4,7 @@
 
 enum {
     MAX_LEADING_WORDS = 16,
+    COMM_BYTES = 15,
     /* perf pads these fields, which tells them from other numbers. Both include one blank. */
     PERIOD_COLUMNS = 11,
     ADDRESS_COLUMNS = 17,
@@ -139,14 +140,23 @@ static struct perf_header blank_header(void)
                                 .payload = none};
 }
 
+static bool begins_with_address(struct span rest)
+{
+    const char *gap = rest.data;
+    struct span word;
+
+    return span_take_word(&rest, &word) && rest.data - gap >= ADDRESS_COLUMNS &&
+           perf_line_frame(word, &(struct perf_frame){0});
+}
+
 /* A thread's name may hold a word that ends in a colon, but not after a number. */
 static bool event_may_follow(const struct leading *leading, struct span rest)
 {
     struct span next;
     struct perf_header ignored;
 
-    if (rest.length == 0)
-        return leading->count <= 1 || is_task_or_cpu(leading->words[leading->count - 1]);
+    if (rest.length == 0 || begins_with_address(rest))
+        return true;
     if (leading->count < 2 || !is_task_or_cpu(leading->words[leading->count - 1]))
         return false;
     for (int i = 0; i < 4 && span_take_word(&rest, &next); i++)
@@ -184,13 +194,15 @@ bool perf_line_bare_header(struct span line, struct perf_header *header)
     struct leading leading = {0};
 
     *header = blank_header();
-    while (leading.count < MAX_LEADING_WORDS &&
-           span_take_word(&line, &leading.words[leading.count]))
+    do {
+        if (leading.count == MAX_LEADING_WORDS ||
+            !span_take_word(&line, &leading.words[leading.count]))
+            return false;
         leading.count++;
-    if (line.length > 0 || leading.count == 0)
-        return false;
+    } while (line.length > 0 && !begins_with_address(line));
+    header->payload = line;
     parse_leading(&leading, header);
-    return leading.count == 1 || header->tid != NO_TASK || header->has_period;
+    return header->comm.length <= COMM_BYTES || header->tid != NO_TASK;
 }
 
 /* The parenthesis that the text's last one closes, or NULL. */
@@ -230,18 +242,22 @@ bool perf_line_frame(struct span line, struct perf_frame *frame)
 
 bool perf_line_payload_frame(const struct perf_header *header, struct perf_frame *frame)
 {
+    static const char *const later_fields[] = {" => ", " ABI:", " ilen: ", " insn: "};
     struct span rest = header->payload, word;
-    const char *branch = span_find(rest, " => ");
 
-    if (branch)
-        rest = span_trim_end(span_between(rest.data, branch));
+    for (size_t i = 0; i < COUNT_OF(later_fields); i++) {
+        const char *field = span_find(rest, later_fields[i]);
+        if (field)
+            rest = span_trim_end(span_between(rest.data, field));
+    }
 
     /* A data address or a tracepoint's fields may come first. */
     const struct span whole = rest;
     struct span last = {0};
-    for (const char *gap = rest.data; span_take_word(&rest, &word); gap = rest.data)
-        if (rest.data - gap >= ADDRESS_COLUMNS && perf_line_frame(word, frame))
-            last = span_between(word.data, span_end(whole));
+    do {
+        if (begins_with_address(rest))
+            last = rest;
+    } while (span_take_word(&rest, &word));
     const bool found = perf_line_frame(last.data ? last : whole, frame);
 
     /* Of a tracepoint's fields, many could pass for an address and a symbol. */

@@ -31,7 +31,7 @@ struct perf_source {
 /* A header with a time or an event. */
 bool perf_line_header(struct span line, struct perf_header *header);
 
-/* A header with neither. Many other lines look like one, unless frames follow. */
+/* A header with neither. Many other lines look like one, unless it has a frame or frames follow. */
 bool perf_line_bare_header(struct span line, struct perf_header *header);
 
 bool perf_line_frame(struct span line, struct perf_frame *frame);

@@ -171,12 +171,25 @@ static bool read_frame(struct reader *reader, const struct perf_frame *frame)
     return import_check_depth(reader->import, pending->depth);
 }
 
-/* Comments, -F +srccode, perf's own messages and the fields that simpleperf lists. */
+/* Comments, source code, registers, instructions, perf's own messages and the fields that
+ * simpleperf lists. */
 static bool is_aside(struct span line)
 {
     return span_starts_with(line, "#") || span_starts_with(line, "|") ||
-           span_starts_with(line, "[ perf ") || span_is(line, "\ttracing data:") ||
+           span_starts_with(line, " ABI:") || span_starts_with(line, " ilen: ") ||
+           span_starts_with(line, " insn: ") || span_starts_with(line, "[ perf ") ||
+           span_is(line, "\ttracing data:") ||
            (span_starts_with(line, "\t\t") && span_find(line, " :"));
+}
+
+/* A header that can be told without the lines after it. */
+static bool parse_header(struct span line, struct perf_header *header)
+{
+    struct perf_frame frame;
+
+    return perf_line_header(line, header) ||
+           (perf_line_bare_header(line, header) && perf_line_payload_frame(header, &frame) &&
+            frame.symbol.length > 0);
 }
 
 static bool read_other_line(struct reader *reader, struct span line)
@@ -186,7 +199,7 @@ static bool read_other_line(struct reader *reader, struct span line)
     struct perf_frame frame;
     struct perf_source source;
 
-    const bool is_header = perf_line_header(line, &header);
+    const bool is_header = parse_header(line, &header);
     if (((!is_header || header.time == NO_TIME) && is_aside(line)) || read_record(reader, line))
         return true;
     if (is_header) {
@@ -257,7 +270,7 @@ static struct census take_census(struct span head)
     for (struct span line; format_take_line(&head, &line);) {
         if (line.length == 0 || is_aside(line) || format_is_prompt(line))
             continue;
-        if (perf_line_header(line, &header)) {
+        if (parse_header(line, &header)) {
             census.headers++;
             census.proofs += (header.time != NO_TIME && header.tid != NO_TASK) ||
                              perf_line_payload_frame(&header, &frame);
@@ -268,7 +281,7 @@ static struct census take_census(struct span head)
         } else if (census.lines > 0 && perf_line_source(line, &source)) {
             continue;
         } else {
-            after_header = perf_line_bare_header(line, &header) && header.tid != NO_TASK;
+            after_header = perf_line_bare_header(line, &header) && span_starts_with(head, "\t");
             census.headers += after_header;
         }
         census.lines++;
