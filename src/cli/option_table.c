@@ -159,6 +159,7 @@ static bool take_choice(struct options *options, const char *value, int variant,
 
     if (index < 0)
         return false;
+    options->request.type_given |= variant == CHOICE_VIEW;
     if (variant == CHOICE_ENGINE)
         options->sampling.engine = (enum engine_choice)index;
     else if (variant == CHOICE_INPUT)

@@ -35,16 +35,15 @@ void command_copy(struct tui *tui, int argument)
 
 void command_show_command(struct tui *tui, int argument)
 {
-    struct buffer options = {0};
-
     (void)argument;
-    buffer_printf(&options, "tprof report %s", tui->source_words);
-    request_add_options(tui->view, &options);
-    if (tui->command_words)
-        buffer_printf(&options, " -- %s", tui->command_words);
     buffer_clear(&tui->page);
-    text_add_printable(&tui->page, buffer_span(&options), false);
-    buffer_free(&options);
+    buffer_add_text(&tui->page, "tprof report ");
+    text_add_printable(&tui->page, span_of(tui->source_words), false);
+    request_add_options(tui->view, &tui->page);
+    if (tui->command_words) {
+        buffer_add_text(&tui->page, " -- ");
+        text_add_printable(&tui->page, span_of(tui->command_words), false);
+    }
     sheet_open(tui, &command_page);
 }
 

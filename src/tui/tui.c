@@ -54,6 +54,19 @@ static void free_tui(struct tui *tui)
     free(tui);
 }
 
+/* A trace of a whole system is mostly threads asleep outside any slice: a tree of nothing. */
+static const struct view_type *first_view(const struct analysis *analysis,
+                                          const struct request *request)
+{
+    const node_id idle = analysis_node(analysis, NO_THREAD, EMPTY_STACK);
+
+    if (request->type_given || request->sort || request->zoom || !analysis->has_states ||
+        idle == NO_INDEX ||
+        tree_weights(&analysis->tree, LAYER_NOW, idle).total <= analysis->total / 10 * 9)
+        return request->type;
+    return analysis->profile->slices.count ? &states_view : &threads_view;
+}
+
 static void add_views(struct tui *tui, const struct request *request)
 {
     for (const struct view_type *type; (type = view_type_at(tui->views.count));) {
@@ -61,7 +74,8 @@ static void add_views(struct tui *tui, const struct request *request)
         view_init(&ARRAY_LAST(&tui->views), type, &tui->display);
     }
     tui->view = tui->previous_view = &tui->views.items[0];
-    while (tui->view->type != request->type)
+    for (const struct view_type *first = first_view(tui->analysis, request);
+         tui->view->type != first;)
         tui->view++;
     tui->view->sort = request->sort;
 }
@@ -78,13 +92,13 @@ struct tui *tui_open(struct profile *profile, const struct tui_setup *setup, str
     tui->coarsener.budget = LIVE_SAMPLES;
     ARRAY_PUSH(&tui->queries, memory_zeroed(1, sizeof(struct query)));
     query_copy(app_query(tui), setup->query);
-    add_views(tui, setup->request);
 
     tui->analysis = analysis_new(profile, app_query(tui), error);
     if (!tui->analysis || !terminal_open(&tui->display, error)) {
         free_tui(tui);
         return NULL;
     }
+    add_views(tui, setup->request);
     tui->doubts = heading_count_doubts(tui->analysis);
     app_rebuild(tui);
 

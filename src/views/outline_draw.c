@@ -8,7 +8,7 @@
 
 #include <sys/param.h>
 
-enum { REPORT_LEVELS = 40, SEPARATOR_WIDTH = 3, ELISION_WIDTH = 8, NAME_AT_LEAST = 34 };
+enum { REPORT_LEVELS = 40, SEPARATOR_WIDTH = 3, ELISION_WIDTH = 7, NAME_AT_LEAST = 34 };
 
 /* One function of a chain, with the calls that it makes to itself. */
 struct link {
@@ -125,55 +125,94 @@ static size_t times_width(const struct link *link)
     return link->times > 1 ? 2 + strlen(units_exact(link->times, 0).text) : 0;
 }
 
-/* Gives the link its brief name if that fits in *room, or with `must` whatever does. */
-static bool admit(const struct view *view, struct link *link, size_t *room, size_t must)
+static frame_id frame_of(const struct view *view, const struct link *link)
 {
-    const struct outline *outline = view->state;
-    const size_t extra = times_width(link) + SEPARATOR_WIDTH;
+    return tree_frame(((const struct outline *)view->state)->branches.tree, link->node);
+}
+
+static size_t brief_width(const struct view *view, const struct link *link)
+{
+    return MAX(1, names_brief_width(view, frame_of(view, link)));
+}
+
+/* The cells that showing a link takes beside its name; it may split a run left out, or end one. */
+static long overhead(const struct chain *chain, uint32_t index)
+{
+    const int hidden_neighbours = (index > 0 && !chain->items[index - 1].width) +
+                                  (index + 1 < chain->count && !chain->items[index + 1].width);
+
+    return (long)times_width(&chain->items[index]) + SEPARATOR_WIDTH +
+           (hidden_neighbours - 1) * ELISION_WIDTH;
+}
+
+/* Shows the link if its brief name fits in *room; with `at_most`, cut to that in any case. */
+static bool admit(const struct view *view, struct chain *chain, uint32_t index, long *room,
+                  long at_most)
+{
+    struct link *link = &chain->items[index];
 
     if (link->width)
         return true;
-    size_t width = MAX(1, names_brief_width(view, tree_frame(outline->branches.tree, link->node)));
-    if (must)
-        width = MAX(1, MIN(width, must - MIN(must, extra)));
+
+    const long extra = overhead(chain, index);
+    long width = (long)brief_width(view, link);
+    if (at_most)
+        width = MAX(1, MIN(width, MIN(at_most, *room - extra)));
     else if (width + extra > *room)
         return false;
-    link->width = width;
-    *room -= MIN(*room, width + extra);
+    link->width = (size_t)width;
+    *room -= width + extra;
     return true;
 }
 
-/* The chosen link and the last one always show; then those before the last, while they fit. */
-static void choose_links(const struct view *view, struct chain *chain, uint32_t chosen, size_t room)
+/* In "worker > pthread_cond_wait > __futex_wait_common > futex_wait", the last two say least. */
+static bool is_internal(const struct view *view, const struct link *link)
 {
-    const struct outline *outline = view->state;
-    size_t all = 0;
+    const struct profile *profile = view->analysis->profile;
+    const struct frame *frame = &profile->frames.items[frame_of(view, link)];
 
-    room += SEPARATOR_WIDTH;
-    for (uint32_t i = 0; i < chain->count && all <= room; i++)
-        all += names_brief_width(view, tree_frame(outline->branches.tree, chain->items[i].node)) +
-               times_width(&chain->items[i]) + SEPARATOR_WIDTH;
-    if (all > room && chain->count > 2)
-        room -= MIN(room, (chosen + 1 < chain->count && chosen > 1 ? 2 : 1) * ELISION_WIDTH);
+    return frame->kind == FRAME_KERNEL || profile_function_name(profile, frame->function)[0] == '_';
+}
 
-    const size_t chosen_needs =
-        names_brief_width(view, tree_frame(outline->branches.tree, chain->items[chosen].node)) +
-        SEPARATOR_WIDTH;
-    admit(view, &chain->items[0], &room,
-          MAX(1, chosen == 0 || all <= room ? room : room - MIN(chosen_needs, room / 2)));
-    admit(view, &chain->items[chosen], &room, MAX(1, room));
-    for (uint32_t i = 1; i < chain->count && admit(view, &chain->items[i], &room, 0);)
+/* Returns the room that is left. */
+static long admit_some(const struct view *view, struct chain *chain, uint32_t chosen, long room)
+{
+    uint32_t telling = 0;
+
+    while (telling + 1 < chain->count && is_internal(view, &chain->items[telling]))
+        telling++;
+    room -= ELISION_WIDTH;
+    admit(view, chain, chosen, &room,
+          chosen == telling ? room
+                            : MAX(room / 3, room - (long)brief_width(view, &chain->items[telling]) -
+                                                2 * ELISION_WIDTH));
+    admit(view, chain, telling, &room, MAX(1, room));
+    admit(view, chain, 0, &room, 0);
+    for (uint32_t i = telling; i < chain->count && admit(view, chain, i, &room, 0);)
         i++;
-    for (uint32_t i = 0; i < chain->count; i++) {
+    return room;
+}
+
+/* All links if they fit. Otherwise the chosen one, the last that tells something, and its callers.
+ */
+static void choose_links(const struct view *view, struct chain *chain, uint32_t chosen,
+                         size_t width)
+{
+    long room = (long)width + SEPARATOR_WIDTH, all = 0;
+
+    for (uint32_t i = 0; i < chain->count && all <= room; i++)
+        all += (long)(brief_width(view, &chain->items[i]) + times_width(&chain->items[i])) +
+               SEPARATOR_WIDTH;
+    for (uint32_t i = 0; i < chain->count && all <= room; i++)
+        chain->items[i].width = brief_width(view, &chain->items[i]);
+    room = all <= room ? room - all : admit_some(view, chain, chosen, room);
+    for (uint32_t i = 0; i < chain->count && room > 0; i++) {
         struct link *link = &chain->items[i];
-        const size_t whole =
-            link->width ? names_whole_width(view, tree_frame(outline->branches.tree, link->node))
+        const long wanted =
+            link->width ? (long)names_whole_width(view, frame_of(view, link)) - (long)link->width
                         : 0;
-        const size_t more = chain->count == 1 ? room
-                            : whole > link->width && whole - link->width <= room
-                                ? whole - link->width
-                                : 0;
-        link->width += more;
+        const long more = chain->count == 1 ? room : wanted > 0 && wanted <= room ? wanted : 0;
+        link->width += (size_t)more;
         room -= more;
     }
 }
@@ -181,10 +220,8 @@ static void choose_links(const struct view *view, struct chain *chain, uint32_t 
 static void add_link(struct line *line, const struct view *view, const struct link *link,
                      bool chosen)
 {
-    const struct outline *outline = view->state;
-
     line->marking = chosen;
-    names_add_frame(line, view, tree_frame(outline->branches.tree, link->node), link->width);
+    names_add_frame(line, view, frame_of(view, link), link->width);
     if (link->times > 1)
         line_printf(line, INK_DIM, " %s%u", display_glyph(view->display, GLYPH_TIMES), link->times);
     line->marking = false;
@@ -198,7 +235,7 @@ static void add_elision(struct line *line, const struct view *view, const struct
     uint32_t count = 0;
     bool matches = false;
 
-    for (; chain->items[*index].width == 0; --*index, count++)
+    for (; *index != UINT32_MAX && chain->items[*index].width == 0; --*index, count++)
         matches |= analysis_matches(
             view->analysis, tree_function(outline->branches.tree, chain->items[*index].node));
     ++*index;

@@ -35,17 +35,35 @@ bool request_apply(const struct request *request, struct view *view, struct erro
     return !request->zoom || view->type->zoom_to(view, request->zoom, error);
 }
 
-static void add_option(struct buffer *command, const char *name, const char *value)
+struct command_line {
+    struct buffer *text;
+    size_t width;
+};
+
+/* A line that would be too long is continued, so that it can be pasted from the screen. */
+static void add_option(const struct command_line *command, const char *name, const char *value)
 {
-    buffer_printf(command, " --%s", name);
-    if (!value)
-        return;
-    buffer_add_byte(command, ' ');
-    text_add_shell_word(command, value);
+    const struct span so_far = buffer_span(command->text);
+    const char *newline = span_find_last(so_far, '\n');
+    struct buffer word = {0}, option = {0};
+
+    buffer_printf(&option, " --%s", name);
+    if (value) {
+        text_add_shell_word(&word, value);
+        buffer_add_byte(&option, ' ');
+        text_add_printable(&option, buffer_span(&word), false);
+    }
+    if (text_width(newline ? span_between(newline + 1, span_end(so_far)) : so_far) +
+            text_width(buffer_span(&option)) + 2 >
+        command->width)
+        buffer_add_text(command->text, " \\\n");
+    buffer_add(command->text, buffer_span(&option));
+    buffer_free(&word);
+    buffer_free(&option);
 }
 
-static void add_scope(struct buffer *command, const struct scope *scope, const char *threads,
-                      const char *time, bool always)
+static void add_scope(const struct command_line *command, const struct scope *scope,
+                      const char *threads, const char *time, bool always)
 {
     struct buffer range = {0};
 
@@ -57,7 +75,7 @@ static void add_scope(struct buffer *command, const struct scope *scope, const c
     buffer_free(&range);
 }
 
-static void add_query(struct buffer *command, const struct analysis *analysis)
+static void add_query(const struct command_line *command, const struct analysis *analysis)
 {
     static const char *const transforms[] = {[TRANSFORM_FOCUS] = "focus",
                                              [TRANSFORM_EXCLUDE] = "exclude",
@@ -88,8 +106,9 @@ static void add_query(struct buffer *command, const struct analysis *analysis)
         add_option(command, "top", units_exact(query->top, 0).text);
 }
 
-void request_add_options(const struct view *view, struct buffer *command)
+void request_add_options(const struct view *view, struct buffer *out)
 {
+    const struct command_line *command = &(struct command_line){out, view->display->width};
     const struct profile *profile = view->analysis->profile;
     const struct display *display = view->display;
 

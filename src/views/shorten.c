@@ -44,7 +44,7 @@ static bool copy_operator(struct span *rest, struct buffer *out)
             *rest = span_skip(*rest, 1);
     if (span_starts_with(*rest, " <"))
         *rest = span_skip(*rest, 1);
-    buffer_add(out, span_trim_end(span_between(begin, rest->data)));
+    buffer_add(out, span_between(begin, rest->data));
     return true;
 }
 

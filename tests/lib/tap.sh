@@ -74,7 +74,7 @@ assert_lacks() { ! grep -qF -- "$2" "$1" || fail "$1 has '$2':" "$(head -n 60 "$
 assert_matches() { grep -qE -- "$2" "$1" || fail "$1 does not match '$2':" "$(head -n 60 "$1")"; }
 
 # assert_json FILE JQ_CONDITION
-assert_json() { jq -e "$2" "$1" >/dev/null || fail "not true of $1: $2" "$(head -c 3000 "$1")"; }
+assert_json() { jq -en "input | ($2)" "$1" >/dev/null || fail "not true of $1: $2" "$(head -c 3000 "$1")"; }
 
 # assert_near ACTUAL EXPECTED TOLERANCE
 assert_near() {

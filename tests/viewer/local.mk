@@ -1,4 +1,4 @@
-viewer_tests = tests/viewer/report.test tests/viewer/usage.test tests/viewer/screen.test
+viewer_tests = tests/viewer/report.test tests/viewer/usage.test tests/viewer/screen.test tests/viewer/live.test
 TESTS += $(viewer_tests)
 EXTRA_DIST += $(viewer_tests)
 
