@@ -213,8 +213,8 @@ static void write_titles(struct graph *graph)
     if (analysis->selection.compared) {
         fputs(", against a base of ", graph->out);
         write_amount(graph, analysis->base_total);
-        fprintf(graph->out, "; red %s grew, blue shrank",
-                graph->colors.as_shares ? "shares" : "amounts");
+        fprintf(graph->out, "; red grew and blue shrank, in %s",
+                graph->colors.as_shares ? "share" : "amount");
     }
     fputs("</text>\n", graph->out);
 }
@@ -255,7 +255,7 @@ static void write_head(struct graph *graph, uint32_t height)
             "\">\n<!-- Flame graph by " PACKAGE_STRING " -->\n<style>\n%s</style>\n"
             "<rect width=\"%d\" height=\"%u\" fill=\"%s\"/>\n",
             style, PAGE_WIDTH, height,
-            graph->analysis->selection.compared ? "#e4e4e4"
+            graph->analysis->selection.compared ? "#ffffff"
             : graph->colors.is_off_cpu          ? "#eeeeff"
                                                 : "#f8f6e8");
 }

@@ -25,9 +25,9 @@ static const struct range off_cpu[] = {
     [FRAME_THREAD] = {{175, 180, 205}, {200, 205, 225}},
 };
 
-static const struct range grown = {{255, 225, 225}, {255, 70, 70}};
-static const struct range shrunk = {{225, 225, 255}, {90, 90, 255}};
-static const struct rgb unchanged = {250, 250, 250};
+static const struct range grown = {{255, 205, 205}, {255, 70, 70}};
+static const struct range shrunk = {{205, 205, 255}, {105, 105, 255}};
+static const struct rgb unchanged = {225, 225, 225};
 
 static struct rgb blend(const struct range *range, double part)
 {

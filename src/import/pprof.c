@@ -12,8 +12,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* One byte can name a location of any number of inlined calls, so this too is an expansion. */
-enum { FRAMES_PER_BYTE = 32, FRAMES_FOR_FREE = 16 << 20 };
+enum { EXPANSION_LIMIT = 1000, EXPANSION_FOR_FREE = 1 << 30 };
 
 struct reader {
     struct import *import;
@@ -23,7 +22,6 @@ struct reader {
     struct pprof_labels labels;
     struct buffer waiting; /* for each sample, its offset and then its field */
     bool is_cut;
-    uint64_t frames_taken;
 
     /* Of the present sample. */
     ARRAY(uint64_t) locations;
@@ -55,19 +53,21 @@ static bool parse_sample(struct reader *reader, struct span message)
     return !fields.damaged && reader->values.count == reader->heading.types.count;
 }
 
+static bool check_expansion(const struct reader *reader)
+{
+    return reader->tables.expanded <= reader->tables.allowed ||
+           FAIL(reader->import->error,
+                _("%s repeats long names or inlined calls until it expands past the limit of %d "
+                  "times its size"),
+                input_name(reader->import->input), EXPANSION_LIMIT);
+}
+
 static bool find_frames(struct reader *reader)
 {
-    struct import *import = reader->import;
-
     reader->frames.count = 0;
     for (uint32_t i = reader->locations.count; i > 0 && reader->frames.count <= LIMIT_STACK_DEPTH;)
         pprof_tables_add_frames(&reader->tables, reader->locations.items[--i], &reader->frames);
-    reader->frames_taken += reader->frames.count;
-    if (reader->frames_taken > FRAMES_FOR_FREE + FRAMES_PER_BYTE * input_offset(import->input))
-        return FAIL(import->error,
-                    _("%s: inlined calls expand it past the limit of %d frames for each byte"),
-                    input_name(import->input), FRAMES_PER_BYTE);
-    return import_check_depth(import, reader->frames.count);
+    return check_expansion(reader) && import_check_depth(reader->import, reader->frames.count);
 }
 
 static bool is_negative(uint64_t value)
@@ -143,6 +143,8 @@ static bool take_sample(struct reader *reader, struct span message)
 
 static bool take_field(struct reader *reader, const struct protobuf_field *field)
 {
+    reader->tables.allowed =
+        EXPANSION_FOR_FREE + EXPANSION_LIMIT * input_offset(reader->import->input);
     if (field->number == PPROF_SAMPLE) {
         if (reader->heading.has_metrics)
             return take_sample(reader, field->bytes);
@@ -152,7 +154,7 @@ static bool take_field(struct reader *reader, const struct protobuf_field *field
     }
     if (!pprof_tables_add(&reader->tables, field) || !pprof_heading_add(&reader->heading, field))
         return protobuf_stream_damaged(&reader->stream);
-    if (!pprof_heading_read_comments(&reader->heading))
+    if (!pprof_heading_read_comments(&reader->heading) || !check_expansion(reader))
         return false;
     if (field->number == PPROF_DEFAULT_SAMPLE_TYPE && reader->heading.is_in_order)
         return pprof_heading_make_metrics(&reader->heading);

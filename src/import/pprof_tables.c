@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+enum { BYTES_PER_FRAME = 64 };
+
 static uint32_t find_row(const struct pprof_ids *ids, uint64_t id)
 {
     if (id - 1 < ids->of_row.count && ids->of_row.items[id - 1] == id)
@@ -47,7 +49,7 @@ static bool add_function(struct pprof_tables *tables, struct span message)
         return false;
     ARRAY_PUSH(&tables->functions,
                (struct pprof_function){of[PPROF_FUNCTION_NAME], of[PPROF_FUNCTION_SYSTEM_NAME],
-                                       of[PPROF_FUNCTION_FILE]});
+                                       of[PPROF_FUNCTION_FILE], EMPTY_STRING});
     return number_next_row(&tables->function_ids, of[PPROF_FUNCTION_ID]);
 }
 
@@ -109,10 +111,12 @@ bool pprof_tables_add(struct pprof_tables *tables, const struct protobuf_field *
 
 string_id pprof_tables_string(struct pprof_tables *tables, uint64_t index)
 {
-    if (index < tables->strings.count)
-        return tables->strings.items[index];
-    tables->missed |= index != 0;
-    return EMPTY_STRING;
+    if (index >= tables->strings.count) {
+        tables->missed |= index != 0;
+        return EMPTY_STRING;
+    }
+    tables->expanded += profile_span(tables->profile, tables->strings.items[index]).length;
+    return tables->expanded <= tables->allowed ? tables->strings.items[index] : EMPTY_STRING;
 }
 
 /* pprof itself takes a mapping that is not there for none. */
@@ -134,14 +138,13 @@ static module_id find_module(struct pprof_tables *tables, uint64_t id)
     return profile_module(tables->profile, &module);
 }
 
-static struct pprof_function find_function(struct pprof_tables *tables, uint64_t id)
+/* NULL for a line without one. */
+static struct pprof_function *find_function(struct pprof_tables *tables, uint64_t id)
 {
     const uint32_t row = find_row(&tables->function_ids, id);
 
-    if (row != NO_INDEX)
-        return tables->functions.items[row];
-    tables->missed |= id != 0;
-    return (struct pprof_function){0};
+    tables->missed |= row == NO_INDEX && id != 0;
+    return row != NO_INDEX ? &tables->functions.items[row] : NULL;
 }
 
 static bool is_kernel(const struct profile *profile, module_id module)
@@ -150,16 +153,6 @@ static bool is_kernel(const struct profile *profile, module_id module)
 
     return span_starts_with(path, "[kernel") || span_ends_with(path, ".ko") ||
            span_starts_with(span_basename(path), "vmlinux");
-}
-
-static enum frame_kind find_kind(struct pprof_tables *tables, const struct pprof_function *function,
-                                 module_id module, bool is_inlined)
-{
-    if (!tables->is_recording && is_kernel(tables->profile, module))
-        return FRAME_KERNEL;
-    if (is_inlined)
-        return FRAME_INLINED;
-    return recording_kind_of(pprof_tables_span(tables, function->system_name));
 }
 
 static void name_address(const struct profile *profile, const struct frame_info *info,
@@ -181,20 +174,38 @@ static void name_address(const struct profile *profile, const struct frame_info 
         buffer_add_text(name, NAME_UNKNOWN);
 }
 
-static frame_id make_frame(struct pprof_tables *tables, const struct pprof_function *function,
+static struct span name_function(struct pprof_tables *tables, struct pprof_function *function)
+{
+    const struct span name =
+        pprof_tables_span(tables, function->name ? function->name : function->system_name);
+    struct buffer demangled = {0};
+
+    if (tables->is_recording || !demangle_applies(name))
+        return name;
+    if (function->demangled == EMPTY_STRING) {
+        demangle(&demangled, name);
+        function->demangled = profile_string(tables->profile, buffer_span(&demangled));
+        buffer_free(&demangled);
+    }
+    return profile_span(tables->profile, function->demangled);
+}
+
+/* `info` has what the location tells, which may include the kind. */
+static frame_id make_frame(struct pprof_tables *tables, struct pprof_function *function,
                            struct frame_info info)
 {
     struct buffer made_up = {0};
 
-    info.file = pprof_tables_string(tables, function->file);
-    info.name = pprof_tables_span(tables, function->name ? function->name : function->system_name);
+    if (function) {
+        info.name = name_function(tables, function);
+        info.file = pprof_tables_string(tables, function->file);
+        if (info.kind == FRAME_USER)
+            info.kind = recording_kind_of(pprof_tables_span(tables, function->system_name));
+    }
     if (info.name.length == 0) {
         name_address(tables->profile, &info, &made_up);
-    } else if (!tables->is_recording && demangle_applies(info.name)) {
-        demangle(&made_up, info.name);
-    }
-    if (made_up.length > 0)
         info.name = buffer_span(&made_up);
+    }
 
     const frame_id frame = profile_frame(tables->profile, &info);
     buffer_free(&made_up);
@@ -203,17 +214,17 @@ static frame_id make_frame(struct pprof_tables *tables, const struct pprof_funct
 
 static void make_frames(struct pprof_tables *tables, struct pprof_location *location)
 {
-    struct frame_info info = {.module = find_module(tables, location->mapping),
-                              .address = location->address};
-
     for (uint32_t i = 0; i < location->line_count; i++) {
         struct pprof_line *line = &tables->lines.items[location->first_line + i];
-        const struct pprof_function function = location->has_functions
-                                                   ? find_function(tables, line->function)
-                                                   : (struct pprof_function){0};
-        info.kind = find_kind(tables, &function, info.module, i + 1 < location->line_count);
-        info.line = line->number;
-        line->frame = make_frame(tables, &function, info);
+        struct frame_info info = {.module = find_module(tables, location->mapping),
+                                  .address = location->address,
+                                  .line = line->number};
+        if (!tables->is_recording && is_kernel(tables->profile, info.module))
+            info.kind = FRAME_KERNEL;
+        else if (i + 1 < location->line_count)
+            info.kind = FRAME_INLINED;
+        line->frame = make_frame(
+            tables, location->has_functions ? find_function(tables, line->function) : NULL, info);
     }
     location->has_frames = true;
 }
@@ -232,6 +243,7 @@ void pprof_tables_add_frames(struct pprof_tables *tables, uint64_t id, struct in
     struct pprof_location *location = &tables->locations.items[row];
     if (!location->has_frames)
         make_frames(tables, location);
+    tables->expanded += (uint64_t)location->line_count * BYTES_PER_FRAME;
     for (uint32_t i = location->line_count; i-- > 0;)
         ARRAY_PUSH(frames, tables->lines.items[location->first_line + i].frame);
 }

@@ -18,6 +18,7 @@ struct pprof_mapping {
 
 struct pprof_function {
     uint64_t name, system_name, file;
+    string_id demangled; /* once it is known */
 };
 
 struct pprof_line {
@@ -37,6 +38,8 @@ struct pprof_tables {
     struct profile *profile;
     bool is_recording; /* the file follows tprof's label scheme */
     bool missed;       /* something was asked for that the file has not defined */
+    /* A few bytes can refer to a long string or to many inlined calls, any number of times. */
+    uint64_t expanded, allowed; /* in bytes; past what is allowed, every string is empty */
 
     struct index_list strings;
     ARRAY(struct pprof_mapping) mappings;
