@@ -30,6 +30,18 @@ thread_id profile_thread(struct profile *profile, const struct thread *thread)
     return profile->threads.count - 1;
 }
 
+/* A thread that goes back to an old name is still in the index under it. */
+static void index_thread(struct profile *profile, thread_id thread)
+{
+    const uint32_t hash = hash_thread(&profile->threads.items[thread]);
+    struct hash_probe probe = hash_probe(&profile->thread_index, hash);
+
+    for (thread_id id; hash_next(&probe, &id);)
+        if (id == thread)
+            return;
+    hash_insert(&profile->thread_index, hash, thread);
+}
+
 void profile_rename_thread(struct profile *profile, thread_id thread, string_id name)
 {
     struct thread *row = &profile->threads.items[thread];
@@ -37,7 +49,7 @@ void profile_rename_thread(struct profile *profile, thread_id thread, string_id 
     if (row->name == name)
         return;
     row->name = name;
-    hash_insert(&profile->thread_index, hash_thread(row), thread);
+    index_thread(profile, thread);
     profile->labelled_threads = 0;
     profile->revision++;
 }
