@@ -197,6 +197,12 @@ void calls_exit(struct calls *calls, uint32_t number, int64_t time, frame_id fra
         close_call(calls, number, strand);
 }
 
+void calls_extend(struct calls *calls, uint32_t number, int64_t time)
+{
+    if (time > calls->strands.items[number].now)
+        advance(calls, number, time);
+}
+
 bool calls_finish(struct calls *calls)
 {
     for (uint32_t number = 0; number < calls->strands.count; number++)

@@ -20,6 +20,9 @@ uint32_t calls_add_thread(struct calls *calls, thread_id thread);
 void calls_enter(struct calls *calls, uint32_t number, int64_t time, frame_id frame);
 void calls_exit(struct calls *calls, uint32_t number, int64_t time, frame_id frame);
 
+/* Lets time pass for the thread's open calls, which otherwise end with its last event. */
+void calls_extend(struct calls *calls, uint32_t number, int64_t time);
+
 /* False past the limit of depth. */
 bool calls_finish(struct calls *calls);
 

@@ -17,6 +17,11 @@ struct open_node {
     int64_t id, parent, hits, line;
     string_id name, url;
     uint32_t first_child; /* in the parser's `children` */
+    uint32_t first_tick;  /* in its `ticks` */
+};
+
+struct line_ticks {
+    int64_t line, ticks;
 };
 
 struct parser {
@@ -25,6 +30,7 @@ struct parser {
     struct profile *profile;
     ARRAY(struct open_node) open;
     ARRAY(int64_t) children; /* of the open nodes, whose ids may come last */
+    ARRAY(struct line_ticks) ticks;
     struct buffer name;
 };
 
@@ -41,12 +47,12 @@ static enum sampled_role role_of(struct span name, struct span url)
 }
 
 /* Anonymous functions are told apart by their place. */
-static frame_id make_frame(struct parser *parser, const struct open_node *node)
+static frame_id make_frame(struct parser *parser, const struct open_node *node, int64_t line)
 {
     struct span url = profile_span(parser->profile, node->url);
     struct frame_info info = {
         .name = profile_span(parser->profile, node->name),
-        .line = node->line > 0 && node->line <= UINT32_MAX ? (uint32_t)node->line : 0,
+        .line = line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0,
     };
 
     span_take_prefix(&url, "file://");
@@ -55,8 +61,8 @@ static frame_id make_frame(struct parser *parser, const struct open_node *node)
         info.name = span_of("(anonymous)");
     } else if (info.name.length == 0) {
         buffer_clear(&parser->name);
-        buffer_printf(&parser->name, "(anonymous %.*s:%" PRIu32 ")", SPAN_ARGS(span_basename(url)),
-                      info.line);
+        buffer_printf(&parser->name, "(anonymous %.*s:%" PRId64 ")", SPAN_ARGS(span_basename(url)),
+                      node->line);
         info.name = buffer_span(&parser->name);
     }
     return profile_frame(parser->profile, &info);
@@ -77,6 +83,23 @@ static void parse_frame_member(struct parser *parser, struct open_node *node, in
         node->line = line + 1 - first_line;
 }
 
+static void parse_ticks(struct parser *parser)
+{
+    struct json *json = parser->json;
+
+    for (struct json_loop items = json_array(json); json_next(&items);) {
+        struct line_ticks entry = {0};
+        for (struct json_loop members = json_object(json); json_next(&members);) {
+            if (json_key_is(json, "line"))
+                json_integer(json, &entry.line);
+            else if (json_key_is(json, "ticks"))
+                json_integer(json, &entry.ticks);
+        }
+        if (entry.line > 0 && entry.ticks > 0)
+            ARRAY_PUSH(&parser->ticks, entry);
+    }
+}
+
 static void parse_node_member(struct parser *parser, struct open_node *node)
 {
     struct json *json = parser->json;
@@ -89,6 +112,8 @@ static void parse_node_member(struct parser *parser, struct open_node *node)
         json_integer(json, &node->hits);
     else if (json_key_is(json, "children"))
         node->children = json_array(json);
+    else if (json_key_is(json, "positionTicks"))
+        parse_ticks(parser);
     else if (json_key_is(json, "callFrame"))
         for (struct json_loop members = json_object(json); json_next(&members);)
             parse_frame_member(parser, node, 0);
@@ -101,7 +126,29 @@ static void open_node(struct parser *parser)
     ARRAY_PUSH(&parser->open, (struct open_node){.members = json_object(parser->json),
                                                  .id = NO_NODE,
                                                  .parent = NO_NODE,
-                                                 .first_child = parser->children.count});
+                                                 .first_child = parser->children.count,
+                                                 .first_tick = parser->ticks.count});
+}
+
+static void add_node(struct parser *parser, const struct open_node *node)
+{
+    struct sampled *tree = &parser->out->tree;
+    const struct sampled_node row = {
+        .id = node->id,
+        .frame = make_frame(parser, node, node->line),
+        .role = role_of(profile_span(parser->profile, node->name),
+                        profile_span(parser->profile, node->url)),
+        .first_line = tree->lines.count,
+        .line_count = parser->ticks.count - node->first_tick,
+    };
+
+    ARRAY_PUSH(&tree->nodes, row);
+    for (uint32_t i = node->first_tick; i < parser->ticks.count; i++) {
+        const struct line_ticks *entry = &parser->ticks.items[i];
+        ARRAY_PUSH(&tree->lines,
+                   (struct sampled_line){entry->ticks, make_frame(parser, node, entry->line)});
+    }
+    parser->ticks.count = node->first_tick;
 }
 
 static void close_node(struct parser *parser)
@@ -112,10 +159,7 @@ static void close_node(struct parser *parser)
     /* A profile without samples may have no ids either. */
     if (node.id == NO_NODE)
         node.id = NO_NODE + 1 + out->tree.nodes.count;
-
-    const enum sampled_role role =
-        role_of(profile_span(parser->profile, node.name), profile_span(parser->profile, node.url));
-    ARRAY_PUSH(&out->tree.nodes, (struct sampled_node){node.id, make_frame(parser, &node), role});
+    add_node(parser, &node);
     if (node.parent != NO_NODE)
         ARRAY_PUSH(&out->tree.links, (struct sampled_link){node.id, node.parent});
     if (node.hits > 0)
@@ -146,6 +190,7 @@ static void parse_node(struct parser *parser)
             close_node(parser);
         } else {
             parser->children.count = node->first_child;
+            parser->ticks.count = node->first_tick;
             parser->open.count--;
         }
     }
@@ -214,13 +259,16 @@ void cpuprofile_parse(struct cpuprofile *cpuprofile, struct json *json, struct p
     }
     ARRAY_FREE(&parser.open);
     ARRAY_FREE(&parser.children);
+    ARRAY_FREE(&parser.ticks);
     buffer_free(&parser.name);
 }
 
 void cpuprofile_append(struct cpuprofile *cpuprofile, const struct cpuprofile *piece)
 {
-    for (uint32_t i = 0; i < piece->tree.nodes.count; i++)
+    for (uint32_t i = 0; i < piece->tree.nodes.count; i++) {
         ARRAY_PUSH(&cpuprofile->tree.nodes, piece->tree.nodes.items[i]);
+        ARRAY_LAST(&cpuprofile->tree.nodes).line_count = 0;
+    }
     for (uint32_t i = 0; i < piece->tree.links.count; i++)
         ARRAY_PUSH(&cpuprofile->tree.links, piece->tree.links.items[i]);
     for (uint32_t i = 0; i < piece->samples.count; i++) {
@@ -344,11 +392,13 @@ static enum likeness detect(struct span head)
     const bool has_tree =
         json_has_key(head, "nodes") || json_has_key(head, "head") || json_has_key(head, "profile");
 
-    if (has_tree && span_find(head, "\"functionName\""))
+    if ((has_tree && span_find(head, "\"functionName\"")) || json_has_key(head, "timeDeltas"))
         return LIKENESS_CERTAIN;
-    if (json_has_key(head, "timeDeltas"))
-        return LIKENESS_CERTAIN;
-    return json_has_key(head, "startTime") ? LIKENESS_STRONG : LIKENESS_NONE;
+    /* A long list of samples may come first; those of a trace are objects. */
+    if (json_has_key(head, "timestamps") ||
+        (json_has_key(head, "samples") && !span_find(head, "\"sf\"")))
+        return LIKENESS_STRONG;
+    return LIKENESS_NONE;
 }
 
 static bool read_file(struct import *import)

@@ -17,7 +17,7 @@ struct place {
 };
 
 struct builder {
-    const struct sampled *sampled;
+    struct sampled *sampled;
     struct import *import;
     struct map node_of_id;
     struct place *places;
@@ -96,6 +96,19 @@ static stack_id interrupt(struct profile *profile, const struct activity *before
                          frame);
 }
 
+/* The node's stack, at the next of its lines that has a hit left. */
+static stack_id take_line(struct builder *builder, struct sampled_node *node, stack_id stack)
+{
+    struct profile *profile = builder->import->profile;
+
+    for (; node->line_count > 0; node->first_line++, node->line_count--) {
+        struct sampled_line *line = &builder->sampled->lines.items[node->first_line];
+        if (line->hits-- > 0)
+            return profile_stack(profile, profile->stacks.nodes.items[stack].parent, line->frame);
+    }
+    return stack;
+}
+
 static bool follow(struct builder *builder, const struct sampled_hit *hit, struct activity *now)
 {
     struct profile *profile = builder->import->profile;
@@ -109,7 +122,7 @@ static bool follow(struct builder *builder, const struct sampled_hit *hit, struc
         return true;
     }
 
-    const struct sampled_node *row = &builder->sampled->nodes.items[node];
+    struct sampled_node *row = &builder->sampled->nodes.items[node];
     if (row->role == SAMPLED_INTERRUPT && !builder->sampled->untimed) {
         now->stack = interrupt(profile, now, row->frame);
         now->role = row->role;
@@ -121,6 +134,8 @@ static bool follow(struct builder *builder, const struct sampled_hit *hit, struc
     if (place.stack == EMPTY_STACK)
         *now = (struct activity){.stack = profile_stack(profile, EMPTY_STACK, row->frame),
                                  .role = SAMPLED_IDLE};
+    else if (row->role == SAMPLED_CALL && !builder->sampled->untimed)
+        now->stack = now->interrupted = take_line(builder, row, place.stack);
     return import_check_depth(builder->import, place.depth);
 }
 
@@ -206,6 +221,7 @@ bool sampled_finish(struct sampled *sampled, struct import *import, const char *
 void sampled_free(struct sampled *sampled)
 {
     ARRAY_FREE(&sampled->nodes);
+    ARRAY_FREE(&sampled->lines);
     ARRAY_FREE(&sampled->links);
     ARRAY_FREE(&sampled->hits);
 }

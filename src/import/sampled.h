@@ -14,10 +14,17 @@ enum sampled_role {
     SAMPLED_INTERRUPT, /* comes without a stack, and goes on top of the sample before */
 };
 
+/* So many of a node's samples were at this frame's line; which of them is not known. */
+struct sampled_line {
+    int64_t hits;
+    frame_id frame;
+};
+
 struct sampled_node {
     int64_t id;
     frame_id frame;
     enum sampled_role role;
+    uint32_t first_line, line_count;
 };
 
 struct sampled_link {
@@ -34,6 +41,7 @@ struct sampled_hit {
 
 struct sampled {
     ARRAY(struct sampled_node) nodes;
+    ARRAY(struct sampled_line) lines;
     ARRAY(struct sampled_link) links;
     ARRAY(struct sampled_hit) hits;
     bool untimed; /* the times only give each sample its length */

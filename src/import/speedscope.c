@@ -41,7 +41,7 @@ struct event {
 struct track {
     const struct unit *unit;
     string_id name;
-    struct amount start;
+    struct amount start, end;
     struct index_list samples; /* paths; NO_INDEX for a bad one */
     ARRAY(struct amount) weights;
     ARRAY(struct event) events;
@@ -171,6 +171,8 @@ static void parse_track_member(struct reader *reader, struct track *track)
         parse_unit(reader, track, text);
     } else if (json_key_is(json, "startValue")) {
         parse_amount(json, &track->start);
+    } else if (json_key_is(json, "endValue")) {
+        parse_amount(json, &track->end);
     } else if (json_key_is(json, "samples")) {
         while (json_next(&items))
             parse_sample(reader, track);
@@ -189,6 +191,8 @@ static void parse_track(struct reader *reader)
 
     for (struct json_loop members = json_object(reader->json); json_next(&members);)
         parse_track_member(reader, &track);
+    if (!json_whole(reader->json))
+        track.end = (struct amount){0};
     /* Samples whose weights are lost can still be counted. */
     if (track.samples.count > 0 && track.weights.count == 0)
         track.unit = &units[0];
@@ -333,14 +337,13 @@ static bool add_events(struct reader *reader, const struct track *track,
     struct profile *profile = reader->import->profile;
     struct calls *calls = calls_new(reader->import, column->metric, track->unit->is_time);
     const uint32_t thread = calls_add_thread(calls, column->thread);
-    int64_t origin = 0;
+    int64_t origin = 0, time;
 
     for (uint32_t i = 0; i < track->events.count; i++)
         origin = MIN(origin, convert(profile, track->events.items[i].at, column->scale));
     for (uint32_t i = 0; i < track->events.count; i++) {
         const struct event *event = &track->events.items[i];
         const frame_id frame = frame_at(reader, event->frame);
-        int64_t time;
 
         if (__builtin_sub_overflow(convert(profile, event->at, column->scale), origin, &time))
             profile->overflowed = true;
@@ -349,6 +352,9 @@ static bool add_events(struct reader *reader, const struct track *track,
         else
             calls_exit(calls, thread, time, frame);
     }
+    if (track->end.digits &&
+        !__builtin_sub_overflow(convert(profile, track->end, column->scale), origin, &time))
+        calls_extend(calls, thread, time);
 
     const bool within_limits = calls_finish(calls);
     calls_free(calls);

@@ -57,6 +57,7 @@ struct reader {
     struct index_list frame_of_name; /* by string: the frame plus one, or zero */
     struct sampled sampled;
     ARRAY(struct piece) pieces;
+    struct buffer kernel_trace; /* ftrace's text, as systrace embeds it */
 };
 
 /* Threads and frames */
@@ -305,7 +306,7 @@ static void parse_stack_frame(struct reader *reader)
     }
     if (json_whole(json))
         ARRAY_PUSH(&reader->sampled.nodes,
-                   (struct sampled_node){id, frame_of(reader, name), SAMPLED_CALL});
+                   (struct sampled_node){.id = id, .frame = frame_of(reader, name)});
 }
 
 static void parse_file(struct reader *reader)
@@ -324,9 +325,8 @@ static void parse_file(struct reader *reader)
         } else if (json_key_is(json, "stackFrames")) {
             for (struct json_loop frames = json_object(json); json_next(&frames);)
                 parse_stack_frame(reader);
-        } else if (json_key_is(json, "systemTraceEvents") && json_string(json, &text) &&
-                   text.length) {
-            json_skip_record(json, _("the kernel's trace in systemTraceEvents is not read"));
+        } else if (json_key_is(json, "systemTraceEvents") && json_string(json, &text)) {
+            buffer_add(&reader->kernel_trace, text);
         }
     }
 }
@@ -369,6 +369,26 @@ static bool add_v8_profiles(struct reader *reader, const char *elapsed)
     return true;
 }
 
+/* Beside calls or samples, the kernel's trace would count the same threads' time again. */
+static bool add_kernel_trace(struct reader *reader)
+{
+    struct import inner = *reader->import;
+    const char *name = input_name(inner.input);
+
+    if (reader->kernel_trace.length == 0)
+        return true;
+    if (inner.profile->metrics.count > 0) {
+        notes_add(&inner.profile->notes, NOTE_SKIPPED_RECORDS,
+                  _("%s: systemTraceEvents is left out, as the trace has calls of its own"), name);
+        return true;
+    }
+    inner.input = input_new(-1, buffer_span(&reader->kernel_trace), name, inner.options,
+                            &inner.profile->notes);
+    const bool usable = format_named("ftrace")->read(&inner);
+    input_free(inner.input);
+    return usable;
+}
+
 static bool finish(struct reader *reader)
 {
     struct profile *profile = reader->import->profile;
@@ -382,7 +402,7 @@ static bool finish(struct reader *reader)
     if (reader->has_calls && profile_find_metric(profile, METRIC_CPU) != NO_INDEX)
         notes_add(&profile->notes, NOTE_REMARK,
                   _("the trace has samples in the metric cpu, and calls in the metric wall"));
-    return true;
+    return add_kernel_trace(reader);
 }
 
 static void free_reader(struct reader *reader)
@@ -393,6 +413,7 @@ static void free_reader(struct reader *reader)
     sampled_free(&reader->sampled);
     ARRAY_FREE(&reader->frame_of_name);
     buffer_free(&reader->argument_name);
+    buffer_free(&reader->kernel_trace);
     string_pool_free(&reader->ids);
     ARRAY_FREE(&reader->name_of_process);
     hash_free(&reader->process_index);
@@ -410,8 +431,8 @@ static bool read_file(struct import *import)
     string_pool_init(&reader.ids);
     reader.json = json_open(import);
     parse_file(&reader);
-    const bool is_trace =
-        reader.has_events || reader.sampled.hits.count > 0 || !json_whole(reader.json);
+    const bool is_trace = reader.has_events || reader.kernel_trace.length > 0 ||
+                          reader.sampled.hits.count > 0 || !json_whole(reader.json);
     const bool usable =
         json_close(reader.json) && (is_trace ? finish(&reader) : import_refuse_unknown(import));
     free_reader(&reader);
@@ -421,7 +442,8 @@ static bool read_file(struct import *import)
 /* The events may lie beyond the head, so any other JSON is tried too. */
 static enum likeness detect(struct span head)
 {
-    if (json_has_key(head, "traceEvents") || json_has_key(head, "stackFrames"))
+    if (json_has_key(head, "traceEvents") || json_has_key(head, "stackFrames") ||
+        json_has_key(head, "systemTraceEvents"))
         return LIKENESS_CERTAIN;
     if (!json_begins(head))
         return LIKENESS_NONE;
