@@ -12,3 +12,7 @@ TESTS += tests/import/trees.test
 EXTRA_DIST += tests/import/trees.test
 TESTS += tests/import/pprof.test
 EXTRA_DIST += tests/import/pprof.test
+TESTS += tests/import/json.test
+EXTRA_DIST += tests/import/json.test
+TESTS += tests/import/json_formats.test
+EXTRA_DIST += tests/import/json_formats.test

@@ -1,0 +1,2 @@
+TESTS += tests/traces/xray.test
+EXTRA_DIST += tests/traces/xray.test
