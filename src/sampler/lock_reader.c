@@ -1,4 +1,5 @@
-/* The command can scribble on the memory, so each row is copied first and then checked. */
+/* The memory changes under the reader, and may be scribbled on: an index is read once, and checked.
+ */
 #include "sampler/lock_reader.h"
 
 #include "base/i18n.h"
@@ -156,8 +157,9 @@ static void read_thread(struct lock_reader *reader, uint32_t index)
 static void read_threads(struct lock_reader *reader)
 {
     const struct counted_thread *rows = reader->counters->threads;
+    const uint32_t last = reader->counters->last_thread;
 
-    ARRAY_EXTEND(&reader->threads, MIN(reader->counters->last_thread, COUNTERS_THREADS - 1) + 1);
+    ARRAY_EXTEND(&reader->threads, MIN(last, COUNTERS_THREADS - 1) + 1);
     /* Backwards, so that an exec is known before the threads that it ended. */
     for (uint32_t index = reader->threads.count; --index > 0;) {
         if (reader->threads.items[index].has_ended || rows[index].tid <= 0)
@@ -344,12 +346,14 @@ static void explain_silence(struct lock_reader *reader)
 
 void lock_reader_read(struct lock_reader *reader, bool final)
 {
+    const uint32_t last_tally = reader->counters->last_tally;
+
     reader->now = units_now();
     reader->final = final;
     explain_silence(reader);
     if (reader->counters->last_thread == 0)
         return;
-    ARRAY_EXTEND(&reader->tallies, MIN(reader->counters->last_tally, COUNTERS_TALLIES - 1) + 1);
+    ARRAY_EXTEND(&reader->tallies, MIN(last_tally, COUNTERS_TALLIES - 1) + 1);
     read_threads(reader);
     locks_add_amount(&reader->profile->locks.real_time,
                      advance(&reader->real_time, reader->last - reader->first));
