@@ -1,10 +1,8 @@
 #include "analysis/state_runs.h"
 
-#include <sys/param.h>
+#include "base/map.h"
 
-struct lane_key {
-    int64_t pid, tid, row;
-};
+#include <sys/param.h>
 
 /* Contexts also differ in locks and labels, which do not matter here. */
 static void find_causes(struct state_runs *layout)
@@ -23,21 +21,31 @@ static void find_causes(struct state_runs *layout)
     hash_free(&known);
 }
 
-/* A thread with several rows of slices is several rows of the profile, but has one state. */
+static uint64_t task_key(const struct thread *thread)
+{
+    return hash_pair((uint32_t)thread->pid, (uint32_t)thread->tid);
+}
+
+/* A thread's further rows of slices have no states of their own, and borrow its lane. */
 static void find_lanes(struct state_runs *layout)
 {
     const struct profile *profile = layout->analysis->profile;
-    ARRAY(struct lane_key) keys = {0};
-    struct hash_index known = {0};
+    const struct thread *threads = profile->threads.items;
+    bool *has_states = memory_zeroed(profile->threads.count, sizeof *has_states);
+    struct map lenders = {0};
 
+    for (sample_id id = 0; id < profile->samples.count; id++)
+        has_states[profile->samples.items[id].thread] |=
+            layout->cause_of_context.items[profile->samples.items[id].context] != CAUSE_UNKNOWN;
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        if (has_states[id] && threads[id].tid != NO_TASK && !threads[id].in_base)
+            *map_slot(&lenders, task_key(&threads[id])) = id;
     for (thread_id id = 0; id < profile->threads.count; id++) {
-        const struct thread *thread = &profile->threads.items[id];
-        const struct lane_key key = {thread->pid, thread->tid,
-                                     thread->tid == NO_TASK || thread->in_base ? id : NO_INDEX};
-        ARRAY_PUSH(&layout->lane_of_thread, HASH_INTERN(&known, &keys, &key));
+        const thread_id lender = map_get(&lenders, task_key(&threads[id]));
+        ARRAY_PUSH(&layout->lane_of_thread, has_states[id] || lender == NO_INDEX ? id : lender);
     }
-    hash_free(&known);
-    ARRAY_FREE(&keys);
+    map_free(&lenders);
+    free(has_states);
 }
 
 static void add_run(struct state_runs *layout, struct run_of_time run)
@@ -88,13 +96,13 @@ static void lay_out_threads(struct state_runs *layout)
     for (sample_id id = 0; id < profile->samples.count; id++) {
         const struct sample *sample = &profile->samples.items[id];
         uint32_t cause = layout->cause_of_context.items[sample->context];
-        if (sample->start == NO_TIME)
+        if (sample->start == NO_TIME ||
+            layout->lane_of_thread.items[sample->thread] != sample->thread)
             continue;
-        if (analysis_node(analysis, sample->thread, sample->stack) == NO_INDEX &&
-            (cause != CAUSE_UNKNOWN || !analysis->has_states))
+        if (analysis_node(analysis, sample->thread, sample->stack) == NO_INDEX)
             cause = CAUSE_EXCLUDED;
         add_run(layout, (struct run_of_time){sample->start, sample->start + sample->length,
-                                             layout->lane_of_thread.items[sample->thread], cause});
+                                             sample->thread, cause});
     }
     sort_runs(layout);
 }

@@ -24,6 +24,7 @@ extern const struct format xray_yaml_format;
 /* Among equally likely formats the first wins, so the loosest come last. */
 /* clang-format off */
 static const struct format *const formats[] = {
+    &ftrace_format, /* systrace's pages also hold JSON */
     &cpuprofile_format,
     &speedscope_format,
     &trace_event_format,
@@ -39,7 +40,6 @@ static const struct format *const formats[] = {
     &dtrace_format,
     &bcc_format,
     &perfetto_format,
-    &ftrace_format,
     &folded_format,
 };
 /* clang-format on */

@@ -74,5 +74,11 @@ bool perf_sched_finish(struct import *import, struct tasks *tasks)
     for (task_id id = 0; id < tasks->rows.count; id++)
         if (!ever_leaves(&tasks->rows.items[id]))
             ARRAY_FREE(&tasks->rows.items[id].events);
-    return scheduler_replay(import, tasks, UNIT_NANOSECONDS);
+
+    struct notes *notes = &import->profile->notes;
+    const bool whole = scheduler_replay(import, tasks, UNIT_NANOSECONDS);
+    if (notes->of[NOTE_LOST_EVENTS].count > 0 && !tasks_have(tasks, TASK_GOT_CPU))
+        notes_add(notes, NOTE_REMARK, "%s",
+                  _("for all states, give perf record the option -a or --switch-events"));
+    return whole;
 }

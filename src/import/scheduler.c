@@ -8,6 +8,7 @@ struct period {
     int64_t time;
     struct context context;
     stack_id stack;
+    bool is_split; /* it only divides the state before it, and counts only if it ends */
 };
 
 /* One thread's replay. Later events amend a state, so those since it last ran are held back. */
@@ -75,12 +76,19 @@ static void release_periods(struct replay *replay)
 static void begin_period(struct replay *replay, int64_t time, enum thread_state state,
                          stack_id stack)
 {
-    ARRAY_PUSH(&replay->held, (struct period){time, {.state = state}, stack});
+    ARRAY_PUSH(&replay->held, (struct period){time, {.state = state}, stack, false});
+}
+
+static void undo_split(struct replay *replay)
+{
+    if (replay->held.count > 0 && ARRAY_LAST(&replay->held).is_split)
+        replay->held.count--;
 }
 
 /* The event that ended the current state is missing, so nobody knows how long it lasted. */
 static void forget_period(struct replay *replay)
 {
+    undo_split(replay);
     if (replay->held.count > 0)
         ARRAY_LAST(&replay->held) = (struct period){.time = ARRAY_LAST(&replay->held).time};
 }
@@ -112,6 +120,15 @@ static void wake(struct replay *replay, int64_t time)
         begin_period(replay, time, STATE_RUNNABLE, ARRAY_LAST(&replay->held).stack);
     else if (state == STATE_UNKNOWN)
         begin_period(replay, time, STATE_RUNNABLE, EMPTY_STACK);
+}
+
+/* sched_wakeup moves time from a blocked state to the wait for a CPU, but adds none. */
+static void split_sleep(struct replay *replay, int64_t time)
+{
+    if (tasks_have(replay->tasks, TASK_WAKING) || !is_blocked(current_state(replay)))
+        return;
+    wake(replay, time);
+    ARRAY_LAST(&replay->held).is_split = true;
 }
 
 /* The kernel gives the reason as it wakes the task, so the blocked state may be over. */
@@ -146,8 +163,7 @@ static void replay_event(struct replay *replay, const struct task_event *event)
         switch_out(replay, event);
         break;
     case TASK_WOKEN:
-        if (!tasks_have(replay->tasks, TASK_WAKING))
-            wake(replay, event->time);
+        split_sleep(replay, event->time);
         break;
     case TASK_CREATED:
     case TASK_WAKING:
@@ -204,6 +220,7 @@ static void replay_task(struct replay *replay, struct task *task, task_id id)
         replay->thread = tasks_thread(replay->tasks, id, name);
         while (next < end)
             replay_event(replay, &task->events.items[next++]);
+        undo_split(replay);
         release_periods(replay);
     } while (next < task->events.count);
     for (uint32_t i = 0; i < task->calls.count; i++) {

@@ -46,15 +46,19 @@ static bool take_long_party(struct span *text, const char *name_key, const char 
 /* "NAME:1 [120] REST", whose rest is left in *text. */
 static bool take_short_party(struct span *text, struct party *party)
 {
-    const char *bracket = span_find_last(*text, '[');
-    const char *colon = bracket ? span_find_last(span_between(text->data, bracket), ':') : NULL;
-    struct span priority;
+    int64_t priority;
 
-    if (!colon)
-        return false;
-    party->name = span_between(text->data, colon);
-    *text = span_skip(*text, party->name.length + 1);
-    return span_take_integer(text, &party->tid) && span_take_until(text, ']', &priority);
+    for (size_t i = 0; i < text->length; i++) {
+        struct span rest = span_skip(*text, i);
+        if (span_take_prefix(&rest, ":") && span_take_integer(&rest, &party->tid) &&
+            span_take_prefix(&rest, " [") && span_take_integer(&rest, &priority) &&
+            span_take_prefix(&rest, "]")) {
+            party->name = span_head(*text, i);
+            *text = rest;
+            return true;
+        }
+    }
+    return false;
 }
 
 static enum thread_state state_of(struct span word)
@@ -86,10 +90,10 @@ static bool parse_switch(struct span text, struct party *from, enum thread_state
     return take_short_party(&text, to);
 }
 
-/* The kernel's wchan: the innermost function on the stack that is not the scheduler's own. */
+/* The kernel's wchan: the innermost function on the stack whose name is not the scheduler's. */
 static struct task_event reason_in_stack(const struct profile *profile, stack_id stack)
 {
-    static const char *const own[] = {"sched", "perf_trace", "__traceiter", "wait_for_completion"};
+    static const char *const own[] = {"sched", "perf_trace", "__traceiter", "wait_for_com"};
     enum { MOST_FRAMES = 16 };
     struct task_event reason = {.kind = TASK_BLOCKED_REASON, .io_wait = IO_WAIT_NO};
 

@@ -4,6 +4,7 @@
 #include "views/breakdown.h"
 #include "views/names.h"
 #include "views/order.h"
+#include "views/shorten.h"
 
 #include <sys/param.h>
 
@@ -127,9 +128,25 @@ static const char *blocked_in(const struct view *view, uint32_t row)
     return profile_text(view->analysis->profile, *known - 1);
 }
 
+/* The offset, as in "down_read+0x4c/0x64", is left to the panel. */
+static void add_kernel_function(struct line *line, const struct view *view, const char *function)
+{
+    struct buffer name = {0};
+
+    shorten(&name, (struct span){function, strcspn(function, "+")}, line_room(line),
+            display_glyph(view->display, GLYPH_ELLIPSIS));
+    line_add_span(line, INK_KERNEL, buffer_span(&name));
+    buffer_free(&name);
+}
+
 static void draw_heading(const struct view *view, struct line *line)
 {
-    line_add_right(line, INK_DIM, _("total"), FIGURE_WIDTH);
+    const struct profile *profile = view->analysis->profile;
+
+    /* The metric is named, since it is not always the one that the other views show. */
+    line_add_right(line, INK_DIM,
+                   profile_text(profile, profile->metrics.items[view->analysis->wall].name),
+                   FIGURE_WIDTH);
     if (has_slices(view))
         line_add_right(line, INK_DIM, _("slices"), COUNT_WIDTH);
     breakdown_add_heading(line, view);
@@ -158,7 +175,7 @@ static void draw_row(const struct view *view, uint32_t row, struct line *line)
         breakdown_add_reasons(line, view, break_down(view, row));
     } else if (end < line->limit) {
         line_pad(line, end + 1);
-        line_add_left(line, INK_KERNEL, blocked_in(view, row), line_room(line));
+        add_kernel_function(line, view, blocked_in(view, row));
     }
 }
 
