@@ -60,8 +60,9 @@ static int start_perf(struct perf *perf, int output)
         "--force",
         "--ns",
         "--show-lost-events",
+        "--show-switch-events",
         "-F",
-        "+pid,+period",
+        "+pid,+period,+ip,+sym,+dso", /* with -F, tracepoints have no frames unless asked */
         "-i",
         perf->is_stream ? "-" : "/dev/stdin",
         NULL,
