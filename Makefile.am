@@ -18,7 +18,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 TESTS =
-EXTRA_DIST = bootstrap doc
+EXTRA_DIST = bootstrap doc po/refresh
 CLEANFILES = $(EXTRA_PROGRAMS)
 
 include src/base/local.mk
@@ -33,5 +33,22 @@ include src/report/local.mk
 include src/export/local.mk
 include src/tui/local.mk
 include src/cli/local.mk
+include src/completion/local.mk
 include src/demo/local.mk
 include tests/local.mk
+
+man_MANS = doc/tprof.1
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(docdir)'
+	$(INSTALL_DATA) $(srcdir)/doc/*.md '$(DESTDIR)$(docdir)'
+
+uninstall-local:
+	for page in $(srcdir)/doc/*.md; do rm -f '$(DESTDIR)$(docdir)'/"$${page##*/}"; done
+
+uninstall-hook:
+	rmdir '$(DESTDIR)$(docdir)' '$(DESTDIR)$(pkglibexecdir)' 2>/dev/null || :
+
+# Folders are distributed whole, with whatever was built in them.
+dist-hook:
+	cd $(distdir) && rm -f $(CLEANFILES)

@@ -17,5 +17,6 @@ include tests/sampler/local.mk
 include tests/stacks/local.mk
 include tests/locks/local.mk
 include tests/viewer/local.mk
+include tests/release/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk
