@@ -2,6 +2,7 @@
 #include "base/i18n.h"
 #include "import/format.h"
 #include "import/lexicon.h"
+#include "import/prefixes.h"
 #include "import/stacks.h"
 
 /* Which side of bcc's separators a frame is on: "user;-;kernel;--;waker's kernel;-;user". */
@@ -27,6 +28,7 @@ struct reader {
     struct index_list frame_of_spelling; /* the frame plus one, or zero */
     ARRAY(struct span) words;            /* the frames of the line being read */
     struct index_list word_ids;
+    struct prefixes prefixes;
     struct tally tally;
     bool seen_stack, one_weight;
     struct string_pool rests;
@@ -115,20 +117,26 @@ static void add_frame(struct reader *reader, struct path *path, string_id spelli
 /* Removes every frame but the last. */
 static bool take_callers(struct reader *reader, struct span *text, struct path *path)
 {
-    reader->words.count = 0;
     span_take_prefix(text, ";");
+    const struct prefix known = prefixes_take(&reader->prefixes, text);
+
+    reader->words.count = 0;
     for (size_t length; (length = frame_length(*text)) < text->length;) {
         ARRAY_PUSH(&reader->words, span_head(*text, length));
         *text = span_skip(*text, length + 1);
-        if (reader->words.count == LIMIT_STACK_DEPTH)
+        if (known.depth + reader->words.count == LIMIT_STACK_DEPTH)
             return import_check_depth(reader->import, (size_t)LIMIT_STACK_DEPTH + 1);
     }
     ARRAY_RESERVE(&reader->word_ids, reader->words.count);
     lexicon_add_all(&reader->spellings, reader->words.items, reader->words.count,
                     reader->word_ids.items);
-    *path = (struct path){EMPTY_STACK, SIDE_USER};
-    for (uint32_t i = 0; i < reader->words.count; i++)
+    *path = (struct path){known.stack, SIDE_USER};
+    for (uint32_t i = 0; i < reader->words.count; i++) {
         add_frame(reader, path, reader->word_ids.items[i]);
+        if (path->side == SIDE_USER)
+            prefixes_offer(&reader->prefixes, span_end(reader->words.items[i]), path->stack,
+                           known.depth + i + 1);
+    }
     return true;
 }
 
@@ -225,6 +233,7 @@ static bool read_folded(struct import *import)
     ARRAY_FREE(&reader.frame_of_spelling);
     ARRAY_FREE(&reader.words);
     ARRAY_FREE(&reader.word_ids);
+    prefixes_free(&reader.prefixes);
     tally_free(&reader.tally);
     return sound;
 }

@@ -43,3 +43,4 @@ libtprof_a_SOURCES += src/import/perfetto_kernel.c
 libtprof_a_SOURCES += src/import/perfetto_tracks.c
 libtprof_a_SOURCES += src/import/perf_sched.c src/import/perf_sched.h
 libtprof_a_SOURCES += src/import/calls.c src/import/calls.h
+libtprof_a_SOURCES += src/import/prefixes.c src/import/prefixes.h
