@@ -134,8 +134,6 @@ unsigned calls_exposures(struct task_id id)
     for (uint32_t i = 0; i < descriptors.count; i++)
         if (descriptors.items[i] != STDERR_FILENO)
             exposures |= exposure_of(id, descriptors.items[i]);
-    if (descriptors.count == MAX_DESCRIPTORS)
-        exposures = ~0U;
     ARRAY_FREE(&descriptors);
     return exposures;
 }

@@ -24,7 +24,7 @@ bool calls_only_wait(int64_t number);
 /* Whether a stop could make the call return early, with only a part of its work done. */
 bool calls_can_fall_short(struct task_id id, const struct system_call *call, bool asleep);
 
-/* The exposures of the thread's descriptors, other than standard error. */
+/* The exposures of the thread's first few hundred descriptors, other than standard error. */
 unsigned calls_exposures(struct task_id id);
 
 #endif

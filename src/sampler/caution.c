@@ -7,6 +7,7 @@
 
 #define LONG_WATCH (200 * NS_PER_MS)
 #define LOAD_STRETCH (100 * NS_PER_MS) /* of CPU time */
+#define FAULT_TIME (50 * NS_PER_US)    /* at the very most */
 #define FIRST_RESPITE (2 * NS_PER_SECOND)
 #define RECENT NS_PER_SECOND
 
@@ -48,10 +49,13 @@ static void weigh_load(struct caution *caution, const struct task_stat *stat)
 {
     const int64_t user = stat->user - caution->stat.user;
     const int64_t system = stat->system - caution->stat.system;
+    const int64_t faulting = (int64_t)(stat->faults - caution->stat.faults) * FAULT_TIME;
+    /* These times come in ticks, so one that strays into user code must not change the answer. */
+    const int64_t stray_ticks = caution->load == LOAD_ONLY_KERNEL ? system / 4 : system / 50;
 
     if (user + system < LOAD_STRETCH)
         return;
-    if (user == 0 && stat->faults == caution->stat.faults)
+    if (user <= stray_ticks && faulting < system)
         caution->load = LOAD_ONLY_KERNEL;
     else
         caution->load = system > user ? LOAD_MOSTLY_KERNEL : LOAD_USER;
@@ -83,7 +87,7 @@ static bool may_hide_transfers(struct caution *caution, struct task_id id, const
     if (caution->load == LOAD_USER || counted)
         return false;
     return caution->load == LOAD_ONLY_KERNEL ||
-           is_exposed(caution, id, EXPOSURE_DEVICE | (slept_lately ? 0 : EXPOSURE_SOCKET), now);
+           (!slept_lately && is_exposed(caution, id, EXPOSURE_SOCKET, now));
 }
 
 /* A thread that has done little but compute since its birth needs no long watch. */
@@ -97,6 +101,9 @@ static bool is_watched_enough(const struct caution *caution, const struct task_s
 
     if (computes)
         return caution->looks > 1;
+    /* If it has been all in the kernel and never asleep, its load must be weighed first. */
+    if (stat->user == 0 && stat->system < LOAD_STRETCH && !caution->slept_at)
+        return false;
     return caution->looks > LONG_WATCH_LOOKS && now - caution->first_look >= LONG_WATCH;
 }
 

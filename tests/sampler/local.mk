@@ -1,0 +1,22 @@
+SAMPLER_TESTS = tests/sampler/attach.test tests/sampler/launch.test tests/sampler/safety.test \
+	tests/sampler/time.test
+TESTS += $(SAMPLER_TESTS)
+EXTRA_DIST += $(SAMPLER_TESTS)
+
+if HAVE_SAMPLER
+SAMPLER_TARGETS = tests/programs/fragile tests/programs/restless tests/programs/stopwatch \
+	tests/programs/workload
+check_DATA += $(SAMPLER_TARGETS) tests/programs/workload-O0
+CLEANFILES += $(SAMPLER_TARGETS) tests/programs/workload-O0
+
+tests/programs/fragile: tests/programs/fragile.c
+tests/programs/restless: tests/programs/restless.c
+tests/programs/stopwatch: tests/programs/stopwatch.c
+tests/programs/workload: tests/programs/workload.c
+
+$(SAMPLER_TARGETS): tests/programs/target.h
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(TARGET_CC) -O2 -g -o $@ $(srcdir)/$@.c
+
+tests/programs/workload-O0: tests/programs/workload.c tests/programs/target.h
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(TARGET_CC) -O0 -g -o $@ $(srcdir)/tests/programs/workload.c
+endif

@@ -1,0 +1,323 @@
+/*
+ * Programs whose use of time is known: workload MODE [NUMBER].
+ * They write what they measure of themselves to standard error, as "NAME NANOSECONDS".
+ */
+#include "target.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum { MAX_THREADS = 2000 };
+
+static void tell(const char *name, int64_t time)
+{
+    fprintf(stderr, "%s %" PRId64 "\n", name, time);
+}
+
+static int64_t timed(clockid_t clock, void (*function)(int64_t), int64_t amount)
+{
+    const int64_t start = read_clock(clock);
+
+    function(amount);
+    return read_clock(clock) - start;
+}
+
+/* The constants keep the compiler from folding these into one function. */
+FRAME void heavy(int64_t amount)
+{
+    burn(amount + 1);
+}
+
+FRAME void medium(int64_t amount)
+{
+    burn(amount + 2);
+}
+
+FRAME void light(int64_t amount)
+{
+    burn(amount + 3);
+}
+
+FRAME void nap(int64_t length)
+{
+    doze(length);
+    NO_TAIL_CALL();
+}
+
+FRAME void await(int64_t length)
+{
+    poll(NULL, 0, (int)(length / MS));
+    NO_TAIL_CALL();
+}
+
+static void run_threads(long count, void *(*run)(void *))
+{
+    pthread_t threads[MAX_THREADS];
+
+    for (long i = 0; i < count; i++)
+        threads[i] = start_thread(run, NULL);
+    for (long i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* 60, 30 and 10 percent, for good. */
+static void split(long unused)
+{
+    (void)unused;
+    say_ready();
+    for (;;) {
+        heavy(30 * MS);
+        medium(15 * MS);
+        light(5 * MS);
+    }
+}
+
+static void phases(long rounds)
+{
+    int64_t computing = 0, napping = 0, awaiting = 0;
+
+    for (long round = 0; round < rounds; round++) {
+        computing += timed(CLOCK_MONOTONIC, heavy, 40 * MS);
+        napping += timed(CLOCK_MONOTONIC, nap, 70 * MS);
+        awaiting += timed(CLOCK_MONOTONIC, await, 30 * MS);
+    }
+    tell("heavy", computing);
+    tell("nap", napping);
+    tell("await", awaiting);
+    tell("queued", time_queued());
+}
+
+static void *crowd_member(void *unused)
+{
+    static _Atomic unsigned members;
+    const unsigned number = members++;
+
+    nap(300 * MS);
+    if (number % 4)
+        heavy(15 * MS);
+    else
+        light(15 * MS);
+    return unused;
+}
+
+/* Three in four threads are heavy. */
+static void crowd(long count)
+{
+    run_threads(count, crowd_member);
+}
+
+static void *rival(void *unused)
+{
+    heavy(300 * MS);
+    tell("queued", time_queued());
+    return unused;
+}
+
+static void rivals(long count)
+{
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    require(sched_setaffinity(0, sizeof one, &one) == 0, "sched_setaffinity");
+    run_threads(count, rival);
+}
+
+static void *idler(void *unused)
+{
+    pause();
+    return unused;
+}
+
+static void start_idlers(long count)
+{
+    for (long i = 0; i < count; i++)
+        pthread_setname_np(start_thread(idler, NULL), "idler");
+}
+
+static void idle(long count)
+{
+    start_idlers(count);
+    say_ready();
+    pause();
+}
+
+static void one_busy(long count)
+{
+    start_idlers(count);
+    split(0);
+}
+
+static void *late_riser(void *unused)
+{
+    nap(500 * MS);
+    heavy(150 * MS);
+    await(400 * MS);
+    return unused;
+}
+
+static void rises_late(long count)
+{
+    start_idlers(count);
+    run_threads(1, late_riser);
+}
+
+static void *mayfly(void *unused)
+{
+    light(MS / 2);
+    return unused;
+}
+
+/* Threads too brief to be seen; for good if there is no count. */
+static void mayflies(long count)
+{
+    say_ready();
+    for (long i = 0; count == 0 || i < count; i++)
+        run_threads(1, mayfly);
+}
+
+static void *successor(void *unused)
+{
+    prctl(PR_SET_NAME, "odd) (name");
+    medium(200 * MS);
+    return unused;
+}
+
+static void succession(long count)
+{
+    for (long i = 0; i < count; i++)
+        run_threads(1, successor);
+}
+
+static void *survivor(void *unused)
+{
+    split(0);
+    return unused;
+}
+
+static void leaderless(long unused)
+{
+    (void)unused;
+    start_thread(survivor, NULL);
+    pthread_exit(NULL);
+}
+
+static void *usurper(void *unused)
+{
+    medium(200 * MS);
+    execl("/proc/self/exe", "workload", "phases", "4", NULL);
+    return unused;
+}
+
+static void exec_in_thread(long unused)
+{
+    (void)unused;
+    run_threads(1, usurper);
+}
+
+static int slow_child(void *length)
+{
+    doze(*(int64_t *)length);
+    return 0;
+}
+
+FRAME void vfork_slowly(long milliseconds)
+{
+    _Alignas(16) char stack[16384];
+    int64_t length = milliseconds * MS;
+
+    waitpid(clone(slow_child, stack + sizeof stack, CLONE_VFORK | SIGCHLD, &length), NULL, 0);
+}
+
+FRAME void read_zeroes(int64_t amount)
+{
+    static char block[1 << 20];
+    const int zeroes = open("/dev/zero", O_RDONLY);
+    const int64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID) + amount;
+
+    while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
+        require(read(zeroes, block, sizeof block) == sizeof block, "short read");
+    close(zeroes);
+}
+
+static void half_kernel(long milliseconds)
+{
+    read_zeroes(milliseconds * MS);
+    heavy(milliseconds * MS);
+}
+
+FRAME void descend(long depth) /* NOLINT(misc-no-recursion): a deep stack is the point */
+{
+    volatile char padding[200] = {0};
+
+    if (depth == 0)
+        heavy(1500 * MS);
+    else
+        descend(depth - 1);
+    padding[0]++;
+}
+
+static void deep(long depth)
+{
+    descend(depth);
+}
+
+static void undumpable(long unused)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    idle(unused);
+}
+
+/* The tracer of a child that sleeps. */
+static void traced(long unused)
+{
+    const pid_t child = fork();
+
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        allow_tracing();
+        pause();
+    }
+    require(ptrace(PTRACE_SEIZE, child, NULL, NULL) == 0, "ptrace");
+    idle(unused);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(long number);
+    } modes[] = {
+        {"split", split},
+        {"phases", phases},
+        {"crowd", crowd},
+        {"rivals", rivals},
+        {"idle", idle},
+        {"one-busy", one_busy},
+        {"rises-late", rises_late},
+        {"mayflies", mayflies},
+        {"succession", succession},
+        {"leaderless", leaderless},
+        {"exec-in-thread", exec_in_thread},
+        {"vfork", vfork_slowly},
+        {"half-kernel", half_kernel},
+        {"deep", deep},
+        {"undumpable", undumpable},
+        {"traced", traced},
+    };
+
+    allow_tracing();
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        if (argc > 1 && strcmp(argv[1], modes[i].name) == 0) {
+            modes[i].run(argc > 2 ? strtol(argv[2], NULL, 10) : 0);
+            tell("cpu", read_clock(CLOCK_PROCESS_CPUTIME_ID));
+            return EXIT_SUCCESS;
+        }
+    }
+    return EXIT_FAILURE;
+}
