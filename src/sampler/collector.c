@@ -4,6 +4,10 @@
 #include <sys/param.h>
 
 #define BATCH_INTERVAL (250 * NS_PER_MS)
+#define LONGEST_BATCH NS_PER_SECOND
+
+/* A batch costs as much as several ticks, which matters while tprof is short of CPU. */
+enum { TICKS_PER_BATCH = 8 };
 
 static void take_reports(struct collector *collector)
 {
@@ -68,20 +72,23 @@ void *collector_run(void *argument)
     struct collector *collector = argument;
     struct survey *survey = &collector->survey;
     const int64_t end = collector->duration ? collector->duration : INT64_MAX;
-    int64_t next_batch = BATCH_INTERVAL / 2;
+    int64_t handed_at = -BATCH_INTERVAL / 2;
+    unsigned ticks = 0;
 
     pace_ask_for_prompt_wakeups();
     do {
         tick(collector, false);
-        if (survey->ticked_at >= next_batch) {
+        if (survey->ticked_at - handed_at >=
+            (++ticks < TICKS_PER_BATCH ? LONGEST_BATCH : BATCH_INTERVAL)) {
             hand_on(collector, false);
-            next_batch = survey->ticked_at + BATCH_INTERVAL;
+            handed_at = survey->ticked_at;
+            ticks = 0;
         }
         pace_advance(&survey->pace, survey_now(survey), &survey->raw->notes);
     } while (!has_ended(collector) && !collector->helper->lost &&
              sleep_until(collector, MIN(survey->pace.due, end)) && survey_now(survey) < end);
 
-    survey->engine->may_stop = false;
+    survey->closing = true;
     tick(collector, true);
     hand_on(collector, true);
     collector->target_ended = has_ended(collector);

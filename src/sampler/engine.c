@@ -17,7 +17,7 @@
 #define DEEP_FOR (5 * NS_PER_SECOND)
 #define SLEPT_LATELY NS_PER_SECOND
 
-enum { RING_SAMPLES_IN_ALL = 256, SAMPLES_PER_PERIOD = 4 };
+enum { RING_SAMPLES_IN_ALL = 128, SAMPLES_PER_PERIOD = 4 };
 
 static bool explain_no_perf(int cause, struct error *error)
 {
@@ -71,26 +71,35 @@ bool engine_misses_kernel_time(const struct engine *engine, const struct task *t
     return !engine->sees_kernel && ring_is_open(&task->quarry.ring);
 }
 
-static void record_sighting(struct task *task, stack_id stack, int64_t now)
+static void record_sighting(struct task *task, stack_id stack, int64_t weight)
 {
     if (task->activity != ACTIVITY_ASLEEP)
         task->stack = stack;
-    ledger_saw_running(&task->ledger, stack, now);
+    ledger_saw_running(&task->ledger, stack, task->seen_at, weight);
 }
 
 /* Perf events */
+
+/* Until a thread has shown that it needs more, all its siblings are taken to be busy too. */
+static unsigned ring_room(const struct survey *survey, const struct task *task)
+{
+    const struct engine *engine = survey->engine;
+    const unsigned siblings = task->quarry.overflowed ? 1 : task->process->tasks.count;
+    const unsigned crowd = MAX(MAX(1, siblings), MAX(engine->running, engine->running_before));
+
+    return MIN((unsigned)(RING_HOLDS / pace_period(&survey->pace)) + 2,
+               RING_SAMPLES_IN_ALL / crowd);
+}
 
 static void open_ring(struct survey *survey, struct task *task)
 {
     struct engine *engine = survey->engine;
     struct quarry *quarry = &task->quarry;
-    const int64_t period = pace_period(&survey->pace);
-    const unsigned crowd = MAX(1, MAX(engine->running, engine->running_before));
     const struct ring_request request = {
         .tid = task->id.tid,
-        .period = period / 2,
+        .period = pace_period(&survey->pace) / 2,
         .copy = quarry->copy,
-        .samples = MIN((unsigned)(RING_HOLDS / period) + 2, RING_SAMPLES_IN_ALL / crowd),
+        .samples = ring_room(survey, task),
         .with_kernel = engine->sees_kernel,
     };
 
@@ -107,6 +116,16 @@ static void open_ring(struct survey *survey, struct task *task)
     }
     ring_close(&quarry->ring);
     quarry->no_ring_until = task->seen_at + RING_RETRY;
+}
+
+void engine_prepare(struct survey *survey, struct task *task)
+{
+    if (task->stat.state != 'R')
+        return;
+    if (survey->engine->has_perf)
+        open_ring(survey, task);
+    else
+        caution_judge(&task->quarry.caution, task->id, &task->stat, 0);
 }
 
 /* True if the stack was cut short, but later ones will not be. */
@@ -143,9 +162,10 @@ void engine_drain(struct survey *survey, struct task *task)
         quarry->ring_used_at = task->seen_at;
         unwind(task->process->space, &snapshot, &survey->unwound);
         if (!reach_further(survey->engine, task, &survey->unwound, filled))
-            record_sighting(task, survey_unwound_stack(survey), task->seen_at);
+            record_sighting(task, survey_unwound_stack(survey), LEDGER_FULL_WEIGHT);
     }
     notes_count(&survey->raw->notes, NOTE_LOST_SAMPLES, quarry->ring.lost);
+    quarry->overflowed |= quarry->ring.lost > 0;
     quarry->ring.lost = 0;
 }
 
@@ -162,7 +182,8 @@ static void tend_ring(struct survey *survey, struct task *task)
     struct quarry *quarry = &task->quarry;
     const int64_t unseen = task->ledger.run + task->ledger.cpu.owed + task->ledger.cpu.unseen;
 
-    if (quarry->copy != quarry->ring.copy)
+    if (quarry->copy != quarry->ring.copy ||
+        (quarry->overflowed && ring_room(survey, task) >= 4 * quarry->ring.samples))
         ring_close(&quarry->ring);
     if (ring_is_open(&quarry->ring)) {
         if (quarry->in_first_period && quarry->ring_samples)
@@ -196,7 +217,7 @@ void engine_settle(struct survey *survey, struct task *task)
 
 /*
  * A thread must have had a CPU since its last stop, or it would never get on. Where many wait for
- * one, it must have used a period's worth too, as a perf event would ask.
+ * one, it must have just had one, and used half a period since its last stop.
  */
 static bool is_due(const struct survey *survey, const struct task *task)
 {
@@ -206,7 +227,8 @@ static bool is_due(const struct survey *survey, const struct task *task)
     if (task->quarry.stop_pending || task->counters.arrivals == last->arrivals)
         return false;
     return engine->running_before <= 2 * engine->cpus ||
-           task->counters.run - last->run >= pace_period(&survey->pace) / 2;
+           (task->moved_at == task->seen_at &&
+            task->counters.run - last->run >= pace_period(&survey->pace) / 2);
 }
 
 static void pursue(struct survey *survey, struct task *task)
@@ -227,7 +249,7 @@ static void pursue(struct survey *survey, struct task *task)
         if (engine->has_perf)
             tend_ring(survey, task);
         if (!ring_is_open(&quarry->ring))
-            record_sighting(task, survey_stackless(survey, NAME_LEFT_ALONE), task->seen_at);
+            record_sighting(task, survey_stackless(survey, NAME_LEFT_ALONE), LEDGER_FULL_WEIGHT);
         break;
     case VERDICT_WATCH:
         break;
@@ -240,7 +262,6 @@ void engine_visit(struct survey *survey, struct task *task)
     const struct quarry *quarry = &task->quarry;
     const bool running = task->activity == ACTIVITY_RUNNING;
 
-    engine->running += running;
     engine_drain(survey, task);
     if (engine->has_perf && task->seen_at >= quarry->too_deep_until) {
         tend_ring(survey, task);
@@ -266,6 +287,16 @@ static bool was_only_waking(const struct task *task, const struct tracer_report 
            (calls_only_wait(number) ||
             (number == task->call.number &&
              task->seen_at - task->quarry.caution.slept_at < SLEPT_LATELY));
+}
+
+/* Threads lose their CPU in system calls far more often than their time there would suggest. */
+static int64_t weight_of(const struct task *task, const struct tracer_report *report)
+{
+    const int64_t used = task->stat.user + task->stat.system;
+
+    if (!report->was_queued || report->call.number < 0 || used == 0)
+        return LEDGER_FULL_WEIGHT;
+    return MAX(1, units_scale(LEDGER_FULL_WEIGHT, task->stat.system, used));
 }
 
 static void note_miss(struct survey *survey, const struct task *task, int cause)
@@ -300,5 +331,5 @@ void engine_take_report(struct survey *survey, struct task *task,
     if (survey->unwound.used > PERF_CAN_COPY || task->reach.other)
         quarry->too_deep_until = task->seen_at + DEEP_FOR;
     if (!reach_learn(&task->reach, &report->snapshot, &survey->unwound))
-        record_sighting(task, survey_unwound_stack(survey), task->seen_at);
+        record_sighting(task, survey_unwound_stack(survey), weight_of(task, report));
 }

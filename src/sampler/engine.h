@@ -23,6 +23,7 @@ struct engine {
 struct quarry {
     struct ring ring;
     enum ring_copy copy;
+    bool overflowed;        /* a ring of its was too small */
     unsigned ring_samples;  /* since its period was set */
     bool in_first_period;   /* which is a short one */
     int64_t ring_used_at;   /* when it was opened or last gave a sample */
@@ -40,6 +41,9 @@ void engine_close(struct engine *engine);
 
 /* "perf", "ptrace" or "perf+ptrace" */
 const char *engine_name(const struct engine *engine);
+
+/* Gets ready for a thread that was found at the attach. */
+void engine_prepare(struct survey *survey, struct task *task);
 
 void engine_begin_tick(struct engine *engine);
 

@@ -26,9 +26,13 @@ static void admit(struct survey *survey, struct family *family, pid_t pid)
 void family_init(struct survey *survey, struct family *family, pid_t pid, pid_t reaper)
 {
     *family = (struct family){.reaper = reaper};
+    survey->began = units_now();
     admit(survey, family, pid);
-    if (family->members.count)
-        family->first_thread = family->members.items[0]->first_thread;
+    if (family->members.count == 0)
+        return;
+    family->first_thread = family->members.items[0]->first_thread;
+    if (!reaper)
+        process_begin(survey, family->members.items[0]);
 }
 
 void family_free(struct family *family)

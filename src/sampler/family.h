@@ -12,7 +12,10 @@ struct family {
     struct strays strays;
 };
 
-/* With a reaper, `pid` is a command about to run, and its descendants are followed. */
+/*
+ * Starts the survey's clock. With a reaper, `pid` is a command about to run, and its descendants
+ * are followed.
+ */
 void family_init(struct survey *survey, struct family *family, pid_t pid, pid_t reaper);
 void family_free(struct family *family);
 

@@ -41,9 +41,10 @@ static void add_sighting(struct sightings *sightings, struct sighting sighting)
     ARRAY_PUSH(&sightings->list, sighting);
 }
 
-void ledger_saw_running(struct ledger *ledger, stack_id stack, int64_t now)
+void ledger_saw_running(struct ledger *ledger, stack_id stack, int64_t now, int64_t weight)
 {
-    add_sighting(&ledger->running, (struct sighting){.start = now, .stack = stack});
+    add_sighting(&ledger->running,
+                 (struct sighting){.start = now, .weight = weight, .stack = stack});
 }
 
 void ledger_saw_awake(struct ledger *ledger, int64_t now)
@@ -51,7 +52,7 @@ void ledger_saw_awake(struct ledger *ledger, int64_t now)
     if (!ledger->asleep)
         return;
     struct sighting *stretch = &ARRAY_LAST(&ledger->sleeping.list);
-    stretch->length = MAX(1, now - stretch->start);
+    stretch->length = stretch->weight = MAX(1, now - stretch->start);
     ledger->asleep = false;
 }
 
@@ -65,7 +66,8 @@ void ledger_saw_asleep(struct ledger *ledger, stack_id stack, context_id context
         ledger->sleeping.list.count--; /* this says more of the same moment */
     else
         ledger_saw_awake(ledger, now);
-    add_sighting(&ledger->sleeping, (struct sighting){now, 0, stack, context});
+    add_sighting(&ledger->sleeping,
+                 (struct sighting){.start = now, .stack = stack, .context = context});
     ledger->asleep = true;
 }
 
@@ -118,8 +120,12 @@ static struct sample sample_of(const struct settlement *settlement, const struct
     };
 }
 
-/* Waiting for a CPU is not seen by itself, so its crumbs are gathered into fewer samples. */
-static void spread(const struct settlement *settlement, const struct payment *payment)
+/*
+ * Waiting for a CPU is not seen by itself. Its crumbs are gathered into fewer samples, which fill
+ * the time from `since` on.
+ */
+static void spread(const struct settlement *settlement, const struct payment *payment,
+                   int64_t since)
 {
     const bool observed = payment->state != STATE_RUNNABLE;
     const uint32_t count = payment->sightings->list.count;
@@ -128,16 +134,23 @@ static void spread(const struct settlement *settlement, const struct payment *pa
     int64_t total = 0, passed = 0, paid = 0;
 
     for (uint32_t i = 0; i < count; i++)
-        total += MAX(1, sightings[i].length);
+        total += sightings[i].weight;
     for (uint32_t i = 0; i < count; i++) {
-        passed += MAX(1, sightings[i].length);
+        passed += sightings[i].weight;
         const int64_t share = units_scale(amount, passed, total) - paid;
         if (!observed && share < settlement->period / 2 && i + 1 < count)
             continue;
         struct sample sample = sample_of(settlement, payment, &sightings[i]);
-        if (observed)
+        if (observed) {
             sample.observations =
                 (uint32_t)MAX(1, (sample.length + settlement->period / 2) / settlement->period);
+        } else if (sample.length == 0) {
+            const int64_t until =
+                since + units_scale(settlement->now - since, share, MAX(1, amount - paid));
+            sample.start = since;
+            sample.length = until - since;
+            since = until;
+        }
         add_sample(settlement->profile, sample, share);
         paid += share;
     }
@@ -226,12 +239,13 @@ void ledger_settle(struct ledger *ledger, const struct settlement *settlement)
         {&ledger->woken, &ledger->sleeping, STATE_RUNNABLE},
     };
     const bool asleep = ledger->asleep;
+    const int64_t since = MAX(0, ledger->settled_at - ledger->preempted.owed);
 
     ledger_saw_awake(ledger, settlement->now);
     divide_time(ledger, settlement);
     for (size_t i = 0; i < COUNT_OF(payments); i++) {
         if (payments[i].sightings->list.count)
-            spread(settlement, &payments[i]);
+            spread(settlement, &payments[i], since);
         else if (payments[i].account->owed > 0)
             pay_unseen(settlement, &payments[i]);
     }

@@ -11,9 +11,13 @@
 /* The metrics, in the order that ledger_prepare adds them. */
 enum { LEDGER_WALL, LEDGER_CPU, LEDGER_OFFCPU };
 
+/* Of a sighting on a CPU that there is no reason to doubt. */
+enum { LEDGER_FULL_WEIGHT = 100 };
+
 /* A thread on a CPU is seen at a point in time, a sleeper for a stretch. */
 struct sighting {
     int64_t start, length;
+    int64_t weight; /* against the others of its kind */
     stack_id stack;
     context_id context;
 };
@@ -56,7 +60,7 @@ struct settlement {
 void ledger_prepare(struct profile *profile);
 void ledger_free(struct ledger *ledger);
 
-void ledger_saw_running(struct ledger *ledger, stack_id stack, int64_t now);
+void ledger_saw_running(struct ledger *ledger, stack_id stack, int64_t now, int64_t weight);
 
 /* Begins a stretch of sleep, which lasts until the next call of either of these. */
 void ledger_saw_asleep(struct ledger *ledger, stack_id stack, context_id context, int64_t now);

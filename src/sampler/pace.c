@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@
 /* Percentages of one core for the collector thread. */
 enum { DUTY_HIGH = 50, DUTY_AIM = 40, DUTY_LOW = 25 };
 
-enum { JITTER_PERCENT = 25, FEWEST_TICKS = 4 };
+enum { JITTER_PERCENT = 25, FEWEST_TICKS = 4, PROMPT_NICE = -10 };
 
 void pace_init(struct pace *pace, unsigned rate)
 {
@@ -104,4 +105,6 @@ void pace_ask_for_prompt_wakeups(void)
         return;
     attributes.runtime = SHORTEST_SLICE;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
+    if (attributes.nice == 0)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), PROMPT_NICE);
 }

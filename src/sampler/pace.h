@@ -28,7 +28,7 @@ int64_t pace_jittered(struct pace *pace);
 /* The CPU time of the calling thread. */
 int64_t pace_own_cpu_time(void);
 
-/* Asks for short time slices, with which the calling thread gets a CPU sooner, but no more. */
+/* Gets the calling thread a CPU sooner: by short time slices, and by priority if it may. */
 void pace_ask_for_prompt_wakeups(void);
 
 static inline int64_t pace_period(const struct pace *pace)

@@ -4,12 +4,13 @@
 
 #define NAME_STRAYS "[short-lived]"
 
-/* A thread that has slept for this long is no longer looked at in every tick. */
+/* A thread that has been off a CPU for this long is resting, and not looked at in every tick. */
 #define LONG_SLEEP (100 * NS_PER_MS)
+#define LONG_QUEUE (30 * NS_PER_MS)
 #define FEWEST_STRAYS (20 * NS_PER_MS)
 
 enum {
-    SLEEPERS_PER_TICK = 16,
+    RESTING_PER_TICK = 16,
     SWEEP_REST = 50, /* times a sweep's cost, before the next */
 };
 
@@ -82,12 +83,21 @@ struct process *process_new(struct survey *survey, pid_t pid, bool born)
         process_free(process);
         return NULL;
     }
-    process->clock_start = born ? 0 : process_cpu_time(process);
     process->first_thread = process->tasks.items[0]->thread;
     process->space = space_open(survey->images, pid);
     if (procfs_has_ended(&leader))
         space_refresh(process->space, process->tasks.items[0]->id.tid);
     return process;
+}
+
+void process_begin(struct survey *survey, struct process *process)
+{
+    for (uint32_t i = 0; i < process->tasks.count; i++)
+        engine_prepare(survey, process->tasks.items[i]);
+    survey->began = units_now();
+    for (uint32_t i = 0; i < process->tasks.count; i++)
+        task_count_from_now(process->tasks.items[i]);
+    process->clock_start = process_cpu_time(process);
 }
 
 void process_free(struct process *process)
@@ -107,9 +117,13 @@ void process_rename(struct survey *survey, struct process *process, string_id na
         survey->raw->threads.items[process->tasks.items[i]->thread].process_name = name;
 }
 
-static bool is_long_asleep(const struct task *task, int64_t now)
+static bool is_resting(const struct task *task)
 {
-    return task->activity == ACTIVITY_ASLEEP && now - task->moved_at > LONG_SLEEP;
+    const int64_t still = task->seen_at - task->moved_at;
+
+    return task->activity == ACTIVITY_ASLEEP
+               ? still > LONG_SLEEP
+               : task->activity == ACTIVITY_RUNNING && still > LONG_QUEUE;
 }
 
 static void visit_once(struct survey *survey, struct task *task, int64_t tick)
@@ -124,10 +138,13 @@ static void visit_active(struct survey *survey, struct process *process, int64_t
 {
     const uint32_t count = process->tasks.count;
 
-    for (uint32_t i = 0; i < count; i++)
-        if (!is_long_asleep(process->tasks.items[i], tick))
-            visit_once(survey, process->tasks.items[i], tick);
-    for (uint32_t i = 0; i < MIN(count, SLEEPERS_PER_TICK); i++)
+    for (uint32_t i = 0; i < count; i++) {
+        struct task *task = process->tasks.items[i];
+        if (!is_resting(task))
+            visit_once(survey, task, tick);
+        survey->engine->running += task->activity == ACTIVITY_RUNNING;
+    }
+    for (uint32_t i = 0; i < MIN(count, RESTING_PER_TICK); i++)
         visit_once(survey, process->tasks.items[process->cursor++ % count], tick);
 }
 
@@ -167,8 +184,8 @@ static void bury_ended(struct survey *survey, struct process *process)
 }
 
 /*
- * A long sleeper that wakes moves the process's clock, which is read before the threads' own
- * counts. While those explain it, the long sleepers are still asleep.
+ * A resting thread that runs moves the process's clock, which is read before the threads' own
+ * counts. While those explain it, the resting threads are still at rest.
  */
 void process_visit(struct survey *survey, struct process *process, bool thorough)
 {

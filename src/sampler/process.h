@@ -17,7 +17,7 @@ struct process {
     struct space *space;
     ARRAY(struct task *) tasks; /* by tid; none once the process has ended */
     uint32_t listed;            /* the threads that /proc shows, with an exited leader */
-    uint32_t cursor;            /* among the long sleepers */
+    uint32_t cursor;            /* among the threads that are looked at in turn */
     int64_t next_sweep;
 
     clockid_t clock;
@@ -29,6 +29,9 @@ struct process {
 /* NULL if it is gone. The time of a process `born` since sampling began counts from its birth. */
 struct process *process_new(struct survey *survey, pid_t pid, bool born);
 void process_free(struct process *process);
+
+/* Starts the survey's clock on a process that was attached to, once the slow setup is done. */
+void process_begin(struct survey *survey, struct process *process);
 
 /* The living thread with this tid, or NULL. */
 struct task *process_find(const struct process *process, pid_t tid);

@@ -57,11 +57,11 @@ int ring_probe(bool with_kernel)
                       true);
 }
 
-static bool map_ring(struct ring *ring, unsigned samples)
+static bool map_ring(struct ring *ring)
 {
     const size_t slot = (size_t)SMALLEST_SLOT << ring->copy;
 
-    for (ring->size = FEWEST_SAMPLES * slot; ring->size * 2 <= samples * slot;)
+    for (ring->size = slot; ring->size * 2 <= ring->samples * slot;)
         ring->size *= 2;
     for (; ring->size >= slot; ring->size /= 2) {
         void *memory = mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -77,10 +77,14 @@ static bool map_ring(struct ring *ring, unsigned samples)
 bool ring_open(struct ring *ring, const struct ring_request *request)
 {
     *ring = (struct ring){
-        .descriptor = open_event(request, false), .tid = request->tid, .copy = request->copy};
+        .descriptor = open_event(request, false),
+        .tid = request->tid,
+        .copy = request->copy,
+        .samples = MAX(FEWEST_SAMPLES, request->samples),
+    };
     if (ring->descriptor < 0)
         return false;
-    if (map_ring(ring, request->samples))
+    if (map_ring(ring))
         return true;
     close(ring->descriptor);
     errno = ENOMEM;

@@ -23,6 +23,7 @@ struct ring {
     int descriptor;
     pid_t tid;
     enum ring_copy copy;
+    unsigned samples; /* that it was asked to have room for */
     uint64_t lost;
 };
 

@@ -114,9 +114,8 @@ static bool meet_target(struct sampler *sampler, struct error *error)
     struct family *family = &sampler->collector.family;
     struct timespec today;
 
-    clock_gettime(CLOCK_REALTIME, &today);
-    survey->began = units_now();
     family_init(survey, family, pid, command ? sampler->helper.pid : 0);
+    clock_gettime(CLOCK_REALTIME, &today);
     if (family->members.count == 0)
         return FAIL(error, _("process %d ended before it could be sampled"), pid);
     survey->raw->origin = (struct origin){

@@ -13,9 +13,10 @@ struct survey {
     struct image_cache *images;
     struct engine *engine;
     struct pace pace;
-    int64_t began;          /* by units_now */
-    int64_t ticked_at;      /* when the last tick ended */
-    int descriptor_budget;  /* descriptors from this number up are not kept open */
+    int64_t began;         /* by units_now */
+    int64_t ticked_at;     /* when the last tick ended */
+    int descriptor_budget; /* descriptors from this number up are not kept open */
+    bool closing; /* the last tick only reads the counts, so that all threads end together */
     bool no_kernel_stacks;  /* they were refused */
     struct unwound unwound; /* of the last snapshot */
     struct buffer bytes, text;

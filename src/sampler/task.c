@@ -6,8 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* Counts that jump by more than the time passed and this are those of another thread. */
-#define COUNTING_SLACK (100 * NS_PER_MS)
+#define COUNTING_SLACK (20 * NS_PER_MS)
 
 /* A sleeper can be renamed by others, most often just after its birth. */
 #define RENAME_INTERVAL (10 * NS_PER_SECOND)
@@ -41,7 +40,7 @@ struct task *task_new(struct survey *survey, struct process *process, pid_t tid,
     task->id = (struct task_id){process->pid, tid};
     task->process = process;
     task->call.number = -1;
-    task->found_at = task->seen_at = task->moved_at = survey_now(survey);
+    task->found_at = task->seen_at = task->moved_at = born ? survey_now(survey) : 0;
     keep_schedstat_open(survey, task);
     if (!procfs_schedstat(task->id, task->schedstat, &task->counters) ||
         !procfs_stat(task->id, &task->stat) || procfs_has_ended(&task->stat)) {
@@ -62,6 +61,11 @@ struct task *task_new(struct survey *survey, struct process *process, pid_t tid,
     return task;
 }
 
+void task_count_from_now(struct task *task)
+{
+    procfs_schedstat(task->id, task->schedstat, &task->counters);
+}
+
 void task_free(struct task *task)
 {
     if (task->schedstat >= 0)
@@ -72,14 +76,24 @@ void task_free(struct task *task)
 }
 
 /* A thread that calls exec takes over the id of the first, and brings its own counts. */
-static void take_counters(struct task *task, const struct schedstat *counters, int64_t now)
+static bool is_usurped(const struct task *task, int64_t run)
+{
+    const struct process *process = task->process;
+
+    if (task->id.tid != task->id.pid || run < COUNTING_SLACK)
+        return false;
+    const int64_t clock = process_cpu_time(process);
+    return clock && process->clock_start + process->explained + run > clock + COUNTING_SLACK;
+}
+
+static void take_counters(struct task *task, const struct schedstat *counters)
 {
     const int64_t run = counters->run - task->counters.run;
     const int64_t wait = counters->wait - task->counters.wait;
     const int64_t arrivals = (int64_t)(counters->arrivals - task->counters.arrivals);
 
     task->counters = *counters;
-    if (run < 0 || wait < 0 || arrivals < 0 || run > now - task->moved_at + COUNTING_SLACK)
+    if (run < 0 || wait < 0 || arrivals < 0 || is_usurped(task, run))
         return;
     task->process->explained += run;
     task->ledger.run += run;
@@ -144,8 +158,12 @@ void task_visit(struct survey *survey, struct task *task)
     const bool moved = counters.arrivals != task->counters.arrivals ||
                        (counters.run != task->counters.run && task->activity != ACTIVITY_ASLEEP) ||
                        task->activity == ACTIVITY_UNKNOWN;
-    take_counters(task, &counters, now);
+    take_counters(task, &counters);
     task->seen_at = now;
+    if (survey->closing && task->activity != ACTIVITY_UNKNOWN) {
+        task->moved_at = moved ? now : task->moved_at;
+        return;
+    }
     if (moved) {
         task->moved_at = now;
         task->activity = find_activity(survey, task);
@@ -154,7 +172,8 @@ void task_visit(struct survey *survey, struct task *task)
         else
             ledger_saw_awake(&task->ledger, now);
     }
-    if (task->activity == ACTIVITY_RUNNING || (moved && task->activity != ACTIVITY_ENDED))
+    if (!survey->closing &&
+        (task->activity == ACTIVITY_RUNNING || (moved && task->activity != ACTIVITY_ENDED)))
         engine_visit(survey, task);
 }
 

@@ -42,6 +42,8 @@ struct task {
 struct task *task_new(struct survey *survey, struct process *process, pid_t tid, bool born);
 void task_free(struct task *task);
 
+void task_count_from_now(struct task *task);
+
 /* Brings the thread's state and counts up to date, and samples it. */
 void task_visit(struct survey *survey, struct task *task);
 

@@ -92,23 +92,28 @@ static void phases(long rounds)
     tell("queued", time_queued());
 }
 
+static pthread_barrier_t assembled;
+
 static void *crowd_member(void *unused)
 {
     static _Atomic unsigned members;
     const unsigned number = members++;
 
-    nap(300 * MS);
-    if (number % 4)
-        heavy(15 * MS);
-    else
-        light(15 * MS);
+    pthread_barrier_wait(&assembled);
+    for (;;)
+        (number % 4 ? heavy : light)(SECOND);
     return unused;
 }
 
-/* Three in four threads are heavy. */
+/* Three in four threads are heavy, for good. */
 static void crowd(long count)
 {
-    run_threads(count, crowd_member);
+    pthread_barrier_init(&assembled, NULL, (unsigned)count + 1);
+    for (long i = 0; i < count; i++)
+        start_thread(crowd_member, NULL);
+    say_ready();
+    pthread_barrier_wait(&assembled);
+    pause();
 }
 
 static void *rival(void *unused)
