@@ -203,18 +203,14 @@ static bool read_bpftrace(struct import *import)
 
 static enum likeness detect_bpftrace(struct span head)
 {
-    enum likeness likeness = LIKENESS_NONE;
     struct span map, keys, value;
 
     for (struct span line; format_take_line(&head, &line);) {
-        if (!parse_start(line, &map, &keys))
-            continue;
-        if (keys.length == 0 || span_ends_with(keys, ","))
+        if (parse_start(line, &map, &keys) &&
+            (keys.length == 0 || span_ends_with(keys, ",") || take_value(&keys, &value)))
             return LIKENESS_STRONG;
-        if (take_value(&keys, &value))
-            likeness = LIKENESS_WEAK;
     }
-    return likeness;
+    return LIKENESS_NONE;
 }
 
 const struct format bpftrace_format = {

@@ -261,7 +261,7 @@ static enum likeness detect_folded(struct span head)
             stacks += has_callers(text);
         }
     }
-    if (stacks > 0 && 2 * weighted >= lines)
+    if (stacks > 0 ? 2 * weighted >= lines : weighted > 0 && weighted == lines)
         return LIKENESS_STRONG;
     if (20 * stacks > lines || (weighted > 0 && 2 * weighted >= lines))
         return LIKENESS_WEAK;

@@ -2,6 +2,7 @@
 
 #include "base/i18n.h"
 
+#define XML_DTD /* declares the limit on amplification */
 #include <expat.h>
 
 enum { COORDINATE_DECIMALS = 6 };
@@ -167,6 +168,10 @@ static bool explain_stop(struct parse *parse, bool at_end, unsigned long lines_a
 
     if (parse->ended || code == XML_ERROR_ABORTED)
         return parse->ended;
+    if (code == XML_ERROR_AMPLIFICATION_LIMIT_BREACH)
+        return FAIL(import->error,
+                    _("%s:%lu: XML entities expand the file past the limit of %d times its size"),
+                    name, line, LIMIT_ENTITY_EXPANSION);
     if (!at_end || (code != XML_ERROR_NO_ELEMENTS && code != XML_ERROR_UNCLOSED_TOKEN &&
                     code != XML_ERROR_PARTIAL_CHAR && code != XML_ERROR_UNCLOSED_CDATA_SECTION))
         return FAIL(import->error, _("%s:%lu: the SVG is damaged: %s"), name, line,
@@ -251,6 +256,7 @@ bool svg_drawing_read(struct svg_drawing *drawing, struct import *import)
     XML_SetElementHandler(parse.parser, begin_element, end_element);
     XML_SetCharacterDataHandler(parse.parser, add_text);
     XML_SetEntityDeclHandler(parse.parser, declare_entity);
+    XML_SetBillionLaughsAttackProtectionMaximumAmplification(parse.parser, LIMIT_ENTITY_EXPANSION);
     const bool whole = feed(&parse, lines_above);
     end_group(&parse);
     XML_ParserFree(parse.parser);
