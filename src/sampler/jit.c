@@ -1,10 +1,10 @@
 #include "sampler/jit.h"
 
 #include "base/units.h"
+#include "sampler/procfs.h"
 #include "symbols/perf_map.h"
 #include "symbols/root.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -22,23 +22,6 @@ struct jit {
     int64_t updated_at;
     struct perf_map map;
 };
-
-/* The rest of the first line of /proc/PID/FILE that starts with `prefix`; empty if none does. */
-static void read_line(pid_t pid, const char *name, const char *prefix, struct buffer *out)
-{
-    char *path = memory_format("/proc/%d/%s", pid, name), *line = NULL;
-    FILE *file = fopen(path, "re");
-    size_t capacity = 0;
-
-    buffer_clear(out);
-    while (file && out->length == 0 && getline(&line, &capacity, file) > 0)
-        if (span_starts_with(span_of(line), prefix))
-            buffer_add_text(out, line + strlen(prefix));
-    if (file)
-        fclose(file);
-    free(line);
-    free(path);
-}
 
 /* The number in the word at this position, counted from 1, or in the last word before it. */
 static uint64_t number_in(struct span text, unsigned position, uint64_t otherwise)
@@ -66,18 +49,19 @@ static time_t start_time(struct span stat)
 struct jit *jit_new(pid_t pid, int root)
 {
     struct jit *jit = memory_zeroed(1, sizeof *jit);
-    struct buffer line = {0};
+    const struct task_id leader = {pid, pid};
+    struct buffer text = {0};
 
     jit->root = root_copy(root);
     jit->descriptor = -1;
-    read_line(pid, "status", "NSpid:", &line); /* ends in the id that it knows itself by */
-    jit->path = memory_format("/tmp/perf-%d.map",
-                              (pid_t)number_in(buffer_span(&line), UINT32_MAX, (uint64_t)pid));
-    read_line(pid, "status", "Uid:", &line);
-    jit->owner = (uid_t)number_in(buffer_span(&line), 2, geteuid());
-    read_line(pid, "stat", "", &line);
-    jit->started_at = start_time(buffer_span(&line));
-    buffer_free(&line);
+    procfs_load(leader, "status", &text);
+
+    const struct span ids = procfs_field(buffer_span(&text), "NSpid"); /* its own view is last */
+    jit->path = memory_format("/tmp/perf-%d.map", (pid_t)number_in(ids, UINT32_MAX, (uint64_t)pid));
+    jit->owner = (uid_t)number_in(procfs_field(buffer_span(&text), "Uid"), 2, geteuid());
+    procfs_load(leader, "stat", &text);
+    jit->started_at = start_time(buffer_span(&text));
+    buffer_free(&text);
     return jit;
 }
 

@@ -257,6 +257,7 @@ static int compare_aliases(const struct symtab *table, const struct symbol *a,
         COMPARE(obscurity(a_name), obscurity(b_name)),
         COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL),
         COMPARE(a->is_obsolete, b->is_obsolete),
+        COMPARE(a->binding == STB_WEAK, b->binding == STB_WEAK),
         COMPARE(strcspn(a_name, "@"), strcspn(b_name, "@")),
     };
 
