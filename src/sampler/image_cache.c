@@ -122,7 +122,8 @@ site_id image_cache_site_at(struct image_cache *cache, struct code *code, uint64
 {
     site_id *slot = map_slot(&code->sites, address << 1 | is_return);
 
-    if (*slot == NO_INDEX) {
+    if (*slot == NO_INDEX ||
+        (cache->sites.items[*slot].is_provisional && binary_has_symbols_at_hand(code->binary))) {
         const struct site site = site_examine(code, address, is_return);
 
         *slot = cache->sites.count;

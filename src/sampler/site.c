@@ -126,7 +126,8 @@ static bool use_stub(struct site *site, struct span after)
 static void use_symbols(struct site *site, bool is_return)
 {
     struct binary *binary = site->code->binary;
-    const struct symtab *symbols = binary_symbols(binary);
+    const struct symtab *symbols =
+        site->is_provisional ? &(struct symtab){0} : binary_symbols(binary);
     const struct symbol *symbol = symtab_find(symbols, SYMBOL_FUNCTION, site->address);
     const struct span name = symbol ? symtab_name(symbols, symbol) : span_of("");
     const uint64_t past_entry = site->address - binary_image(binary)->header.e_entry;
@@ -180,8 +181,11 @@ struct site site_examine(struct code *code, uint64_t address, bool is_return)
     if (is_return)
         site.call = arch_call_before(before, address);
     if (use_planted_address(&site, address, before, after, is_return) ||
-        use_table(&site, eh_frame(code)) || (!is_return && use_stub(&site, after)) || use_go_table(&site, is_return) ||
-        use_table(&site, debug_frame(code)))
+        use_table(&site, eh_frame(code)) || (!is_return && use_stub(&site, after)) ||
+        use_go_table(&site, is_return))
+        return site;
+    site.is_provisional = !binary_has_symbols_at_hand(code->binary);
+    if (!site.is_provisional && use_table(&site, debug_frame(code)))
         return site;
     use_symbols(&site, is_return);
 

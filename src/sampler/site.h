@@ -31,6 +31,7 @@ struct site {
     uint64_t function; /* its start, or zero */
     struct rule rule;
     enum evidence evidence;
+    bool is_provisional;       /* the symbols of a large file were still being read */
     struct frame_table *table; /* for RULE_EXPRESSION */
     struct arch_branch call;   /* the one that returns here */
 };

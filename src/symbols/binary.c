@@ -7,7 +7,10 @@
 #include "symbols/root.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <time.h>
+
+enum { QUICK_TO_READ = 32 << 20 };
 
 enum loading { NOT_STARTED, LOADING, ABANDONED, LOADED };
 
@@ -15,8 +18,9 @@ struct binary {
     struct image *image;
     int root;
 
-    pthread_mutex_t parts_lock;
-    bool has_searched, has_symbols, has_golang;
+    pthread_mutex_t parts_lock, golang_lock;
+    bool has_searched, has_golang;
+    atomic_bool has_symbols;
     struct image *debug_file;
     struct symtab symbols;
     struct golang_table golang;
@@ -38,6 +42,7 @@ struct binary *binary_new(struct image *image, int root)
     binary->image = image;
     binary->root = root;
     pthread_mutex_init(&binary->parts_lock, NULL);
+    pthread_mutex_init(&binary->golang_lock, NULL);
     pthread_mutex_init(&binary->loading_lock, NULL);
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -58,6 +63,7 @@ static void destroy(struct binary *binary)
     root_close(binary->root);
     pthread_cond_destroy(&binary->loaded);
     pthread_mutex_destroy(&binary->loading_lock);
+    pthread_mutex_destroy(&binary->golang_lock);
     pthread_mutex_destroy(&binary->parts_lock);
     free(binary);
 }
@@ -69,7 +75,7 @@ static enum loading change_state(struct binary *binary, enum loading state)
 
     const enum loading before = binary->loading;
     binary->loading = state;
-    pthread_cond_signal(&binary->loaded);
+    pthread_cond_broadcast(&binary->loaded);
     pthread_mutex_unlock(&binary->loading_lock);
     return before;
 }
@@ -113,11 +119,11 @@ const struct symtab *binary_symbols(struct binary *binary)
 
 const struct golang_table *binary_golang(struct binary *binary)
 {
-    pthread_mutex_lock(&binary->parts_lock);
+    pthread_mutex_lock(&binary->golang_lock);
     if (!binary->has_golang)
         golang_load(&binary->golang, binary->image);
     binary->has_golang = true;
-    pthread_mutex_unlock(&binary->parts_lock);
+    pthread_mutex_unlock(&binary->golang_lock);
     return &binary->golang;
 }
 
@@ -140,6 +146,7 @@ static void *run_loader(void *context)
 {
     struct binary *binary = context;
 
+    binary_symbols(binary);
     load_debug_info(binary);
     if (change_state(binary, LOADED) == ABANDONED)
         destroy(binary);
@@ -162,6 +169,12 @@ static bool wait_for_debug_info(struct binary *binary, int64_t deadline)
     const bool ready = binary->loading == LOADED;
     pthread_mutex_unlock(&binary->loading_lock);
     return ready;
+}
+
+bool binary_has_symbols_at_hand(struct binary *binary)
+{
+    return binary->image->size < QUICK_TO_READ || binary->has_symbols ||
+           wait_for_debug_info(binary, 0);
 }
 
 static char *symbol_name(const struct symtab *symbols, uint64_t address)

@@ -23,6 +23,9 @@ const struct image *binary_debug_file(struct binary *binary);
 const struct symtab *binary_symbols(struct binary *binary);
 const struct golang_table *binary_golang(struct binary *binary);
 
+/* Whether the symbols and the debug file can be had quickly. If not, they are on their way. */
+bool binary_has_symbols_at_hand(struct binary *binary);
+
 /*
  * Replaces `place`, which gets at least one frame. DWARF is read in the background: if it is not
  * ready by `deadline` (see units_now), the place has only the symbol and the result is false.

@@ -55,6 +55,14 @@ static void add_symbol(struct symtab *table, const struct source *source, const 
     }
 }
 
+/* In .symtab the present version is spelled name@@VERSION, and the others name@VERSION. */
+static bool is_obsolete(const char *name, GElf_Versym version)
+{
+    const char *mark = strchr(name, '@');
+
+    return (version & VERSION_HIDDEN) || (mark && mark[1] != '@');
+}
+
 static void add_source(struct symtab *table, const struct source *source)
 {
     const uint32_t first_name = (uint32_t)table->names.length;
@@ -76,7 +84,8 @@ static void add_source(struct symtab *table, const struct source *source)
                                    .size = from.st_size,
                                    .name = first_name + from.st_name,
                                    .binding = GELF_ST_BIND(from.st_info),
-                                   .is_obsolete = version & VERSION_HIDDEN});
+                                   .is_obsolete = is_obsolete(
+                                       table->names.data + first_name + from.st_name, version)});
     }
 }
 

@@ -87,7 +87,8 @@ static void a_growing_perf_map_gives_the_latest_whole_line(void **state)
         perf_map_update(&map, fileno(file));
         for (int i = 0; i < 100; i++) {
             const struct entry *near = &entries[random_below(&seed, (uint32_t)count + 1)];
-            const uint64_t address = near->start + random_below(&seed, (uint32_t)near->size + 2) - 1;
+            const uint64_t address =
+                near->start + random_below(&seed, (uint32_t)near->size + 2) - 1;
             const char *name = perf_map_find(&map, address);
 
             assert_int_equal(name ? strtol(name, NULL, 10) : -1,
