@@ -313,7 +313,8 @@ static bool read_made_up_stack(void *unused, uint64_t address, uint64_t *word)
 }
 
 /* False if the register is neither kept nor saved near the caller's stack pointer. */
-static bool explain_register(struct rule *rule, const struct registers *caller, uint8_t number)
+static bool explain_register(struct rule *rule, const struct registers *caller,
+                             enum arch_register number)
 {
     const uint64_t value = caller->value[number];
     const int64_t offset = (int64_t)(value - LOADED_FROM - caller->value[ARCH_SP]);
@@ -321,7 +322,8 @@ static bool explain_register(struct rule *rule, const struct registers *caller, 
     if (value == made_up_register(number))
         rule->kept |= ARCH_BIT(number);
     else if (offset >= INT16_MIN && offset < 0)
-        rule->saved[rule->saved_count++] = (struct saved_register){number, (int16_t)offset};
+        rule->saved[rule->saved_count++] =
+            (struct saved_register){(uint8_t)number, (int16_t)offset};
     else
         return false;
     return true;
@@ -335,7 +337,7 @@ static bool explain(struct rule *rule, const struct registers *caller)
     if (base >= ARCH_PC || offset > INT32_MAX)
         return false;
     *rule = (struct rule){RULE_OFFSETS, (enum arch_register)base, .offset = (int32_t)offset};
-    for (uint8_t number = 0; number < SNAPSHOT_REGISTERS; number++)
+    for (enum arch_register number = 0; number <= ARCH_PC; number++)
         if (number != ARCH_SP && (caller->known & ARCH_BIT(number)) &&
             !explain_register(rule, caller, number))
             return false;

@@ -43,7 +43,7 @@ bool symtab_name_variable(const struct symtab *table, uint64_t address, struct b
 /* As the linker spells it; see demangle.h. */
 static inline struct span symtab_name(const struct symtab *table, const struct symbol *symbol)
 {
-    return span_of(table->names.data + symbol->name);
+    return span_of(buffer_text(&table->names) + symbol->name);
 }
 
 #endif

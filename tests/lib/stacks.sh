@@ -26,16 +26,18 @@ stacks_of() {
         sed -E '/^\[unsampled\]/d; s/;[^;]*_\[k\]//g' >stacks
 }
 
-# sample [METRIC]: the stacks of TARGET. A crowded machine may need several tries to run it at all.
-sample() {
+# sample_by METRIC: the stacks of TARGET. A crowded machine may need several tries to run it at all.
+sample_by() {
     local seconds
     for seconds in 0.15 0.5 2 8; do
         record -p "$TARGET" -F 999 -d "$seconds"
-        stacks_of "${1:-cpu}"
+        stacks_of "$1"
         [[ ! -s stacks ]] || return 0
     done
     fail "no stack was seen"
 }
+
+sample() { sample_by cpu; }
 
 # assert_stacks REGEX: every stack is this, from its root to its leaf.
 assert_stacks() {
