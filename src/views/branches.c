@@ -35,12 +35,17 @@ static void expand(struct branches *branches, node_id node)
         inverted_expand(branches->inverted, node);
 }
 
+void branches_list_children(struct branches *branches, node_id node, struct index_list *children)
+{
+    expand(branches, node);
+    tree_children(branches->tree, node, children);
+}
+
 void branches_children(struct branches *branches, node_id node, struct index_list *children)
 {
     const enum order order = order_of(branches->view, ORDER_TOTAL);
 
-    expand(branches, node);
-    tree_children(branches->tree, node, children);
+    branches_list_children(branches, node, children);
     if (children->count < 2)
         return;
     branches->ranking.count = 0;

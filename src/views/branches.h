@@ -29,7 +29,8 @@ void branches_seek(struct branches *branches);
 /* Moves the cursor and notes it in the spot. The zoom widens if the node is outside it. */
 void branches_move(struct branches *branches, node_id node);
 
-/* Replaces `children` with the node's, in the view's order. */
+/* Replaces `children` with the node's: in no order, or in the view's. */
+void branches_list_children(struct branches *branches, node_id node, struct index_list *children);
 void branches_children(struct branches *branches, node_id node, struct index_list *children);
 
 /* The node's heaviest child, or NO_INDEX. */

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+enum { SHADED_WIDTH = 12 };
+
 /* The shade of a change, by its size against the larger side; *sign is its mark. */
 static enum ink ink_of_change(const struct view *view, node_id node, const char **sign)
 {
@@ -24,8 +26,10 @@ static enum ink ink_of_change(const struct view *view, node_id node, const char 
     return (size > 0 ? INK_BOX_MORE : INK_BOX_LESS) + (part >= 0.2) + (part >= 0.5);
 }
 
-static enum ink ink_of(const struct view *view, node_id node, const char **sign)
+/* Narrow frames share one shade: each change of colour costs a slow link twenty bytes. */
+static enum ink ink_of(const struct view *view, const struct box *box, const char **sign)
 {
+    const node_id node = box->node;
     static const enum ink kinds[] = {[FRAME_USER] = INK_BOX_USER,
                                      [FRAME_KERNEL] = INK_BOX_KERNEL,
                                      [FRAME_INLINED] = INK_BOX_INLINED,
@@ -45,7 +49,9 @@ static enum ink ink_of(const struct view *view, node_id node, const char **sign)
         return INK_BOX_NAME + hash % NAME_SHADES;
     if (change != INK_PLAIN)
         return change;
-    return kinds[frame->kind] + (frame->kind == FRAME_USER ? hash % USER_SHADES : 0);
+    return kinds[frame->kind] + (frame->kind == FRAME_USER && box->end - box->begin >= SHADED_WIDTH
+                                     ? hash % USER_SHADES
+                                     : 0);
 }
 
 static void add_frame(struct line *line, const struct view *view, const struct box *box)
@@ -55,7 +61,7 @@ static void add_frame(struct line *line, const struct view *view, const struct b
     const struct frame *frame =
         &profile->frames.items[tree_frame(flame_branches(view)->tree, box->node)];
     const char *sign = "", *tag = names_tag(frame->kind);
-    const enum ink ink = ink_of(view, box->node, &sign);
+    const enum ink ink = ink_of(view, box, &sign);
     struct buffer name = {0};
 
     line_add(line, ink, ink == INK_BOX_MATCH ? "*" : display_glyph(display, GLYPH_EDGE));
@@ -83,7 +89,7 @@ static void fill(struct line *line, const struct view *view, const struct box *s
         if (slivers && slivers->slivers_match)
             line_add(line, INK_MATCH, "*");
         else
-            line_add(line, slivers ? INK_DIM : INK_PLAIN, slivers || line->marking ? sliver : " ");
+            line_add(line, INK_PLAIN, slivers || line->marking ? sliver : " ");
     }
     line->marking = false;
 }

@@ -57,7 +57,7 @@ static void build(struct view *view)
     order_sort(view, &list->rows);
     view->row_count = view_limit(view, list->rows.count);
     if (view->display->height >= 10)
-        view->panel_height = MIN(TALLEST_PANEL, view->display->height / 4 + 1);
+        view->panel_height = MIN(TALLEST_PANEL, view->display->height / 5 + 1);
 }
 
 static void release(struct view *view)

@@ -63,10 +63,9 @@ static struct tally tally_of(const struct outline *outline, const struct outline
         return outline->crowds.items[row->crowd].tally;
 
     struct tally tally = tree_tally(tree, row->first);
-    for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
-        const struct weights last = tree_weights(tree, layer, row->last);
-        tally.of[layer].self = tally.of[layer].total - (last.total - last.self);
-    }
+    for (node_id node = row->last; node != row->first; node = tree_parent(tree, node))
+        for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+            tally.of[layer].self += tree_weights(tree, layer, node).self;
     return tally;
 }
 
@@ -171,7 +170,8 @@ static bool is_internal(const struct view *view, const struct link *link)
     const struct profile *profile = view->analysis->profile;
     const struct frame *frame = &profile->frames.items[frame_of(view, link)];
 
-    return frame->kind == FRAME_KERNEL || profile_function_name(profile, frame->function)[0] == '_';
+    return frame->kind == FRAME_KERNEL ||
+           span_starts_with(span_of(profile_function_name(profile, frame->function)), "__");
 }
 
 /* Returns the room that is left. */
@@ -187,6 +187,12 @@ static long admit_some(const struct view *view, struct chain *chain, uint32_t ch
                             : MAX(room / 3, room - (long)brief_width(view, &chain->items[telling]) -
                                                 2 * ELISION_WIDTH));
     admit(view, chain, telling, &room, MAX(1, room));
+    const long missing =
+        MIN(room, (long)(brief_width(view, &chain->items[chosen]) - chain->items[chosen].width));
+    if (missing > 0) {
+        chain->items[chosen].width += (size_t)missing;
+        room -= missing;
+    }
     admit(view, chain, 0, &room, 0);
     for (uint32_t i = telling; i < chain->count && admit(view, chain, i, &room, 0);)
         i++;

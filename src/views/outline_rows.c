@@ -22,6 +22,7 @@ struct layout {
     struct tally whole;
     ARRAY(struct pending) stack;
     struct index_list children;
+    ARRAY(struct pending) below; /* the rows under the one being made */
 };
 
 static uint64_t extend_hash(uint64_t hash, function_id function)
@@ -127,10 +128,9 @@ static uint32_t crowd_start(const struct layout *layout, const struct pending *p
     if (medium == MEDIUM_JSON || layout->outline->unmarked == UNMARKED_OPEN ||
         (marks_of(layout->outline, parent->hash) & MARK_ALL_CHILDREN))
         return NO_INDEX;
-    for (uint32_t i = 0; i < layout->children.count; i++) {
-        const struct pending child = descend(layout, parent, layout->children.items[i]);
-        small += !stands_out(layout, &child);
-        large += is_large(layout, child.node);
+    for (uint32_t i = 0; i < layout->below.count; i++) {
+        small += !stands_out(layout, &layout->below.items[i]);
+        large += is_large(layout, layout->below.items[i].node);
     }
 
     const uint32_t start = large ? 0 : SHOWN_OF_ALL_SMALL;
@@ -148,10 +148,29 @@ static void join_crowd(struct layout *layout, node_id node)
         crowd->leads_to_match || branches_lead_to_match(&layout->outline->branches, node);
 }
 
-/* Queues the rows for layout->children, the last first. */
+/* Adds layout->children, but for one, to the rows below. */
+static void gather_children(struct layout *layout, const struct pending *parent, node_id except)
+{
+    for (uint32_t i = 0; i < layout->children.count; i++)
+        if (layout->children.items[i] != except)
+            ARRAY_PUSH(&layout->below, descend(layout, parent, layout->children.items[i]));
+}
+
+/* Queues the rows below in the view's order, the last first. */
 static void queue_children(struct layout *layout, const struct pending *parent)
 {
     const uint32_t start = crowd_start(layout, parent);
+    const enum order order = order_of(layout->view, ORDER_TOTAL);
+    struct ranking *ranking = &layout->outline->branches.ranking;
+
+    ranking->count = 0;
+    for (uint32_t i = 0; i < layout->below.count; i++) {
+        const node_id node = layout->below.items[i].node;
+        const struct tally tally = tree_tally(layout->tree, node);
+        ARRAY_PUSH(ranking,
+                   order_rank(layout->view, order, &tally, tree_function(layout->tree, node), i));
+    }
+    order_sort(layout->view, ranking);
 
     if (start != NO_INDEX) {
         struct pending crowd = *parent;
@@ -160,13 +179,14 @@ static void queue_children(struct layout *layout, const struct pending *parent)
         ARRAY_PUSH(&layout->outline->crowds, (struct crowd){0});
         ARRAY_PUSH(&layout->stack, crowd);
     }
-    for (uint32_t i = layout->children.count; i-- > 0;) {
-        const struct pending child = descend(layout, parent, layout->children.items[i]);
+    for (uint32_t i = ranking->count; i-- > 0;) {
+        const struct pending child = layout->below.items[ranking->items[i].item];
         if (start != NO_INDEX && i >= start && !stands_out(layout, &child))
             join_crowd(layout, child.node);
         else
             ARRAY_PUSH(&layout->stack, child);
     }
+    layout->below.count = 0;
 }
 
 static bool has_own_weight(const struct tree *tree, node_id node)
@@ -183,25 +203,32 @@ static bool has_children(const struct tree *tree, node_id node)
     return now.total > now.self || base.total > base.self;
 }
 
-/*
- * Follows single callees that have all of the weight, or that only recurse, to the end of the
- * row. Leaves the children of that end in layout->children.
- */
+/* The child that shares the row, or NO_INDEX: a call to itself, or one with all of the weight. */
+static node_id next_in_row(const struct layout *layout, node_id node, bool weighs)
+{
+    const struct index_list *children = &layout->children;
+
+    if (layout->view->display->medium != MEDIUM_SCREEN)
+        return NO_INDEX;
+    for (uint32_t i = 0; i < children->count; i++)
+        if (tree_function(layout->tree, children->items[i]) == tree_function(layout->tree, node))
+            return children->items[i];
+    return children->count == 1 && !weighs && layout->below.count == 0 ? children->items[0]
+                                                                       : NO_INDEX;
+}
+
+/* Goes to the end of the row. What each level of a recursion calls goes below the row. */
 static void follow_chain(struct layout *layout, struct pending *at)
 {
-    const struct tree *tree = layout->tree;
-    bool weighs = false;
+    for (bool weighs = false;;) {
+        branches_list_children(&layout->outline->branches, at->node, &layout->children);
+        weighs |= has_own_weight(layout->tree, at->node);
 
-    for (;;) {
-        branches_children(&layout->outline->branches, at->node, &layout->children);
-        if (layout->view->display->medium != MEDIUM_SCREEN || layout->children.count != 1)
+        const node_id next = next_in_row(layout, at->node, weighs);
+        gather_children(layout, at, next);
+        if (next == NO_INDEX)
             return;
-
-        const node_id only = layout->children.items[0];
-        weighs |= has_own_weight(tree, at->node);
-        if (weighs && tree_function(tree, only) != tree_function(tree, at->node))
-            return;
-        *at = descend(layout, at, only);
+        *at = descend(layout, at, next);
         at->level--;
     }
 }
@@ -244,7 +271,8 @@ void outline_lay_out(struct view *view)
     layout.whole = tree_tally(layout.tree, zoom);
     if (zoom == TRIE_ROOT) {
         top.level = UINT32_MAX; /* its children are at level 0 */
-        branches_children(&outline->branches, zoom, &layout.children);
+        branches_list_children(&outline->branches, zoom, &layout.children);
+        gather_children(&layout, &top, NO_INDEX);
         queue_children(&layout, &top);
     } else {
         ARRAY_PUSH(&layout.stack, top);
@@ -256,4 +284,5 @@ void outline_lay_out(struct view *view)
         view->cursor < view->row_count && outline->rows.items[view->cursor].crowd != NO_INDEX;
     ARRAY_FREE(&layout.stack);
     ARRAY_FREE(&layout.children);
+    ARRAY_FREE(&layout.below);
 }
