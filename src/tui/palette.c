@@ -13,7 +13,7 @@ struct look {
     }
 #define BOX(of_256, of_8) \
     { \
-        16, of_256, BLACK, of_8, 0, 0 \
+        BLACK, of_256, BLACK, of_8, 0, 0 \
     }
 
 static const struct look looks[INK_COUNT + 1] = {
@@ -25,8 +25,6 @@ static const struct look looks[INK_COUNT + 1] = {
     [INK_MATCH] = {16, 213, BLACK, MAGENTA, EMPHASIS_UNDERLINE, EMPHASIS_BOLD | EMPHASIS_UNDERLINE},
     [INK_BAR] = TEXT(172, RED),
     [INK_KERNEL] = TEXT(32, CYAN),
-    [INK_INLINED] = TEXT(66, OWN),
-    [INK_JIT] = TEXT(34, GREEN),
     [INK_MORE] = {160, OWN, RED, OWN, EMPHASIS_BOLD, EMPHASIS_BOLD},
     [INK_LESS] = {33, OWN, CYAN, OWN, EMPHASIS_BOLD, EMPHASIS_BOLD},
     [INK_RUNNING] = TEXT(34, GREEN),
@@ -58,7 +56,7 @@ static const struct look looks[INK_COUNT + 1] = {
     [INK_BOX_LESS] = BOX(189, CYAN),
     BOX(153, CYAN),
     BOX(75, CYAN),
-    [INK_COUNT] = {231, 19, WHITE, BLUE, EMPHASIS_BOLD, 0},
+    [INK_COUNT] = {15, BLUE, WHITE, BLUE, EMPHASIS_BOLD, 0},
 };
 
 struct shade palette_shade(enum ink ink, int colours)

@@ -127,8 +127,7 @@ void flame_draw_heading(const struct view *view, struct line *line)
     const struct display *display = view->display;
 
     if (display->medium == MEDIUM_SCREEN && view->row_count > view_list_height(view))
-        line_printf(line, INK_DIM, _("depth %u-%u of %u  "), view->top + 1,
-                    view->top + view_list_height(view), view->row_count);
+        line_printf(line, INK_PLAIN, _("from depth %2u of %u  "), view->top + 1, view->row_count);
     if (view->analysis->selection.compared) {
         add_key(line, INK_BOX_MORE + 1, _("+grew"));
         add_key(line, INK_BOX_LESS + 1, _("-shrank"));

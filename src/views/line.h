@@ -17,8 +17,6 @@ enum ink {
     INK_MATCH,
     INK_BAR,
     INK_KERNEL,
-    INK_INLINED,
-    INK_JIT,
     INK_MORE, /* it grew since the base */
     INK_LESS,
     INK_RUNNING,

@@ -11,8 +11,8 @@ static const struct {
 } kinds[] = {
     [FRAME_USER] = {"user", "", INK_PLAIN},
     [FRAME_KERNEL] = {"kernel", " [k]", INK_KERNEL},
-    [FRAME_INLINED] = {"inlined", " [i]", INK_INLINED},
-    [FRAME_JIT] = {"jit", " [j]", INK_JIT},
+    [FRAME_INLINED] = {"inlined", " [i]", INK_PLAIN},
+    [FRAME_JIT] = {"jit", " [j]", INK_PLAIN},
     [FRAME_THREAD] = {"thread", "", INK_BOLD},
 };
 
@@ -67,7 +67,7 @@ void names_add_frame(struct line *line, const struct view *view, frame_id frame,
     } else {
         line_add_span(line, ink, name_of(view, frame));
     }
-    line_add(line, INK_DIM, tag);
+    line_add(line, kinds[row->kind].ink, tag);
     if (ink == INK_MATCH && view->display->medium == MEDIUM_TEXT)
         line_add(line, ink, " *");
 }
