@@ -17,11 +17,10 @@ enum { WORKERS = 2, ROWS = 4000 };
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local volatile uint64_t result;
 
-static inline void work(unsigned rounds)
-{
-    for (unsigned round = 0; round < rounds; round++)
-        result = result * 6364136223846793005U + round;
-}
+/* A macro, so that the time is its user's own. */
+#define WORK(rounds) \
+    for (unsigned round = 0; round < (rounds); round++) \
+    result = result * 6364136223846793005U + round
 
 static void pause_for(long milliseconds)
 {
@@ -30,7 +29,7 @@ static void pause_for(long milliseconds)
 
 static FRAME void parse_request(void)
 {
-    work(400000);
+    WORK(400000);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -45,7 +44,7 @@ static FRAME void sort_rows(void)
     uint32_t rows[ROWS];
 
     for (size_t i = 0; i < ROWS; i++) {
-        work(1);
+        WORK(1);
         rows[i] = (uint32_t)(result >> 32);
     }
     qsort(rows, ROWS, sizeof *rows, compare_rows);
@@ -55,7 +54,7 @@ static FRAME void sort_rows(void)
 static FRAME void read_cache(void)
 {
     pthread_mutex_lock(&cache_lock);
-    work(100000);
+    WORK(100000);
     pthread_mutex_unlock(&cache_lock);
 }
 
@@ -63,12 +62,12 @@ static FRAME void run_query(void)
 {
     read_cache();
     sort_rows();
-    work(300000);
+    WORK(300000);
 }
 
 static FRAME void render_page(void)
 {
-    work(1200000);
+    WORK(1200000);
 }
 
 static void *serve(void *name)

@@ -131,7 +131,7 @@ void flame_draw_heading(const struct view *view, struct line *line)
     if (view->analysis->selection.compared) {
         add_key(line, INK_BOX_MORE + 1, _("+grew"));
         add_key(line, INK_BOX_LESS + 1, _("-shrank"));
-        line_printf(line, INK_DIM, "%s  ", _("width: before + after"));
+        line_printf(line, INK_DIM, "%s  ", _("width: both runs"));
     } else if (display->colour && !display->colour_by_name) {
         add_key(line, INK_BOX_USER, _("user"));
         add_key(line, INK_BOX_KERNEL, _("kernel"));
