@@ -71,6 +71,3 @@ summary() {
     tprof report "$@" --format json |
         sed -n '1s/.*"metric":"\([^"]*\)","unit":"\([^"]*\)","total":\([0-9.]*\).*/\1 \2 \3/p'
 }
-
-# stacks FILE [OPTION...]: folded, in order.
-stacks() { tprof export "$@" --to folded | LC_ALL=C sort; }
