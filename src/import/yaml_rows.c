@@ -10,6 +10,9 @@
 #include <inttypes.h>
 #include <yaml.h>
 
+/* libyaml spends time on every open level for each token; LLVM's files have four. */
+enum { MAX_DEPTH = 32 };
+
 struct reader {
     struct import *import;
     const struct yaml_table *table;
@@ -27,7 +30,7 @@ struct reader {
     bool has_cells;
     size_t column; /* of the value that comes next */
     size_t depth;
-    bool is_mapping[LIMIT_NESTING + 1], wants_value[LIMIT_NESTING + 1];
+    bool is_mapping[MAX_DEPTH + 1], wants_value[MAX_DEPTH + 1];
 };
 
 bool yaml_rows_number(struct span cell, uint64_t *value)
@@ -166,7 +169,7 @@ static bool take_event(struct reader *reader, const yaml_event_t *event)
     switch (event->type) {
     case YAML_MAPPING_START_EVENT:
     case YAML_SEQUENCE_START_EVENT:
-        if (reader->depth == LIMIT_NESTING)
+        if (reader->depth == MAX_DEPTH)
             return false;
         reader->depth++;
         reader->is_mapping[reader->depth] = event->type == YAML_MAPPING_START_EVENT;
@@ -225,7 +228,7 @@ static bool parse_events(struct reader *reader, yaml_parser_t *parser)
 
         yaml_event_delete(&event);
         if (!within_limit)
-            return refuse(reader, line, _("its nesting is deeper than the limit of 1,000 levels"));
+            return refuse(reader, line, _("its nesting is deeper than the limit of 32 levels"));
         if (is_last)
             return true;
     }
