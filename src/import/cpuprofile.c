@@ -61,10 +61,8 @@ static frame_id make_frame(struct parser *parser, const struct open_node *node, 
         info.name = span_of("(anonymous)");
     } else if (info.name.length == 0) {
         buffer_clear(&parser->name);
-        buffer_printf(&parser->name, "(anonymous %.*s", SPAN_ARGS(span_basename(url)));
-        if (node->line > 0)
-            buffer_printf(&parser->name, ":%" PRId64, node->line);
-        buffer_add_byte(&parser->name, ')');
+        buffer_printf(&parser->name, "(anonymous %.*s:%" PRId64 ")", SPAN_ARGS(span_basename(url)),
+                      node->line);
         info.name = buffer_span(&parser->name);
     }
     return profile_frame(parser->profile, &info);
