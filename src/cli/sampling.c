@@ -136,17 +136,27 @@ static void drain(struct sampling *sampling)
     }
 }
 
+/* Once sampling is over, Ctrl-C is a new wish; the screen needs the old one gone. */
+static void settle_interrupt(struct run_state *run)
+{
+    if (run->options->verb == VERB_VIEW && interrupt_signal() && interrupt_signal() != SIGINT)
+        run->quit = true;
+    interrupt_forget();
+}
+
 /* A signal sent to tprof alone is meant for the command too, which is then waited for. */
 static void see_command_out(struct sampling *sampling)
 {
     const struct options *options = sampling->run->options;
-    const struct profile *profile = sampling->run->profile;
 
-    if (interrupt_signal() && !interrupt_was_typed())
-        sampler_signal_command(sampling->sampler, interrupt_signal());
-    else if (!interrupt_signal() && options->sampling.duration &&
-             profile->end >= options->sampling.duration && isatty(STDERR_FILENO))
+    if (!interrupt_signal() && options->sampling.duration &&
+        sampling->run->profile->end >= options->sampling.duration && isatty(STDERR_FILENO))
         message(_("sampling is done; waiting for %s to end"), options->sampling.command[0]);
+    while (!sampler_await_command(sampling->sampler, interrupt_descriptor())) {
+        if (!interrupt_was_typed())
+            sampler_signal_command(sampling->sampler, interrupt_signal());
+        settle_interrupt(sampling->run);
+    }
 }
 
 static void tell_outcome(struct run_state *run, const struct sampler_outcome *outcome)
@@ -167,16 +177,6 @@ static void tell_outcome(struct run_state *run, const struct sampler_outcome *ou
     }
 }
 
-/* Once sampling is over, Ctrl-C is a new wish; the screen needs the old one gone. */
-static void reset_interrupt(struct run_state *run)
-{
-    if (run->options->verb == VERB_VIEW && interrupt_signal() && interrupt_signal() != SIGINT)
-        run->quit = true;
-    interrupt_forget();
-    if (run->options->verb != VERB_VIEW)
-        signal(SIGINT, SIG_DFL);
-}
-
 bool sampling_run(struct run_state *run)
 {
     const struct options *options = run->options;
@@ -191,14 +191,16 @@ bool sampling_run(struct run_state *run)
         gather(&sampling);
     if (started)
         drain(&sampling);
-    if (started && options->sampling.command)
-        see_command_out(&sampling);
 
     const bool recorded = sampling.recorder && finish_recording(&sampling, &run->error);
+    if (started && options->sampling.command)
+        see_command_out(&sampling);
     if (sampling.sampler)
-        sampler_close(sampling.sampler, started, &outcome);
+        sampler_close(sampling.sampler, &outcome);
     tell_outcome(run, &outcome);
-    reset_interrupt(run);
+    settle_interrupt(run);
+    if (options->verb != VERB_VIEW)
+        signal(SIGINT, SIG_DFL);
     if (started && recorded && options->verb == VERB_RECORD && !records_to_stdout(options))
         message(_("recorded in %s"), sampling.path);
     feed_free(sampling.feed);

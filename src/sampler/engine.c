@@ -147,7 +147,7 @@ static bool reach_further(const struct engine *engine, struct task *task,
     return first || !quarry->caution.watched_enough;
 }
 
-void engine_drain(struct survey *survey, struct task *task)
+static void drain_ring(struct survey *survey, struct task *task)
 {
     struct quarry *quarry = &task->quarry;
     struct snapshot snapshot;
@@ -167,6 +167,13 @@ void engine_drain(struct survey *survey, struct task *task)
     notes_count(&survey->raw->notes, NOTE_LOST_SAMPLES, quarry->ring.lost);
     quarry->overflowed |= quarry->ring.lost > 0;
     quarry->ring.lost = 0;
+}
+
+/* The event is left behind with the old thread if another one made the exec. */
+void engine_note_exec(struct survey *survey, struct task *task)
+{
+    drain_ring(survey, task);
+    ring_close(&task->quarry.ring);
 }
 
 static void renew_period(struct survey *survey, struct quarry *quarry)
@@ -200,7 +207,7 @@ void engine_settle(struct survey *survey, struct task *task)
     const int64_t shortage = survey->engine->short_of_rings_at;
     const bool wanted = shortage && survey->ticked_at - shortage < RING_RETRY;
 
-    engine_drain(survey, task);
+    drain_ring(survey, task);
     if (!ring_is_open(&quarry->ring))
         return;
     if (survey->ticked_at - task->moved_at > RING_IDLE_LIMIT) {
@@ -262,7 +269,7 @@ void engine_visit(struct survey *survey, struct task *task)
     const struct quarry *quarry = &task->quarry;
     const bool running = task->activity == ACTIVITY_RUNNING;
 
-    engine_drain(survey, task);
+    drain_ring(survey, task);
     if (engine->has_perf && task->seen_at >= quarry->too_deep_until) {
         tend_ring(survey, task);
         if (ring_is_open(&quarry->ring))

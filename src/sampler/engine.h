@@ -53,8 +53,8 @@ void engine_visit(struct survey *survey, struct task *task);
 /* For a thread that was found asleep in task->call. */
 void engine_note_sleep(const struct engine *engine, struct task *task);
 
-/* Unwinds the samples that are waiting in the thread's ring. */
-void engine_drain(struct survey *survey, struct task *task);
+/* Call it before the thread's old mappings are forgotten. */
+void engine_note_exec(struct survey *survey, struct task *task);
 
 void engine_take_report(struct survey *survey, struct task *task,
                         const struct tracer_report *report);

@@ -186,13 +186,17 @@ bool helper_take(struct helper *helper, struct tracer_report *report)
     }
 }
 
-void helper_await_command(struct helper *helper)
+bool helper_await_command(struct helper *helper, int interruption)
 {
+    struct pollfd waits[] = {{.fd = helper->reports, .events = POLLIN},
+                             {.fd = interruption, .events = POLLIN}};
     struct tracer_report report;
 
-    /* A command that was never released ends when its gate closes. */
-    shutdown(helper->gate, SHUT_WR);
-    while (helper->command && helper->command_status == -1 && !helper->lost)
-        if (!helper_take(helper, &report) && helper->command_status == -1)
-            poll(&(struct pollfd){.fd = helper->reports, .events = POLLIN}, 1, -1);
+    while (helper->command && helper->command_status == -1 && !helper->lost) {
+        if (poll(waits, COUNT_OF(waits), -1) > 0 && waits[1].revents)
+            return false;
+        while (helper_take(helper, &report))
+            continue;
+    }
+    return true;
 }

@@ -35,6 +35,7 @@ static inline bool helper_is_reporting(const struct helper *helper)
     return helper->inbox.length > helper->taken;
 }
 
-void helper_await_command(struct helper *helper);
+/* False if `interruption` became readable first. */
+bool helper_await_command(struct helper *helper, int interruption);
 
 #endif

@@ -7,10 +7,15 @@
 /* A thread that has been off a CPU for this long is resting, and not looked at in every tick. */
 #define LONG_SLEEP (100 * NS_PER_MS)
 #define LONG_QUEUE (30 * NS_PER_MS)
+
+/* Reading the process's clock walks all its threads, so each of them puts the next reading off. */
+#define CLOCK_REST_PER_THREAD (40 * NS_PER_US)
+
 #define FEWEST_STRAYS (20 * NS_PER_MS)
 
 enum {
-    RESTING_PER_TICK = 16,
+    FEW_THREADS = 32, /* are all looked at in every tick */
+    RESTING_PER_TICK = 4,
     SWEEP_REST = 50, /* times a sweep's cost, before the next */
 };
 
@@ -39,6 +44,13 @@ struct task *process_find(const struct process *process, pid_t tid)
     return find_among(process->tasks.items, process->tasks.count, tid);
 }
 
+static void activate(struct process *process, struct task *task)
+{
+    if (!task->is_active)
+        ARRAY_PUSH(&process->active, task);
+    task->is_active = true;
+}
+
 static void find_new_threads(struct survey *survey, struct process *process, bool born)
 {
     const uint32_t known = process->tasks.count;
@@ -50,8 +62,10 @@ static void find_new_threads(struct survey *survey, struct process *process, boo
         if (find_among(process->tasks.items, known, tid))
             continue;
         struct task *task = task_new(survey, process, tid, born);
-        if (task)
-            ARRAY_PUSH(&process->tasks, task);
+        if (!task)
+            continue;
+        ARRAY_PUSH(&process->tasks, task);
+        activate(process, task);
     }
     if (process->tasks.count > known)
         ARRAY_SORT(&process->tasks, compare_tasks, NULL);
@@ -105,6 +119,7 @@ void process_free(struct process *process)
     for (uint32_t i = 0; i < process->tasks.count; i++)
         task_free(process->tasks.items[i]);
     ARRAY_FREE(&process->tasks);
+    ARRAY_FREE(&process->active);
     if (process->space)
         space_close(process->space);
     free(process);
@@ -128,24 +143,43 @@ static bool is_resting(const struct task *task)
 
 static void visit_once(struct survey *survey, struct task *task, int64_t tick)
 {
-    if (task->visited_in != tick && task->activity != ACTIVITY_ENDED) {
-        task->visited_in = tick;
-        task_visit(survey, task);
-    }
+    struct process *process = task->process;
+
+    if (task->visited_in == tick || task->activity == ACTIVITY_ENDED)
+        return;
+    task->visited_in = tick;
+    process->running -= task->activity == ACTIVITY_RUNNING;
+    task_visit(survey, task);
+    process->running += task->activity == ACTIVITY_RUNNING;
+    if (!is_resting(task))
+        activate(process, task);
 }
 
 static void visit_active(struct survey *survey, struct process *process, int64_t tick)
 {
     const uint32_t count = process->tasks.count;
 
-    for (uint32_t i = 0; i < count; i++) {
-        struct task *task = process->tasks.items[i];
-        if (!is_resting(task))
-            visit_once(survey, task, tick);
-        survey->engine->running += task->activity == ACTIVITY_RUNNING;
-    }
-    for (uint32_t i = 0; i < MIN(count, RESTING_PER_TICK); i++)
+    for (uint32_t i = 0; i < process->active.count; i++)
+        visit_once(survey, process->active.items[i], tick);
+    for (uint32_t i = 0; i < (count <= FEW_THREADS ? count : RESTING_PER_TICK); i++)
         visit_once(survey, process->tasks.items[process->cursor++ % count], tick);
+}
+
+/* Leaves only the threads that need a look in the next tick. True if one has ended. */
+static bool prune_active(struct process *process)
+{
+    uint32_t kept = 0;
+    bool ended = false;
+
+    for (uint32_t i = 0; i < process->active.count; i++) {
+        struct task *task = process->active.items[i];
+        ended |= task->activity == ACTIVITY_ENDED;
+        task->is_active = task->activity != ACTIVITY_ENDED && !is_resting(task);
+        if (task->is_active)
+            process->active.items[kept++] = task;
+    }
+    process->active.count = kept;
+    return ended;
 }
 
 /* Looks for who used the CPU time up to `clock`. What nobody used was a thread that is gone. */
@@ -161,7 +195,9 @@ static void sweep(struct survey *survey, struct process *process, int64_t clock,
         process->strays.unpaid += clock - process->explained;
         process->explained = clock;
     }
-    process->next_sweep = tick + MIN(LONG_SLEEP, SWEEP_REST * (pace_own_cpu_time() - began));
+
+    const int64_t rest = MIN(LONG_SLEEP, SWEEP_REST * (pace_own_cpu_time() - began));
+    process->next_check = MAX(process->next_check, tick + rest);
 }
 
 static void bury_ended(struct survey *survey, struct process *process)
@@ -177,10 +213,15 @@ static void bury_ended(struct survey *survey, struct process *process)
             process->tasks.items[kept++] = task;
         }
     }
-    if (kept == process->tasks.count)
-        return;
     process->tasks.count = kept;
     find_new_threads(survey, process, true);
+}
+
+static int64_t clock_rest(const struct process *process)
+{
+    const int64_t rest = process->tasks.count * CLOCK_REST_PER_THREAD;
+
+    return MIN(LONG_SLEEP, process->active.count ? rest : 2 * rest);
 }
 
 /*
@@ -190,15 +231,20 @@ static void bury_ended(struct survey *survey, struct process *process)
 void process_visit(struct survey *survey, struct process *process, bool thorough)
 {
     const int64_t tick = survey_now(survey);
-    const int64_t clock = process_cpu_time(process) - process->clock_start;
+    const bool checking = thorough || tick >= process->next_check;
+    const int64_t reading = checking ? process_cpu_time(process) : 0;
+    const int64_t clock = reading - process->clock_start;
 
+    if (checking)
+        process->next_check = tick + clock_rest(process);
     if (procfs_count_threads(process->pid) != process->listed)
         find_new_threads(survey, process, true);
     visit_active(survey, process, tick);
-    if (thorough || clock <= -process->clock_start ||
-        (clock > process->explained && tick >= process->next_sweep))
+    if (checking && (thorough || reading == 0 || clock > process->explained))
         sweep(survey, process, clock, tick);
-    bury_ended(survey, process);
+    if (prune_active(process))
+        bury_ended(survey, process);
+    survey->engine->running += process->running;
 }
 
 void process_pay_strays(struct survey *survey, struct strays *strays, thread_id parent, bool final)

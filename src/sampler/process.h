@@ -15,10 +15,12 @@ struct process {
     string_id name;
     thread_id first_thread;
     struct space *space;
-    ARRAY(struct task *) tasks; /* by tid; none once the process has ended */
-    uint32_t listed;            /* the threads that /proc shows, with an exited leader */
-    uint32_t cursor;            /* among the threads that are looked at in turn */
-    int64_t next_sweep;
+    ARRAY(struct task *) tasks;  /* by tid; none once the process has ended */
+    ARRAY(struct task *) active; /* those that are looked at in every tick */
+    unsigned running;
+    uint32_t listed;    /* the threads that /proc shows, with an exited leader */
+    uint32_t cursor;    /* among the threads that are looked at in turn */
+    int64_t next_check; /* of the clock */
 
     clockid_t clock;
     int64_t clock_start; /* its reading when sampling began */

@@ -91,7 +91,7 @@ struct sampler *sampler_open(const struct sampler_options *options, struct error
     }
     if (prepare(sampler, error))
         return sampler;
-    sampler_close(sampler, true, &(struct sampler_outcome){0});
+    sampler_close(sampler, &(struct sampler_outcome){0});
     return NULL;
 }
 
@@ -172,17 +172,27 @@ void sampler_signal_command(struct sampler *sampler, int signal)
         helper_ask(&sampler->helper, &(struct tracer_request){.signal = signal});
 }
 
-void sampler_close(struct sampler *sampler, bool wait_for_command, struct sampler_outcome *outcome)
+static void join_threads(struct sampler *sampler)
+{
+    if (!sampler->collecting)
+        return;
+    sampler_stop(sampler);
+    pthread_join(sampler->collector_thread, NULL);
+    pthread_join(sampler->publisher_thread, NULL);
+    sampler->collecting = false;
+}
+
+bool sampler_await_command(struct sampler *sampler, int interruption)
+{
+    join_threads(sampler);
+    return helper_await_command(&sampler->helper, interruption);
+}
+
+void sampler_close(struct sampler *sampler, struct sampler_outcome *outcome)
 {
     struct collector *collector = &sampler->collector;
 
-    if (sampler->collecting) {
-        sampler_stop(sampler);
-        pthread_join(sampler->collector_thread, NULL);
-        pthread_join(sampler->publisher_thread, NULL);
-    }
-    if (wait_for_command)
-        helper_await_command(&sampler->helper);
+    join_threads(sampler);
     *outcome = (struct sampler_outcome){.target_ended = collector->target_ended,
                                         .command_status = sampler->helper.command_status};
     if (sampler->helper.lost)

@@ -52,7 +52,10 @@ struct sampler_outcome {
     struct error failure; /* why sampling ended early, if it did */
 };
 
-/* Stops, lets go of the target and frees the sampler; waits for a launched command if asked. */
-void sampler_close(struct sampler *sampler, bool wait_for_command, struct sampler_outcome *outcome);
+/* Stops, and waits for a launched command to end. False if `interruption` is readable first. */
+bool sampler_await_command(struct sampler *sampler, int interruption);
+
+/* Stops, lets go of the target and frees the sampler. A command that was never let run ends. */
+void sampler_close(struct sampler *sampler, struct sampler_outcome *outcome);
 
 #endif

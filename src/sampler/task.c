@@ -40,7 +40,8 @@ struct task *task_new(struct survey *survey, struct process *process, pid_t tid,
     task->id = (struct task_id){process->pid, tid};
     task->process = process;
     task->call.number = -1;
-    task->found_at = task->seen_at = task->moved_at = born ? survey_now(survey) : 0;
+    task->seen_at = task->moved_at = born ? survey_now(survey) : 0;
+    task->found_at = born ? task->seen_at : -RENAME_INTERVAL;
     keep_schedstat_open(survey, task);
     if (!procfs_schedstat(task->id, task->schedstat, &task->counters) ||
         !procfs_stat(task->id, &task->stat) || procfs_has_ended(&task->stat)) {
@@ -123,7 +124,7 @@ static bool read_stat(struct survey *survey, struct task *task)
     if (strcmp(stat.name, task->stat.name) != 0)
         take_name(survey, task, stat.name);
     if (stat.image != task->stat.image && !procfs_has_ended(&stat)) {
-        engine_drain(survey, task);
+        engine_note_exec(survey, task);
         space_refresh(task->process->space, task->id.tid);
         task->reach = (struct reach){0};
     }

@@ -29,6 +29,7 @@ struct task {
     struct system_call call; /* of its last sleep */
     context_id context;      /* likewise */
 
+    bool is_active;     /* in the process's list */
     int64_t visited_in; /* the time of that tick */
     int64_t found_at, named_at;
     struct switches switches; /* at the last settlement */
