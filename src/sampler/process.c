@@ -237,6 +237,8 @@ void process_visit(struct survey *survey, struct process *process, bool thorough
 
     if (checking)
         process->next_check = tick + clock_rest(process);
+    else if (process->active.count == 0)
+        return;
     if (procfs_count_threads(process->pid) != process->listed)
         find_new_threads(survey, process, true);
     visit_active(survey, process, tick);
