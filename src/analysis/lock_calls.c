@@ -15,10 +15,12 @@ static void count_threads(struct lock_calls *calls, const struct analysis *analy
     const bool *chosen = analysis->selection.threads[SIDE_NOW];
 
     for (thread_id thread = 0; thread < profile->locks.lifetimes.count; thread++) {
-        if (!chosen[thread] || profile->locks.lifetimes.items[thread] == 0)
+        const struct lifetime lifetime = profile->locks.lifetimes.items[thread];
+        if (!chosen[thread] || lifetime.elapsed == 0)
             continue;
-        calls->threads++;
-        locks_add_amount(&calls->lifetimes, profile->locks.lifetimes.items[thread]);
+        locks_add_amount(&calls->threads, 1);
+        locks_add_amount(&calls->threads, lifetime.reuses);
+        locks_add_amount(&calls->lifetimes, lifetime.elapsed);
     }
     for (sample_id id = 0; cpu != NO_INDEX && id < profile->samples.count; id++)
         if (chosen[profile->samples.items[id].thread])
@@ -29,14 +31,16 @@ static void add_count(struct lock_calls *calls, const struct lock_tables *locks,
                       const struct lock_count *count, struct lives *lives)
 {
     const enum lock_role role = lock_functions[count->function].role;
-    const int64_t lifetime =
-        count->thread < locks->lifetimes.count ? locks->lifetimes.items[count->thread] : 0;
+    const struct lifetime lifetime = count->thread < locks->lifetimes.count
+                                         ? locks->lifetimes.items[count->thread]
+                                         : (struct lifetime){0};
     const int64_t succeeded = count->figures.calls - count->figures.failed;
 
     locks_add_figures(&calls->functions[count->function], &count->figures);
-    if (lifetime)
+    if (lifetime.elapsed)
         calls->lifetime_shares[count->function] +=
-            (double)count->figures.wait / (double)lifetime / (double)calls->threads;
+            (double)count->figures.wait / (double)lifetime.elapsed * (1 + (double)lifetime.reuses) /
+            (double)calls->threads;
     lives->used = true;
     if (succeeded > 0 && (role == ROLE_INIT || role == ROLE_DESTROY))
         locks_add_amount(role == ROLE_INIT ? &lives->begun : &lives->ended, succeeded);

@@ -41,11 +41,14 @@ static void tell_count(const struct teller *teller, const struct lock_count *cou
          COUNT_OF(values));
 }
 
-static void tell_time(const struct teller *teller, const char *kind, thread_id thread, int64_t time)
+static void tell_time(const struct teller *teller, const char *kind, thread_id thread,
+                      struct lifetime time)
 {
-    if (time)
-        tell(teller, (struct fact){kind, .thread = thread},
-             &(struct fact_value){"elapsed", .number = time}, 1);
+    struct fact_value values[] = {{"elapsed", .number = time.elapsed},
+                                  {"reuses", .number = time.reuses}};
+
+    if (time.elapsed)
+        tell(teller, (struct fact){kind, .thread = thread}, values, COUNT_OF(values));
 }
 
 static void tell_link(const struct teller *teller, const struct deadlock_link *link)
@@ -65,7 +68,7 @@ void lock_facts_tell(const struct profile *profile, fact_listener *hear, void *l
     const struct teller teller = {profile, hear, listener};
     const struct lock_tables *locks = &profile->locks;
 
-    tell_time(&teller, FACT_REAL_TIME, NO_THREAD, locks->real_time);
+    tell_time(&teller, FACT_REAL_TIME, NO_THREAD, (struct lifetime){.elapsed = locks->real_time});
     for (thread_id thread = 0; thread < locks->lifetimes.count; thread++)
         tell_time(&teller, FACT_LIFETIME, thread, locks->lifetimes.items[thread]);
     for (uint32_t row = 0; row < locks->counts.count; row++)
@@ -117,7 +120,8 @@ bool lock_facts_take(struct profile *profile, const struct fact *fact)
     if (strcmp(fact->kind, FACT_CALLS) == 0)
         return take_count(profile, fact);
     if (strcmp(fact->kind, FACT_LIFETIME) == 0)
-        locks_add_lifetime(&profile->locks, fact->thread, amount(fact, "elapsed"));
+        locks_add_lifetime(&profile->locks, fact->thread,
+                           (struct lifetime){amount(fact, "elapsed"), amount(fact, "reuses")});
     else if (strcmp(fact->kind, FACT_REAL_TIME) == 0)
         locks_add_amount(&profile->locks.real_time, amount(fact, "elapsed"));
     else if (strcmp(fact->kind, FACT_DEADLOCK) == 0)

@@ -80,10 +80,11 @@ void locks_add_count(struct lock_tables *locks, const struct lock_count *count)
     ARRAY_PUSH(&locks->counts, *count);
 }
 
-void locks_add_lifetime(struct lock_tables *locks, thread_id thread, int64_t lifetime)
+void locks_add_lifetime(struct lock_tables *locks, thread_id thread, struct lifetime lifetime)
 {
     ARRAY_EXTEND(&locks->lifetimes, (size_t)thread + 1);
-    locks_add_amount(&locks->lifetimes.items[thread], lifetime);
+    locks_add_amount(&locks->lifetimes.items[thread].elapsed, lifetime.elapsed);
+    locks_add_amount(&locks->lifetimes.items[thread].reuses, lifetime.reuses);
 }
 
 void locks_add_deadlock(struct lock_tables *locks, const struct deadlock_link *link)
@@ -144,7 +145,7 @@ static void merge_counts(struct merger *merger)
         locks_add_count(into, &count);
     }
     for (thread_id thread = 0; thread < from->lifetimes.count; thread++)
-        if (from->lifetimes.items[thread])
+        if (from->lifetimes.items[thread].elapsed)
             locks_add_lifetime(into, merger_thread(merger, thread), from->lifetimes.items[thread]);
     if (!merger->as_base)
         locks_add_amount(&into->real_time, from->real_time);

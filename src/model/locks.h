@@ -43,6 +43,11 @@ struct deadlock_link {
     bool ended; /* another thread came and opened the lock, so that it was none after all */
 };
 
+struct lifetime {
+    int64_t elapsed;
+    int64_t reuses; /* the later threads that got the same tid, and so the same row */
+};
+
 struct deadlock {
     uint32_t first, count; /* of its links */
 };
@@ -50,8 +55,8 @@ struct deadlock {
 struct lock_tables {
     ARRAY(struct lock) rows; /* row NO_LOCK is blank */
     ARRAY(struct lock_count) counts;
-    ARRAY(int64_t) lifetimes; /* by thread, of those whose calls were counted */
-    int64_t real_time;        /* for how long calls were counted */
+    ARRAY(struct lifetime) lifetimes; /* by thread, of those whose calls were counted */
+    int64_t real_time;                /* for how long calls were counted */
     ARRAY(struct deadlock_link) deadlocks;
     struct hash_index index, count_index, deadlock_index;
 };
@@ -66,7 +71,7 @@ void locks_clear(struct lock_tables *locks);
 lock_id locks_intern(struct lock_tables *locks, const struct lock *lock);
 
 void locks_add_count(struct lock_tables *locks, const struct lock_count *count);
-void locks_add_lifetime(struct lock_tables *locks, thread_id thread, int64_t lifetime);
+void locks_add_lifetime(struct lock_tables *locks, thread_id thread, struct lifetime lifetime);
 void locks_add_deadlock(struct lock_tables *locks, const struct deadlock_link *link);
 
 /*

@@ -117,8 +117,7 @@ struct counted_module {
 
 struct counters {
     uint64_t magic;
-    _Alignas(CACHE_LINE) _Atomic uint32_t last_thread;
-    _Atomic uint32_t last_module, last_tally;
+    _Atomic uint32_t last_thread, last_module, last_tally;
     struct counted_tally shared[COUNTERS_STRIPES][COUNTED_FUNCTION_COUNT];
     struct counted_module modules[COUNTERS_MODULES];
     struct counted_thread threads[COUNTERS_THREADS];

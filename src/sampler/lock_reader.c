@@ -47,6 +47,7 @@ struct lock_reader {
     struct lock_figures shared[COUNTED_FUNCTION_COUNT];
     struct map thread_of_id, newest_process; /* by pid and tid; by pid */
     uint32_t threads_known;                  /* of the profile's */
+    ARRAY(bool) lived;                       /* by thread of the profile */
     ARRAY(struct binary *) binaries;         /* NULL for a file that cannot be opened */
     struct map binary_of_path;
 };
@@ -73,6 +74,7 @@ void lock_reader_free(struct lock_reader *reader)
         if (reader->binaries.items[i])
             binary_free(reader->binaries.items[i]);
     ARRAY_FREE(&reader->binaries);
+    ARRAY_FREE(&reader->lived);
     ARRAY_FREE(&reader->threads);
     ARRAY_FREE(&reader->tallies);
     map_free(&reader->thread_of_id);
@@ -132,22 +134,36 @@ static int64_t end_of(const struct lock_reader *reader, const struct counted_thr
     return syscall(SYS_tgkill, row->pid, row->tid, 0) != 0 && errno == ESRCH ? reader->now : 0;
 }
 
+/* False only the first time that it is asked of a thread of the profile. */
+static bool has_lived(struct lock_reader *reader, thread_id thread)
+{
+    ARRAY_EXTEND(&reader->lived, (size_t)thread + 1);
+
+    const bool before = reader->lived.items[thread];
+    reader->lived.items[thread] = true;
+    return before;
+}
+
 static void read_thread(struct lock_reader *reader, uint32_t index)
 {
     const struct counted_thread *row = &reader->counters->threads[index];
     struct told_thread *told = &reader->threads.items[index];
     const int64_t began = MAX(row->began, 0), ended = end_of(reader, row);
+    struct lifetime lifetime = {0};
 
     if (told->thread == NO_THREAD) {
         told->thread =
             find_thread(reader, row, ended || reader->final || reader->now - began > MEETING_TIME);
+        if (told->thread == NO_THREAD)
+            return;
         told->until = began;
+        /* A process's first thread comes again with each exec, and is still the same. */
+        lifetime.reuses = has_lived(reader, told->thread) && row->process != index;
     }
-    if (told->thread == NO_THREAD)
-        return;
 
     const int64_t until = MAX(told->until, ended ? MIN(ended, reader->now) : reader->now);
-    locks_add_lifetime(&reader->profile->locks, told->thread, until - told->until);
+    lifetime.elapsed = until - told->until;
+    locks_add_lifetime(&reader->profile->locks, told->thread, lifetime);
     told->until = until;
     told->has_ended = ended != 0;
     reader->first = reader->first ? MIN(reader->first, began) : began;

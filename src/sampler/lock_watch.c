@@ -3,11 +3,14 @@
 #include "base/map.h"
 #include "sampler/family.h"
 
+#include <sys/param.h>
+
 /* A mutex may serve as a gate that another thread opens, so a cycle must last. */
 #define DEADLOCK_AGE (200 * NS_PER_MS)
 
 void lock_watch_free(struct lock_watch *watch)
 {
+    ARRAY_FREE(&watch->path);
     ARRAY_FREE(&watch->evidence);
 }
 
@@ -148,30 +151,30 @@ static bool is_stuck(const struct survey *survey, const struct task *task)
 }
 
 /* The owners were read one by one, so they form a cycle only if none of them has run meanwhile. */
-static bool stands_still(const struct task *first)
+static bool stands_still(struct task *const *cycle, uint32_t length)
 {
-    const struct task *task = first;
     struct schedstat counters;
 
-    do {
-        if (!procfs_schedstat(task->id, task->schedstat, &counters) ||
-            counters.arrivals != task->counters.arrivals)
+    for (uint32_t i = 0; i < length; i++)
+        if (!procfs_schedstat(cycle[i]->id, cycle[i]->schedstat, &counters) ||
+            counters.arrivals != cycle[i]->counters.arrivals)
             return false;
-    } while ((task = task->lock.holder) != first);
     return true;
 }
 
-static void announce(struct lock_watch *watch, struct survey *survey, struct task *member)
+static void announce(struct lock_watch *watch, struct survey *survey, struct task *const *cycle,
+                     uint32_t length)
 {
-    struct task *first = member;
-    int64_t since = member->lock.held_since;
+    uint32_t first = 0;
+    int64_t since = 0;
 
-    for (struct task *task = member->lock.holder; task != member; task = task->lock.holder) {
-        first = task->id.tid < first->id.tid ? task : first;
-        since = task->lock.held_since > since ? task->lock.held_since : since;
+    for (uint32_t i = 0; i < length; i++) {
+        first = cycle[i]->id.tid < cycle[first]->id.tid ? i : first;
+        since = MAX(since, cycle[i]->lock.held_since);
     }
-    for (struct task *task = first; !task->lock.is_deadlocked; task = task->lock.holder) {
-        const struct deadlock_link link = {first->id.tid, since, task->thread, task->stack,
+    for (uint32_t i = 0; i < length; i++) {
+        struct task *task = cycle[(first + i) % length];
+        const struct deadlock_link link = {cycle[first]->id.tid, since, task->thread, task->stack,
                                            .wants = task->lock.lock};
         locks_add_deadlock(&survey->raw->locks, &link);
         ARRAY_PUSH(&watch->evidence,
@@ -180,16 +183,20 @@ static void announce(struct lock_watch *watch, struct survey *survey, struct tas
     }
 }
 
-/* Each thread waits for at most one other, so a tick's walks need never cross. */
-static void seek_cycle(struct lock_watch *watch, struct survey *survey, struct task *task,
-                       uint64_t first_walk)
+/* Each thread waits for at most one other, so no thread need be passed twice in a tick. */
+static void seek_cycle(struct lock_watch *watch, struct survey *survey, struct task *task)
 {
-    const uint64_t walk = ++watch->walks;
-
-    for (; is_stuck(survey, task) && task->lock.walk < first_walk; task = task->lock.holder)
-        task->lock.walk = walk;
-    if (task->lock.walk == walk && stands_still(task))
-        announce(watch, survey, task);
+    watch->path.count = 0;
+    for (; is_stuck(survey, task) && task->lock.passed_in != watch->tick;
+         task = task->lock.holder) {
+        task->lock.passed_in = watch->tick;
+        ARRAY_PUSH(&watch->path, task);
+    }
+    for (uint32_t start = 0; start < watch->path.count; start++) {
+        struct task *const *cycle = &watch->path.items[start];
+        if (cycle[0] == task && stands_still(cycle, watch->path.count - start))
+            announce(watch, survey, cycle, watch->path.count - start);
+    }
 }
 
 static bool has_opened(const struct family *family, const struct lock_evidence *evidence)
@@ -220,9 +227,9 @@ static void review(const struct lock_watch *watch, struct lock_tables *locks,
 
 void lock_watch_visit(struct lock_watch *watch, struct survey *survey, const struct family *family)
 {
-    const uint64_t first_walk = watch->walks + 1;
     struct map holders = {0};
 
+    watch->tick++;
     for (struct deadlock deadlock = {0}; locks_next_deadlock(&survey->raw->locks, &deadlock);)
         review(watch, &survey->raw->locks, family, deadlock);
     for (uint32_t member = 0; member < family->members.count; member++) {
@@ -233,7 +240,7 @@ void lock_watch_visit(struct lock_watch *watch, struct survey *survey, const str
     for (uint32_t member = 0; holders.entries.count && member < family->members.count; member++) {
         const struct process *process = family->members.items[member];
         for (uint32_t i = 0; i < process->tasks.count; i++)
-            seek_cycle(watch, survey, process->tasks.items[i], first_walk);
+            seek_cycle(watch, survey, process->tasks.items[i]);
     }
     map_free(&holders);
 }

@@ -17,7 +17,7 @@ struct lock_waiter {
     struct task *holder; /* good within one visit */
     pid_t holder_tid;
     int64_t held_since; /* when that thread was first seen in the way */
-    uint64_t walk;      /* the last search for a cycle that came by */
+    uint64_t passed_in; /* the last tick in which the search for cycles came by */
     bool is_deadlocked;
     pid_t inner_tid; /* its own number in its namespace, once needed */
 };
@@ -31,7 +31,8 @@ struct lock_evidence {
 
 /* A zeroed watch is ready. */
 struct lock_watch {
-    uint64_t walks;
+    uint64_t tick;
+    ARRAY(struct task *) path;
     ARRAY(struct lock_evidence) evidence; /* by link of the profile's deadlocks */
 };
 

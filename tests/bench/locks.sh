@@ -10,6 +10,7 @@ cores=$(nproc)
 many=$((cores < 2 ? 2 : cores > 256 ? 256 : cores))
 status=0
 
+# shellcheck disable=SC2317 # best calls it
 counted() { "$build/tprof" record --locks -o /dev/null -- "$program" "$@" 2>/dev/null; }
 
 # best COMMAND...: the least of five runs.

@@ -43,7 +43,7 @@ watch_until() {
     at_exit kill -KILL "$recorder"
     eventually recording_shows "$1"
     kill -TERM "$recorder"
-    wait "$recorder" || :
+    wait "$recorder" || fail "the recorder failed:" "$(<record.err)"
     locks_json scene.pb.gz
 }
 

@@ -409,6 +409,18 @@ static void old_conditions(void)
 #define old_conditions abort
 #endif
 
+/* In a pid namespace of its own, it has the kernel give each thread the same tid. */
+static void same_tid(void)
+{
+    TIMES (5) {
+        FILE *last = fopen("/proc/sys/kernel/ns_last_pid", "w");
+        EXPECT(last && fputs("1000", last) >= 0 && fclose(last) == 0, true);
+        OK(pthread_join(start(wait_once, &plain), NULL));
+        while (access("/proc/1001", F_OK) == 0)
+            usleep(1000);
+    }
+}
+
 static void linger(void)
 {
     lock_and_unlock(&plain, 123);
@@ -421,10 +433,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"each", each},     {"race", race},     {"block", block},   {"crash", crash},
-        {"leave", leave},   {"family", family}, {"cancel", cancel}, {"robust", robust},
-        {"relock", relock}, {"reuse", reuse},   {"flood", flood},   {"old", old_conditions},
-        {"linger", linger},
+        {"each", each},     {"race", race},         {"block", block},   {"crash", crash},
+        {"leave", leave},   {"family", family},     {"cancel", cancel}, {"robust", robust},
+        {"relock", relock}, {"reuse", reuse},       {"flood", flood},   {"old", old_conditions},
+        {"linger", linger}, {"same_tid", same_tid},
     };
 
     for (size_t scene = 0; argc == 2 && scene < sizeof scenes / sizeof *scenes; scene++)
