@@ -5,6 +5,12 @@
 #include "base/span.h"
 #include "sampler/snapshot.h"
 
+/* Part of the path of glibc's dynamic loader. */
+#define ARCH_LOADER "ld-linux-x86-64"
+
+/* Where the tid is in glibc's descriptor of a thread, which begins with its own address. */
+enum { ARCH_THREAD_TID = 0x2d0 };
+
 /* Registers by their DWARF numbers. */
 enum arch_register {
     ARCH_RAX,

@@ -2,6 +2,7 @@
 
 #include "base/i18n.h"
 #include "base/units.h"
+#include "sampler/arch.h"
 #include "symbols/image.h"
 
 #include <errno.h>
@@ -75,7 +76,7 @@ static bool has_glibc_loader(const struct image *image, const GElf_Phdr *interpr
     struct buffer path = {0};
 
     image_load(image, interpreter->p_vaddr, interpreter->p_filesz, &path);
-    const bool is_glibc = strstr(buffer_text(&path), "ld-linux-x86-64") != NULL;
+    const bool is_glibc = strstr(buffer_text(&path), ARCH_LOADER) != NULL;
     buffer_free(&path);
     return is_glibc;
 }

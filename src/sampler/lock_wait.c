@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-/* Facts of glibc on x86-64 that its headers do not give. */
+/* Facts of glibc's locks that its headers do not give. */
 enum {
     MUTEX_TYPES = 3,
     MUTEX_ROBUST = 16,
@@ -17,13 +17,12 @@ enum {
     MUTEX_KIND_BITS = 0x3f3,
     MUTEX_CONTENDED = 2,
     MUTEX_STATE_BITS = 0x7ffff, /* below a priority ceiling */
-    RWLOCK_FUTEXES = 8,         /* where the two that most waits are on begin */
+    RWLOCK_FUTEXES = offsetof(pthread_rwlock_t, __data.__wrphase_futex), /* the first of two */
     RWLOCK_FUTEX_BITS = 3,
     CONDITION_FUTEXES = 40,     /* up to glibc 2.40 */
     NEW_CONDITION_FUTEXES = 32, /* since */
     CONDITION_WAITER = 8,       /* what each adds to the word before the futexes */
     SEMAPHORE_SHARED = 128,
-    THREAD_TID = 0x2d0, /* in a thread's descriptor, which begins with its own address */
 };
 
 enum { LOCK_PI2 = 13, TID_LIMIT = 1 << 22, TELLING_FRAMES = 6 };
@@ -153,8 +152,8 @@ static bool is_thread(const struct futex_call *call)
     uint64_t self;
 
     return call->expected > 0 && call->expected < TID_LIMIT &&
-           read_memory(call->tid, call->word - THREAD_TID, &self, sizeof self) &&
-           self == call->word - THREAD_TID;
+           read_memory(call->tid, call->word - ARCH_THREAD_TID, &self, sizeof self) &&
+           self == call->word - ARCH_THREAD_TID;
 }
 
 /* For a stripped program, and for functions that a tail call has taken off the stack. */
