@@ -209,7 +209,7 @@ static uint32_t end_of_life(const struct task *task, uint32_t first, string_id *
     return task->events.count;
 }
 
-static void replay_task(struct replay *replay, struct task *task, task_id id)
+static bool replay_task(struct replay *replay, struct task *task, task_id id)
 {
     uint32_t next = 0;
 
@@ -229,6 +229,7 @@ static void replay_task(struct replay *replay, struct task *task, task_id id)
     }
     ARRAY_FREE(&task->events);
     ARRAY_FREE(&task->calls);
+    return timeline_flush(replay->timeline, replay->thread);
 }
 
 static void note_gaps(struct import *import, const struct tasks *tasks)
@@ -251,16 +252,16 @@ static void note_gaps(struct import *import, const struct tasks *tasks)
 bool scheduler_replay(struct import *import, struct tasks *tasks, const char *unit)
 {
     struct replay replay = {import->profile, timeline_new(import, unit), .tasks = tasks};
+    bool sound = true;
 
-    for (task_id id = 0; id < tasks->rows.count; id++) {
+    for (task_id id = 0; sound && id < tasks->rows.count; id++) {
         struct task *task = &tasks->rows.items[id];
         if (task->events.count > 0 || task->calls.count > 0)
-            replay_task(&replay, task, id);
+            sound = replay_task(&replay, task, id);
     }
     note_gaps(import, tasks);
-
-    const bool finished = timeline_finish(replay.timeline);
+    sound = sound && timeline_finish(replay.timeline);
     timeline_free(replay.timeline);
     ARRAY_FREE(&replay.held);
-    return finished;
+    return sound;
 }

@@ -385,7 +385,7 @@ static bool add_metrics(struct timeline *timeline)
     return timeline->wall != NO_INDEX && timeline->cpu != NO_INDEX && timeline->offcpu != NO_INDEX;
 }
 
-bool timeline_finish(struct timeline *timeline)
+static bool prepare(struct timeline *timeline)
 {
     struct import *import = timeline->import;
 
@@ -396,6 +396,19 @@ bool timeline_finish(struct timeline *timeline)
         return FAIL(import->error, _("%s: the trace has more than %d metrics"),
                     input_name(import->input), MAX_METRICS);
     ARRAY_EXTEND(&timeline->open_of_function, import->profile->functions.count);
+    return true;
+}
+
+bool timeline_flush(struct timeline *timeline, thread_id thread)
+{
+    return thread >= timeline->tracks.count ||
+           (prepare(timeline) && finish_track(timeline, thread));
+}
+
+bool timeline_finish(struct timeline *timeline)
+{
+    if (!prepare(timeline))
+        return false;
     for (thread_id thread = 0; thread < timeline->tracks.count; thread++)
         if (!finish_track(timeline, thread))
             return false;

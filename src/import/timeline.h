@@ -40,6 +40,12 @@ void timeline_state(struct timeline *timeline, thread_id thread, int64_t time, c
                     stack_id stack);
 
 /*
+ * Finishes one thread early, to free its events. That rules out a shift, so it is only for
+ * sources without negative times. False as for timeline_finish.
+ */
+bool timeline_flush(struct timeline *timeline, thread_id thread);
+
+/*
  * Adds the samples and slices to the profile, with the metric wall, and with cpu and offcpu too
  * where states were given. False, with the import's error set, past a limit.
  */
