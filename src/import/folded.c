@@ -226,11 +226,13 @@ static bool read_folded(struct import *import)
     reader.waker_border = string_pool_add(&reader.spellings, span_of("--"));
     for (struct span line; sound && input_line(import->input, &line);)
         sound = read_line(&reader, line);
-    settle_doubts(&reader);
+    if (sound && !input_failed(import->input))
+        settle_doubts(&reader);
 
     string_pool_free(&reader.spellings);
     string_pool_free(&reader.rests);
     ARRAY_FREE(&reader.frame_of_spelling);
+    ARRAY_FREE(&reader.doubtful);
     ARRAY_FREE(&reader.words);
     ARRAY_FREE(&reader.word_ids);
     prefixes_free(&reader.prefixes);

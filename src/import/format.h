@@ -13,7 +13,7 @@ enum {
     LIMIT_ENTITY_BYTES = 256,   /* the text that an XML entity stands for */
     LIMIT_ENTITY_EXPANSION = 4, /* of a document by its entities */
     /* Compressed data may grow to this size, and beyond it by this factor. */
-    LIMIT_EXPANDED_BYTES = 256 << 20,
+    LIMIT_EXPANDED_BYTES = 128 << 20,
     LIMIT_EXPANSION = 300,
 };
 
