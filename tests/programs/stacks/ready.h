@@ -1,0 +1,26 @@
+/* Each program says "ready" on standard error when it has got to where it stays. */
+#ifndef TPROF_TESTS_READY_H
+#define TPROF_TESTS_READY_H
+
+#include <sys/syscall.h>
+
+/* A frame of its own on the stack. Compile with -fno-optimize-sibling-calls. */
+#define FRAME __attribute__((noinline))
+#define INLINED inline __attribute__((always_inline))
+
+/* Makes no call, so that no sample finds the program in another function from here on. */
+static INLINED void say_ready(void)
+{
+    long result = SYS_write;
+
+    __asm__ volatile("syscall" : "+a"(result) : "D"(2), "S"("ready\n"), "d"(6) : "rcx", "r11", "memory");
+}
+
+static INLINED void spin(void)
+{
+    say_ready();
+    for (volatile int forever = 1; forever;)
+        continue;
+}
+
+#endif

@@ -1,0 +1,60 @@
+/* untabled MODE: stays in code that has no unwind tables, below main and outer. */
+#include "ready.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void frameless(void);
+void undescribed(void);
+
+__asm__(".text\n"
+        ".type frameless, @function\n"
+        "frameless: pause; jmp frameless\n"
+        ".size frameless, . - frameless\n"
+        ".type undescribed, @function\n"
+        "undescribed: push $0; push $0; push $0; 1: pause; jmp 1b\n"
+        ".size undescribed, . - undescribed\n");
+
+/* push %rbp; mov %rsp,%rbp; push $0; and then a loop, which also works by itself. */
+static const unsigned char with_frame[] = {0x55, 0x48, 0x89, 0xe5, 0x6a, 0, 0xf3, 0x90, 0xeb, 0xfc};
+enum { LOOP = 6 };
+
+static FRAME void run_generated(size_t entry)
+{
+    unsigned char *page =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    FILE *file = fopen("address", "w");
+    void (*function)(void);
+
+    if (page == MAP_FAILED || !file)
+        _exit(1);
+    memcpy(page, with_frame, sizeof with_frame);
+    fprintf(file, "%lx\n", (unsigned long)page);
+    fclose(file);
+    page += entry;
+    memcpy(&function, &page, sizeof function);
+    say_ready();
+    function();
+}
+
+static FRAME void outer(const char *mode)
+{
+    if (strcmp(mode, "generated") == 0)
+        run_generated(0);
+    if (strcmp(mode, "generated-frameless") == 0)
+        run_generated(LOOP);
+
+    const int is_frameless = strcmp(mode, "frameless") == 0;
+    say_ready();
+    if (is_frameless)
+        frameless();
+    undescribed();
+}
+
+int main(int argc, char **argv)
+{
+    outer(argc > 1 ? argv[1] : "");
+    return 0;
+}
