@@ -38,6 +38,7 @@ include src/demo/local.mk
 include tests/local.mk
 
 man_MANS = doc/tprof.1
+doc_DATA = NEWS
 
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(docdir)'
