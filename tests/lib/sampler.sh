@@ -11,6 +11,7 @@ needs_root() { ((EUID == 0)) || skip "it needs root"; }
 
 # From here on, tprof and its targets run as an ordinary user, who may not reach the build folder.
 become_ordinary() {
+    needs_sampler
     ((EUID == 0)) || return 0
     needs setpriv
     AS=(setpriv --reuid=65534 --regid=65534 --clear-groups)
