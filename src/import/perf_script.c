@@ -204,9 +204,11 @@ static bool read_other_line(struct reader *reader, struct span line)
         return true;
     if (is_header) {
         begin_sample(reader, line, header);
-    } else if (perf_line_frame(line, &frame) && (is_blank(line.data[0]) || frame.has_module)) {
+        return true;
+    }
+    if (perf_line_frame(line, &frame) && (is_blank(line.data[0]) || frame.has_module))
         return read_frame(reader, &frame);
-    } else if ((pending->depth > 0 || pending->has_location) && perf_line_source(line, &source)) {
+    if ((pending->depth > 0 || pending->has_location) && perf_line_source(line, &source)) {
         perf_frames_locate(reader->frames, &source);
     } else if (format_is_prompt(line)) {
         finish_sample(reader);
