@@ -87,6 +87,7 @@ void lock_watch_identify(struct survey *survey, struct task *task)
                               .name = profile_string(survey->raw, buffer_span(&name))};
     context.lock = waiter->lock = locks_intern(&survey->raw->locks, &lock);
     task->context = profile_context(survey->raw, &context);
+    task->process->has_lock_waiters |= lock_wait_has_holder(&waiter->wait);
     if (waiter->lock != before)
         waiter->holder_tid = 0;
     buffer_free(&name);
@@ -128,6 +129,8 @@ static void follow_holder(struct survey *survey, const struct family *family, st
     waiter->holder = NULL;
     if (!is_waiting(task) || !lock_wait_has_holder(&waiter->wait))
         return;
+
+    task->process->has_lock_waiters = true;
 
     uint32_t *known = map_slot(holders, waiter->lock);
     if (*known == NO_INDEX)
@@ -233,7 +236,10 @@ void lock_watch_visit(struct lock_watch *watch, struct survey *survey, const str
     for (struct deadlock deadlock = {0}; locks_next_deadlock(&survey->raw->locks, &deadlock);)
         review(watch, &survey->raw->locks, family, deadlock);
     for (uint32_t member = 0; member < family->members.count; member++) {
-        const struct process *process = family->members.items[member];
+        struct process *process = family->members.items[member];
+        if (!process->has_lock_waiters)
+            continue;
+        process->has_lock_waiters = false;
         for (uint32_t i = 0; i < process->tasks.count; i++)
             follow_holder(survey, family, process->tasks.items[i], &holders);
     }

@@ -16,7 +16,8 @@
 enum {
     FEW_THREADS = 32, /* are all looked at in every tick */
     RESTING_PER_TICK = 4,
-    SWEEP_REST = 50, /* times a sweep's cost, before the next */
+    MAX_BRIEF_THREADS = 500, /* keep their own rows; later ones share one */
+    SWEEP_REST = 50,         /* times a sweep's cost, before the next */
 };
 
 static int compare_tasks(const void *a, const void *b, void *context)
@@ -200,6 +201,21 @@ static void sweep(struct survey *survey, struct process *process, int64_t clock,
     process->next_check = MAX(process->next_check, tick + rest);
 }
 
+static thread_id thread_of_strays(struct survey *survey, struct strays *strays, thread_id parent)
+{
+    if (strays->thread == NO_THREAD) {
+        const struct thread *like = &survey->raw->threads.items[parent];
+        const struct thread row = {
+            .pid = like->pid,
+            .tid = NO_TASK,
+            .name = profile_string(survey->raw, span_of(NAME_STRAYS)),
+            .process_name = like->process_name,
+        };
+        strays->thread = profile_thread(survey->raw, &row);
+    }
+    return strays->thread;
+}
+
 static void bury_ended(struct survey *survey, struct process *process)
 {
     uint32_t kept = 0;
@@ -207,6 +223,9 @@ static void bury_ended(struct survey *survey, struct process *process)
     for (uint32_t i = 0; i < process->tasks.count; i++) {
         struct task *task = process->tasks.items[i];
         if (task->activity == ACTIVITY_ENDED) {
+            if (task->found_at > process->settled_at &&
+                ++process->brief_threads > MAX_BRIEF_THREADS)
+                task->thread = thread_of_strays(survey, &process->strays, process->first_thread);
             task_settle(survey, task, true);
             task_free(task);
         } else {
@@ -251,19 +270,11 @@ void process_visit(struct survey *survey, struct process *process, bool thorough
 
 void process_pay_strays(struct survey *survey, struct strays *strays, thread_id parent, bool final)
 {
-    if (strays->unpaid >= FEWEST_STRAYS && strays->thread == NO_THREAD) {
-        const struct thread *like = &survey->raw->threads.items[parent];
-        const struct thread row = {
-            .pid = like->pid,
-            .tid = NO_TASK,
-            .name = profile_string(survey->raw, span_of(NAME_STRAYS)),
-            .process_name = like->process_name,
-        };
-        strays->thread = profile_thread(survey->raw, &row);
-    }
-    if (strays->thread == NO_THREAD && !final)
+    const bool enough = strays->unpaid >= FEWEST_STRAYS || strays->thread != NO_THREAD;
+
+    if (!enough && !final)
         return;
-    ledger_add_stackless(survey->raw, strays->thread == NO_THREAD ? parent : strays->thread,
+    ledger_add_stackless(survey->raw, enough ? thread_of_strays(survey, strays, parent) : parent,
                          NAME_UNSAMPLED, strays->unpaid, survey->ticked_at);
     strays->unpaid = 0;
 }
@@ -273,4 +284,5 @@ void process_settle(struct survey *survey, struct process *process, bool final)
     for (uint32_t i = 0; i < process->tasks.count; i++)
         task_settle(survey, process->tasks.items[i], final);
     process_pay_strays(survey, &process->strays, process->first_thread, final);
+    process->settled_at = survey->ticked_at;
 }

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # the tests read the variables set here
 # For the sampler's tests. Source it after tap.sh.
 
 # The words that run a command as the test's user, and its copies of the programs.
