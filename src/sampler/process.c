@@ -45,6 +45,21 @@ struct task *process_find(const struct process *process, pid_t tid)
     return find_among(process->tasks.items, process->tasks.count, tid);
 }
 
+static thread_id thread_of_strays(struct survey *survey, struct strays *strays, thread_id parent)
+{
+    if (strays->thread == NO_THREAD) {
+        const struct thread *like = &survey->raw->threads.items[parent];
+        const struct thread row = {
+            .pid = like->pid,
+            .tid = NO_TASK,
+            .name = profile_string(survey->raw, span_of(NAME_STRAYS)),
+            .process_name = like->process_name,
+        };
+        strays->thread = profile_thread(survey->raw, &row);
+    }
+    return strays->thread;
+}
+
 static void activate(struct process *process, struct task *task)
 {
     if (!task->is_active)
@@ -65,6 +80,10 @@ static void find_new_threads(struct survey *survey, struct process *process, boo
         struct task *task = task_new(survey, process, tid, born);
         if (!task)
             continue;
+        if (process->brief_threads < MAX_BRIEF_THREADS)
+            task_take_own_row(survey, task);
+        else
+            task->thread = thread_of_strays(survey, &process->strays, process->first_thread);
         ARRAY_PUSH(&process->tasks, task);
         activate(process, task);
     }
@@ -201,21 +220,6 @@ static void sweep(struct survey *survey, struct process *process, int64_t clock,
     process->next_check = MAX(process->next_check, tick + rest);
 }
 
-static thread_id thread_of_strays(struct survey *survey, struct strays *strays, thread_id parent)
-{
-    if (strays->thread == NO_THREAD) {
-        const struct thread *like = &survey->raw->threads.items[parent];
-        const struct thread row = {
-            .pid = like->pid,
-            .tid = NO_TASK,
-            .name = profile_string(survey->raw, span_of(NAME_STRAYS)),
-            .process_name = like->process_name,
-        };
-        strays->thread = profile_thread(survey->raw, &row);
-    }
-    return strays->thread;
-}
-
 static void bury_ended(struct survey *survey, struct process *process)
 {
     uint32_t kept = 0;
@@ -223,9 +227,7 @@ static void bury_ended(struct survey *survey, struct process *process)
     for (uint32_t i = 0; i < process->tasks.count; i++) {
         struct task *task = process->tasks.items[i];
         if (task->activity == ACTIVITY_ENDED) {
-            if (task->found_at > process->settled_at &&
-                ++process->brief_threads > MAX_BRIEF_THREADS)
-                task->thread = thread_of_strays(survey, &process->strays, process->first_thread);
+            process->brief_threads += task_is_young(task, task->seen_at);
             task_settle(survey, task, true);
             task_free(task);
         } else {
@@ -284,5 +286,4 @@ void process_settle(struct survey *survey, struct process *process, bool final)
     for (uint32_t i = 0; i < process->tasks.count; i++)
         task_settle(survey, process->tasks.items[i], final);
     process_pay_strays(survey, &process->strays, process->first_thread, final);
-    process->settled_at = survey->ticked_at;
 }

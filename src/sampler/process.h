@@ -18,9 +18,8 @@ struct process {
     ARRAY(struct task *) tasks;  /* by tid; none once the process has ended */
     ARRAY(struct task *) active; /* those that are looked at in every tick */
     unsigned running;
-    int64_t settled_at;
     bool has_lock_waiters;  /* that may have a holder to follow */
-    uint64_t brief_threads; /* that came and went between two settlements */
+    uint64_t brief_threads; /* that have died young */
     uint32_t listed;        /* the threads that /proc shows, with an exited leader */
     uint32_t cursor;        /* among the threads that are looked at in turn */
     int64_t next_check;     /* of the clock */

@@ -23,6 +23,17 @@ static void keep_schedstat_open(const struct survey *survey, struct task *task)
     }
 }
 
+/* A thread that calls exec takes over the id of the first, and brings its own counts. */
+static bool is_usurped(const struct task *task, int64_t run)
+{
+    const struct process *process = task->process;
+
+    if (task->id.tid != task->id.pid || run < COUNTING_SLACK)
+        return false;
+    const int64_t clock = process_cpu_time(process);
+    return clock && process->clock_start + process->explained + run > clock + COUNTING_SLACK;
+}
+
 static void count_from_birth(struct task *task)
 {
     const int64_t age = task->counters.run + task->counters.wait;
@@ -48,18 +59,25 @@ struct task *task_new(struct survey *survey, struct process *process, pid_t tid,
         task_free(task);
         return NULL;
     }
-    const struct thread row = {
-        .pid = process->pid,
-        .tid = tid,
-        .name = profile_string(survey->raw, span_of(task->stat.name)),
-        .process_name = process->name,
-    };
-    task->thread = profile_thread(survey->raw, &row);
-    if (born)
+    task->ledger.settled_at = task->seen_at;
+    if (born && !is_usurped(task, task->counters.run))
         count_from_birth(task);
     else
         procfs_switches(task->id, &task->switches);
     return task;
+}
+
+void task_take_own_row(struct survey *survey, struct task *task)
+{
+    const struct thread row = {
+        .pid = task->id.pid,
+        .tid = task->id.tid,
+        .name = profile_string(survey->raw, span_of(task->stat.name)),
+        .process_name = task->process->name,
+    };
+
+    task->thread = profile_thread(survey->raw, &row);
+    task->has_own_row = true;
 }
 
 void task_count_from_now(struct task *task)
@@ -74,17 +92,6 @@ void task_free(struct task *task)
     ring_close(&task->quarry.ring);
     ledger_free(&task->ledger);
     free(task);
-}
-
-/* A thread that calls exec takes over the id of the first, and brings its own counts. */
-static bool is_usurped(const struct task *task, int64_t run)
-{
-    const struct process *process = task->process;
-
-    if (task->id.tid != task->id.pid || run < COUNTING_SLACK)
-        return false;
-    const int64_t clock = process_cpu_time(process);
-    return clock && process->clock_start + process->explained + run > clock + COUNTING_SLACK;
 }
 
 static void take_counters(struct task *task, const struct schedstat *counters)
@@ -107,8 +114,10 @@ static void take_counters(struct task *task, const struct schedstat *counters)
 
 static void take_name(struct survey *survey, struct task *task, const char *name)
 {
-    const string_id string = profile_string(survey->raw, span_of(name));
+    if (!task->has_own_row)
+        return;
 
+    const string_id string = profile_string(survey->raw, span_of(name));
     profile_rename_thread(survey->raw, task->thread, string);
     if (task->id.tid == task->id.pid)
         process_rename(survey, task->process, string);
@@ -209,6 +218,10 @@ void task_settle(struct survey *survey, struct task *task, bool final)
     const int64_t now = asleep ? survey->ticked_at : task->seen_at;
     const int64_t age = task->named_at - task->found_at;
 
+    if (!task->has_own_row && !task_is_young(task, now))
+        task_take_own_row(survey, task);
+    if (!task->has_own_row && !final)
+        return;
     engine_settle(survey, task);
     if (asleep && now - task->named_at > MIN(4 * age, RENAME_INTERVAL)) {
         read_stat(survey, task);

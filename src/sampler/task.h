@@ -19,7 +19,8 @@ struct task {
     struct task_id id;
     struct process *process;
     thread_id thread;
-    int schedstat; /* kept open while there are descriptors to spare, else -1 */
+    bool has_own_row; /* or shares one for as long as it is young */
+    int schedstat;    /* kept open while there are descriptors to spare, else -1 */
 
     enum activity activity;
     int64_t seen_at, moved_at; /* equal if the last look found that it had moved */
@@ -43,7 +44,13 @@ struct task {
 struct task *task_new(struct survey *survey, struct process *process, pid_t tid, bool born);
 void task_free(struct task *task);
 
+void task_take_own_row(struct survey *survey, struct task *task);
 void task_count_from_now(struct task *task);
+
+static inline bool task_is_young(const struct task *task, int64_t now)
+{
+    return now - task->found_at < NS_PER_SECOND / 4;
+}
 
 /* Brings the thread's state and counts up to date, and samples it. */
 void task_visit(struct survey *survey, struct task *task);
