@@ -13,7 +13,10 @@ static INLINED void say_ready(void)
 {
     long result = SYS_write;
 
-    __asm__ volatile("syscall" : "+a"(result) : "D"(2), "S"("ready\n"), "d"(6) : "rcx", "r11", "memory");
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(2), "S"("ready\n"), "d"(6)
+                     : "rcx", "r11", "memory");
 }
 
 static INLINED void spin(void)

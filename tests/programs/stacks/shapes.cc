@@ -1,7 +1,8 @@
 // Stays in C++ functions of several kinds.
 #include "ready.h"
 
-namespace {
+namespace
+{
 struct Hidden {
     static INLINED void turn()
     {
@@ -11,7 +12,8 @@ struct Hidden {
 };
 } // namespace
 
-namespace shapes {
+namespace shapes
+{
 template <typename Number> struct Circle {
     INLINED void roll(Number) const
     {
