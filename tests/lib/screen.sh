@@ -3,6 +3,9 @@
 
 terminal() { tmux -u -f /dev/null -S "$SCRATCH/.tmux" "$@"; }
 
+# A hangup would not do: one that meets LeakSanitizer at work leaves its process spinning for good.
+end_session() { ps -o pid= -s "$1" | xargs kill -KILL; }
+
 # An 80x24 shell in the test's folder, with tprof on its PATH.
 open_shell() {
     needs tmux
@@ -11,6 +14,7 @@ open_shell() {
     terminal new-session -d -x 80 -y 24 -c "$SCRATCH" \
         env PATH="$SCRATCH/.bin:$PATH" PS1='$ ' HISTFILE= TERM=screen-256color bash --norc --noprofile
     at_exit terminal kill-server
+    at_exit end_session "$(terminal display-message -p '#{pane_pid}')"
     see '$'
 }
 
