@@ -62,8 +62,10 @@ static void name_lock(struct survey *survey, struct task *task, struct buffer *n
         return;
     }
     const struct task *joined = find_in(survey, task->process, task, wait->joined);
-    if (joined)
+    if (joined && joined->has_own_row)
         buffer_printf(name, "%s (%d)", joined->stat.name, joined->id.tid);
+    else if (process_shares_rows(task->process))
+        buffer_add_text(name, NAME_SHORT_LIVED);
     else
         buffer_printf(name, "thread %d", wait->joined);
 }

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#define NAME_STRAYS "[short-lived]"
-
 /* A thread that has been off a CPU for this long is resting, and not looked at in every tick. */
 #define LONG_SLEEP (100 * NS_PER_MS)
 #define LONG_QUEUE (30 * NS_PER_MS)
@@ -52,12 +50,17 @@ static thread_id thread_of_strays(struct survey *survey, struct strays *strays, 
         const struct thread row = {
             .pid = like->pid,
             .tid = NO_TASK,
-            .name = profile_string(survey->raw, span_of(NAME_STRAYS)),
+            .name = profile_string(survey->raw, span_of(NAME_SHORT_LIVED)),
             .process_name = like->process_name,
         };
         strays->thread = profile_thread(survey->raw, &row);
     }
     return strays->thread;
+}
+
+bool process_shares_rows(const struct process *process)
+{
+    return process->brief_threads >= MAX_BRIEF_THREADS;
 }
 
 static void activate(struct process *process, struct task *task)
@@ -80,10 +83,10 @@ static void find_new_threads(struct survey *survey, struct process *process, boo
         struct task *task = task_new(survey, process, tid, born);
         if (!task)
             continue;
-        if (process->brief_threads < MAX_BRIEF_THREADS)
-            task_take_own_row(survey, task);
-        else
+        if (process_shares_rows(process))
             task->thread = thread_of_strays(survey, &process->strays, process->first_thread);
+        else
+            task_take_own_row(survey, task);
         ARRAY_PUSH(&process->tasks, task);
         activate(process, task);
     }

@@ -4,6 +4,8 @@
 
 #include "sampler/task.h"
 
+#define NAME_SHORT_LIVED "[short-lived]"
+
 /* CPU time that belongs to no known thread. */
 struct strays {
     int64_t unpaid;
@@ -39,6 +41,9 @@ void process_begin(struct survey *survey, struct process *process);
 
 /* The living thread with this tid, or NULL. */
 struct task *process_find(const struct process *process, pid_t tid);
+
+/* Whether so many threads have died young that new ones start in the row NAME_SHORT_LIVED. */
+bool process_shares_rows(const struct process *process);
 
 void process_rename(struct survey *survey, struct process *process, string_id name);
 
