@@ -115,7 +115,9 @@ static void add_variables(struct view *view, enum lock_kind kind)
 {
     const struct lock_ranking *ranking = &((struct lock_sheet *)view->state)->ranking;
     const struct query *query = view->analysis->query;
-    const uint32_t shown = query->top ? query->top : query->threshold ? USUAL_VARIABLES : NO_INDEX;
+    const uint32_t shown = query->top             ? query->top
+                           : query->threshold > 0 ? USUAL_VARIABLES
+                                                  : NO_INDEX;
     struct index_list order = {0};
 
     for (uint32_t index = 0; index < ranking->entries.count; index++) {
