@@ -183,7 +183,7 @@ struct analysis *analysis_new(struct profile *profile, const struct query *query
 static void forget_search(struct search *search)
 {
     free(search->functions);
-    free(search->through);
+    free(search->reach);
     free(search->towards);
     *search = (struct search){0};
 }
@@ -212,14 +212,14 @@ bool analysis_search(struct analysis *analysis, struct error *error)
     if (!search->functions)
         return false;
 
-    search->through = memory_zeroed(tree_size(tree), sizeof *search->through);
+    search->reach = memory_zeroed(tree_size(tree), sizeof *search->reach);
     search->towards = memory_zeroed(tree_size(tree), sizeof *search->towards);
     for (node_id node = 1; node < tree_size(tree); node++) {
         const bool matches = search->functions[tree_function(tree, node)];
-        const bool below_match = search->through[tree_parent(tree, node)];
-        search->through[node] = matches || below_match;
+        const uint32_t above = search->reach[tree_parent(tree, node)];
+        search->reach[node] = above > 0 ? above + 1 : matches;
         search->towards[node] = matches && !tree_is_empty(tree, node);
-        if (matches && !below_match) {
+        if (matches && above == 0) {
             const struct tally tally = tree_tally(tree, node);
             tally_add(&search->matched, &tally);
         }

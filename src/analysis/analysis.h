@@ -11,7 +11,7 @@
 
 struct search {
     bool *functions;      /* by function, whether it matches; NULL while there is no search */
-    bool *through;        /* by node, whether it or a caller matches */
+    uint32_t *reach;      /* by node, the frames from it up to the outermost match, or zero */
     bool *towards;        /* by node, whether it or a callee matches and is not empty */
     struct tally matched; /* the stacks through a match, each once */
 };

@@ -6,6 +6,7 @@
 #define TPROF_ANALYSIS_INVERTED_H
 
 #include "analysis/analysis.h"
+#include "analysis/ancestry.h"
 
 /* A stack on its way up the call tree. */
 struct climber {
@@ -16,7 +17,9 @@ struct climber {
 /* A node's climbers are side by side, and its children divide them. */
 struct party {
     uint32_t begin, end;
+    uint32_t level; /* the node's depth */
     bool divided;
+    bool sorted; /* by their whole paths, so that they are divided without moving */
 };
 
 struct inverted {
@@ -24,6 +27,10 @@ struct inverted {
     const struct analysis *analysis;
     ARRAY(struct climber) climbers;
     ARRAY(struct party) parties; /* by node */
+
+    /* Made for the first party that is sorted. */
+    struct ancestry ancestry;
+    int64_t (*sums)[LAYER_COUNT]; /* by climber: its weight, and those sorted before it */
 };
 
 void inverted_init(struct inverted *inverted, const struct analysis *analysis);

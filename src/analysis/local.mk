@@ -1,4 +1,5 @@
 libtprof_a_SOURCES += src/analysis/analysis.c src/analysis/analysis.h
+libtprof_a_SOURCES += src/analysis/ancestry.c src/analysis/ancestry.h
 libtprof_a_SOURCES += src/analysis/change.c src/analysis/change.h
 libtprof_a_SOURCES += src/analysis/extract.c
 libtprof_a_SOURCES += src/analysis/matching.c src/analysis/matching.h

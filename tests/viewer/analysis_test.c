@@ -170,6 +170,64 @@ static void check_inverted(struct trial *trial)
     inverted_free(&inverted);
 }
 
+/* A recursion of A and B with weight at every level, which now and then starts again higher up. */
+static void add_recursion(struct trial *trial)
+{
+    stack_id stack = EMPTY_STACK;
+
+    for (uint32_t step = 0; step < 1200; step++) {
+        const bool strays = random_below(&trial->seed, 400) == 0;
+        const char name = (char)(strays ? 'C' : 'A' + step % 2);
+        stack = profile_call(trial->profile, strays ? stack / 2 : stack, (struct span){&name, 1},
+                             FRAME_USER);
+        const struct sample sample = {.start = NO_TIME, .stack = stack};
+        profile_add_weight(trial->profile, profile_add_sample(trial->profile, &sample), 0,
+                           random_below(&trial->seed, 100));
+    }
+}
+
+static void check_inverted_recursion(const struct analysis *analysis)
+{
+    const struct tree *calls = &analysis->tree;
+    ARRAY(struct weights) expected = {0};
+    struct inverted inverted;
+
+    inverted_init(&inverted, analysis);
+    for (node_id leaf = 1; leaf < tree_size(calls); leaf++) {
+        const int64_t weight = tree_weights(calls, LAYER_NOW, leaf).self;
+        for (node_id call = leaf, node = TRIE_ROOT; weight && call != TRIE_ROOT;) {
+            inverted_expand(&inverted, node);
+            node = trie_find(inverted.tree.shape, node, tree_function(calls, call));
+            assert_int_not_equal(node, NO_INDEX);
+            call = tree_parent(calls, call);
+            ARRAY_EXTEND(&expected, tree_size(&inverted.tree));
+            expected.items[node].total += weight;
+            expected.items[node].self += call == TRIE_ROOT ? weight : 0;
+        }
+    }
+    assert_non_null(inverted.sums);
+    assert_memory_equal(expected.items + 1, inverted.tree.layers[LAYER_NOW].items + 1,
+                        (expected.count - 1) * sizeof *expected.items);
+    inverted_free(&inverted);
+    ARRAY_FREE(&expected);
+}
+
+static void inverting_a_deep_recursion_keeps_every_sum(void **state)
+{
+    (void)state;
+    for (uint64_t round = 0; round < 4; round++) {
+        struct trial trial = {.seed = round, .profile = profile_new()};
+        profile_metric(trial.profile, span_of("weight"), span_of(UNIT_COUNT));
+        add_recursion(&trial);
+        query_init(&trial.query);
+        analyse(&trial);
+        check_inverted_recursion(trial.analysis);
+        analysis_free(trial.analysis);
+        query_free(&trial.query);
+        profile_free(trial.profile);
+    }
+}
+
 static void check_calls(const struct trial *trial, const struct neighbours *neighbours, char name,
                         bool are_callers)
 {
@@ -326,6 +384,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(transforms_compose_and_conserve_weight),
         cmocka_unit_test(inverting_keeps_every_sum),
+        cmocka_unit_test(inverting_a_deep_recursion_keeps_every_sum),
         cmocka_unit_test(functions_and_calls_count_a_stack_once),
         cmocka_unit_test(a_search_counts_a_stack_once),
         cmocka_unit_test(adjoining_ranges_add_up),
