@@ -31,6 +31,7 @@ struct listing {
     struct stacks stacks;
     ARRAY(struct stack_row) rows;
     struct index_list nodes;
+    struct map thread_of_frame; /* by its own_frame, with --by-thread */
     /* Kept across builds. */
     struct map opened; /* by key: 1 or 0 */
     enum { BY_DEPTH, ALL_OPEN, ALL_CLOSED } unmarked;
@@ -112,7 +113,14 @@ static void lay_out(struct view *view)
 
 static void build(struct view *view)
 {
-    stacks_init(&((struct listing *)view->state)->stacks, view->analysis);
+    struct listing *listing = view->state;
+    const struct profile *profile = view->analysis->profile;
+
+    stacks_init(&listing->stacks, view->analysis);
+    if (view->analysis->query->grouping == GROUP_BY_THREAD)
+        for (thread_id id = 0; id < profile->threads.count; id++)
+            if (!profile->threads.items[id].in_base)
+                *map_slot(&listing->thread_of_frame, profile->threads.items[id].own_frame) = id;
     lay_out(view);
     if (!view->moved)
         view->cursor = 1;
@@ -125,6 +133,7 @@ static void release(struct view *view)
     stacks_free(&listing->stacks);
     ARRAY_FREE(&listing->rows);
     ARRAY_FREE(&listing->nodes);
+    map_free(&listing->thread_of_frame);
 }
 
 static void forget(struct view *view)
@@ -315,12 +324,10 @@ static void write_thread(struct json_writer *json, const struct view *view, node
 {
     const struct profile *profile = view->analysis->profile;
     const frame_id frame = tree_frame(&view->analysis->tree, node);
-    int64_t tid = NO_TASK;
+    const thread_id thread =
+        map_get(&((const struct listing *)view->state)->thread_of_frame, frame);
+    const int64_t tid = thread == NO_INDEX ? NO_TASK : profile->threads.items[thread].tid;
 
-    for (thread_id id = 0;
-         id < profile->threads.count && view->analysis->query->grouping == GROUP_BY_THREAD; id++)
-        if (profile->threads.items[id].own_frame == frame && !profile->threads.items[id].in_base)
-            tid = profile->threads.items[id].tid;
     json_put_optional(json, "tid", tid, tid != NO_TASK);
     json_put_text(json, "thread_name",
                   profile_function_name(profile, profile->frames.items[frame].function));
