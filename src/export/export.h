@@ -23,6 +23,14 @@ const struct exporter *export_find(const char *name);
 bool export_write(const struct exporter *exporter, const struct analysis *analysis,
                   const char *path, struct error *error);
 
+/* What a format spells out from the root: each distinct stack, or that of each sample. */
+enum spelling { SPELLS_STACKS, SPELLS_SAMPLES };
+
+/* Refuses very deep calls with weight at every level, which would take the square of their depth.
+ */
+bool export_check_size(const struct analysis *analysis, enum spelling spelling,
+                       struct error *error);
+
 extern const struct exporter folded_exporter;
 extern const struct exporter svg_exporter;
 extern const struct exporter pprof_exporter;

@@ -69,6 +69,14 @@ static void weigh(struct folding *folding, const struct analysis *analysis)
     free(folded);
 }
 
+/* "#private 5" would be read as a comment, unless a blank comes first. */
+static bool resembles_comment(struct span path)
+{
+    if ((!span_take_prefix(&path, "#") && !span_take_prefix(&path, "//")) || is_digit(path.data[0]))
+        return false;
+    return is_blank(path.data[0]) || !span_find(path, ";");
+}
+
 static void write_line(FILE *out, const struct folding *folding, const struct analysis *analysis,
                        stack_id stack, const char *path)
 {
@@ -78,6 +86,8 @@ static void write_line(FILE *out, const struct folding *folding, const struct an
 
     if (now == 0 && base == 0)
         return;
+    if (resembles_comment(span_of(path)))
+        putc(' ', out);
     fputs(path, out);
     if (analysis->selection.compared)
         fprintf(out, " %s", units_exact(base, scale).text);
@@ -89,7 +99,8 @@ static bool write_folded(FILE *out, const struct analysis *analysis, struct erro
     struct folding folding = {0};
     struct buffer path = {0}; /* with a separator before every frame */
 
-    (void)error;
+    if (!export_check_size(analysis, SPELLS_STACKS, error))
+        return false;
     string_pool_init(&folding.spellings);
     trie_init(&folding.stacks);
     weigh(&folding, analysis);

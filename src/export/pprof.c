@@ -5,10 +5,11 @@
 
 static bool write_pprof(FILE *out, const struct analysis *analysis, struct error *error)
 {
+    if (!export_check_size(analysis, SPELLS_SAMPLES, error))
+        return false;
+
     struct profile *kept = analysis_extract(analysis);
     struct pprof_writer *writer = pprof_writer_new(out, kept);
-
-    (void)error;
     pprof_writer_flush(writer);
     pprof_writer_finish(writer);
     profile_free(kept);

@@ -169,6 +169,9 @@ static void write_frames(struct document *document)
 
 static bool write_speedscope(FILE *out, const struct analysis *analysis, struct error *error)
 {
+    if (!export_check_size(analysis, SPELLS_SAMPLES, error))
+        return false;
+
     const struct profile *profile = analysis->profile;
     struct document document = {
         .analysis = analysis,
@@ -176,7 +179,6 @@ static bool write_speedscope(FILE *out, const struct analysis *analysis, struct 
         .frame_numbers = memory_zeroed(profile->functions.count, sizeof(uint32_t)),
     };
 
-    (void)error;
     find_runs(&document);
     json_open_object(&document.json, NULL);
     json_put_text(&document.json, "$schema", "https://www.speedscope.app/file-format-schema.json");

@@ -168,6 +168,10 @@ static void unwrap(struct input *input)
     while (input->top < input->layers + MAX_LAYERS - 1 &&
            (decoder = decoder_for(gather(input, DECODER_MAGIC_BYTES))))
         (++input->top)->decoder = decoder;
+    if ((decoder = decoder_for(gather(input, DECODER_MAGIC_BYTES))))
+        STOP(input, _("%s is packed more often than the limit of %d times; unpack it first"),
+             input->name, MAX_LAYERS - 1);
+    decoder_free(decoder);
     if (span_starts_with(gather(input, strlen(byte_order_mark)), byte_order_mark))
         input_consume(input, strlen(byte_order_mark));
 }
