@@ -346,7 +346,7 @@ bool branches_parse_zoom(struct branches *branches, const char *path, struct err
     if (node == NO_INDEX) {
         error_format(error, _("cannot zoom: the path has no '%s' at that place"),
                      buffer_text(&name));
-    } else {
+    } else if (node != TRIE_ROOT) {
         branches_move(branches, node);
         branches_act(branches, ACTION_ZOOM_IN);
     }

@@ -1,6 +1,8 @@
 /* Which nodes of an outline get rows. */
 #include "views/outline.h"
 
+#include <sys/param.h>
+
 enum {
     FEWEST_IN_CROWD = 3,
     FEWEST_IN_REPORT_CROWD = 20,
@@ -257,6 +259,20 @@ static void add_row(struct layout *layout, struct pending at)
     ARRAY_PUSH(&outline->rows, row);
 }
 
+/* The root has no row but that of its small children. Once they have their own, take one. */
+static void leave_root(struct view *view)
+{
+    struct outline *outline = view->state;
+
+    if (outline->branches.cursor != TRIE_ROOT || outline->on_crowd || view->row_count == 0)
+        return;
+    view->cursor = MIN(view->cursor, view->row_count - 1);
+    while (outline->rows.items[view->cursor].level > 0)
+        view->cursor--;
+    outline->on_crowd = outline->rows.items[view->cursor].crowd != NO_INDEX;
+    branches_move(&outline->branches, outline->rows.items[view->cursor].first);
+}
+
 void outline_lay_out(struct view *view)
 {
     struct outline *outline = view->state;
@@ -282,6 +298,7 @@ void outline_lay_out(struct view *view)
     view->row_count = outline->rows.count;
     outline->on_crowd &=
         view->cursor < view->row_count && outline->rows.items[view->cursor].crowd != NO_INDEX;
+    leave_root(view);
     ARRAY_FREE(&layout.stack);
     ARRAY_FREE(&layout.children);
     ARRAY_FREE(&layout.below);
