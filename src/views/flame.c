@@ -141,8 +141,10 @@ static void forget(struct view *view)
 
 static void seek(struct view *view)
 {
-    if (is_json(view))
+    if (is_json(view)) {
+        tree_view.seek(view);
         return;
+    }
     branches_seek(flame_branches(view));
     follow(view);
 }
