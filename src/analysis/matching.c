@@ -59,9 +59,10 @@ bool *matching_threads(const struct profile *profile, const struct pattern *patt
     return match_rows(profile, pattern, match_thread, profile->threads.count, error);
 }
 
-static struct pattern *anchor(const char *flags, const char *source, struct error *error)
+/* `mind_case` overrides the rule that a pattern without capitals ignores case. */
+static struct pattern *anchor(const char *source, bool mind_case, struct error *error)
 {
-    char *anchored = memory_format("%s^%s$", flags, source);
+    char *anchored = memory_format("%s^%s$", mind_case ? "(?-i)" : "", source);
     struct pattern *pattern = pattern_new(anchored, error);
 
     free(anchored);
@@ -75,17 +76,27 @@ struct pattern *matching_only_function(const struct profile *profile, function_i
     struct buffer literal = {0};
 
     pattern_add_literal(&literal, profile_span(profile, name));
-    struct pattern *pattern = anchor("", buffer_text(&literal), error);
+    struct pattern *pattern = anchor(buffer_text(&literal), false, error);
     for (function_id other = 0; pattern && other < profile->functions.count; other++) {
         if (profile->functions.items[other].name != name &&
             match_function(profile, pattern, other) == MATCH_YES) {
             pattern_release(pattern);
-            pattern = anchor("(?-i)", buffer_text(&literal), error);
+            pattern = anchor(buffer_text(&literal), true, error);
             break;
         }
     }
     buffer_free(&literal);
     return pattern;
+}
+
+static bool matches_other_threads(const struct profile *profile, const struct pattern *pattern,
+                                  const bool *chosen)
+{
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        if (!chosen[id] && !profile->threads.items[id].in_base &&
+            match_thread(profile, pattern, id) == MATCH_YES)
+            return true;
+    return false;
 }
 
 struct pattern *matching_only_threads(const struct profile *profile, const bool *chosen,
@@ -115,7 +126,12 @@ struct pattern *matching_only_threads(const struct profile *profile, const bool 
     if (count > 1)
         buffer_add_byte(&list, ')');
 
-    struct pattern *pattern = anchor("", buffer_text(&list) + (count == 1), error);
+    const char *source = buffer_text(&list) + (count == 1);
+    struct pattern *pattern = anchor(source, false, error);
+    if (pattern && matches_other_threads(profile, pattern, chosen)) {
+        pattern_release(pattern);
+        pattern = anchor(source, true, error);
+    }
     buffer_free(&list);
     free(names);
     return pattern;
