@@ -71,6 +71,18 @@ struct pattern *pattern_new(const char *source, struct error *error)
     return compile(source, PCRE2_CASELESS, error);
 }
 
+struct pattern *pattern_either(const char *first, const char *second, struct error *error)
+{
+    const bool exact = holds_capital(first);
+    char *source = exact == holds_capital(second) ? memory_format("%s|%s", first, second)
+                   : exact                        ? memory_format("%s|(?i:%s)", first, second)
+                                                  : memory_format("(?i:%s)|%s", first, second);
+    struct pattern *pattern = pattern_new(source, error);
+
+    free(source);
+    return pattern;
+}
+
 struct pattern *pattern_share(struct pattern *pattern)
 {
     if (pattern)

@@ -10,6 +10,9 @@ struct pattern;
 /* NULL, with the fault and its place, for a bad pattern. */
 struct pattern *pattern_new(const char *source, struct error *error);
 
+/* The same for what either source matches; each keeps its own regard for case. */
+struct pattern *pattern_either(const char *first, const char *second, struct error *error);
+
 /* Both take NULL. Each share needs its release. */
 struct pattern *pattern_share(struct pattern *pattern);
 void pattern_release(struct pattern *pattern);

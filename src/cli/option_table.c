@@ -211,16 +211,16 @@ static struct scope *scope_of(struct options *options, int side)
 static bool take_threads(struct options *options, const char *value, int side, struct error *error)
 {
     struct scope *scope = scope_of(options, side);
-    char *source = scope->threads ? memory_format("%s|%s", pattern_source(scope->threads), value)
-                                  : memory_string(value);
 
-    scope_set_threads(scope, pattern_new(source, error));
-    free(source);
+    scope_set_threads(scope, scope->threads
+                                 ? pattern_either(pattern_source(scope->threads), value, error)
+                                 : pattern_new(value, error));
     return scope->threads != NULL;
 }
 
 static bool take_time(struct options *options, const char *value, int side, struct error *error)
 {
+    options->base_time_given |= side == SIDE_BASE;
     return scope_parse_time(scope_of(options, side), value, error);
 }
 

@@ -181,6 +181,20 @@ static bool check_output(const struct options *options, struct error *error)
     return true;
 }
 
+/* A base within the same source differs from the rest only in what was said of it. */
+static void complete_base(struct options *options)
+{
+    const struct scope *scope = &options->query.scope;
+    struct scope *base = &options->query.base_scope;
+
+    if (!base->threads)
+        base->threads = pattern_share(scope->threads);
+    if (!options->base_time_given) {
+        base->from = scope->from;
+        base->to = scope->to;
+    }
+}
+
 bool options_parse(struct options *options, int argc, char *const *argv, struct error *error)
 {
     struct parser parser = {0};
@@ -204,6 +218,8 @@ bool options_parse(struct options *options, int argc, char *const *argv, struct 
     }
     if (options->help || options->help_keys || options->version)
         return true;
+    if (options->query.has_base_scope)
+        complete_base(options);
     return check_source(options, error) && check_given(options, &parser, error) &&
            check_request(&options->request, error) && check_output(options, error);
 }

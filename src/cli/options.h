@@ -20,6 +20,7 @@ struct options {
     const char *input_format, *instr_map, *base;
 
     struct query query;
+    bool base_time_given;
     struct request request;
     struct display display;
     bool ascii_given;

@@ -19,18 +19,25 @@ static function_id function_named(const struct profile *profile, const char *nam
     return found;
 }
 
+static bool choose_function(struct view *view, const char *name, struct error *error)
+{
+    const function_id function = function_named(view->analysis->profile, name);
+    struct spot spot = {0};
+
+    if (function == NO_INDEX)
+        return FAIL(error, _("there is no function named '%s'; give its whole name"), name);
+    spot_choose(&spot, function);
+    view_seek(view, &spot);
+    spot_free(&spot);
+    if (view->row_count && spot_function(&view->spot) != function)
+        return FAIL(error, _("the function '%s' is in no row of this view"), name);
+    return true;
+}
+
 bool request_apply(const struct request *request, struct view *view, struct error *error)
 {
-    if (request->function) {
-        struct spot spot = {0};
-        spot_choose(&spot, function_named(view->analysis->profile, request->function));
-        const bool found = spot_function(&spot) != NO_INDEX;
-        view_seek(view, &spot);
-        spot_free(&spot);
-        if (!found)
-            return FAIL(error, _("there is no function named '%s'; give its whole name"),
-                        request->function);
-    }
+    if (request->function && !choose_function(view, request->function, error))
+        return false;
     view->moved |= request->zoom != NULL;
     return !request->zoom || view->type->zoom_to(view, request->zoom, error);
 }
@@ -86,6 +93,8 @@ static void add_query(const struct command_line *command, const struct analysis 
     if (query->metric)
         add_option(command, "metric", query->metric);
     add_scope(command, &query->scope, "thread", "time", false);
+    if (query->has_base_scope && query->scope.threads && !query->base_scope.threads)
+        add_option(command, "base-thread", ".*"); /* or --thread would apply to the base too */
     if (query->has_base_scope)
         add_scope(command, &query->base_scope, "base-thread", "base-time", true);
     if (query->grouping != GROUP_NONE)
