@@ -205,6 +205,8 @@ static void add_metric(struct reader *reader, struct column *column)
     }
     if (!column->in_seconds) {
         profile_rescale(profile, metric, column->decimals);
+        if (profile->overflowed)
+            return;
         raise_decimals(profile, column, profile->metrics.items[metric].scale);
     }
     inclusive_add_samples(reader->import, &column->tree, metric,
