@@ -1,6 +1,7 @@
 #include "import/pprof_heading.h"
 
 #include "base/i18n.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "model/pprof.h"
 #include "model/recording.h"
@@ -75,7 +76,7 @@ static void make_metric(struct pprof_heading *heading, struct pprof_type type)
     buffer_add(&name, type.name ? pprof_tables_span(heading->tables, type.name) : unit);
     /* Types may share a name, and metrics may not. */
     while (profile_find_metric(profile, buffer_text(&name)) != NO_INDEX)
-        buffer_printf(&name, "_%.*s", SPAN_ARGS(span_head(unit, 16)));
+        buffer_printf(&name, "_%.*s", SPAN_ARGS(text_head(unit, 16)));
     profile_rescale(profile, profile_metric(profile, buffer_span(&name), unit), scale);
     buffer_free(&name);
 }
