@@ -84,5 +84,4 @@ void coarsen(struct coarsener *coarsener, struct profile *profile)
             break;
     }
     coarsener->left = profile->samples.count;
-    profile->revision++;
 }

@@ -163,6 +163,4 @@ void locks_merge_summaries(struct merger *merger)
         link.wants = merger_lock(merger, link.wants);
         locks_add_deadlock(&merger->into->locks, &link);
     }
-    if (from->real_time || from->deadlocks.count)
-        merger->into->revision++;
 }

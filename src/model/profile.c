@@ -100,7 +100,6 @@ void profile_rescale(struct profile *profile, metric_id metric, unsigned scale)
         column->weights.items[sample] *= factor;
     column->total = total;
     column->scale = scale;
-    profile->revision++;
 }
 
 /* Widens the profile's span of time. False, for good, if the stretch cannot be held. */
@@ -129,7 +128,6 @@ sample_id profile_add_sample(struct profile *profile, const struct sample *sampl
         row.length = 0;
     }
     ARRAY_PUSH(&profile->samples, row);
-    profile->revision++;
     return profile->samples.count - 1;
 }
 
@@ -146,14 +144,12 @@ void profile_add_weight(struct profile *profile, sample_id sample, metric_id met
     ARRAY_EXTEND(&column->weights, (size_t)sample + 1);
     column->weights.items[sample] += weight;
     column->total += weight;
-    profile->revision++;
 }
 
 void profile_add_slice(struct profile *profile, const struct slice *slice)
 {
     if (cover(profile, slice->thread, slice->start, slice->length))
         ARRAY_PUSH(&profile->slices, *slice);
-    profile->revision++;
 }
 
 void profile_clear_samples(struct profile *profile)
@@ -165,7 +161,6 @@ void profile_clear_samples(struct profile *profile)
     profile->samples.count = profile->slices.count = 0;
     locks_clear(&profile->locks);
     profile->start = profile->end = NO_TIME;
-    profile->revision++;
 }
 
 void profile_restart(struct profile *profile)

@@ -150,7 +150,6 @@ struct profile {
     int64_t clock_hz;   /* of all times, and of UNIT_TICKS; 10^9 at first, zero where unknown */
     int64_t start, end; /* around every time outside the base; NO_TIME while there is none */
     bool overflowed;    /* a total or a time passed 2^63: the profile must be refused */
-    uint64_t revision;  /* changes with the samples */
 
     struct index_list function_of_name; /* by string: the first function plus one, or zero */
     struct hash_index module_index, frame_index, thread_index, label_index, context_index;

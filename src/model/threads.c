@@ -51,7 +51,6 @@ void profile_rename_thread(struct profile *profile, thread_id thread, string_id 
     row->name = name;
     index_thread(profile, thread);
     profile->labelled_threads = 0;
-    profile->revision++;
 }
 
 /* Like thread names, these words are data: they appear in exports and are not translated. */

@@ -5,35 +5,16 @@
 
 #include <sys/param.h>
 
-/* In the order of the keys 1 to 9. */
+/* In the order of the keys 1 to 9. The screen takes the first for the tree, and the last for
+ * source. */
 static const struct view_type *const types[] = {
-    &tree_view,
-    &flame_view,
-    &functions_view,
-    &callers_view,
-    &stacks_view,
-    &threads_view,
-    // ---
-    &states_view,
-    // ---
-    &slices_view,
-    // ---
-    &locks_view,
-    // ---
-    &source_view,
+    &tree_view,    &flame_view,  &functions_view, &callers_view, &stacks_view,
+    &threads_view, &states_view, &slices_view,    &locks_view,   &source_view,
 };
 
 const struct view_type *view_type_at(size_t index)
 {
     return index < COUNT_OF(types) ? types[index] : NULL;
-}
-
-const struct view_type *view_type_named(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (strcmp(types[i]->name, name) == 0)
-            return types[i];
-    return NULL;
 }
 
 void view_init(struct view *view, const struct view_type *type, const struct display *display)

@@ -99,15 +99,10 @@ struct view_type {
 };
 
 extern const struct view_type tree_view, flame_view, functions_view, callers_view, stacks_view,
-    threads_view, source_view;
+    threads_view, states_view, slices_view, locks_view, source_view;
 
-extern const struct view_type locks_view;
-
-extern const struct view_type states_view, slices_view;
-
-/* In the order of their keys; NULL past the last, or for an unknown name. */
+/* In the order of their keys; NULL past the last. */
 const struct view_type *view_type_at(size_t index);
-const struct view_type *view_type_named(const char *name);
 
 void view_init(struct view *view, const struct view_type *type, const struct display *display);
 void view_free(struct view *view);
