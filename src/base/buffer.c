@@ -1,7 +1,6 @@
 #include "base/buffer.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 char *buffer_reserve(struct buffer *buffer, size_t extra)
 {
@@ -40,15 +39,12 @@ void buffer_add_byte(struct buffer *buffer, char byte)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    char *text;
     va_list arguments;
 
     va_start(arguments, format);
-    const int length = vasprintf(&text, format, arguments);
+    char *text = memory_vformat(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        memory_exhausted();
-    buffer_add(buffer, (struct span){text, (size_t)length});
+    buffer_add_text(buffer, text);
     free(text);
 }
 

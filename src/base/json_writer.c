@@ -73,6 +73,11 @@ void json_put_text(struct json_writer *json, const char *key, const char *text)
         fputs("null", json->out);
 }
 
+void json_put_name(struct json_writer *json, const char *key, const char *name)
+{
+    json_put_text(json, key, *name ? name : NULL);
+}
+
 void json_put_decimal(struct json_writer *json, const char *key, int64_t value, unsigned scale)
 {
     put_literal(json, key, units_exact(value, scale).text);

@@ -20,6 +20,9 @@ void json_close_array(struct json_writer *json);
 
 /* A NULL text is null. */
 void json_put_text(struct json_writer *json, const char *key, const char *text);
+
+/* An empty name is null. */
+void json_put_name(struct json_writer *json, const char *key, const char *name);
 void json_put_integer(struct json_writer *json, const char *key, int64_t value);
 
 /* The value where it is known, and otherwise null. */

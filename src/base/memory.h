@@ -2,6 +2,7 @@
 #ifndef TPROF_BASE_MEMORY_H
 #define TPROF_BASE_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -20,5 +21,7 @@ __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, si
 /* The caller frees these. */
 __attribute__((returns_nonnull)) char *memory_string(const char *text);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *memory_format(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *memory_vformat(const char *format,
+                                                                            va_list arguments);
 
 #endif

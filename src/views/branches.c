@@ -60,12 +60,6 @@ void branches_children(struct branches *branches, node_id node, struct index_lis
         children->items[i] = branches->ranking.items[i].item;
 }
 
-static double size_of(const struct branches *branches, node_id node)
-{
-    return order_size(branches->view, tree_weights(branches->tree, LAYER_NOW, node).total,
-                      tree_weights(branches->tree, LAYER_BASE, node).total);
-}
-
 node_id branches_heaviest(struct branches *branches, node_id node)
 {
     struct index_list children = {0};
@@ -73,7 +67,8 @@ node_id branches_heaviest(struct branches *branches, node_id node)
 
     branches_children(branches, node, &children);
     for (uint32_t i = 0; i < children.count; i++)
-        if (best == NO_INDEX || size_of(branches, children.items[i]) > size_of(branches, best))
+        if (best == NO_INDEX || order_node_size(branches->view, branches->tree, children.items[i]) >
+                                    order_node_size(branches->view, branches->tree, best))
             best = children.items[i];
     ARRAY_FREE(&children);
     return best;
@@ -119,8 +114,7 @@ static node_id heaviest_of_function(const struct branches *branches, function_id
     for (node_id node = 1; node < tree_size(calls); node++) {
         if (tree_function(calls, node) != function)
             continue;
-        const double size = order_size(branches->view, tree_weights(calls, LAYER_NOW, node).total,
-                                       tree_weights(calls, LAYER_BASE, node).total);
+        const double size = order_node_size(branches->view, calls, node);
         if (size > best_size) {
             best = node;
             best_size = size;

@@ -173,7 +173,7 @@ void breakdown_write(struct json_writer *json, const struct view *view,
     json_put_text(json, "state", state_code(portion->state));
     json_put_optional(json, "io_wait", portion->io_wait == IO_WAIT_YES,
                       portion->io_wait != IO_WAIT_UNKNOWN);
-    json_put_text(json, "blocked_function", function[0] ? function : NULL);
+    json_put_name(json, "blocked_function", function);
     json_put_decimal(json, "dur", portion->time,
                      profile->slices.count ? 0
                                            : profile->metrics.items[view->analysis->wall].scale);

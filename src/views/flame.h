@@ -30,10 +30,7 @@ static inline struct branches *flame_branches(const struct view *view)
 
 static inline double flame_size(const struct view *view, node_id node)
 {
-    const struct tree *tree = flame_branches(view)->tree;
-
-    return order_size(view, tree_weights(tree, LAYER_NOW, node).total,
-                      tree_weights(tree, LAYER_BASE, node).total);
+    return order_node_size(view, flame_branches(view)->tree, node);
 }
 
 /* The boxes of a level, from *begin to the result. */

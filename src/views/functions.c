@@ -283,7 +283,7 @@ static void write_row(const struct view *view, uint32_t row, struct json_writer 
         json_put_optional(json, "p99", times->p99, times->calls);
         json_put_optional(json, "max", times->max, times->calls);
     }
-    json_put_text(json, "module", *module ? module : NULL);
+    json_put_name(json, "module", module);
     names_write_kind(json, view, profile->functions.items[function].first_frame);
     json_close_object(json);
 }

@@ -42,14 +42,11 @@ void line_add(struct line *line, enum ink ink, const char *text)
 
 void line_printf(struct line *line, enum ink ink, const char *format, ...)
 {
-    char *text;
     va_list arguments;
 
     va_start(arguments, format);
-    const int length = vasprintf(&text, format, arguments);
+    char *text = memory_vformat(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        memory_exhausted();
     line_add(line, ink, text);
     free(text);
 }

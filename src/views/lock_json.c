@@ -5,12 +5,6 @@
 
 #include <inttypes.h>
 
-static void put_string(struct json_writer *json, const char *key, const struct profile *profile,
-                       string_id string)
-{
-    json_put_text(json, key, string == EMPTY_STRING ? NULL : profile_text(profile, string));
-}
-
 /* A fraction of one, or null where the whole is zero. */
 static void put_ratio(struct json_writer *json, const char *key, double part, double whole)
 {
@@ -53,7 +47,7 @@ static void put_link(struct json_writer *json, const struct analysis *analysis,
 
     json_open_object(json, NULL);
     json_put_integer(json, "tid", profile->threads.items[link->thread].tid);
-    put_string(json, "thread", profile, profile->threads.items[link->thread].name);
+    json_put_name(json, "thread", profile_text(profile, profile->threads.items[link->thread].name));
     if (profile->locks.rows.items[held].kind == LOCK_JOIN)
         json_put_null(json, "holds");
     else
@@ -169,8 +163,10 @@ static void put_parties(struct json_writer *json, const struct view *view,
         lock_stack_read(&stack, view->analysis, party->thread, party->stack);
         put_frames(json, profile, &stack);
         json_put_integer(json, "wait", party->wait);
-        put_string(json, "thread", profile,
-                   party->mixed ? EMPTY_STRING : profile->threads.items[party->thread].name);
+        json_put_name(json, "thread",
+                      profile_text(profile, party->mixed
+                                                ? EMPTY_STRING
+                                                : profile->threads.items[party->thread].name));
         json_close_object(json);
     }
     json_close_array(json);
@@ -190,7 +186,7 @@ static void put_identity(struct json_writer *json, const struct view *view,
     buffer_printf(&text, "0x%" PRIx64, lock->address);
     json_put_text(json, "address", buffer_text(&text));
     json_put_integer(json, "pid", lock->pid);
-    put_string(json, "first_waited_in", profile, entry->first_waited_in);
+    json_put_name(json, "first_waited_in", profile_text(profile, entry->first_waited_in));
     json_put_boolean(json, "idle", lock_class_of(lock->kind) == CLASS_IDLE);
     buffer_free(&text);
 }

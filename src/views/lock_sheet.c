@@ -58,13 +58,7 @@ void lock_sheet_add_sentence(struct view *view, uint64_t name, size_t margin, en
     for (uint32_t part = 0; sentence.length && part < MAX_ROWS; part++) {
         struct line *line = &lock_sheet_add(view, name * MAX_ROWS + part)->line;
         line_pad(line, part ? margin + 2 : margin);
-
-        struct span head = text_head(sentence, line_room(line));
-        const char *space = span_find_last(head, ' ');
-        if (head.length < sentence.length && space)
-            head = span_between(head.data, space);
-        line_add_span(line, ink, head);
-        sentence = span_trim_start(span_skip(sentence, head.length));
+        line_add_span(line, ink, text_take_line(&sentence, line_room(line)));
     }
 }
 

@@ -18,13 +18,19 @@ enum order order_of(const struct view *view, enum order otherwise)
     return otherwise;
 }
 
-double order_size(const struct view *view, int64_t now, int64_t base)
+static double order_size(const struct view *view, int64_t now, int64_t base)
 {
     const struct analysis *analysis = view->analysis;
 
     if (base == 0 || !view->shares || analysis->total == 0)
         return (double)now + (double)base;
     return (double)now + (double)base * (double)analysis->total / (double)analysis->base_total;
+}
+
+double order_node_size(const struct view *view, const struct tree *tree, node_id node)
+{
+    return order_size(view, tree_weights(tree, LAYER_NOW, node).total,
+                      tree_weights(tree, LAYER_BASE, node).total);
 }
 
 struct ranked order_rank(const struct view *view, enum order order, const struct tally *tally,

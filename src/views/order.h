@@ -21,7 +21,7 @@ struct ranking {
 enum order order_of(const struct view *view, enum order otherwise);
 
 /* In a comparison both sides count, so that what vanished keeps its place. */
-double order_size(const struct view *view, int64_t now, int64_t base);
+double order_node_size(const struct view *view, const struct tree *tree, node_id node);
 
 struct ranked order_rank(const struct view *view, enum order order, const struct tally *tally,
                          function_id function, uint32_t item);

@@ -207,12 +207,6 @@ static void draw_detail(const struct view *view, struct line *line)
     line_free(&figures);
 }
 
-static void write_name(struct json_writer *json, const char *key, const struct profile *profile,
-                       string_id name)
-{
-    json_put_text(json, key, name == EMPTY_STRING ? NULL : profile_text(profile, name));
-}
-
 static function_id row_function(const struct view *view, uint32_t row)
 {
     return profile_leaf(view->analysis->profile, slice_at(view, row)->stack)->function;
@@ -235,9 +229,9 @@ static void write_row(const struct view *view, uint32_t row, struct json_writer 
         json_put_integer(json, "slice_dur", slice->length);
         json_put_text(json, "name", profile_function_name(profile, row_function(view, row)));
         json_put_optional(json, "tid", thread->tid, thread->tid != NO_TASK);
-        write_name(json, "thread_name", profile, thread->name);
+        json_put_name(json, "thread_name", profile_text(profile, thread->name));
         json_put_optional(json, "pid", thread->pid, thread->pid != NO_TASK);
-        write_name(json, "process_name", profile, thread->process_name);
+        json_put_name(json, "process_name", profile_text(profile, thread->process_name));
         breakdown_write(json, view, &breakdown->items[i]);
         names_write_kind(json, view, frame_of(view, slice));
         json_close_object(json);

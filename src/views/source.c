@@ -234,8 +234,7 @@ static void write_row(const struct view *view, uint32_t index, struct json_write
         return;
     text_add_valid(&text, text_of(view, row));
     json_open_object(json, NULL);
-    json_put_text(json, "file",
-                  row->path ? profile_text(view->analysis->profile, row->path) : NULL);
+    json_put_name(json, "file", profile_text(view->analysis->profile, row->path));
     json_put_optional(json, "line", row->number, row->number != 0);
     figures_write(json, view, row->tally);
     json_put_text(json, "text", text_of(view, row).data ? buffer_text(&text) : NULL);

@@ -384,10 +384,9 @@ static void write_row(const struct view *view, uint32_t row, struct json_writer 
 
     json_open_object(json, NULL);
     json_put_optional(json, "tid", thread->tid, thread->tid != NO_TASK);
-    json_put_text(json, "name", thread->name ? profile_text(profile, thread->name) : NULL);
+    json_put_name(json, "name", profile_text(profile, thread->name));
     json_put_optional(json, "pid", thread->pid, thread->pid != NO_TASK);
-    json_put_text(json, "process_name",
-                  thread->process_name ? profile_text(profile, thread->process_name) : NULL);
+    json_put_name(json, "process_name", profile_text(profile, thread->process_name));
     json_put_decimal(json, "total", summary->total, analysis_metric(view->analysis)->scale);
     json_open_object(json, "states");
     for (enum thread_state state = STATE_RUNNING; state < STATE_COUNT; state++)
