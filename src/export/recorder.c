@@ -1,9 +1,9 @@
 #include "export/recorder.h"
 
 #include "base/i18n.h"
-#include "base/map.h"
 #include "base/units.h"
 #include "export/pprof_writer.h"
+#include "model/coarsen.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,50 +26,6 @@ struct recorder {
     int failure; /* the errno of the first failed write */
 };
 
-static bool continues(const struct profile *profile, const struct sample *first,
-                      const struct sample *next)
-{
-    return profile->contexts.items[first->context].state != STATE_RUNNING &&
-           first->start != NO_TIME && first->start + first->length == next->start &&
-           first->stack == next->stack && first->context == next->context &&
-           next->observations <= UINT32_MAX - first->observations;
-}
-
-/* Adds one sample's weights to an earlier row, and leaves it none. */
-static void move_weights(struct profile *profile, sample_id from, sample_id to)
-{
-    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
-        int64_t *weights = profile->metrics.items[metric].weights.items;
-        const int64_t weight = profile_weight(profile, from, metric);
-        if (weight != 0) {
-            weights[from] = 0;
-            weights[to] += weight;
-        }
-    }
-}
-
-/* Makes one sample of each stretch in which a thread waited without moving. */
-static void join_waits(struct profile *profile)
-{
-    struct sample *samples = profile->samples.items;
-    struct map latest = {0}; /* by thread */
-    uint32_t kept = 0;
-
-    for (sample_id id = 0; id < profile->samples.count; id++) {
-        uint32_t *row = map_slot(&latest, samples[id].thread);
-        if (*row != NO_INDEX && continues(profile, &samples[*row], &samples[id])) {
-            samples[*row].length += samples[id].length;
-            samples[*row].observations += samples[id].observations;
-        } else {
-            *row = kept++;
-            samples[*row] = samples[id];
-        }
-        move_weights(profile, id, *row);
-    }
-    profile->samples.count = kept;
-    map_free(&latest);
-}
-
 /* Takes batches until the next flush is due. False once the feed has closed. */
 static bool gather(struct feed *feed, struct profile *profile)
 {
@@ -87,7 +43,7 @@ static bool gather(struct feed *feed, struct profile *profile)
 
 static bool flush(struct recorder *recorder, struct pprof_writer *writer, struct profile *profile)
 {
-    join_waits(profile);
+    coarsen_join_waits(profile);
     pprof_writer_flush(writer);
     if (ferror(recorder->out))
         recorder->failure = errno;

@@ -1,5 +1,7 @@
 #include "model/coarsen.h"
 
+#include "base/map.h"
+
 #include <sys/param.h>
 
 enum {
@@ -47,6 +49,15 @@ static void move_weights(struct profile *profile, sample_id from, sample_id into
     }
 }
 
+static void keep_first(struct profile *profile, uint32_t count)
+{
+    profile->samples.count = count;
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
+        struct metric *column = &profile->metrics.items[metric];
+        column->weights.count = MIN(column->weights.count, count);
+    }
+}
+
 static void merge_within_stretches(struct profile *profile, int64_t seam, unsigned shift)
 {
     ARRAY(struct merge_key) keys = {0};
@@ -64,11 +75,7 @@ static void merge_within_stretches(struct profile *profile, int64_t seam, unsign
             absorb(&profile->samples.items[merged], &sample);
         move_weights(profile, id, merged);
     }
-    profile->samples.count = keys.count;
-    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
-        struct metric *column = &profile->metrics.items[metric];
-        column->weights.count = MIN(column->weights.count, keys.count);
-    }
+    keep_first(profile, keys.count);
     ARRAY_FREE(&keys);
     hash_free(&index);
 }
@@ -84,4 +91,33 @@ void coarsen(struct coarsener *coarsener, struct profile *profile)
             break;
     }
     coarsener->left = profile->samples.count;
+}
+
+static bool continues(const struct profile *profile, const struct sample *first,
+                      const struct sample *next)
+{
+    return profile->contexts.items[first->context].state != STATE_RUNNING &&
+           first->start != NO_TIME && first->start + first->length == next->start &&
+           first->stack == next->stack && first->context == next->context &&
+           next->observations <= UINT32_MAX - first->observations;
+}
+
+void coarsen_join_waits(struct profile *profile)
+{
+    struct sample *samples = profile->samples.items;
+    struct map latest = {0}; /* by thread */
+    uint32_t kept = 0;
+
+    for (sample_id id = 0; id < profile->samples.count; id++) {
+        uint32_t *row = map_slot(&latest, samples[id].thread);
+        if (*row != NO_INDEX && continues(profile, &samples[*row], &samples[id])) {
+            absorb(&samples[*row], &samples[id]);
+        } else {
+            *row = kept++;
+            samples[*row] = samples[id];
+        }
+        move_weights(profile, id, *row);
+    }
+    keep_first(profile, kept);
+    map_free(&latest);
 }

@@ -17,4 +17,7 @@ struct coarsener {
  */
 void coarsen(struct coarsener *coarsener, struct profile *profile);
 
+/* Makes one sample of each stretch in which a thread waited without moving. Nothing is lost. */
+void coarsen_join_waits(struct profile *profile);
+
 #endif
