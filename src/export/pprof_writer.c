@@ -178,7 +178,7 @@ static void remember_name(struct pprof_writer *writer, thread_id thread)
     writer->thread_names.items[thread] = writer->profile->threads.items[thread].name + 1;
 }
 
-void pprof_writer_add_fact(struct pprof_writer *writer, const struct fact *fact)
+static void write_fact(struct pprof_writer *writer, const struct fact *fact)
 {
     remember_name(writer, fact->thread);
     pprof_sample_add_fact(&writer->sample, fact);
@@ -197,9 +197,9 @@ static void write_renames(struct pprof_writer *writer)
             continue;
 
         const struct fact_value from = {.key = "from", .text = profile_text(profile, written)};
-        pprof_writer_add_fact(
-            writer, &(struct fact){
-                        .kind = FACT_RENAME, .thread = thread, .values = &from, .value_count = 1});
+        write_fact(writer,
+                   &(struct fact){
+                       .kind = FACT_RENAME, .thread = thread, .values = &from, .value_count = 1});
     }
 }
 
@@ -212,11 +212,11 @@ static void write_holder(struct pprof_writer *writer, context_id id)
     if (writer->holders.items[id] || !pprof_sample_names_holder(context))
         return;
     writer->holders.items[id] = true;
-    pprof_writer_add_fact(writer, &(struct fact){.kind = FACT_HOLDER,
-                                                 .thread = context->holder,
-                                                 .stack = context->holder_stack,
-                                                 .values = &value,
-                                                 .value_count = 1});
+    write_fact(writer, &(struct fact){.kind = FACT_HOLDER,
+                                      .thread = context->holder,
+                                      .stack = context->holder_stack,
+                                      .values = &value,
+                                      .value_count = 1});
 }
 
 /* A comparison's base is negative, as `pprof -diff_base` has it. */
@@ -240,7 +240,7 @@ static void write_sample(struct pprof_writer *writer, sample_id id)
 
 static void hear_fact(void *writer, const struct fact *fact)
 {
-    pprof_writer_add_fact(writer, fact);
+    write_fact(writer, fact);
 }
 
 void pprof_writer_flush(struct pprof_writer *writer)

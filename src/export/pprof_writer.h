@@ -17,8 +17,6 @@ struct pprof_writer *pprof_writer_new(FILE *out, const struct profile *profile);
 /* Writes the profile's samples and notes; clear them before the next flush. */
 void pprof_writer_flush(struct pprof_writer *writer);
 
-void pprof_writer_add_fact(struct pprof_writer *writer, const struct fact *fact);
-
 /* Ends the file and frees the writer. */
 void pprof_writer_finish(struct pprof_writer *writer);
 

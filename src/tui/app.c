@@ -8,7 +8,8 @@ void app_rebuild(struct tui *tui)
     view_build(tui->view, tui->analysis);
 }
 
-bool app_analyse(struct tui *tui, struct error *error)
+/* On failure the old analysis stays. */
+static bool analyse(struct tui *tui, struct error *error)
 {
     struct analysis *analysis = analysis_new(tui->profile, app_query(tui), error);
 
@@ -28,11 +29,11 @@ void app_analyse_anew(struct tui *tui)
 {
     struct error error;
 
-    if (app_analyse(tui, &error))
+    if (analyse(tui, &error))
         return;
     app_complain(tui, error.message);
     query_free(app_query(tui));
-    app_analyse(tui, &error);
+    analyse(tui, &error);
 }
 
 struct query *app_draft(const struct tui *tui)
@@ -55,7 +56,7 @@ bool app_adopt(struct tui *tui, struct query *query, struct error *error)
 
     ARRAY_PUSH(&tui->queries, query);
     tui->present = tui->queries.count - 1;
-    if (!app_analyse(tui, error)) {
+    if (!analyse(tui, error)) {
         tui->queries.count--;
         tui->present = before;
         app_discard(query);
@@ -90,7 +91,7 @@ void app_step_history(struct tui *tui, int step)
     tui->present = step < 0 ? before - 1 : before + 1;
     app_query(tui)->threshold = left->threshold;
     query_set_search(app_query(tui), pattern_share(left->search));
-    if (!app_analyse(tui, &error)) {
+    if (!analyse(tui, &error)) {
         tui->present = before;
         app_complain(tui, error.message);
     }

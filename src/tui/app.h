@@ -86,10 +86,7 @@ static inline struct query *app_query(const struct tui *tui)
 
 /* app.c: the query, the analysis and the view */
 
-/* Makes the analysis and the rows anew. On failure the old analysis stays. */
-bool app_analyse(struct tui *tui, struct error *error);
-
-/* The same after a change of the profile, when the old analysis cannot stay. */
+/* Makes the analysis and the rows anew after a change of the profile. */
 void app_analyse_anew(struct tui *tui);
 
 /* Makes a copy of the present query, for app_adopt to take over or app_discard to free. */

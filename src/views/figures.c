@@ -47,7 +47,8 @@ struct figure figure_weight(const struct view *view, enum side side, int64_t wei
     return figure_amount(analysis->profile, analysis->metric, weight);
 }
 
-struct figure figure_change(const struct view *view, struct change change, enum ink *ink)
+/* "+12.0%", or "~+0.3%" within noise; *ink says which way. */
+static struct figure figure_change(const struct view *view, struct change change, enum ink *ink)
 {
     const struct analysis *analysis = view->analysis;
     const double size = change_size(analysis, change, view->shares);

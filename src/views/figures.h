@@ -21,9 +21,6 @@ struct figure figure_time(const struct profile *profile, int64_t length);
 /* A weight of the view's metric as a share or an amount, as the view has it. */
 struct figure figure_weight(const struct view *view, enum side side, int64_t weight);
 
-/* "+12.0%", or "~+0.3%" within noise; *ink says which way. */
-struct figure figure_change(const struct view *view, struct change change, enum ink *ink);
-
 /* Fills exactly `width` cells. */
 void figures_add_bar(struct line *line, const struct display *display, int64_t weight,
                      int64_t total, size_t width);
