@@ -65,3 +65,14 @@ void interrupt_forget(void)
     if (first_signal && read(wake[0], &byte, 1) == 1)
         first_signal = 0;
 }
+
+int interrupt_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all, before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int cause = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return cause;
+}

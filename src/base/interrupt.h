@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <pthread.h>
+
 /* Starts catching them; a second call does nothing. One that nohup ignores stays ignored. */
 bool interrupt_catch(struct error *error);
 
@@ -17,5 +19,8 @@ int interrupt_signal(void);
 bool interrupt_was_typed(void);
 
 void interrupt_forget(void);
+
+/* As pthread_create, for a thread that leaves every signal to the main one. */
+int interrupt_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 #endif

@@ -1,6 +1,7 @@
 #include "export/recorder.h"
 
 #include "base/i18n.h"
+#include "base/interrupt.h"
 #include "base/units.h"
 #include "export/pprof_writer.h"
 #include "model/coarsen.h"
@@ -9,7 +10,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -91,18 +91,6 @@ static int create_private(const char *path, bool replace)
     return -1;
 }
 
-/* Signals are for the main thread; here a closed pipe or a file's size limit is just an error. */
-static int start_thread(struct recorder *recorder)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int cause = pthread_create(&recorder->thread, NULL, record, recorder);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return cause;
-}
-
 /* Returns an errno, or zero. */
 static int begin(struct recorder *recorder, const char *path, bool replace)
 {
@@ -116,7 +104,9 @@ static int begin(struct recorder *recorder, const char *path, bool replace)
         return errno;
     recorder->out = fdopen(descriptor, "w");
 
-    const int cause = recorder->out ? start_thread(recorder) : errno;
+    /* Without signals, a closed pipe or a file's size limit is just an error. */
+    const int cause =
+        recorder->out ? interrupt_start_thread(&recorder->thread, record, recorder) : errno;
     if (cause != 0 && recorder->out)
         fclose(recorder->out);
     else if (cause != 0)

@@ -1,6 +1,7 @@
 #include "sampler/sampler.h"
 
 #include "base/i18n.h"
+#include "base/interrupt.h"
 #include "sampler/access.h"
 #include "sampler/collector.h"
 #include "sampler/launch.h"
@@ -127,16 +128,11 @@ static bool meet_target(struct sampler *sampler, struct error *error)
     return !command || launch_release(sampler->helper.gate, command[0], error);
 }
 
-/* Signals are for the main thread. */
 static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument, const char *name,
                          struct error *error)
 {
-    sigset_t all, before;
+    const int cause = interrupt_start_thread(thread, run, argument);
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int cause = pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (cause != 0)
         return FAIL(error, _("cannot start a thread: %s"), strerror(cause));
     pthread_setname_np(*thread, name);
