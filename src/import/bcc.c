@@ -31,7 +31,7 @@ struct reader {
     struct string_pool texts;
     ARRAY(struct block_line) block;
     struct buffer scratch;
-    struct tally tally;
+    struct stacks_tally tally;
 };
 
 static struct span text_at(const struct reader *reader, uint32_t index)
@@ -127,7 +127,7 @@ static void add_count(struct reader *reader, stack_id stack, thread_id thread, s
     const struct tool *tool = reader->tool;
     const metric_id metric = profile_metric(
         profile, span_of(tool->metric), span_of(tool->exponent ? UNIT_NANOSECONDS : UNIT_COUNT));
-    const sample_id sample = tally_sample(&reader->tally, profile, stack, thread);
+    const sample_id sample = stacks_tally_sample(&reader->tally, profile, stack, thread);
     int64_t weight;
 
     if (span_take_decimal(&count, tool->exponent, &weight))
@@ -224,7 +224,7 @@ static bool read_blocks(struct import *import)
     string_pool_free(&reader.texts);
     ARRAY_FREE(&reader.block);
     buffer_free(&reader.scratch);
-    tally_free(&reader.tally);
+    stacks_tally_free(&reader.tally);
     return sound;
 }
 

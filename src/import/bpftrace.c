@@ -12,7 +12,7 @@
 
 struct reader {
     struct import *import;
-    struct tally tally;
+    struct stacks_tally tally;
     bool in_entry, seen_entry, seen_stack;
     struct buffer map;        /* the entry's map, without the @ */
     struct buffer keys;       /* those that are no stack, which name the thread */
@@ -136,7 +136,8 @@ static void finish_entry(struct reader *reader, struct span value)
                                   .name = profile_string(profile, buffer_span(&reader->keys))};
     const stack_id stack = join_stacks(reader);
     stacks_add_number(
-        profile, tally_sample(&reader->tally, profile, stack, profile_thread(profile, &thread)),
+        profile,
+        stacks_tally_sample(&reader->tally, profile, stack, profile_thread(profile, &thread)),
         metric, value);
 }
 
@@ -194,7 +195,7 @@ static bool read_bpftrace(struct import *import)
         sound = read_line(&reader, line);
     if (reader.in_entry)
         import_note_cut_stack(import);
-    tally_free(&reader.tally);
+    stacks_tally_free(&reader.tally);
     buffer_free(&reader.map);
     buffer_free(&reader.keys);
     ARRAY_FREE(&reader.frames);

@@ -29,7 +29,7 @@ struct reader {
     ARRAY(struct span) words;            /* the frames of the line being read */
     struct index_list word_ids;
     struct prefixes prefixes;
-    struct tally tally;
+    struct stacks_tally tally;
     bool seen_stack, one_weight;
     struct string_pool rests;
     ARRAY(struct doubtful_line) doubtful;
@@ -152,8 +152,8 @@ static void add_weight(struct reader *reader, stack_id stack, thread_id thread, 
 {
     struct profile *profile = reader->import->profile;
 
-    stacks_add_number(profile, tally_sample(&reader->tally, profile, stack, thread), reader->metric,
-                      weight);
+    stacks_add_number(profile, stacks_tally_sample(&reader->tally, profile, stack, thread),
+                      reader->metric, weight);
 }
 
 static void settle_doubts(struct reader *reader)
@@ -236,7 +236,7 @@ static bool read_folded(struct import *import)
     ARRAY_FREE(&reader.words);
     ARRAY_FREE(&reader.word_ids);
     prefixes_free(&reader.prefixes);
-    tally_free(&reader.tally);
+    stacks_tally_free(&reader.tally);
     return sound;
 }
 

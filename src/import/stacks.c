@@ -204,8 +204,8 @@ void stacks_add_number(struct profile *profile, sample_id sample, metric_id metr
         profile->overflowed = true;
 }
 
-sample_id tally_sample(struct tally *tally, struct profile *profile, stack_id stack,
-                       thread_id thread)
+sample_id stacks_tally_sample(struct stacks_tally *tally, struct profile *profile, stack_id stack,
+                              thread_id thread)
 {
     struct index_list *known = &tally->sample_of_stack[profile->threads.items[thread].in_base];
 
@@ -221,7 +221,7 @@ sample_id tally_sample(struct tally *tally, struct profile *profile, stack_id st
     return *id;
 }
 
-void tally_free(struct tally *tally)
+void stacks_tally_free(struct stacks_tally *tally)
 {
     ARRAY_FREE(&tally->sample_of_stack[0]);
     ARRAY_FREE(&tally->sample_of_stack[1]);

@@ -60,13 +60,13 @@ void stacks_add_number(struct profile *profile, sample_id sample, metric_id metr
                        struct span number);
 
 /* Lets a stack that comes again share its sample. A zeroed tally is empty. */
-struct tally {
+struct stacks_tally {
     struct index_list sample_of_stack[2]; /* outside and in the base */
 };
 
 /* A sample without a time for this stack and thread. */
-sample_id tally_sample(struct tally *tally, struct profile *profile, stack_id stack,
-                       thread_id thread);
-void tally_free(struct tally *tally);
+sample_id stacks_tally_sample(struct stacks_tally *tally, struct profile *profile, stack_id stack,
+                              thread_id thread);
+void stacks_tally_free(struct stacks_tally *tally);
 
 #endif
