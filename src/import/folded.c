@@ -23,7 +23,7 @@ struct doubtful_line {
 struct reader {
     struct import *import;
     metric_id metric;
-    struct string_pool spellings;
+    struct lexicon spellings;
     string_id border, waker_border;
     struct index_list frame_of_spelling; /* the frame plus one, or zero */
     ARRAY(struct span) words;            /* the frames of the line being read */
@@ -91,7 +91,7 @@ static frame_id spelled_frame(struct reader *reader, string_id spelling)
         ARRAY_EXTEND(known, (size_t)spelling + 1);
     if (known->items[spelling] == 0) {
         const struct frame_info info =
-            stacks_annotated_frame(reader->spellings.strings.items[spelling]);
+            stacks_annotated_frame(reader->spellings.pool.strings.items[spelling]);
         known->items[spelling] = profile_frame(reader->import->profile, &info) + 1;
     }
     return known->items[spelling] - 1;
@@ -106,7 +106,7 @@ static void add_frame(struct reader *reader, struct path *path, string_id spelli
     } else if (spelling == reader->waker_border) {
         path->side = path->side == SIDE_KERNEL ? SIDE_KERNEL : SIDE_WAKER;
     } else if (path->side == SIDE_KERNEL) {
-        const struct span text = reader->spellings.strings.items[spelling];
+        const struct span text = reader->spellings.pool.strings.items[spelling];
         path->stack =
             profile_call(profile, path->stack, stacks_annotated_frame(text).name, FRAME_KERNEL);
         return;
@@ -120,6 +120,7 @@ static bool take_callers(struct reader *reader, struct span *text, struct path *
     span_take_prefix(text, ";");
     const struct prefix known = prefixes_take(&reader->prefixes, text);
 
+    __builtin_prefetch(&reader->import->profile->stacks.nodes.items[known.stack]);
     reader->words.count = 0;
     for (size_t length; (length = frame_length(*text)) < text->length;) {
         ARRAY_PUSH(&reader->words, span_head(*text, length));
@@ -143,8 +144,12 @@ static bool take_callers(struct reader *reader, struct span *text, struct path *
 /* A stack that ends in a semicolon ends in a frame without a name. */
 static stack_id end_stack(struct reader *reader, struct path path, struct span last_frame)
 {
-    if (last_frame.length > 0 || path.stack != EMPTY_STACK)
-        add_frame(reader, &path, string_pool_add(&reader->spellings, last_frame));
+    string_id spelling;
+
+    if (last_frame.length == 0 && path.stack == EMPTY_STACK)
+        return EMPTY_STACK;
+    lexicon_add_all(&reader->spellings, &last_frame, 1, &spelling);
+    add_frame(reader, &path, spelling);
     return path.stack;
 }
 
@@ -220,16 +225,16 @@ static bool read_folded(struct import *import)
     };
     bool sound = true;
 
-    string_pool_init(&reader.spellings);
+    lexicon_init(&reader.spellings);
     string_pool_init(&reader.rests);
-    reader.border = string_pool_add(&reader.spellings, span_of("-"));
-    reader.waker_border = string_pool_add(&reader.spellings, span_of("--"));
+    reader.border = string_pool_add(&reader.spellings.pool, span_of("-"));
+    reader.waker_border = string_pool_add(&reader.spellings.pool, span_of("--"));
     for (struct span line; sound && input_line(import->input, &line);)
         sound = read_line(&reader, line);
     if (sound && !input_failed(import->input))
         settle_doubts(&reader);
 
-    string_pool_free(&reader.spellings);
+    lexicon_free(&reader.spellings);
     string_pool_free(&reader.rests);
     ARRAY_FREE(&reader.frame_of_spelling);
     ARRAY_FREE(&reader.doubtful);

@@ -23,7 +23,7 @@ enum { MARK_USER = '`', MARK_KERNEL = '^' };
 
 struct perf_frames {
     struct profile *profile;
-    struct string_pool keys;
+    struct lexicon keys;
     ARRAY(struct site) sites; /* by key */
     ARRAY(struct link) chain; /* the innermost first */
     struct buffer chain_keys;
@@ -36,14 +36,14 @@ struct perf_frames *perf_frames_new(struct profile *profile)
     struct perf_frames *frames = memory_zeroed(1, sizeof *frames);
 
     frames->profile = profile;
-    string_pool_init(&frames->keys);
+    lexicon_init(&frames->keys);
     ARRAY_EXTEND(&frames->sites, 1);
     return frames;
 }
 
 void perf_frames_free(struct perf_frames *frames)
 {
-    string_pool_free(&frames->keys);
+    lexicon_free(&frames->keys);
     ARRAY_FREE(&frames->sites);
     ARRAY_FREE(&frames->chain);
     buffer_free(&frames->chain_keys);

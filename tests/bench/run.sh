@@ -33,7 +33,12 @@ generate() {
 }
 
 # Makes the file named FORMAT, once, and lets it reach the disk before anything is timed.
-prepare() { [[ -e $1 ]] || { generate "$1" "${amount[$1]}" >"$1" && sync "$1"; }; }
+prepare() {
+    [[ ! -e $1 ]] || return 0
+    generate "$1" "${amount[$1]}" >new
+    mv new "$1"
+    sync "$1"
+}
 
 # timed NAME COMMAND...: one more run for `best`.
 timed() { measure "${@:2}" >>"$1.runs" 2>errors || { cat errors >&2 && false; }; }
