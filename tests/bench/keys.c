@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { QUIET_MS = 40, ANSWER_MS = 1000, LOAD_MS = 120000, WATCH_SECONDS = 10 };
+enum { QUIET_MS = 40, ANSWER_MS = 1000, LOAD_MS = 30000, WATCH_SECONDS = 10 };
 
 struct answer {
     int64_t ended; /* when its last byte came */

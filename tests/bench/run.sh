@@ -11,7 +11,7 @@ parts=(load peers scale keys trace sampler locks)
 read -ra formats <<<"${BENCH_FORMATS:-folded folded-wide perf-script pprof trace-event perfetto xray}"
 runs=${BENCH_RUNS:-5}
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 # Stacks for 140 MB. pprof holds the stacks of the folded file, and Perfetto counts events.
@@ -162,7 +162,7 @@ time_keys() {
 }
 
 bench_keys() {
-    local view
+    local view bytes
     prepare folded
     beside_md5sum folded
     table Keys Keys 'Slowest, ms' 'Time ÷ md5sum' 'Most bytes'
@@ -180,10 +180,12 @@ bench_keys() {
     time_keys 'Hide, in functions' 3jj m 1
     has_sampler || return 0
     table 'A live view' View 'Bytes a second'
+    tprof-demo &
     for view in tree flame threads; do
-        row "$view" "$(goal "$(keys live -- tprof view --view "$view" -- tprof-demo |
-            cut -d' ' -f3)" max 4000)"
+        read -r _ _ bytes < <(keys live -- tprof view --view "$view" -p $!)
+        row "$view" "$(goal "$bytes" max 4000)"
     done
+    kill $!
 }
 
 bench_trace() {
