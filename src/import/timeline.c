@@ -56,7 +56,6 @@ struct timeline {
     int64_t earliest, latest;   /* around zero too */
     bool has_states;
 
-    metric_id wall, cpu, offcpu;
     struct index_list open_of_function; /* how many calls are open, while pairing */
     struct index_list unpaired;         /* the open calls, as rows of `paired` */
     struct call_list paired;
@@ -273,15 +272,8 @@ static void add_sample(struct sweep *sweep, int64_t end)
     };
 
     sweep->now = end;
-    if (sample.length == 0 || (sample.stack == EMPTY_STACK && sample.context == NO_CONTEXT))
-        return;
-
-    const enum thread_state state = profile->contexts.items[sample.context].state;
-    const sample_id id = profile_add_sample(profile, &sample);
-    profile_add_weight(profile, id, timeline->wall, sample.length);
-    if (state != STATE_UNKNOWN)
-        profile_add_weight(profile, id, state == STATE_RUNNING ? timeline->cpu : timeline->offcpu,
-                           sample.length);
+    if (sample.length > 0 && (sample.stack != EMPTY_STACK || sample.context != NO_CONTEXT))
+        profile_add_stretch(profile, &sample);
 }
 
 static void advance(struct sweep *sweep, int64_t time)
@@ -372,17 +364,21 @@ static bool finish_track(struct timeline *timeline, thread_id thread)
     return true;
 }
 
-static bool add_metrics(struct timeline *timeline)
+static bool add_metric(const struct timeline *timeline, const char *name, enum measure measures)
 {
     struct profile *profile = timeline->import->profile;
-    const struct span unit = span_of(timeline->unit);
+    const metric_id metric = profile_metric(profile, span_of(name), span_of(timeline->unit));
 
-    timeline->wall = profile_metric(profile, span_of(METRIC_WALL), unit);
-    if (timeline->has_states) {
-        timeline->cpu = profile_metric(profile, span_of(METRIC_CPU), unit);
-        timeline->offcpu = profile_metric(profile, span_of(METRIC_OFFCPU), unit);
-    }
-    return timeline->wall != NO_INDEX && timeline->cpu != NO_INDEX && timeline->offcpu != NO_INDEX;
+    if (metric != NO_INDEX)
+        profile->metrics.items[metric].measures = measures;
+    return metric != NO_INDEX;
+}
+
+static bool add_metrics(const struct timeline *timeline)
+{
+    return add_metric(timeline, METRIC_WALL, MEASURES_ALL) &&
+           (!timeline->has_states || (add_metric(timeline, METRIC_CPU, MEASURES_ON_CPU) &&
+                                      add_metric(timeline, METRIC_OFFCPU, MEASURES_OFF_CPU)));
 }
 
 static bool prepare(struct timeline *timeline)

@@ -84,6 +84,7 @@ void coarsen(struct coarsener *coarsener, struct profile *profile)
 {
     if (profile->samples.count <= MAX(coarsener->budget, (uint64_t)coarsener->left * 2))
         return;
+    profile_store_weights(profile);
     for (unsigned shift = FINEST_SHIFT; shift <= COARSEST_SHIFT; shift++) {
         merge_within_stretches(profile, coarsener->seam, shift);
         if (profile->samples.count <= coarsener->budget / 2 ||

@@ -171,9 +171,9 @@ static void copy_weights(struct merger *merger, metric_id metric, sample_id firs
         return;
     const int64_t factor =
         units_power_of_ten(merger->into->metrics.items[copy].scale - column->scale);
-    for (sample_id sample = 0; sample < column->weights.count; sample++) {
+    for (sample_id sample = 0; sample < merger->from->samples.count; sample++) {
         int64_t weight;
-        if (__builtin_mul_overflow(column->weights.items[sample], factor, &weight))
+        if (__builtin_mul_overflow(profile_weight(merger->from, sample, metric), factor, &weight))
             merger->into->overflowed = true;
         else
             profile_add_weight(merger->into, first + sample, copy, weight);

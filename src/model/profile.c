@@ -91,6 +91,8 @@ void profile_rescale(struct profile *profile, metric_id metric, unsigned scale)
 
     if (scale <= column->scale)
         return;
+    profile_store_weights(profile);
+
     const int64_t factor = units_power_of_ten(scale - column->scale);
     if (__builtin_mul_overflow(column->total, factor, &total)) {
         profile->overflowed = true;
@@ -146,6 +148,44 @@ void profile_add_weight(struct profile *profile, sample_id sample, metric_id met
     column->total += weight;
 }
 
+int64_t profile_stretch_weight(const struct profile *profile, sample_id sample, metric_id metric)
+{
+    const struct sample *row = &profile->samples.items[sample];
+    const enum thread_state state = profile->contexts.items[row->context].state;
+    const enum measure measures = profile->metrics.items[metric].measures;
+    const enum measure side = state == STATE_RUNNING ? MEASURES_ON_CPU : MEASURES_OFF_CPU;
+
+    return measures == MEASURES_ALL || (measures == side && state != STATE_UNKNOWN) ? row->length
+                                                                                    : 0;
+}
+
+void profile_add_stretch(struct profile *profile, const struct sample *sample)
+{
+    const sample_id id = profile_add_sample(profile, sample);
+    const bool follows_others = id > profile->stretches;
+
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
+        const int64_t weight = profile_stretch_weight(profile, id, metric);
+        int64_t *total = &profile->metrics.items[metric].total;
+        if (follows_others || weight > INT64_MAX - *total)
+            profile_add_weight(profile, id, metric, weight);
+        else
+            *total += weight;
+    }
+    profile->stretches += !follows_others;
+}
+
+void profile_store_weights(struct profile *profile)
+{
+    for (metric_id metric = 0; profile->stretches && metric < profile->metrics.count; metric++) {
+        struct metric *column = &profile->metrics.items[metric];
+        ARRAY_EXTEND(&column->weights, profile->stretches);
+        for (sample_id id = 0; id < profile->stretches; id++)
+            column->weights.items[id] = profile_stretch_weight(profile, id, metric);
+    }
+    profile->stretches = 0;
+}
+
 void profile_add_slice(struct profile *profile, const struct slice *slice)
 {
     if (cover(profile, slice->thread, slice->start, slice->length))
@@ -158,7 +198,7 @@ void profile_clear_samples(struct profile *profile)
         profile->metrics.items[metric].weights.count = 0;
         profile->metrics.items[metric].total = 0;
     }
-    profile->samples.count = profile->slices.count = 0;
+    profile->samples.count = profile->slices.count = profile->stretches = 0;
     locks_clear(&profile->locks);
     profile->start = profile->end = NO_TIME;
 }
@@ -168,6 +208,7 @@ void profile_restart(struct profile *profile)
     const uint32_t count = profile->samples.count;
     sample_id kept = 0;
 
+    profile_store_weights(profile);
     for (metric_id metric = 0; metric < profile->metrics.count; metric++)
         ARRAY_EXTEND(&profile->metrics.items[metric].weights, count);
     profile_clear_samples(profile);

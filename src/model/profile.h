@@ -114,11 +114,15 @@ struct slice {
     bool terminal; /* it made no other call */
 };
 
+/* Which stretches a metric weighs by their length; see profile_add_stretch. */
+enum measure { MEASURES_NONE, MEASURES_ALL, MEASURES_ON_CPU, MEASURES_OFF_CPU };
+
 struct metric {
     string_id name, unit;
+    enum measure measures;
     unsigned scale; /* weights are in units of 10^-scale */
     int64_t total;
-    ARRAY(int64_t) weights; /* by sample, never negative; those past the end are zero */
+    ARRAY(int64_t) weights; /* by sample; read them with profile_weight */
 };
 
 /* Where a profile came from. */
@@ -146,6 +150,7 @@ struct profile {
     struct notes notes;
     struct origin origin;
 
+    uint32_t stretches; /* the first samples, whose weights are not stored */
     metric_id default_metric;
     int64_t clock_hz;   /* of all times, and of UNIT_TICKS; 10^9 at first, zero where unknown */
     int64_t start, end; /* around every time outside the base; NO_TIME while there is none */
@@ -234,6 +239,15 @@ void profile_rescale(struct profile *profile, metric_id metric, unsigned scale);
 sample_id profile_add_sample(struct profile *profile, const struct sample *sample);
 void profile_add_weight(struct profile *profile, sample_id sample, metric_id metric,
                         int64_t weight);
+/*
+ * Adds a sample that weighs its length in each metric that measures its state. A trace is all
+ * such, and not storing their weights saves a quarter of its memory.
+ */
+void profile_add_stretch(struct profile *profile, const struct sample *sample);
+
+/* Stores those weights after all, before samples or weights are changed in place. */
+void profile_store_weights(struct profile *profile);
+
 void profile_add_slice(struct profile *profile, const struct slice *slice);
 
 /* Forgets samples, slices and the span of time; every other table stays. */
@@ -242,11 +256,16 @@ void profile_clear_samples(struct profile *profile);
 /* The same, but the samples of the base stay. */
 void profile_restart(struct profile *profile);
 
+int64_t profile_stretch_weight(const struct profile *profile, sample_id sample, metric_id metric);
+
+/* Never negative. */
 static inline int64_t profile_weight(const struct profile *profile, sample_id sample,
                                      metric_id metric)
 {
     const struct metric *column = &profile->metrics.items[metric];
 
+    if (sample < profile->stretches)
+        return profile_stretch_weight(profile, sample, metric);
     return sample < column->weights.count ? column->weights.items[sample] : 0;
 }
 

@@ -70,14 +70,16 @@ static void check_samples(const struct profile *profile)
     }
 }
 
-static void check_metric(const struct profile *profile, const struct metric *metric)
+static void check_metric(const struct profile *profile, metric_id index)
 {
+    const struct metric *metric = &profile->metrics.items[index];
     int64_t left = metric->total;
 
     PROMISE(metric->scale <= MAX_SCALE && metric->weights.count <= profile->samples.count);
-    for (sample_id id = 0; id < metric->weights.count; id++) {
-        PROMISE(metric->weights.items[id] >= 0 && metric->weights.items[id] <= left);
-        left -= metric->weights.items[id];
+    for (sample_id id = 0; id < profile->samples.count; id++) {
+        const int64_t weight = profile_weight(profile, id, index);
+        PROMISE(weight >= 0 && weight <= left);
+        left -= weight;
     }
     PROMISE(left == 0);
 }
@@ -90,7 +92,7 @@ void promise_sound_profile(const struct profile *profile)
     check_contexts(profile);
     check_samples(profile);
     for (metric_id metric = 0; metric < profile->metrics.count; metric++)
-        check_metric(profile, &profile->metrics.items[metric]);
+        check_metric(profile, metric);
 }
 
 void promise_printable(struct span text)
