@@ -3,6 +3,9 @@
 /* So many climbers that are still together so far up are in a recursion. */
 enum { RECURSION_LEVEL = 256, RECURSION_CLIMBERS = 32 };
 
+/* It may have this many nodes, and beyond that so many for each of the call tree's. */
+enum { LIMIT_NODES = 5000000, LIMIT_GROWTH = 50 };
+
 static int64_t weight_of(const struct inverted *inverted, enum layer layer, uint32_t climber)
 {
     return tree_weights(&inverted->analysis->tree, layer, inverted->climbers.items[climber].leaf)
@@ -159,6 +162,13 @@ void inverted_expand(struct inverted *inverted, node_id node)
         add_node(inverted, tree_frame(calls, call),
                  (struct party){begin, end, party.level + 1, .sorted = party.sorted});
     }
+}
+
+bool inverted_is_overgrown(const struct inverted *inverted)
+{
+    const uint32_t size = tree_size(&inverted->tree);
+
+    return size > LIMIT_NODES && size / LIMIT_GROWTH > tree_size(&inverted->analysis->tree);
 }
 
 bool inverted_leads_to_match(const struct inverted *inverted, node_id node)

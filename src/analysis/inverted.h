@@ -39,6 +39,9 @@ void inverted_free(struct inverted *inverted);
 /* Adds the node's children if they are not there yet. */
 void inverted_expand(struct inverted *inverted, node_id node);
 
+/* Whether it is past its limit. A chain with weight at every level grows to its length squared. */
+bool inverted_is_overgrown(const struct inverted *inverted);
+
 /* Whether the node or one below it matches the search. */
 bool inverted_leads_to_match(const struct inverted *inverted, node_id node);
 

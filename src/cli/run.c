@@ -94,6 +94,14 @@ bool run_open_screen(struct run_state *run)
     return run->tui != NULL;
 }
 
+static bool check_growth(const struct view *view, struct error *error)
+{
+    return !view->overgrown ||
+           FAIL(error, "%s",
+                _("the stacks are so deep that the rows grow past the limit for this view; try a "
+                  "higher --threshold, or --top"));
+}
+
 static bool report(struct run_state *run, const struct analysis *analysis)
 {
     const struct options *options = run->options;
@@ -105,7 +113,7 @@ static bool report(struct run_state *run, const struct analysis *analysis)
     view_build(&view, analysis);
 
     bool done = request_apply(&options->request, &view, &run->error) &&
-                output_open(&output, "-", &run->error);
+                check_growth(&view, &run->error) && output_open(&output, "-", &run->error);
     if (done) {
         report_write(output.stream, &view,
                      options->ascii_given || (options->display.ascii && isatty(STDOUT_FILENO)));

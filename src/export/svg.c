@@ -97,11 +97,21 @@ static bool suits_microseconds(const struct graph *graph)
     return true;
 }
 
+/* Readers cut a title at commas and brackets, which "cpu/event=0x3c,umask=0/" must not mislead. */
+static struct span unit_word(const struct graph *graph, const struct metric *metric)
+{
+    const struct span unit = string_of(graph, metric->unit);
+    const struct span word = span_is(unit, UNIT_COUNT) ? string_of(graph, metric->name) : unit;
+
+    if (span_is(unit, UNIT_NANOSECONDS))
+        return span_of("ns");
+    return strpbrk(word.data, ",()") ? span_of("units") : word;
+}
+
 /* "4,106 us", "1,024.5 samples" */
 static void write_amount(struct graph *graph, int64_t weight)
 {
     const struct metric *metric = analysis_metric(graph->analysis);
-    const struct span unit = string_of(graph, metric->unit);
     const int64_t one = units_power_of_ten(metric->scale);
 
     if (graph->in_microseconds) {
@@ -112,10 +122,7 @@ static void write_amount(struct graph *graph, int64_t weight)
 
     const struct figure fraction = units_exact(weight % one, metric->scale);
     fprintf(graph->out, "%s%s ", units_grouped(weight / one).text, fraction.text + 1);
-    if (span_is(unit, UNIT_NANOSECONDS))
-        fputs("ns", graph->out);
-    else
-        write_text(graph, span_is(unit, UNIT_COUNT) ? string_of(graph, metric->name) : unit);
+    write_text(graph, unit_word(graph, metric));
 }
 
 static void write_label(struct graph *graph, struct span name, double width)

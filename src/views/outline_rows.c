@@ -107,6 +107,8 @@ static bool is_open(const struct layout *layout, const struct pending *at)
         return true;
     if (marks & (MARK_OPEN | MARK_CLOSED))
         return marks & MARK_OPEN;
+    if (layout->view->overgrown)
+        return false;
     if (outline->unmarked == UNMARKED_BY_THRESHOLD)
         return is_large(layout, at->node);
     return outline->unmarked == UNMARKED_OPEN;
@@ -249,6 +251,8 @@ static void add_row(struct layout *layout, struct pending at)
     }
     if (at.above_cursor)
         layout->view->cursor = outline->rows.count;
+    layout->view->overgrown =
+        outline->branches.inverted && inverted_is_overgrown(outline->branches.inverted);
     row.has_children = has_children(layout->tree, at.node);
     row.open = row.has_children && is_open(layout, &at);
     if (row.open) {

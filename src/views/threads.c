@@ -285,6 +285,11 @@ static void add_strip(struct line *line, const struct view *view, uint32_t row)
 
     for (size_t column = 0; column < strip_width(view); column++)
         add_cell(line, view, &strip[column], full);
+    if (view->display->medium != MEDIUM_SCREEN) { /* a report draws each row once */
+        struct timeline_view *timeline = view->state;
+        free(timeline->strips[row]);
+        timeline->strips[row] = NULL;
+    }
 }
 
 static void draw_row(const struct view *view, uint32_t row, struct line *line)

@@ -49,6 +49,7 @@ struct view {
 
     uint32_t row_count;    /* set by `build` */
     unsigned panel_height; /* set by `build`, if it has a panel */
+    bool overgrown;        /* set by `build`, if a limit kept rows closed */
     uint32_t cursor, top;
     uint64_t cursor_key;
     bool moved;       /* the user has placed the cursor, which from then on keeps to its row */
