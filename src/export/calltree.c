@@ -72,6 +72,9 @@ static void add_header(struct buffer *line, const struct analysis *analysis)
         buffer_printf(line, "%s (%s)", name,
                       is_time(analysis) ? "seconds"
                                         : profile_text(analysis->profile, metric->unit));
+    /* A row's mark in the header would pass for a tree that lost its line breaks. */
+    for (char *mark = line->data; (mark = strstr(mark, " +-"));)
+        *mark = '_';
 }
 
 static void add_row(struct buffer *line, const struct analysis *analysis,
