@@ -229,8 +229,10 @@ static bool read_folded(struct import *import)
     string_pool_init(&reader.rests);
     reader.border = string_pool_add(&reader.spellings.pool, span_of("-"));
     reader.waker_border = string_pool_add(&reader.spellings.pool, span_of("--"));
-    for (struct span line; sound && input_line(import->input, &line);)
+    for (struct span line; sound && input_line(import->input, &line);) {
+        prefixes_look_ahead(&reader.prefixes, input_peek(import->input, 0));
         sound = read_line(&reader, line);
+    }
     if (sound && !input_failed(import->input))
         settle_doubts(&reader);
 

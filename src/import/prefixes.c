@@ -3,7 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MARK_DISTANCE = 96, FIRST_SLOT_COUNT = 1024 };
+enum { MARK_DISTANCE = 96, LIKELY_MARKS = 8, FIRST_SLOT_COUNT = 1024 };
 
 static struct prefix *slot_of(const struct prefixes *prefixes, uint64_t hash)
 {
@@ -24,29 +24,45 @@ static void grow(struct prefixes *prefixes)
 }
 
 /* A semicolon before a blank may be inside a name, so it is no mark. */
-static void find_marks(struct prefixes *prefixes, struct span line)
+static void find_marks(struct prefix_marks *marks, struct span line)
 {
     uint64_t hash = 0;
 
-    prefixes->marks.count = 0;
+    marks->count = 0;
     while (line.length > MARK_DISTANCE) {
         const char *end = memchr(line.data + MARK_DISTANCE, ';', line.length - MARK_DISTANCE - 1);
         if (!end)
             return;
         hash = XXH3_64bits_withSeed(line.data, (size_t)(end - line.data), hash);
         line = span_between(end, span_end(line));
-        if (end[1] == ' ')
-            continue;
-        __builtin_prefetch(slot_of(prefixes, hash));
-        ARRAY_PUSH(&prefixes->marks, (struct prefix_mark){end, hash});
+        if (end[1] != ' ')
+            ARRAY_PUSH(marks, (struct prefix_mark){end, hash});
     }
+}
+
+void prefixes_look_ahead(struct prefixes *prefixes, struct span following)
+{
+    const char *end = memchr(following.data, '\n', following.length);
+    struct prefix_marks next = prefixes->marks;
+
+    if (prefixes->stored >= prefixes->slot_count * 2)
+        grow(prefixes);
+    next.line = end ? following.data : NULL;
+    if (end) {
+        find_marks(&next, span_between(following.data, end));
+        for (uint32_t i = 1; i <= LIKELY_MARKS && i <= next.count; i++)
+            __builtin_prefetch(slot_of(prefixes, next.items[next.count - i].hash));
+    }
+    prefixes->marks = prefixes->ahead;
+    prefixes->ahead = next;
 }
 
 struct prefix prefixes_take(struct prefixes *prefixes, struct span *line)
 {
-    if (prefixes->stored >= prefixes->slot_count * 2)
-        grow(prefixes);
-    find_marks(prefixes, *line);
+    if (prefixes->marks.line != line->data)
+        find_marks(&prefixes->marks, *line);
+    while (prefixes->marks.count > 0 && ARRAY_LAST(&prefixes->marks).end + 1 >= span_end(*line))
+        prefixes->marks.count--;
     for (prefixes->next_mark = prefixes->marks.count; prefixes->next_mark > 0;
          prefixes->next_mark--) {
         const struct prefix_mark *mark = &prefixes->marks.items[prefixes->next_mark - 1];
@@ -63,4 +79,5 @@ void prefixes_free(struct prefixes *prefixes)
 {
     free(prefixes->slots);
     ARRAY_FREE(&prefixes->marks);
+    ARRAY_FREE(&prefixes->ahead);
 }

@@ -16,19 +16,31 @@ struct prefix {
     uint32_t depth;
 };
 
-/* A semicolon of the current line at which a prefix ends. */
+/* A semicolon at which a prefix ends. */
 struct prefix_mark {
     const char *end;
     uint64_t hash;
+};
+
+struct prefix_marks {
+    struct prefix_mark *items;
+    uint32_t count, capacity;
+    const char *line; /* whose they are, if they were found ahead */
 };
 
 /* A cache, which may forget. A zeroed one is empty. */
 struct prefixes {
     struct prefix *slots;
     size_t slot_count, stored;
-    ARRAY(struct prefix_mark) marks;
+    struct prefix_marks marks, ahead;
     uint32_t next_mark;
 };
+
+/*
+ * Call it before each line, with the bytes after that line that are already at hand. The next
+ * line's slots then come from memory while this one is being read.
+ */
+void prefixes_look_ahead(struct prefixes *prefixes, struct span following);
 
 /* Begins a line: removes the longest start that is known, which may be the empty stack. */
 struct prefix prefixes_take(struct prefixes *prefixes, struct span *line);
