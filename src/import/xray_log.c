@@ -26,7 +26,7 @@ struct strand {
 };
 
 /* Ids are dense, so nearly every event finds its frame here without hashing. */
-enum { RECENT_COUNT = 1 << 14 };
+enum { RECENT_COUNT = 1 << 17 };
 
 struct recent {
     uint32_t function;
