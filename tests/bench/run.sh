@@ -207,7 +207,9 @@ has_sampler() { [[ -x $TPROF_BUILD/tprof-demo ]]; }
 script() {
     printf '\n## %s\n\n' "$1"
     if has_sampler; then
+        echo '```'
         "$here/$2" || echo "$2 ended with status $?"
+        echo '```'
     else
         echo 'This build has no sampler.'
     fi

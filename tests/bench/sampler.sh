@@ -9,7 +9,7 @@ build=${TPROF_BUILD:-.}
 tprof=$build/tprof
 programs=$build/tests/programs
 seconds=${BENCH_SECONDS:-3}
-rounds=${BENCH_ROUNDS:-5}
+rounds=${BENCH_ROUNDS:-3}
 scratch=$(mktemp -d)
 trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
 
