@@ -190,7 +190,7 @@ static void read_message(struct reader *reader, struct span line)
     }
     if (reader->seen_count && !span_starts_with(line, "Detaching") && !span_is(line, "^C") &&
         !format_is_prompt(line))
-        import_skip_line(reader->import, _("not part of a stack"));
+        import_skip_line(reader->import, N_("not part of a stack"));
 }
 
 static bool read_line(struct reader *reader, struct span line)

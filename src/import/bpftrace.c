@@ -119,12 +119,12 @@ static void finish_entry(struct reader *reader, struct span value)
     if (total)
         value = span_between(total + strlen(", total "), span_end(value));
     if (!stacks_is_number(value)) {
-        import_skip_line(reader->import, _("the map's value is not a count"));
+        import_skip_line(reader->import, N_("the map's value is not a count"));
         return;
     }
     const metric_id metric = profile_metric(profile, map, span_of(UNIT_COUNT));
     if (metric == NO_INDEX) {
-        import_skip_line(reader->import, _("there are too many maps"));
+        import_skip_line(reader->import, N_("there are too many maps"));
         return;
     }
     if (!reader->seen_stack && reader->frames.count > 0) {
@@ -156,7 +156,7 @@ static void read_keys(struct reader *reader, struct span keys)
 static void begin_entry(struct reader *reader, struct span map)
 {
     if (reader->in_entry)
-        import_skip_line(reader->import, _("the entry above has no end"));
+        import_skip_line(reader->import, N_("the entry above has no end"));
     reader->in_entry = reader->seen_entry = true;
     reader->frames.count = reader->last_stack = 0;
     buffer_clear(&reader->keys);
@@ -176,7 +176,7 @@ static bool read_line(struct reader *reader, struct span line)
         read_keys(reader, keys);
     } else if (!reader->in_entry) {
         if (reader->seen_entry && !span_is(line, "^C") && !format_is_prompt(line))
-            import_skip_line(reader->import, _("not an entry of a map"));
+            import_skip_line(reader->import, N_("not an entry of a map"));
     } else if (text.data[0] == ',' || text.data[0] == ']') {
         read_keys(reader, text);
     } else {

@@ -295,7 +295,7 @@ static bool read_line(struct reader *reader, struct span line)
     }
     if (reader->open.count > 0) {
         if (line.length > 0 && !span_starts_with(line, "Current ") && !format_is_prompt(line))
-            import_skip_line(reader->import, _("not a row of the call tree"));
+            import_skip_line(reader->import, N_("not a row of the call tree"));
         return true;
     }
     reader->in_titles |= span_starts_with(span_trim_start(line), "Attr.");

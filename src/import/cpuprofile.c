@@ -202,7 +202,7 @@ static int64_t parse_item(struct json *json, unsigned scale, int64_t fallback)
     int64_t value = fallback;
 
     if (!json_decimal(json, scale, &value) && fallback != NO_NODE)
-        json_skip_record(json, _("a sample's time is not a number"));
+        json_skip_record(json, N_("a sample's time is not a number"));
     return value;
 }
 

@@ -194,7 +194,7 @@ static bool read_line(struct reader *reader, struct span line)
     if (line.length == 0 || is_comment(line) || (!reader->seen_stack && format_is_prompt(line)))
         return true;
     if (!take_weight(&text, &weight)) {
-        import_skip_line(reader->import, _("the line does not end in a weight"));
+        import_skip_line(reader->import, N_("the line does not end in a weight"));
         return true;
     }
     struct span shorter = text;

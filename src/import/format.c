@@ -111,7 +111,10 @@ void import_skip_line(struct import *import, const char *reason)
     const char *name = input_name(import->input);
     const unsigned long long number = input_line_number(import->input);
 
-    notes_add(notes, NOTE_SKIPPED_LINES, "%s:%llu: %s", name, number, reason);
+    if (notes_want_detail(notes, NOTE_SKIPPED_LINES))
+        notes_add(notes, NOTE_SKIPPED_LINES, "%s:%llu: %s", name, number, _(reason));
+    else
+        notes_count(notes, NOTE_SKIPPED_LINES, 1);
     if (input_line_is_open(import->input))
         notes_add(notes, NOTE_CUT_SHORT, _("%s:%llu: the last line is cut short"), name, number);
 }

@@ -56,7 +56,7 @@ bool format_take_line(struct span *head, struct span *line);
 /* Whether the line is a shell's prompt and command, copied along with the command's output. */
 bool format_is_prompt(struct span line);
 
-/* Counts the current line as skipped, for a translated reason; an open one was cut short. */
+/* Counts the current line as skipped, for a reason marked with N_; an open one was cut short. */
 void import_skip_line(struct import *import, const char *reason);
 
 /* Says that the input ended inside a stack, which is left out. */

@@ -234,12 +234,12 @@ static void read_line(struct ftrace_reader *reader, struct span text)
     } else if (parse_line(text, &line)) {
         reader->section = SECTION_EVENTS;
         if (!add_event(reader, &line))
-            import_skip_line(reader->import, _("the event's fields are damaged"));
+            import_skip_line(reader->import, N_("the event's fields are damaged"));
     } else if (reader->section == SECTION_PROCESSES || reader->section == SECTION_THREADS) {
         read_table_row(reader, text);
     } else if (!read_loss(reader, text) && reader->section == SECTION_EVENTS &&
                !span_starts_with(text, "#") && !is_aside(text)) {
-        import_skip_line(reader->import, _("not a trace event"));
+        import_skip_line(reader->import, N_("not a trace event"));
     }
 }
 

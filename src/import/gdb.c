@@ -133,7 +133,7 @@ static void read_message(struct reader *reader, struct span line)
     } else if (span_starts_with(line, "(More stack frames follow")) {
         reader->truncated = reader->frames.count > 0;
     } else if (span_starts_with(line, "#") && !span_starts_with(line, "# ")) {
-        import_skip_line(reader->import, _("not a frame"));
+        import_skip_line(reader->import, N_("not a frame"));
     }
 }
 

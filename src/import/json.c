@@ -483,9 +483,14 @@ bool json_decimal(const struct json *json, unsigned scale, int64_t *value)
 void json_skip_record(struct json *json, const char *reason)
 {
     const struct input *input = json->import->input;
+    struct notes *notes = &json->import->profile->notes;
     const size_t position = current(json)->end;
 
-    notes_add(&json->import->profile->notes, NOTE_SKIPPED_RECORDS,
-              _("%s:%" PRIu64 ": before offset %" PRIu64 ": %s"), input_name(input),
-              line_at(json, position), input_offset(input) + position, reason);
+    if (!notes_want_detail(notes, NOTE_SKIPPED_RECORDS)) {
+        notes_count(notes, NOTE_SKIPPED_RECORDS, 1);
+        return;
+    }
+    notes_add(notes, NOTE_SKIPPED_RECORDS, _("%s:%" PRIu64 ": before offset %" PRIu64 ": %s"),
+              input_name(input), line_at(json, position), input_offset(input) + position,
+              _(reason));
 }

@@ -60,7 +60,7 @@ static inline bool json_integer(const struct json *json, int64_t *value)
     return json_decimal(json, 0, value);
 }
 
-/* Counts the record that was just read as skipped, for a translated reason. */
+/* Counts the record that was just read as skipped, for a reason marked with N_. */
 void json_skip_record(struct json *json, const char *reason);
 
 #endif

@@ -158,7 +158,7 @@ static bool read_frame(struct reader *reader, const struct perf_frame *frame)
 
     if (pending->state == PENDING_NONE) {
         if (!reader->headerless) {
-            import_skip_line(reader->import, _("a frame outside any sample"));
+            import_skip_line(reader->import, N_("a frame outside any sample"));
             return true;
         }
         perf_line_bare_header(span_of(""), &pending->header);
@@ -215,7 +215,7 @@ static bool read_other_line(struct reader *reader, struct span line)
     } else if (pending->state != PENDING_SAMPLE && perf_line_bare_header(line, &header)) {
         begin_sample(reader, line, header);
     } else {
-        import_skip_line(reader->import, _("neither a sample nor a frame"));
+        import_skip_line(reader->import, N_("neither a sample nor a frame"));
     }
     return true;
 }

@@ -118,7 +118,7 @@ static void parse_weight(struct reader *reader, struct track *track)
 
     json_string(reader->json, &text);
     if (text.length == 0 || !is_digit(text.data[0]))
-        json_skip_record(reader->json, _("a weight is negative or not a number"));
+        json_skip_record(reader->json, N_("a weight is negative or not a number"));
     else if (!parse_amount(reader->json, &weight))
         reader->import->profile->overflowed = true;
     ARRAY_PUSH(&track->weights, weight);
@@ -143,7 +143,7 @@ static void parse_event(struct json *json, struct track *track)
     if (has_time && has_type && event.frame != NO_INDEX)
         ARRAY_PUSH(&track->events, event);
     else if (json_whole(json))
-        json_skip_record(json, _("an event lacks its type, its frame or its time"));
+        json_skip_record(json, N_("an event lacks its type, its frame or its time"));
 }
 
 static void parse_unit(struct reader *reader, struct track *track, struct span spelling)

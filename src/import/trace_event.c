@@ -218,7 +218,7 @@ static void take_call(struct reader *reader, const struct event *event)
     else if (length >= 0)
         timeline_call(reader->timeline, thread, event->time, length, frame_of(reader, event->name));
     else
-        json_skip_record(reader->json, _("an event's duration is negative"));
+        json_skip_record(reader->json, N_("an event's duration is negative"));
 }
 
 static void take_sample(struct reader *reader, const struct event *event)
@@ -257,7 +257,7 @@ static void take_event(struct reader *reader, struct event *event)
     if (phase == 'M')
         take_metadata(reader, event, name);
     else if (event->time == ABSENT)
-        json_skip_record(reader->json, _("an event has no usable time"));
+        json_skip_record(reader->json, N_("an event has no usable time"));
     else if (phase == 'B' || phase == 'E' || phase == 'X')
         take_call(reader, event);
     else if ((phase == 'P' || phase == '\0') && event->stack_frame != ABSENT)
@@ -266,7 +266,7 @@ static void take_event(struct reader *reader, struct event *event)
              (phase == 'P' && (span_is(name, "Profile") || span_is(name, "ProfileChunk"))))
         take_piece(reader, event, name);
     else if (phase == '\0')
-        json_skip_record(reader->json, _("an event has no phase"));
+        json_skip_record(reader->json, N_("an event has no phase"));
     else
         notes_add(&profile->notes, NOTE_SKIPPED_RECORDS,
                   _("%s: instant, counter, flow and asynchronous events are in no stack"),

@@ -37,6 +37,12 @@ void notes_count(struct notes *notes, enum note_kind kind, uint64_t count);
 /* Counts one, and keeps the sentence if it is new and among the first. */
 PRINTF_LIKE(3) void notes_add(struct notes *notes, enum note_kind kind, const char *format, ...);
 
+/* Whether a sentence would still be kept. A file may have millions, each slow to put together. */
+static inline bool notes_want_detail(const struct notes *notes, enum note_kind kind)
+{
+    return notes->of[kind].detail_count < NOTE_MAX_DETAILS;
+}
+
 void notes_merge(struct notes *into, const struct notes *from);
 
 /* Leaves the notes empty. */
