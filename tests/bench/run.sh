@@ -162,7 +162,7 @@ time_keys() {
 }
 
 bench_keys() {
-    local view bytes
+    local view bytes demo
     prepare folded
     beside_md5sum folded
     table Keys Keys 'Slowest, ms' 'Time ÷ md5sum' 'Most bytes'
@@ -181,11 +181,12 @@ bench_keys() {
     has_sampler || return 0
     table 'A live view' View 'Bytes a second'
     tprof-demo &
+    demo=$!
     for view in tree flame threads; do
-        read -r _ _ bytes < <(keys live -- tprof view --view "$view" -p $!)
+        read -r _ _ bytes < <(keys live -- tprof view --view "$view" -p "$demo")
         row "$view" "$(goal "$bytes" max 4000)"
     done
-    kill $!
+    kill "$demo"
 }
 
 bench_trace() {
