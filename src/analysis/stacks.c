@@ -1,8 +1,11 @@
 #include "analysis/stacks.h"
 
+#include <sys/param.h>
+
 static struct calls *count_slices(struct stacks *stacks)
 {
     const struct analysis *analysis = stacks->analysis;
+    const struct window window = analysis->selection.window[SIDE_NOW];
     struct calls *terminal = memory_zeroed(tree_size(&analysis->tree), sizeof *terminal);
 
     stacks->inner = memory_zeroed(tree_size(&analysis->tree), sizeof *stacks->inner);
@@ -12,8 +15,9 @@ static struct calls *count_slices(struct stacks *stacks)
         if (node == NO_INDEX)
             continue;
         struct calls *calls = slice->terminal ? &terminal[node] : &stacks->inner[node];
-        calls->sum =
-            slice->length > INT64_MAX - calls->sum ? INT64_MAX : calls->sum + slice->length;
+        const int64_t length =
+            MIN(slice->start + slice->length, window.to) - MAX(slice->start, window.from);
+        calls->sum += MIN(length, INT64_MAX - calls->sum);
         calls->count++;
     }
     return terminal;

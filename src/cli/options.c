@@ -108,6 +108,10 @@ static bool check_source(const struct options *options, struct error *error)
                     _("no source: give a FILE (- for standard input), -p PID, or -- COMMAND"));
     if (sources > 1)
         return FAIL(error, "%s", _("give one kind of source: files, -p PID, or -- COMMAND"));
+    if (options->base && options->query.has_base_scope)
+        return FAIL(error, "%s",
+                    _("give one base: a file with --base, or a part of the source with "
+                      "--base-thread and --base-time"));
     if (options->sampling.count_locks && !options->sampling.command)
         return FAIL(error, "%s",
                     _("--locks needs a command to launch: tprof --locks -- COMMAND; the locks view "

@@ -137,9 +137,13 @@ static bool is_live(const struct tui *tui)
 void command_base(struct tui *tui, int argument)
 {
     const struct profile *profile = tui->profile;
-    struct query *query = app_draft(tui);
-
     (void)argument;
+    if (tui->analysis->selection.compared && !app_query(tui)->has_base_scope) {
+        app_complain(tui, _("This is already a comparison with another profile."));
+        return;
+    }
+
+    struct query *query = app_draft(tui);
     query_mark_base(query);
     if (is_live(tui) && profile->start != NO_TIME && query->scope.to == OPEN_END) {
         query->base_scope.to = query->scope.from = selection_offset(profile, profile->end);
