@@ -14,18 +14,15 @@ struct folding {
 static string_id spell(struct folding *folding, const struct profile *profile,
                        const struct frame *frame)
 {
-    static const char *const suffixes[] = {[FRAME_USER] = "",
-                                           [FRAME_KERNEL] = "_[k]",
-                                           [FRAME_INLINED] = "_[i]",
-                                           [FRAME_JIT] = "_[j]",
-                                           [FRAME_THREAD] = ""};
     struct buffer text = {0};
 
     text_add_printable(&text, span_of(profile_function_name(profile, frame->function)), false);
     for (size_t i = 0; i < text.length; i++)
         if (text.data[i] == ';')
             text.data[i] = ':';
-    buffer_add_text(&text, suffixes[frame->kind]);
+    /* Other tools know no mark for a thread. */
+    if (frame->kind != FRAME_THREAD)
+        buffer_add_text(&text, frame_kind_suffix(frame->kind));
 
     const string_id spelling = string_pool_add(&folding->spellings, buffer_span(&text));
     buffer_free(&text);

@@ -75,7 +75,7 @@ static uint32_t system_name(struct pprof_code *code, const struct frame *frame, 
         return 0;
 
     char *name = memory_format("%s%s", profile_function_name(code->profile, frame->function),
-                               recording_kind_suffix(frame->kind));
+                               frame_kind_suffix(frame->kind));
     const uint32_t index = pprof_code_text(code, name);
     free(name);
     return index;

@@ -197,10 +197,11 @@ static frame_id make_frame(struct pprof_tables *tables, struct pprof_function *f
     struct buffer made_up = {0};
 
     if (function) {
+        struct span system_name = pprof_tables_span(tables, function->system_name);
         info.name = name_function(tables, function);
         info.file = pprof_tables_string(tables, function->file);
         if (info.kind == FRAME_USER)
-            info.kind = recording_kind_of(pprof_tables_span(tables, function->system_name));
+            info.kind = frame_kind_take_suffix(&system_name);
     }
     if (info.name.length == 0) {
         name_address(tables->profile, &info, &made_up);

@@ -2,15 +2,11 @@
 
 struct frame_info stacks_annotated_frame(struct span name)
 {
-    static const struct {
-        const char *suffix;
-        enum frame_kind kind;
-    } annotations[] = {{"_[k]", FRAME_KERNEL}, {"_[j]", FRAME_JIT}, {"_[i]", FRAME_INLINED}};
     struct frame_info info = {.name = name};
 
-    for (size_t i = 0; i < COUNT_OF(annotations) && info.kind == FRAME_USER; i++)
-        if (span_take_suffix(&info.name, annotations[i].suffix))
-            info.kind = annotations[i].kind;
+    info.kind = frame_kind_take_suffix(&info.name);
+    if (info.kind == FRAME_THREAD) /* that mark is for recordings alone */
+        info = (struct frame_info){.name = name};
     if (info.name.length == 0)
         info.name = span_of(NAME_UNKNOWN);
     return info;

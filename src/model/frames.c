@@ -1,6 +1,24 @@
 /* The profile's functions, modules and frames. */
 #include "model/profile.h"
 
+static const char *const kind_suffixes[] = {
+    [FRAME_USER] = "",    [FRAME_KERNEL] = "_[k]", [FRAME_INLINED] = "_[i]",
+    [FRAME_JIT] = "_[j]", [FRAME_THREAD] = "_[t]",
+};
+
+const char *frame_kind_suffix(enum frame_kind kind)
+{
+    return kind_suffixes[kind];
+}
+
+enum frame_kind frame_kind_take_suffix(struct span *name)
+{
+    for (enum frame_kind kind = 0; kind < COUNT_OF(kind_suffixes); kind++)
+        if (kind != FRAME_USER && span_take_suffix(name, kind_suffixes[kind]))
+            return kind;
+    return FRAME_USER;
+}
+
 module_id profile_module(struct profile *profile, const struct module *module)
 {
     return HASH_INTERN(&profile->module_index, &profile->modules, module);

@@ -190,6 +190,12 @@ static inline stack_id profile_stack(struct profile *profile, stack_id caller, f
     return trie_child(&profile->stacks, caller, frame);
 }
 
+/* How folded stacks and recordings mark a kind after the name, as in "schedule_[k]". */
+const char *frame_kind_suffix(enum frame_kind kind);
+
+/* The kind whose suffix ends the name, which loses it. */
+enum frame_kind frame_kind_take_suffix(struct span *name);
+
 /* The stack `caller` with a frame of which only the name is known. */
 stack_id profile_call(struct profile *profile, stack_id caller, struct span name,
                       enum frame_kind kind);

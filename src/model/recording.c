@@ -19,11 +19,6 @@ static const char *const key_names[LABEL_OTHER] = {
     [LABEL_FACT] = "fact",
 };
 
-static const char *const kind_suffixes[] = {
-    [FRAME_USER] = "",    [FRAME_KERNEL] = "_[k]", [FRAME_INLINED] = "_[i]",
-    [FRAME_JIT] = "_[j]", [FRAME_THREAD] = "_[t]",
-};
-
 const char *recording_key_name(enum recording_key key)
 {
     return key_names[key];
@@ -43,19 +38,6 @@ bool recording_key_is_reserved(struct span name)
     while (span_take_suffix(&name, "_"))
         continue;
     return recording_key_find(name) != LABEL_OTHER;
-}
-
-const char *recording_kind_suffix(enum frame_kind kind)
-{
-    return kind_suffixes[kind];
-}
-
-enum frame_kind recording_kind_of(struct span system_name)
-{
-    for (enum frame_kind kind = 0; kind < COUNT_OF(kind_suffixes); kind++)
-        if (kind != FRAME_USER && span_ends_with(system_name, kind_suffixes[kind]))
-            return kind;
-    return FRAME_USER;
 }
 
 static struct fact_value find_value(const struct fact *fact, const char *key)

@@ -41,10 +41,6 @@ enum recording_key recording_key_find(struct span name);
  */
 bool recording_key_is_reserved(struct span name);
 
-/* What ends the system name of a function of this kind; empty for FRAME_USER. */
-const char *recording_kind_suffix(enum frame_kind kind);
-enum frame_kind recording_kind_of(struct span system_name);
-
 struct fact_value {
     const char *key;  /* no key of the scheme */
     const char *text; /* NULL for a number */
