@@ -44,7 +44,7 @@ static void add_node(struct inverted *inverted, frame_id frame, struct party par
             ARRAY_PUSH(&inverted->tree.layers[layer], weigh(inverted, layer, party));
 }
 
-void inverted_init(struct inverted *inverted, const struct analysis *analysis)
+const struct tree *inverted_init(struct inverted *inverted, const struct analysis *analysis)
 {
     const struct tree *calls = &analysis->tree;
 
@@ -55,6 +55,7 @@ void inverted_init(struct inverted *inverted, const struct analysis *analysis)
         if (tree_weights(calls, LAYER_NOW, node).self || tree_weights(calls, LAYER_BASE, node).self)
             ARRAY_PUSH(&inverted->climbers, (struct climber){.leaf = node, .at = node});
     add_node(inverted, NO_INDEX, (struct party){.end = inverted->climbers.count});
+    return &inverted->tree;
 }
 
 void inverted_free(struct inverted *inverted)

@@ -33,7 +33,8 @@ struct inverted {
     int64_t (*sums)[LAYER_COUNT]; /* by climber: its weight, and those sorted before it */
 };
 
-void inverted_init(struct inverted *inverted, const struct analysis *analysis);
+/* Returns its tree. */
+const struct tree *inverted_init(struct inverted *inverted, const struct analysis *analysis);
 void inverted_free(struct inverted *inverted);
 
 /* Adds the node's children if they are not there yet. */

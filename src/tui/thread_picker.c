@@ -39,11 +39,14 @@ static void draw_row(struct tui *tui, uint32_t row, struct line *line)
         line_printf(line, INK_DIM, "  %s", profile_text(tui->profile, thread->process_name));
 }
 
-static struct thread_choice *under_cursor(struct tui *tui)
+static bool is_on_thread(const struct tui *tui)
 {
-    return tui->sheet_cursor < FIRST_THREAD_ROW
-               ? NULL
-               : &tui->thread_choices.items[tui->sheet_cursor - FIRST_THREAD_ROW];
+    return tui->sheet_cursor >= FIRST_THREAD_ROW;
+}
+
+static struct thread_choice *under_cursor(const struct tui *tui)
+{
+    return &tui->thread_choices.items[tui->sheet_cursor - FIRST_THREAD_ROW];
 }
 
 /* Turns the mark of this thread, and gives its namesakes the same. */
@@ -96,20 +99,24 @@ static void group(struct tui *tui)
     app_change(tui, query);
 }
 
-static void mark_only(struct tui *tui, const struct thread_choice *only)
+static void mark_none(struct tui *tui)
 {
     for (uint32_t i = 0; i < tui->thread_choices.count; i++)
-        tui->thread_choices.items[i].chosen = &tui->thread_choices.items[i] == only;
+        tui->thread_choices.items[i].chosen = false;
 }
 
-static void finish(struct tui *tui, const struct thread_choice *choice)
+static void finish(struct tui *tui)
 {
+    const bool on_thread = is_on_thread(tui);
+
     tui->sheet = NULL;
-    if (choice && !tui->threads_changed)
-        mark_only(tui, choice);
-    if (choice || tui->threads_changed)
+    if (on_thread && !tui->threads_changed) {
+        mark_none(tui);
+        under_cursor(tui)->chosen = true;
+    }
+    if (on_thread || tui->threads_changed)
         apply(tui);
-    if (!choice && app_query(tui)->grouping != tui->sheet_cursor)
+    if (!on_thread && app_query(tui)->grouping != tui->sheet_cursor)
         group(tui);
 }
 
@@ -117,24 +124,23 @@ static bool press(struct tui *tui, int key)
 {
     static const struct question question = {.label = N_("Threads that match (empty for all): "),
                                              .accept = accept_pattern};
-    struct thread_choice *choice = under_cursor(tui);
 
     if (key == KEY_CODE_ENTER) {
-        finish(tui, choice);
+        finish(tui);
     } else if (key == 'a') {
-        mark_only(tui, NULL);
+        mark_none(tui);
         apply(tui);
         tui->sheet = NULL;
     } else if (key == '/') {
         app_ask(tui, &question, "");
         tui->sheet = NULL;
-    } else if (key == ' ' && !choice) {
+    } else if (key == ' ' && !is_on_thread(tui)) {
         group(tui);
     } else if (key == ' ') {
-        choice->chosen = !choice->chosen;
+        under_cursor(tui)->chosen ^= true;
         tui->threads_changed = true;
-    } else if (key == 'n' && choice) {
-        mark_namesakes(tui, choice);
+    } else if (key == 'n' && is_on_thread(tui)) {
+        mark_namesakes(tui, under_cursor(tui));
         tui->threads_changed = true;
     } else {
         return false;

@@ -11,8 +11,7 @@ void branches_init(struct branches *branches, struct view *view, bool inverted)
     *branches = (struct branches){.view = view, .tree = &view->analysis->tree};
     if (inverted) {
         branches->inverted = memory_zeroed(1, sizeof *branches->inverted);
-        inverted_init(branches->inverted, view->analysis);
-        branches->tree = &branches->inverted->tree;
+        branches->tree = inverted_init(branches->inverted, view->analysis);
     }
     /* Until the user moves, the cursor keeps to the first row and not to a function. */
     if (!view->moved)
