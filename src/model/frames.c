@@ -79,6 +79,13 @@ stack_id profile_call(struct profile *profile, stack_id caller, struct span name
                          profile_frame(profile, &(struct frame_info){.name = name, .kind = kind}));
 }
 
+stack_id profile_outside_kernel(const struct profile *profile, stack_id stack)
+{
+    while (stack != EMPTY_STACK && profile_leaf(profile, stack)->kind == FRAME_KERNEL)
+        stack = profile->stacks.nodes.items[stack].parent;
+    return stack;
+}
+
 bool profile_function_is_unnamed(const struct profile *profile, function_id function)
 {
     const struct module *module =

@@ -200,6 +200,9 @@ enum frame_kind frame_kind_take_suffix(struct span *name);
 stack_id profile_call(struct profile *profile, stack_id caller, struct span name,
                       enum frame_kind kind);
 
+/* The stack without the kernel's frames at its end. */
+stack_id profile_outside_kernel(const struct profile *profile, stack_id stack);
+
 static inline const struct frame *profile_leaf(const struct profile *profile, stack_id stack)
 {
     return &profile->frames.items[profile->stacks.nodes.items[stack].key];

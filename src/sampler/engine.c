@@ -150,19 +150,22 @@ static bool reach_further(const struct engine *engine, struct task *task,
 static void drain_ring(struct survey *survey, struct task *task)
 {
     struct quarry *quarry = &task->quarry;
-    struct snapshot snapshot;
-    bool filled;
+    struct ring_sample sample;
 
     if (!ring_is_open(&quarry->ring))
         return;
-    for (unsigned taken = 0; taken < RING_SAMPLES_IN_ALL &&
-                             ring_take(&quarry->ring, &survey->bytes, &snapshot, &filled);
+    for (unsigned taken = 0;
+         taken < RING_SAMPLES_IN_ALL && ring_take(&quarry->ring, &survey->bytes, &sample);
          taken++) {
         quarry->ring_samples++;
         quarry->ring_used_at = task->seen_at;
-        unwind(task->process->space, &snapshot, &survey->unwound);
-        if (!reach_further(survey->engine, task, &survey->unwound, filled))
-            record_sighting(task, survey_unwound_stack(survey), LEDGER_FULL_WEIGHT);
+        unwind(task->process->space, &sample.snapshot, &survey->unwound);
+        if (reach_further(survey->engine, task, &survey->unwound, sample.filled))
+            continue;
+        stack_id stack = survey_unwound_stack(survey);
+        while (sample.kernel_depth)
+            stack = survey_call_kernel(survey, stack, sample.kernel[--sample.kernel_depth]);
+        record_sighting(task, stack, LEDGER_FULL_WEIGHT);
     }
     notes_count(&survey->raw->notes, NOTE_LOST_SAMPLES, quarry->ring.lost);
     quarry->overflowed |= quarry->ring.lost > 0;

@@ -4,8 +4,6 @@
 
 #include <sys/param.h>
 
-#define NAME_KERNEL "[kernel]"
-
 /* Counts that have stood for less than this may just be waiting for a kernel tick. */
 #define COUNTING_LAG (20 * NS_PER_MS)
 
@@ -17,6 +15,7 @@ struct payment {
     struct account *account;
     const struct sightings *sightings;
     enum thread_state state; /* STATE_UNKNOWN for the state that was seen */
+    bool is_preemption;      /* which was not in the kernel functions that were seen at work */
 };
 
 void ledger_prepare(struct profile *profile)
@@ -112,7 +111,9 @@ static struct sample sample_of(const struct settlement *settlement, const struct
     return (struct sample){
         .start = sighting->start,
         .length = sighting->length,
-        .stack = sighting->stack,
+        .stack = payment->is_preemption
+                     ? profile_outside_kernel(settlement->profile, sighting->stack)
+                     : sighting->stack,
         .thread = settlement->thread,
         .context = payment->state == STATE_UNKNOWN
                        ? sighting->context
@@ -233,10 +234,10 @@ static void divide_time(struct ledger *ledger, const struct settlement *settleme
 void ledger_settle(struct ledger *ledger, const struct settlement *settlement)
 {
     const struct payment payments[] = {
-        {&ledger->cpu, &ledger->running, STATE_RUNNING},
-        {&ledger->preempted, &ledger->running, STATE_RUNNABLE},
-        {&ledger->slept, &ledger->sleeping, STATE_UNKNOWN},
-        {&ledger->woken, &ledger->sleeping, STATE_RUNNABLE},
+        {&ledger->cpu, &ledger->running, STATE_RUNNING, false},
+        {&ledger->preempted, &ledger->running, STATE_RUNNABLE, true},
+        {&ledger->slept, &ledger->sleeping, STATE_UNKNOWN, false},
+        {&ledger->woken, &ledger->sleeping, STATE_RUNNABLE, false},
     };
     const bool asleep = ledger->asleep;
     const int64_t since = MAX(0, ledger->settled_at - ledger->preempted.owed);

@@ -8,6 +8,8 @@
 #include "model/profile.h"
 #include "sampler/procfs.h"
 
+#define NAME_KERNEL "[kernel]"
+
 /* The metrics, in the order that ledger_prepare adds them. */
 enum { LEDGER_WALL, LEDGER_CPU, LEDGER_OFFCPU };
 

@@ -101,9 +101,9 @@ static bool is_waiting(const struct task *task)
 }
 
 /* A running thread's `stack` may still be that of its last sleep. */
-static stack_id present_stack(const struct task *task)
+static stack_id present_stack(const struct profile *raw, const struct task *task)
 {
-    const stack_id running = task->ledger.running.latest.stack;
+    const stack_id running = profile_outside_kernel(raw, task->ledger.running.latest.stack);
 
     return task->activity == ACTIVITY_RUNNING && running != EMPTY_STACK ? running : task->stack;
 }
@@ -113,7 +113,7 @@ static void blame(struct survey *survey, struct task *task)
     const struct task *holder = task->lock.holder;
     struct context context = survey->raw->contexts.items[task->context];
     const thread_id thread = holder ? holder->thread : NO_THREAD;
-    const stack_id stack = holder ? present_stack(holder) : EMPTY_STACK;
+    const stack_id stack = holder ? present_stack(survey->raw, holder) : EMPTY_STACK;
 
     if (context.holder == thread && context.holder_stack == stack)
         return;

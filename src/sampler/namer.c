@@ -1,6 +1,9 @@
 #include "sampler/namer.h"
 
 #include "sampler/image_cache.h"
+#include "sampler/ledger.h"
+#include "sampler/procfs.h"
+#include "symbols/kallsyms.h"
 
 #include <inttypes.h>
 
@@ -16,6 +19,8 @@ struct namer {
     ARRAY(struct naming) namings; /* by site */
     struct index_list frames;
     struct place place;
+    struct kallsyms kernel;
+    bool has_read_kernel;
 };
 
 struct namer *namer_new(struct image_cache *cache, struct profile *profile)
@@ -34,6 +39,7 @@ void namer_free(struct namer *namer)
     ARRAY_FREE(&namer->namings);
     ARRAY_FREE(&namer->frames);
     place_free(&namer->place);
+    kallsyms_free(&namer->kernel);
     free(namer);
 }
 
@@ -129,4 +135,27 @@ stack_id namer_call(struct namer *namer, stack_id caller, site_id site, int64_t 
     for (uint32_t i = 0; i < naming->count; i++)
         caller = profile_stack(namer->profile, caller, namer->frames.items[naming->first + i]);
     return caller;
+}
+
+static void read_kernel_names(struct namer *namer)
+{
+    struct buffer text = {0};
+
+    procfs_load_path("/proc/kallsyms", &text);
+    kallsyms_parse(&namer->kernel, buffer_span(&text));
+    buffer_free(&text);
+    namer->has_read_kernel = true;
+}
+
+stack_id namer_call_kernel(struct namer *namer, stack_id caller, uint64_t address)
+{
+    if (!namer->has_read_kernel)
+        read_kernel_names(namer);
+
+    const char *name = kallsyms_find(&namer->kernel, address);
+    const bool in_kernel =
+        caller != EMPTY_STACK && profile_leaf(namer->profile, caller)->kind == FRAME_KERNEL;
+    if (!name && in_kernel)
+        return caller;
+    return profile_call(namer->profile, caller, span_of(name ? name : NAME_KERNEL), FRAME_KERNEL);
 }

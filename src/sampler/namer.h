@@ -17,4 +17,7 @@ void namer_free(struct namer *namer);
  */
 stack_id namer_call(struct namer *namer, stack_id caller, site_id site, int64_t deadline);
 
+/* The same for an address in the kernel. That is kept out of the profile, as it is a secret. */
+stack_id namer_call_kernel(struct namer *namer, stack_id caller, uint64_t address);
+
 #endif

@@ -17,6 +17,18 @@ struct naming {
     int64_t deadline;
 };
 
+static stack_id add_call(struct naming *naming, stack_id caller, frame_id raw)
+{
+    struct merger *merger = &naming->merger;
+    const struct frame *frame = &merger->from->frames.items[raw];
+
+    if (frame->address == 0)
+        return profile_stack(merger->into, caller, merger_frame(merger, raw));
+    if (frame->kind == FRAME_KERNEL)
+        return namer_call_kernel(naming->namer, caller, frame->address);
+    return namer_call(naming->namer, caller, survey_site_of(frame), naming->deadline);
+}
+
 /* Tells the merger what a raw stack becomes, so that it copies no site. */
 static void name_stack(struct naming *naming, stack_id stack)
 {
@@ -28,11 +40,9 @@ static void name_stack(struct naming *naming, stack_id stack)
 
     stack_id named = merger->stacks.items[stack] - 1;
     while (naming->unnamed.count) {
-        site_id site;
+
         stack = naming->unnamed.items[--naming->unnamed.count];
-        named = survey_site_of(profile_leaf(merger->from, stack), &site)
-                    ? namer_call(naming->namer, named, site, naming->deadline)
-                    : profile_stack(merger->into, named, merger_frame(merger, nodes[stack].key));
+        named = add_call(naming, named, nodes[stack].key);
         merger->stacks.items[stack] = named + 1;
     }
 }

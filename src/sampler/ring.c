@@ -10,11 +10,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SMALLEST_SLOT = 16 << 10, SLOT_OVERHEAD = 256, FEWEST_SAMPLES = 2 };
+enum {
+    SMALLEST_SLOT = 16 << 10,
+    SLOT_OVERHEAD = 256 + RING_KERNEL_DEPTH * sizeof(uint64_t),
+    FEWEST_SAMPLES = 2,
+};
 
-/* What comes before the stack in a sample of a 64-bit thread. The length used follows it. */
+/* A sample is this, the kernel's call chain, a user_head, the stack, and the length used of that.
+ */
 struct sample_head {
     struct perf_event_header header;
+    uint64_t chain_length;
+};
+
+struct user_head {
     uint64_t abi;
     uint64_t registers[SNAPSHOT_REGISTERS];
     uint64_t stack_size;
@@ -37,11 +46,13 @@ static int open_event(const struct ring_request *request, bool disabled)
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = (uint64_t)request->period,
-        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = arch_perf_mask(),
         .sample_stack_user = ((uint32_t)SMALLEST_SLOT << request->copy) - SLOT_OVERHEAD,
         .exclude_kernel = !request->with_kernel,
         .exclude_hv = true,
+        .exclude_callchain_kernel = !request->with_kernel,
+        .exclude_callchain_user = true,
         .disabled = disabled,
         /* Nobody waits on the ring, and each wake-up would cost the target an interrupt. */
         .watermark = true,
@@ -116,29 +127,45 @@ static void copy_out(const struct ring *ring, size_t offset, void *to, size_t le
     memcpy((char *)to + first, records, length - first);
 }
 
-static bool read_sample(const struct ring *ring, struct buffer *room, struct snapshot *snapshot,
-                        bool *filled)
+/* Returns the offset of what follows the chain. */
+static size_t read_kernel_chain(const struct ring *ring, struct ring_sample *sample)
 {
     struct sample_head head;
-    uint64_t used = 0;
+    uint64_t address;
 
     copy_out(ring, 0, &head, sizeof head);
+    sample->kernel_depth = 0;
+    for (size_t i = 0; i < MIN(head.chain_length, RING_KERNEL_DEPTH); i++) {
+        copy_out(ring, sizeof head + i * sizeof address, &address, sizeof address);
+        if (address < (uint64_t)PERF_CONTEXT_MAX)
+            sample->kernel[sample->kernel_depth++] = address;
+    }
+    return sizeof head + head.chain_length * sizeof address;
+}
+
+static bool read_sample(const struct ring *ring, struct buffer *room, struct ring_sample *sample)
+{
+    struct user_head head;
+    const size_t stack_offset = read_kernel_chain(ring, sample) + sizeof head;
+    uint64_t used = 0;
+
+    copy_out(ring, stack_offset - sizeof head, &head, sizeof head);
     if (head.abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
     if (head.stack_size)
-        copy_out(ring, sizeof head + head.stack_size, &used, sizeof used);
+        copy_out(ring, stack_offset + head.stack_size, &used, sizeof used);
     buffer_clear(room);
     char *stack = buffer_reserve(room, used);
-    copy_out(ring, sizeof head, stack, used);
+    copy_out(ring, stack_offset, stack, used);
 
-    *snapshot =
+    sample->snapshot =
         (struct snapshot){.tid = ring->tid, .stack = (unsigned char *)stack, .stack_size = used};
-    arch_read_perf(head.registers, snapshot);
-    *filled = used == head.stack_size;
+    arch_read_perf(head.registers, &sample->snapshot);
+    sample->filled = used == head.stack_size;
     return true;
 }
 
-bool ring_take(struct ring *ring, struct buffer *room, struct snapshot *snapshot, bool *filled)
+bool ring_take(struct ring *ring, struct buffer *room, struct ring_sample *sample)
 {
     struct perf_event_mmap_page *control = ring->control;
     bool found = false;
@@ -147,7 +174,7 @@ bool ring_take(struct ring *ring, struct buffer *room, struct snapshot *snapshot
         struct lost_record record;
         copy_out(ring, 0, &record, sizeof record);
         if (record.header.type == PERF_RECORD_SAMPLE)
-            found = read_sample(ring, room, snapshot, filled);
+            found = read_sample(ring, room, sample);
         else if (record.header.type == PERF_RECORD_LOST)
             ring->lost += record.count;
         __atomic_store_n(&control->data_tail, control->data_tail + record.header.size,

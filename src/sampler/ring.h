@@ -27,6 +27,15 @@ struct ring {
     uint64_t lost;
 };
 
+enum { RING_KERNEL_DEPTH = 128 };
+
+struct ring_sample {
+    struct snapshot snapshot;
+    bool filled;                        /* the stack may go on past its copy */
+    uint64_t kernel[RING_KERNEL_DEPTH]; /* where it was in the kernel, innermost first */
+    size_t kernel_depth;
+};
+
 /* A descriptor for an idle event on tprof itself, or -1 with errno set if none is allowed. */
 int ring_probe(bool with_kernel);
 
@@ -35,8 +44,8 @@ bool ring_open(struct ring *ring, const struct ring_request *request);
 void ring_close(struct ring *ring);
 void ring_set_period(const struct ring *ring, int64_t period);
 
-/* The next sample, whose stack is in `room`. `filled` is set if the stack may go on. */
-bool ring_take(struct ring *ring, struct buffer *room, struct snapshot *snapshot, bool *filled);
+/* The next sample, whose stack is in `room`. */
+bool ring_take(struct ring *ring, struct buffer *room, struct ring_sample *sample);
 
 static inline bool ring_is_open(const struct ring *ring)
 {

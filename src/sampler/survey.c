@@ -1,5 +1,7 @@
 #include "sampler/survey.h"
 
+#include "sampler/ledger.h"
+
 static frame_id frame_of(struct survey *survey, site_id site)
 {
     ARRAY_EXTEND(&survey->frame_of_site, (size_t)site + 1);
@@ -13,10 +15,17 @@ static frame_id frame_of(struct survey *survey, site_id site)
     return *slot - 1;
 }
 
-bool survey_site_of(const struct frame *frame, site_id *site)
+site_id survey_site_of(const struct frame *frame)
 {
-    *site = (site_id)(frame->address - 1);
-    return frame->address != 0;
+    return (site_id)(frame->address - 1);
+}
+
+stack_id survey_call_kernel(struct survey *survey, stack_id caller, uint64_t address)
+{
+    const struct frame_info info = {
+        .name = span_of(NAME_KERNEL), .kind = FRAME_KERNEL, .address = address};
+
+    return profile_stack(survey->raw, caller, profile_frame(survey->raw, &info));
 }
 
 stack_id survey_stackless(struct survey *survey, const char *reason)

@@ -7,7 +7,7 @@
 #include "sampler/unwind.h"
 
 struct survey {
-    /* The samples not yet handed on. A frame with an address stands for a site, still unnamed. */
+    /* The samples not yet handed on. A frame with an address is a site or the kernel's, unnamed. */
     struct profile *raw;
     struct index_list frame_of_site; /* plus one, or zero */
     struct image_cache *images;
@@ -31,11 +31,13 @@ static inline int64_t survey_now(const struct survey *survey)
 /* The stack of the last snapshot, under [truncated] unless it reached its root. */
 stack_id survey_unwound_stack(struct survey *survey);
 
+stack_id survey_call_kernel(struct survey *survey, stack_id caller, uint64_t address);
+
 /* A stack of one frame, which says why there is no other. */
 stack_id survey_stackless(struct survey *survey, const char *reason);
 
-/* Whether the frame of a raw profile stands for a site. */
-bool survey_site_of(const struct frame *frame, site_id *site);
+/* The site that a raw frame with an address stands for, unless it is the kernel's. */
+site_id survey_site_of(const struct frame *frame);
 
 void survey_free(struct survey *survey);
 

@@ -4,6 +4,7 @@ libtprof_a_SOURCES += src/symbols/debug_info.c src/symbols/debug_info.h
 libtprof_a_SOURCES += src/symbols/demangle.c src/symbols/demangle.h
 libtprof_a_SOURCES += src/symbols/golang.c src/symbols/golang.h
 libtprof_a_SOURCES += src/symbols/image.c src/symbols/image.h
+libtprof_a_SOURCES += src/symbols/kallsyms.c src/symbols/kallsyms.h
 libtprof_a_SOURCES += src/symbols/perf_map.c src/symbols/perf_map.h
 libtprof_a_SOURCES += src/symbols/place.h
 libtprof_a_SOURCES += src/symbols/plt.c src/symbols/plt.h

@@ -29,6 +29,8 @@ use_engine() {
     ENGINE=$1
     if [[ $ENGINE == perf ]] && ! tprof report --engine perf -- true >/dev/null 2>perf.err; then
         assert_has perf.err "use --engine ptrace"
+        ! "${AS[@]}" perf record -N -e cpu-clock:u -o /dev/null true &>/dev/null ||
+            fail "perf may, but tprof says:" "$(<perf.err)"
         skip "perf events are not allowed"
     fi
 }
