@@ -30,7 +30,7 @@ static void hand_on(struct collector *collector, bool final)
 {
     struct profile *raw = collector->survey.raw;
 
-    family_settle(&collector->survey, &collector->family, final);
+    family_settle(&collector->survey, &collector->family, collector->helper->reaped, final);
     if (collector->counts)
         lock_reader_read(collector->counts, final);
     raw->origin.engine = profile_string(raw, span_of(engine_name(collector->survey.engine)));

@@ -1,5 +1,7 @@
 #include "sampler/family.h"
 
+#include <sys/param.h>
+
 static struct process *find_member(const struct family *family, pid_t pid)
 {
     for (uint32_t i = 0; i < family->members.count; i++)
@@ -105,9 +107,8 @@ static int64_t reaped_by(pid_t pid)
 }
 
 /* A process that came and went between two ticks still adds to its reaper's count. */
-static void count_unseen_children(struct family *family)
+static void count_unseen_children(struct family *family, int64_t reaped)
 {
-    int64_t reaped = reaped_by(family->reaper);
 
     for (uint32_t i = 0; i < family->members.count; i++) {
         const struct process *process = family->members.items[i];
@@ -122,10 +123,10 @@ static void count_unseen_children(struct family *family)
     }
 }
 
-void family_settle(struct survey *survey, struct family *family, bool final)
+void family_settle(struct survey *survey, struct family *family, int64_t reaped, bool final)
 {
     if (family->reaper) {
-        count_unseen_children(family);
+        count_unseen_children(family, MAX(reaped, reaped_by(family->reaper)));
         process_pay_strays(survey, &family->strays, family->first_thread, final);
     }
     for (uint32_t i = 0; i < family->members.count; i++)

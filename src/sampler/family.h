@@ -25,6 +25,7 @@ struct task *family_find(const struct family *family, struct task_id id);
 /* One tick. With `thorough`, no sleeper is passed over. */
 void family_visit(struct survey *survey, struct family *family, bool thorough);
 
-void family_settle(struct survey *survey, struct family *family, bool final);
+/* `reaped` is what the reaper is known to have reaped of CPU time; /proc tells it only in ticks. */
+void family_settle(struct survey *survey, struct family *family, int64_t reaped, bool final);
 
 #endif

@@ -180,6 +180,7 @@ bool helper_take(struct helper *helper, struct tracer_report *report)
                 return false;
         } else if (report->news == TRACER_EXITED) {
             helper->command_status = report->value;
+            helper->reaped = report->reaped;
         } else {
             return true;
         }

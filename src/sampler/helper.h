@@ -12,6 +12,7 @@ struct helper {
     pid_t pid;
     pid_t command;      /* zero without one */
     int command_status; /* -1 until it has ended */
+    int64_t reaped;     /* from then on, the CPU time of all that the helper had reaped */
     bool lost;          /* the helper has died */
     int requests, reports, gate;
     struct buffer inbox;

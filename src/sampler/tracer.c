@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -135,6 +136,15 @@ static void take_stop(struct tracer *tracer, pid_t tid, int status)
     forget_stop(tracer, stop);
 }
 
+static int64_t reaped_cpu_time(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_SECOND +
+           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
+}
+
 static void take_end(struct tracer *tracer, pid_t tid)
 {
     struct stop *stop = find_stop(tracer, tid);
@@ -145,7 +155,8 @@ static void take_end(struct tracer *tracer, pid_t tid)
     if (waitpid(tid, &status, __WALL | WNOHANG) == tid && tid == tracer->command &&
         !tracer->command_reaped) {
         tracer->command_reaped = true;
-        post(tracer, &(struct tracer_report){.news = TRACER_EXITED, .value = status});
+        post(tracer, &(struct tracer_report){
+                         .news = TRACER_EXITED, .value = status, .reaped = reaped_cpu_time()});
     }
 }
 

@@ -31,6 +31,7 @@ struct tracer_report {
     struct schedstat counters; /* during the stop */
     bool was_queued;           /* it had to wait for a CPU before it could stop */
     int64_t held;              /* for how long; zero if it was queued */
+    int64_t reaped; /* at the command's end: the CPU time of all that the helper has reaped */
 };
 
 /*
