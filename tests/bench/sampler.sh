@@ -8,12 +8,20 @@ export LC_ALL=C
 build=${TPROF_BUILD:-.}
 tprof=$build/tprof
 programs=$build/tests/programs
-seconds=${BENCH_SECONDS:-3}
-rounds=${BENCH_ROUNDS:-3}
+seconds=${BENCH_SECONDS:-1}
+rounds=${BENCH_ROUNDS:-15}
 scratch=$(mktemp -d)
 trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
 
-median() { sort -n | awk '{ value[NR] = $1 } END { print value[int((NR + 1) / 2)] }'; }
+# Prints the lower quartile, the median and the upper quartile.
+quartiles() {
+    sort -n | awk '{ value[NR] = $1 } END {
+        if (NR) print value[int((NR + 3) / 4)], value[int((NR + 1) / 2)], value[int((3 * NR + 3) / 4)] }'
+}
+
+median() { quartiles | cut -d ' ' -f 2; }
+
+mean() { awk '{ sum += $1 } END { printf "%.2f\n", sum / NR }'; }
 
 # start PROGRAM ARGUMENT...: sets target once it is ready.
 start() {
@@ -68,11 +76,14 @@ cost_to_target() {
         done
     done
 
-    printf '%-14s %6s  %s\n' tool Hz "time that the target loses, beyond $(median <"$scratch/nothing:0")% unwatched"
+    local unwatched
+    unwatched=$(median <"$scratch/nothing:0")
+    printf '%-14s %6s  %s\n' tool Hz "time that the target loses, beyond $unwatched% unwatched (quartiles)"
     for case in "${cases[@]:1}"; do
         printf '%-14s %6s  ' "${case%:*}" "${case#*:}"
-        median <"$scratch/$case" | awk -v base="$(median <"$scratch/nothing:0")" \
-            '{ if (NF) printf "%.2f%%\n", $1 - base; else print "not available" }'
+        quartiles <"$scratch/$case" | awk -v base="$unwatched" '
+            { printf "%.2f%%  (%.2f to %.2f)\n", $2 - base, $1 - base, $3 - base }
+            END { if (!NR) print "not available" }'
     done
 }
 
@@ -84,29 +95,29 @@ cpu_time() {
     done | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
 }
 
-# own_share ENGINE: in percent of a core, once the attach is over.
-own_share() {
+# own_shares ENGINE: in percent of a core, once the attach is over; a line for each round.
+own_shares() {
     "$tprof" record --engine "$1" -o "$scratch/data" -p "$target" 2>/dev/null &
-    local sampler=$! before
+    local sampler=$! before round
     sleep 2
-    before=$(cpu_time "$sampler")
-    sleep "$seconds"
-    awk -v used=$(($(cpu_time "$sampler") - before)) -v seconds="$seconds" \
-        'BEGIN { printf "%.2f\n", used / seconds / 1e7 }'
+    for ((round = 0; round < rounds; round++)); do
+        before=$(cpu_time "$sampler")
+        sleep "$seconds"
+        awk -v used=$(($(cpu_time "$sampler") - before)) -v seconds="$seconds" \
+            'BEGIN { printf "%.2f\n", used / seconds / 1e7 }'
+    done
     kill "$sampler"
     wait "$sampler"
 }
 
 cost_to_tprof() {
-    local mode engine round
+    local mode engine
     printf '%-14s %6s  %s\n' "1000 threads" engine "tprof's own CPU, of one core"
     for mode in idle one-busy; do
         start workload "$mode" 1000
         for engine in auto ptrace; do
-            for ((round = 0; round < rounds; round++)); do
-                own_share "$engine"
-            done >"$scratch/shares"
-            printf '%-14s %6s  %s%%\n' "$mode" "$engine" "$(median <"$scratch/shares")"
+            own_shares "$engine" >"$scratch/shares"
+            printf '%-14s %6s  %s%%\n' "$mode" "$engine" "$(mean <"$scratch/shares")"
         done
         kill "$target"
         wait "$target" 2>/dev/null || :
