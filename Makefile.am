@@ -38,7 +38,7 @@ include src/demo/local.mk
 include tests/local.mk
 
 man_MANS = doc/tprof.1
-doc_DATA = NEWS
+doc_DATA = NEWS README
 
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(docdir)'
