@@ -23,7 +23,7 @@ start_sleeper() {
 # stacks_of METRIC: the recording's stacks, without the kernel's part, in the file `stacks`.
 stacks_of() {
     tprof export --to folded --metric "$1" recording |
-        sed -E '/^\[unsampled\]/d; s/;[^;]*_\[k\]//g' >stacks
+        sed -E '/^\[(unsampled|kernel)\]/d; s/;[^;]*_\[k\]//g' >stacks
 }
 
 # sample_by METRIC: the stacks of TARGET. A crowded machine may need several tries to run it at all.
