@@ -31,8 +31,8 @@ struct quarry {
     int64_t too_deep_until; /* after a stack was too much for perf */
     struct caution caution;
     bool stop_pending;
-    unsigned stops;             /* since the last settlement */
-    struct schedstat last_stop; /* the thread's counts then */
+    uint64_t stops;
+    struct schedstat last_stop; /* the thread's counts at the last of them */
 };
 
 bool engine_open(struct engine *engine, enum engine_choice choice, struct helper *helper,

@@ -13,7 +13,7 @@
 /* How one account is paid out. */
 struct payment {
     struct account *account;
-    const struct sightings *sightings;
+    struct sightings *sightings;
     enum thread_state state; /* STATE_UNKNOWN for the state that was seen */
     bool is_preemption;      /* which was not in the kernel functions that were seen at work */
 };
@@ -34,16 +34,10 @@ void ledger_free(struct ledger *ledger)
     ARRAY_FREE(&ledger->sleeping.list);
 }
 
-static void add_sighting(struct sightings *sightings, struct sighting sighting)
-{
-    sightings->latest = sighting;
-    ARRAY_PUSH(&sightings->list, sighting);
-}
-
 void ledger_saw_running(struct ledger *ledger, stack_id stack, int64_t now, int64_t weight)
 {
-    add_sighting(&ledger->running,
-                 (struct sighting){.start = now, .weight = weight, .stack = stack});
+    sightings_add(&ledger->running,
+                  (struct sighting){.start = now, .weight = weight, .stack = stack});
 }
 
 void ledger_saw_awake(struct ledger *ledger, int64_t now)
@@ -59,15 +53,38 @@ void ledger_saw_asleep(struct ledger *ledger, stack_id stack, context_id context
 {
     const struct sighting *latest = &ledger->sleeping.latest;
 
-    if (ledger->asleep && latest->stack == stack && latest->context == context)
+    /* A restless thread's sleeps stay apart, so that no stretch is both brief and long. */
+    if (ledger->asleep && latest->stack == stack && latest->context == context &&
+        !ledger->last_interval.wakeups)
         return;
     if (ledger->asleep && latest->start == now)
         ledger->sleeping.list.count--; /* this says more of the same moment */
     else
         ledger_saw_awake(ledger, now);
-    add_sighting(&ledger->sleeping,
-                 (struct sighting){.start = now, .stack = stack, .context = context});
+    sightings_add(&ledger->sleeping,
+                  (struct sighting){.start = now, .stack = stack, .context = context});
     ledger->asleep = true;
+}
+
+/* A look in a restless spell stands for half of the interval on either side of it. */
+void ledger_note_interval(struct ledger *ledger, const struct interval *interval)
+{
+    const struct interval *before = &ledger->last_interval;
+
+    if (interval->wakeups) {
+        ledger->spell_wait += interval->wait;
+        ledger->spell_wakeups += interval->wakeups;
+    }
+    if (before->wakeups && interval->wakeups) {
+        ledger->sleeping.brief_time += (before->slept + interval->slept) / 2;
+        if (ledger->asleep)
+            sightings_mark_brief(&ledger->sleeping, ARRAY_LAST(&ledger->sleeping.list).start);
+        if (!interval->timed_by_kernel) {
+            ledger->running.brief_time += (before->run + interval->run) / 2;
+            sightings_mark_brief(&ledger->running, interval->start);
+        }
+    }
+    ledger->last_interval = *interval;
 }
 
 static context_id context_of(struct profile *profile, enum thread_state state)
@@ -134,10 +151,11 @@ static void spread(const struct settlement *settlement, const struct payment *pa
     const int64_t amount = payment->account->owed;
     int64_t total = 0, passed = 0, paid = 0;
 
+    sightings_balance(payment->sightings, payment->account->brief, amount);
     for (uint32_t i = 0; i < count; i++)
-        total += sightings[i].weight;
+        total += sightings[i].share;
     for (uint32_t i = 0; i < count; i++) {
-        passed += sightings[i].weight;
+        passed += sightings[i].share;
         const int64_t share = units_scale(amount, passed, total) - paid;
         if (!observed && share < settlement->period / 2 && i + 1 < count)
             continue;
@@ -171,15 +189,12 @@ static void pay_unseen(const struct settlement *settlement, const struct payment
     if (!known && !settlement->final && account->owed < MOST_DEFERRED)
         return;
     account->unseen += account->owed;
-    if (!known || (payment->state != STATE_RUNNABLE && account->unseen > settlement->patience)) {
-        sighting.stack =
-            profile_call(settlement->profile, EMPTY_STACK, span_of(NAME_UNSAMPLED), FRAME_USER);
-        sighting.context = context_of(settlement->profile, STATE_SLEEPING);
-    }
+    if (!known || (payment->state != STATE_RUNNABLE && account->unseen > settlement->patience))
+        sighting = sightings_unsampled(settlement->profile);
     sighting.start = settlement->now;
     sighting.length = 0;
     add_sample(settlement->profile, sample_of(settlement, payment, &sighting), account->owed);
-    account->owed = 0;
+    account->owed = account->brief = 0;
 }
 
 /* Takes from `wait` the part of the time off a CPU that was spent waiting for one. */
@@ -194,11 +209,12 @@ static int64_t take_runnable(struct ledger *ledger, const struct settlement *set
     return runnable;
 }
 
-/* The part that followed a sleep: what is known, and of the rest a share by kinds of switch. */
+/* The part outside spells that followed a sleep: what is known, and a share by kinds of switch. */
 static int64_t woken_part(const struct ledger *ledger, struct switches switches, int64_t runnable)
 {
     const int64_t known = MIN(runnable, ledger->wakeup_wait);
-    const int64_t sleeps = MAX(0, (int64_t)switches.voluntary - (int64_t)ledger->wakeups);
+    const int64_t sleeps =
+        MAX(0, (int64_t)switches.voluntary - (int64_t)ledger->wakeups - ledger->spell_wakeups);
 
     if (ledger->sleeping.latest.stack == EMPTY_STACK)
         return 0;
@@ -215,18 +231,22 @@ static void divide_time(struct ledger *ledger, const struct settlement *settleme
     const int64_t off_cpu = MAX(0, left);
     const int64_t hidden = MIN(ledger->hidden_run, ledger->run);
     const int64_t runnable = take_runnable(ledger, settlement, off_cpu);
-    const int64_t woken = woken_part(ledger, settlement->switches, runnable);
+    const int64_t in_spells =
+        ledger->sleeping.latest.stack == EMPTY_STACK ? 0 : MIN(runnable, ledger->spell_wait);
+    const int64_t woken =
+        in_spells + woken_part(ledger, settlement->switches, runnable - in_spells);
 
     ledger_add_stackless(settlement->profile, settlement->thread, NAME_KERNEL, hidden,
                          settlement->now);
     ledger->cpu.owed += ledger->run - hidden;
     ledger->woken.owed += woken;
+    ledger->woken.brief += in_spells;
     ledger->preempted.owed += runnable - woken;
     ledger->slept.owed += off_cpu - runnable;
 
     ledger->overdrawn = off_cpu - left;
     ledger->hidden_run -= hidden;
-    ledger->run = ledger->wakeup_wait = 0;
+    ledger->run = ledger->wakeup_wait = ledger->spell_wait = ledger->spell_wakeups = 0;
     ledger->wakeups = 0;
     ledger->settled_at = settlement->now;
 }
@@ -244,6 +264,10 @@ void ledger_settle(struct ledger *ledger, const struct settlement *settlement)
 
     ledger_saw_awake(ledger, settlement->now);
     divide_time(ledger, settlement);
+    ledger->cpu.brief = sightings_take_brief_time(&ledger->running, settlement->profile,
+                                                  settlement->now, settlement->patience);
+    ledger->slept.brief = sightings_take_brief_time(&ledger->sleeping, settlement->profile,
+                                                    settlement->now, settlement->patience);
     for (size_t i = 0; i < COUNT_OF(payments); i++) {
         if (payments[i].sightings->list.count)
             spread(settlement, &payments[i], since);

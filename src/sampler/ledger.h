@@ -7,6 +7,7 @@
 
 #include "model/profile.h"
 #include "sampler/procfs.h"
+#include "sampler/sightings.h"
 
 #define NAME_KERNEL "[kernel]"
 
@@ -16,28 +17,25 @@ enum { LEDGER_WALL, LEDGER_CPU, LEDGER_OFFCPU };
 /* Of a sighting on a CPU that there is no reason to doubt. */
 enum { LEDGER_FULL_WEIGHT = 100 };
 
-/* A thread on a CPU is seen at a point in time, a sleeper for a stretch. */
-struct sighting {
-    int64_t start, length;
-    int64_t weight; /* against the others of its kind */
-    stack_id stack;
-    context_id context;
-};
-
-struct sightings {
-    ARRAY(struct sighting) list; /* since the last settlement */
-    struct sighting latest;      /* its stack is empty before the first */
+/* The time between two looks at the thread. */
+struct interval {
+    int64_t start;
+    int64_t run, wait, slept;
+    int64_t wakeups;      /* zero unless they were many, which makes the thread restless */
+    bool timed_by_kernel; /* perf's timer catches brief runs as well as long ones */
 };
 
 /* One kind of time. */
 struct account {
     int64_t owed;
+    int64_t brief;  /* the part of it that belongs to restless spells */
     int64_t unseen; /* what was paid since the last sighting */
 };
 
 struct ledger {
     int64_t settled_at;
     bool asleep; /* the last stretch of sleep is still open */
+    struct interval last_interval;
     struct sightings running, sleeping;
     struct account cpu, preempted, woken, slept;
 
@@ -46,7 +44,8 @@ struct ledger {
     int64_t hidden_run;  /* the part of `run` that the engine cannot see, in the kernel */
     int64_t wakeup_wait; /* the part of `wait` known to have followed a sleep */
     uint64_t wakeups;    /* the sleeps that this came from */
-    int64_t overdrawn;   /* paid beyond the time that has passed, as counts come in lumps */
+    int64_t spell_wait, spell_wakeups; /* the parts in restless spells */
+    int64_t overdrawn; /* paid beyond the time that has passed, as counts come in lumps */
 };
 
 struct settlement {
@@ -67,6 +66,9 @@ void ledger_saw_running(struct ledger *ledger, stack_id stack, int64_t now, int6
 /* Begins a stretch of sleep, which lasts until the next call of either of these. */
 void ledger_saw_asleep(struct ledger *ledger, stack_id stack, context_id context, int64_t now);
 void ledger_saw_awake(struct ledger *ledger, int64_t now);
+
+/* Call it at each look, before telling what was seen. */
+void ledger_note_interval(struct ledger *ledger, const struct interval *interval);
 
 /* Adds samples to the profile for the time since the last settlement. */
 void ledger_settle(struct ledger *ledger, const struct settlement *settlement);

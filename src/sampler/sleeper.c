@@ -24,6 +24,7 @@ static const struct {
     {"blk_", IO_WAIT_YES},
     {"bio_await", IO_WAIT_YES},
     {"submit_bio_wait", IO_WAIT_YES},
+    {"submit_dio_bio_wait", IO_WAIT_YES},
     {"rq_qos_wait", IO_WAIT_YES},
     {"bit_wait_io", IO_WAIT_YES},
     {"folio_wait_", IO_WAIT_YES},
@@ -136,27 +137,27 @@ static bool unwind_sleeper(struct survey *survey, struct task *task, const struc
     return has_not_moved(task);
 }
 
-bool sleeper_read(struct survey *survey, struct task *task)
+enum sleep_reading sleeper_read(struct survey *survey, struct task *task)
 {
     struct system_call call;
     struct kernel_stack kernel = {0};
     const enum call_status status = procfs_call(task->id, &call);
 
     if (status == CALL_RUNNING || (status == CALL_UNREADABLE && errno != EPERM && errno != EACCES))
-        return false;
+        return SLEEP_MISSED;
     if (status == CALL_UNREADABLE) {
         task->call.number = -1;
         task->lock.lock = NO_LOCK;
         describe(survey, task, survey_stackless(survey, NAME_FORBIDDEN), &kernel);
-        return true;
+        return SLEEP_STACK_READ;
     }
     read_kernel_stack(survey, task->id, &kernel);
     const bool whole = unwind_sleeper(survey, task, &call);
     task->call = call;
     engine_note_sleep(survey->engine, task);
     if (!whole)
-        return false;
+        return SLEEP_CALL_READ;
     describe(survey, task, survey_unwound_stack(survey), &kernel);
     lock_watch_identify(survey, task);
-    return true;
+    return SLEEP_STACK_READ;
 }

@@ -4,7 +4,10 @@
 
 #include "sampler/task.h"
 
-/* Sets the thread's call, stack and context. False if it moved meanwhile. */
-bool sleeper_read(struct survey *survey, struct task *task);
+/* How far the reading had got when the thread woke. */
+enum sleep_reading { SLEEP_MISSED, SLEEP_CALL_READ, SLEEP_STACK_READ };
+
+/* Sets the thread's call, and then its stack and context. */
+enum sleep_reading sleeper_read(struct survey *survey, struct task *task);
 
 #endif

@@ -14,6 +14,13 @@
 /* A gap this many times the usual one is more than chance. */
 enum { PATIENCE = 6 };
 
+/* A thread that wakes more often than this has runs and sleeps that are hard to catch. */
+#define RESTLESS_PERIOD (4 * NS_PER_MS)
+enum {
+    FEW_WAKEUPS = 2,
+    MAX_SECOND_LOOKS = 16,
+};
+
 static void keep_schedstat_open(const struct survey *survey, struct task *task)
 {
     task->schedstat = procfs_open(task->id, "schedstat");
@@ -64,6 +71,7 @@ struct task *task_new(struct survey *survey, struct process *process, pid_t tid,
         count_from_birth(task);
     else
         procfs_switches(task->id, &task->switches);
+    task->sleeps_counted = task->switches.voluntary;
     return task;
 }
 
@@ -136,6 +144,7 @@ static bool read_stat(struct survey *survey, struct task *task)
         engine_note_exec(survey, task);
         space_refresh(task->process->space, task->id.tid);
         task->reach = (struct reach){0};
+        task->haunts = (struct haunts){0};
     }
     if (engine_misses_kernel_time(survey->engine, task))
         task->ledger.hidden_run += MAX(0, stat.system - task->stat.system);
@@ -144,13 +153,99 @@ static bool read_stat(struct survey *survey, struct task *task)
     return !procfs_has_ended(&stat);
 }
 
-static enum activity find_activity(struct survey *survey, struct task *task)
+static void remember_sleep(struct task *task)
 {
+    const struct haunt haunt = {haunts_glimpse(task->stat.state, &task->call), task->stack,
+                                task->context};
+
+    haunts_remember(&task->haunts, &haunt);
+}
+
+/* `glimpse` gets what was seen of a sleep; its state is zero if there was none. */
+static enum activity find_activity(struct survey *survey, struct task *task,
+                                   struct glimpse *glimpse)
+{
+    *glimpse = (struct glimpse){0};
     if (!read_stat(survey, task))
         return ACTIVITY_ENDED;
     if (task->stat.state == 'R' || (task->stat.state == 't' && task->quarry.stop_pending))
         return ACTIVITY_RUNNING;
-    return sleeper_read(survey, task) ? ACTIVITY_ASLEEP : ACTIVITY_UNKNOWN;
+
+    const enum sleep_reading reading = sleeper_read(survey, task);
+    *glimpse = haunts_glimpse(task->stat.state, reading == SLEEP_MISSED ? NULL : &task->call);
+    if (reading != SLEEP_STACK_READ)
+        return ACTIVITY_UNKNOWN;
+    remember_sleep(task);
+    return ACTIVITY_ASLEEP;
+}
+
+/* Where no haunt is like the glimpse, one of the thread's next sleeps may become one. */
+static const struct haunt *find_haunt(struct survey *survey, struct task *task,
+                                      struct glimpse glimpse)
+{
+    for (unsigned looks = 0;; looks++) {
+        const struct haunt *haunt = haunts_recognise(&task->haunts, &glimpse);
+        struct schedstat counters;
+        struct glimpse next;
+        if (haunt || looks == MAX_SECOND_LOOKS ||
+            !procfs_schedstat(task->id, task->schedstat, &counters))
+            return haunt;
+        take_counters(task, &counters);
+        find_activity(survey, task, &next);
+        if (!glimpse.has_call && next.state == glimpse.state)
+            glimpse = next;
+    }
+}
+
+static void count_brief_sleep(struct survey *survey, struct task *task, struct glimpse glimpse)
+{
+    const struct haunt *haunt = find_haunt(survey, task, glimpse);
+    const struct context context = {.state = state_from_code((struct span){&glimpse.state, 1})};
+
+    ledger_saw_asleep(
+        &task->ledger, haunt ? haunt->stack : survey_stackless(survey, NAME_UNSAMPLED),
+        haunt ? haunt->context : profile_context(survey->raw, &context), task->seen_at);
+}
+
+/* The engine's own stops are switches too, but no sleeps of the thread's. */
+static bool read_switches(const struct task *task, struct switches *switches)
+{
+    if (!procfs_switches(task->id, switches))
+        return false;
+    switches->voluntary -= MIN(switches->voluntary, task->quarry.stops + task->quarry.stop_pending);
+    return true;
+}
+
+/* How often it woke, or zero unless that is over `few`. Its arrivals count preemptions too. */
+static int64_t count_wakeups(struct task *task, int64_t arrivals, int64_t few)
+{
+    struct switches switches;
+
+    if (arrivals <= few || !read_switches(task, &switches))
+        return 0;
+    const int64_t wakeups = MIN(arrivals, (int64_t)(switches.voluntary - task->sleeps_counted));
+    task->sleeps_counted = switches.voluntary;
+    return wakeups > few ? wakeups : 0;
+}
+
+/* Looks that found the thread still waiting for a CPU do not end an interval. */
+static struct interval interval_until(struct task *task, const struct schedstat *counters,
+                                      int64_t now)
+{
+    const int64_t start = task->activity == ACTIVITY_RUNNING ? task->moved_at : task->seen_at;
+    const int64_t run = counters->run - task->counters.run;
+    const int64_t wait = counters->wait - task->counters.wait;
+    const int64_t arrivals = (int64_t)(counters->arrivals - task->counters.arrivals);
+    const int64_t few = FEW_WAKEUPS + MAX(0, now - start - wait) / RESTLESS_PERIOD;
+
+    return (struct interval){
+        .start = start,
+        .run = run,
+        .wait = wait,
+        .slept = now - start - run - wait,
+        .wakeups = count_wakeups(task, arrivals, few),
+        .timed_by_kernel = ring_is_open(&task->quarry.ring),
+    };
 }
 
 /* A sleeper that has not been on a CPU since is where it was, even if it is waiting for one. */
@@ -168,17 +263,23 @@ void task_visit(struct survey *survey, struct task *task)
     const bool moved = counters.arrivals != task->counters.arrivals ||
                        (counters.run != task->counters.run && task->activity != ACTIVITY_ASLEEP) ||
                        task->activity == ACTIVITY_UNKNOWN;
+    const struct interval interval = interval_until(task, &counters, now);
     take_counters(task, &counters);
+    if (moved || task->activity != ACTIVITY_RUNNING)
+        ledger_note_interval(&task->ledger, &interval);
     task->seen_at = now;
     if (survey->closing && task->activity != ACTIVITY_UNKNOWN) {
         task->moved_at = moved ? now : task->moved_at;
         return;
     }
     if (moved) {
+        struct glimpse glimpse;
         task->moved_at = now;
-        task->activity = find_activity(survey, task);
+        task->activity = find_activity(survey, task, &glimpse);
         if (task->activity == ACTIVITY_ASLEEP)
             ledger_saw_asleep(&task->ledger, task->stack, task->context, first ? 0 : now);
+        else if (task->activity == ACTIVITY_UNKNOWN && interval.wakeups)
+            count_brief_sleep(survey, task, glimpse);
         else
             ledger_saw_awake(&task->ledger, now);
     }
@@ -192,24 +293,21 @@ void task_set_context(struct survey *survey, struct task *task, context_id conte
     const bool just_seen = task->moved_at == task->seen_at;
 
     task->context = context;
+    remember_sleep(task);
     ledger_saw_asleep(&task->ledger, task->stack, context,
                       just_seen ? MAX(task->seen_at, task->ledger.settled_at) : survey_now(survey));
 }
 
-/* The engine's own stops are switches too, but no sleeps of the thread's. */
 static struct switches take_switches(struct task *task)
 {
     const struct switches before = task->switches;
-    const uint64_t stops = task->quarry.stops + task->quarry.stop_pending;
 
-    task->quarry.stops = 0;
-    if (task->moved_at <= task->ledger.settled_at || !procfs_switches(task->id, &task->switches) ||
-        task->switches.voluntary < before.voluntary || task->switches.forced < before.forced)
+    if (task->moved_at <= task->ledger.settled_at || !read_switches(task, &task->switches))
         return (struct switches){0};
-
-    const uint64_t voluntary = task->switches.voluntary - before.voluntary;
-    return (struct switches){voluntary - MIN(voluntary, stops),
-                             task->switches.forced - before.forced};
+    task->sleeps_counted = task->switches.voluntary;
+    return (struct switches){task->switches.voluntary -
+                                 MIN(before.voluntary, task->switches.voluntary),
+                             task->switches.forced - MIN(before.forced, task->switches.forced)};
 }
 
 void task_settle(struct survey *survey, struct task *task, bool final)

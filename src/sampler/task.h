@@ -3,6 +3,7 @@
 #define TPROF_SAMPLER_TASK_H
 
 #include "sampler/engine.h"
+#include "sampler/haunts.h"
 #include "sampler/ledger.h"
 #include "sampler/lock_watch.h"
 #include "sampler/reach.h"
@@ -29,11 +30,13 @@ struct task {
     stack_id stack;          /* where it sleeps, or was last caught running */
     struct system_call call; /* of its last sleep */
     context_id context;      /* likewise */
+    struct haunts haunts;
 
     bool is_active;     /* in the process's list */
     int64_t visited_in; /* the time of that tick */
     int64_t found_at, named_at;
     struct switches switches; /* at the last settlement */
+    uint64_t sleeps_counted;  /* its voluntary switches, as last read */
     struct ledger ledger;
     struct reach reach;
     struct quarry quarry;

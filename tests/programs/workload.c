@@ -92,6 +92,29 @@ static void phases(long rounds)
     tell("queued", time_queued());
 }
 
+FRAME void fidget(int64_t length)
+{
+    for (const int64_t end = read_clock(CLOCK_MONOTONIC) + length;
+         read_clock(CLOCK_MONOTONIC) < end;) {
+        burn(MS / 20);
+        doze(MS / 50);
+    }
+}
+
+/* Runs and sleeps of some microseconds take turns with long ones. */
+static void fidgety(long rounds)
+{
+    int64_t fidgeting = 0, awaiting = 0;
+
+    for (long round = 0; round < rounds; round++) {
+        fidgeting += timed(CLOCK_THREAD_CPUTIME_ID, fidget, 120 * MS);
+        heavy(50 * MS);
+        awaiting += timed(CLOCK_MONOTONIC, await, 60 * MS);
+    }
+    tell("fidget", fidgeting);
+    tell("await", awaiting);
+}
+
 static pthread_barrier_t assembled;
 
 static void *crowd_member(void *unused)
@@ -300,6 +323,7 @@ int main(int argc, char **argv)
     } modes[] = {
         {"split", split},
         {"phases", phases},
+        {"fidgety", fidgety},
         {"crowd", crowd},
         {"rivals", rivals},
         {"idle", idle},
