@@ -10,6 +10,13 @@ enum {
     STRETCHES_PER_SIZE = 32, /* after this many, going back in time, their size doubles */
 };
 
+enum {
+    LEAST_BUDGET = 16000,
+    BUDGET_PER_THREAD = 1000,
+    BUDGET_PER_STACK = 3,
+    MOST_BUDGET = 200000,
+};
+
 struct merge_key {
     int64_t stretch;
     stack_id stack;
@@ -92,6 +99,14 @@ void coarsen(struct coarsener *coarsener, struct profile *profile)
             break;
     }
     coarsener->left = profile->samples.count;
+}
+
+uint32_t coarsen_live_budget(const struct profile *profile)
+{
+    const uint64_t budget = LEAST_BUDGET + (uint64_t)BUDGET_PER_THREAD * profile->threads.count +
+                            (uint64_t)BUDGET_PER_STACK * profile->stacks.nodes.count;
+
+    return (uint32_t)MIN(budget, MOST_BUDGET);
 }
 
 static bool continues(const struct profile *profile, const struct sample *first,

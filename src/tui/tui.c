@@ -8,7 +8,6 @@
 #include <sys/param.h>
 
 enum {
-    LIVE_SAMPLES = 200000,
     QUICK_REFRESHES = 3,
     KEYS_PER_FRAME = 4096,
 };
@@ -89,7 +88,6 @@ struct tui *tui_open(struct profile *profile, const struct tui_setup *setup, str
     tui->command_words = setup->command_words;
     tui->display = setup->display;
     tui->display.medium = MEDIUM_SCREEN;
-    tui->coarsener.budget = LIVE_SAMPLES;
     ARRAY_PUSH(&tui->queries, memory_zeroed(1, sizeof(struct query)));
     query_copy(app_query(tui), setup->query);
 
@@ -128,6 +126,7 @@ static void refresh(struct tui *tui)
         profile_restart(tui->profile);
     tui->drop_backlog = false;
     if (tui->profile->origin.engine != EMPTY_STRING && tui->status != TUI_STATIC) {
+        tui->coarsener.budget = coarsen_live_budget(tui->profile);
         tui->coarsener.seam = selection_clock_time(tui->profile, query->scope.from);
         coarsen(&tui->coarsener, tui->profile);
     }

@@ -310,7 +310,7 @@ PROPERTY(coarsening_keeps_every_weight, check_coarsening)
 static void an_hour_of_samples_stays_within_budget(void **state)
 {
     struct profile *profile = profile_new();
-    struct coarsener coarsener = {.budget = 20000};
+    struct coarsener coarsener = {0};
     const int64_t ticks = 360000, period = 10000000;
     uint64_t seed = 1;
 
@@ -326,8 +326,9 @@ static void an_hour_of_samples_stays_within_budget(void **state)
             0,
             1};
         profile_add_weight(profile, profile_add_sample(profile, &sample), 0, period);
+        coarsener.budget = coarsen_live_budget(profile);
         coarsen(&coarsener, profile);
-        assert_true(profile->samples.count <= coarsener.budget);
+        assert_true(profile->samples.count <= 20000);
     }
 
     int64_t sum = 0, shortest = INT64_MAX, longest = 0;
