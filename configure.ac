@@ -56,6 +56,7 @@ AC_CHECK_HEADER([xxhash.h], [], [TPROF_MISSING([xxhash], [libxxhash-dev])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:], [TPROF_MISSING([libiberty], [libiberty-dev])])
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [break])
 AC_CHECK_HEADERS([linux/openat2.h])
+AC_CHECK_FUNCS([malloc_trim])
 
 AC_ARG_ENABLE([sampler],
   [AS_HELP_STRING([--disable-sampler], [build only the viewer (default: where the sampler cannot be built)])])

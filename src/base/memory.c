@@ -2,6 +2,7 @@
 
 #include "base/i18n.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,6 +28,13 @@ void *memory_zeroed(size_t count, size_t size)
 void *memory_resize(void *old, size_t count, size_t size)
 {
     return checked(reallocarray(old, count ? count : 1, size));
+}
+
+void memory_return_spare(void)
+{
+#ifdef HAVE_MALLOC_TRIM
+    malloc_trim(0);
+#endif
 }
 
 char *memory_string(const char *text)

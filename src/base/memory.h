@@ -18,6 +18,9 @@ __attribute__((returns_nonnull, malloc)) void *memory_zeroed(size_t count, size_
 /* As reallocarray, never NULL. */
 __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t size);
 
+/* Gives freed pages back to the system, where the C library would hold on to them. */
+void memory_return_spare(void);
+
 /* The caller frees these. */
 __attribute__((returns_nonnull)) char *memory_string(const char *text);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *memory_format(const char *format, ...);

@@ -131,6 +131,7 @@ static void refresh(struct tui *tui)
         coarsen(&tui->coarsener, tui->profile);
     }
     app_analyse_anew(tui);
+    memory_return_spare();
 
     const int64_t pause = tui->refreshes++ < QUICK_REFRESHES ? NS_PER_SECOND / 3 : NS_PER_SECOND;
     tui->next_refresh = began + MAX(pause, 5 * (units_now() - began));
