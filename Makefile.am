@@ -24,6 +24,10 @@ CLEANFILES = $(EXTRA_PROGRAMS)
 include src/base/local.mk
 include src/model/local.mk
 include src/symbols/local.mk
+include src/arch/local.mk
+include src/target/local.mk
+include src/unwind/local.mk
+include src/runtime/local.mk
 include src/import/local.mk
 include src/sampler/local.mk
 include src/preload/local.mk

@@ -16,6 +16,8 @@ include tests/traces/local.mk
 include tests/sampler/local.mk
 include tests/stacks/local.mk
 include tests/locks/local.mk
+include tests/analysis/local.mk
+include tests/cli/local.mk
 include tests/viewer/local.mk
 include tests/release/local.mk
 include tests/fuzz/local.mk

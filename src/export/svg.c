@@ -5,7 +5,7 @@
 #include "export/export.h"
 #include "export/preorder.h"
 #include "export/svg_colors.h"
-#include "views/shorten.h"
+#include "views/draw/shorten.h"
 
 /* The build makes this of svg_script.js. */
 extern const char svg_script[];

@@ -1,7 +1,7 @@
 /* The stacks that bcc's tools and DTrace print: indented frames, innermost first, then a count. */
 #include "base/i18n.h"
-#include "import/format.h"
-#include "import/stacks.h"
+#include "import/build/stacks.h"
+#include "import/io/reader.h"
 
 /* What a tool's banner says of the counts. */
 struct tool {

@@ -7,8 +7,8 @@
  *     , comm]: 7
  */
 #include "base/i18n.h"
-#include "import/format.h"
-#include "import/stacks.h"
+#include "import/build/stacks.h"
+#include "import/io/reader.h"
 
 struct reader {
     struct import *import;

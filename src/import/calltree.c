@@ -5,8 +5,8 @@
  */
 #include "base/i18n.h"
 #include "base/units.h"
-#include "import/inclusive.h"
-#include "import/stacks.h"
+#include "import/build/inclusive.h"
+#include "import/build/stacks.h"
 
 enum { MAX_COLUMNS = 32 };
 

@@ -1,9 +1,9 @@
 /* Folded stacks: "a;b;c WEIGHT", or "a;b;c BASE WEIGHT" on every line of a comparison. */
 #include "base/i18n.h"
-#include "import/format.h"
-#include "import/lexicon.h"
-#include "import/prefixes.h"
-#include "import/stacks.h"
+#include "import/build/lexicon.h"
+#include "import/build/prefixes.h"
+#include "import/build/stacks.h"
+#include "import/io/reader.h"
 
 /* Which side of bcc's separators a frame is on: "user;-;kernel;--;waker's kernel;-;user". */
 enum side { SIDE_USER, SIDE_KERNEL, SIDE_WAKER };

@@ -5,8 +5,8 @@
  *     NAME-TID (TGID) [CPU] FLAGS SECONDS: EVENT: FIELDS
  */
 #include "base/i18n.h"
-#include "import/scheduler.h"
-#include "import/tracepoint.h"
+#include "import/build/scheduler.h"
+#include "import/build/tracepoint.h"
 
 /* A task's name is short, so its end is looked for only this far into a line. */
 enum { MOST_NAME_BYTES = 128 };

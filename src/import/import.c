@@ -2,7 +2,7 @@
 
 #include "base/i18n.h"
 #include "base/units.h"
-#include "import/format.h"
+#include "import/formats.h"
 
 #include <errno.h>
 #include <fcntl.h>

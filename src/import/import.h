@@ -2,27 +2,7 @@
 #ifndef TPROF_IMPORT_IMPORT_H
 #define TPROF_IMPORT_IMPORT_H
 
-#include "base/error.h"
-#include "model/profile.h"
-
-struct import_progress {
-    int descriptor; /* about to be read */
-    uint64_t done;  /* bytes of the file, before any decompression */
-    uint64_t size;  /* zero for a pipe */
-};
-
-struct import_options {
-    const char *format;    /* a name from import_format_name, or NULL to go by the content */
-    const char *instr_map; /* names for an XRay log, or NULL */
-    /*
-     * Called before each read, if set. It may wait for the descriptor, and meanwhile show the
-     * profile, add rows to it, and clear or merge its samples. False abandons the import.
-     */
-    bool (*before_read)(void *context, const struct import_progress *progress);
-    void *context;
-    /* Nothing will ask when a sample was, so those of one stack and thread may be merged. */
-    bool totals_only;
-};
+#include "import/io/options.h"
 
 /*
  * Reads `path` ("-" is standard input) into a new, empty profile. What was skipped or mended is

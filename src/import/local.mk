@@ -1,46 +1,18 @@
-libtprof_a_SOURCES += src/import/protobuf_stream.c src/import/protobuf_stream.h
-libtprof_a_SOURCES += src/import/decoder.c src/import/decoder.h
-libtprof_a_SOURCES += src/import/folded.c
-libtprof_a_SOURCES += src/import/format.c src/import/format.h
-libtprof_a_SOURCES += src/import/import.c src/import/import.h
-libtprof_a_SOURCES += src/import/input.c src/import/input.h
-libtprof_a_SOURCES += src/import/stacks.c src/import/stacks.h
-libtprof_a_SOURCES += src/import/timeline.c src/import/timeline.h
-libtprof_a_SOURCES += src/import/pprof.c
-libtprof_a_SOURCES += src/import/pprof_heading.c src/import/pprof_heading.h
-libtprof_a_SOURCES += src/import/pprof_labels.c src/import/pprof_labels.h
-libtprof_a_SOURCES += src/import/pprof_tables.c src/import/pprof_tables.h
-libtprof_a_SOURCES += src/import/perf_data.c
-libtprof_a_SOURCES += src/import/perf_frames.c src/import/perf_frames.h
-libtprof_a_SOURCES += src/import/perf_line.c src/import/perf_line.h
-libtprof_a_SOURCES += src/import/perf_script.c
 libtprof_a_SOURCES += src/import/bcc.c
 libtprof_a_SOURCES += src/import/bpftrace.c
 libtprof_a_SOURCES += src/import/calltree.c
-libtprof_a_SOURCES += src/import/gdb.c
-libtprof_a_SOURCES += src/import/gdb_frame.c src/import/gdb_frame.h
-libtprof_a_SOURCES += src/import/inclusive.c src/import/inclusive.h
-libtprof_a_SOURCES += src/import/svg.c
-libtprof_a_SOURCES += src/import/svg_drawing.c src/import/svg_drawing.h
-libtprof_a_SOURCES += src/import/json.c src/import/json.h
-libtprof_a_SOURCES += src/import/sampled.c src/import/sampled.h
-libtprof_a_SOURCES += src/import/cpuprofile.c src/import/cpuprofile.h
-libtprof_a_SOURCES += src/import/speedscope.c
-libtprof_a_SOURCES += src/import/trace_event.c
-libtprof_a_SOURCES += src/import/yaml_rows.c src/import/yaml_rows.h
-libtprof_a_SOURCES += src/import/xray.c
-libtprof_a_SOURCES += src/import/xray_log.c src/import/xray_log.h
-libtprof_a_SOURCES += src/import/xray_map.c src/import/xray_map.h
-libtprof_a_SOURCES += src/import/xray_yaml.c
-libtprof_a_SOURCES += src/import/lexicon.c src/import/lexicon.h
-libtprof_a_SOURCES += src/import/tasks.c src/import/tasks.h
-libtprof_a_SOURCES += src/import/scheduler.c src/import/scheduler.h
-libtprof_a_SOURCES += src/import/tracepoint.c src/import/tracepoint.h
+libtprof_a_SOURCES += src/import/folded.c
+libtprof_a_SOURCES += src/import/formats.c src/import/formats.h
 libtprof_a_SOURCES += src/import/ftrace.c
-libtprof_a_SOURCES += src/import/perfetto.c src/import/perfetto.h
-libtprof_a_SOURCES += src/import/perfetto_clocks.c src/import/perfetto_clocks.h
-libtprof_a_SOURCES += src/import/perfetto_kernel.c
-libtprof_a_SOURCES += src/import/perfetto_tracks.c
-libtprof_a_SOURCES += src/import/perf_sched.c src/import/perf_sched.h
-libtprof_a_SOURCES += src/import/calls.c src/import/calls.h
-libtprof_a_SOURCES += src/import/prefixes.c src/import/prefixes.h
+libtprof_a_SOURCES += src/import/import.c src/import/import.h
+libtprof_a_SOURCES += src/import/speedscope.c
+include src/import/build/local.mk
+include src/import/chrome/local.mk
+include src/import/gdb/local.mk
+include src/import/io/local.mk
+include src/import/perf_data/local.mk
+include src/import/perf_script/local.mk
+include src/import/perfetto/local.mk
+include src/import/pprof/local.mk
+include src/import/svg/local.mk
+include src/import/xray/local.mk

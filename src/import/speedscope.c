@@ -4,8 +4,8 @@
  */
 #include "base/i18n.h"
 #include "base/units.h"
-#include "import/calls.h"
-#include "import/json.h"
+#include "import/build/calls.h"
+#include "import/io/json.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -3,7 +3,7 @@
 #define TPROF_SAMPLER_COLLECTOR_H
 
 #include "sampler/family.h"
-#include "sampler/lock_reader.h"
+#include "sampler/locks/reader.h"
 
 struct collector {
     struct survey survey;

@@ -1,7 +1,7 @@
 #include "sampler/launch.h"
 
 #include "base/i18n.h"
-#include "sampler/lock_preload.h"
+#include "sampler/locks/preload.h"
 
 #include <errno.h>
 #include <sys/socket.h>

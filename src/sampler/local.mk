@@ -13,9 +13,6 @@ libtprof_a_SOURCES += src/sampler/image_cache.c src/sampler/image_cache.h
 libtprof_a_SOURCES += src/sampler/jit.c src/sampler/jit.h
 libtprof_a_SOURCES += src/sampler/launch.c src/sampler/launch.h
 libtprof_a_SOURCES += src/sampler/ledger.c src/sampler/ledger.h
-libtprof_a_SOURCES += src/sampler/lock_preload.c src/sampler/lock_preload.h
-libtprof_a_SOURCES += src/sampler/lock_reader.c src/sampler/lock_reader.h
-libtprof_a_SOURCES += src/sampler/lock_wait.c src/sampler/lock_wait.h
 libtprof_a_SOURCES += src/sampler/lock_watch.c src/sampler/lock_watch.h
 libtprof_a_SOURCES += src/sampler/mapped_file.c src/sampler/mapped_file.h
 libtprof_a_SOURCES += src/sampler/mappings.c src/sampler/mappings.h
@@ -38,4 +35,5 @@ libtprof_a_SOURCES += src/sampler/task.c src/sampler/task.h
 libtprof_a_SOURCES += src/sampler/tracer.c src/sampler/tracer.h
 libtprof_a_SOURCES += src/sampler/unwind.c src/sampler/unwind.h
 libtprof_a_SOURCES += src/sampler/walk.c src/sampler/walk.h
+include src/sampler/locks/local.mk
 endif

@@ -3,7 +3,7 @@
 #define TPROF_SAMPLER_LOCK_WATCH_H
 
 #include "model/ids.h"
-#include "sampler/lock_wait.h"
+#include "sampler/locks/wait.h"
 #include "sampler/procfs.h"
 
 struct family;

@@ -2,7 +2,7 @@
 #ifndef TPROF_TUI_PALETTE_H
 #define TPROF_TUI_PALETTE_H
 
-#include "views/line.h"
+#include "views/draw/line.h"
 
 enum { OWN_COLOUR = -1 }; /* the terminal's */
 

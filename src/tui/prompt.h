@@ -2,7 +2,7 @@
 #ifndef TPROF_TUI_PROMPT_H
 #define TPROF_TUI_PROMPT_H
 
-#include "views/line.h"
+#include "views/draw/line.h"
 
 struct history {
     ARRAY(char *) entries;

@@ -3,8 +3,8 @@
 #define TPROF_TUI_TERMINAL_H
 
 #include "base/error.h"
-#include "views/display.h"
-#include "views/line.h"
+#include "views/draw/display.h"
+#include "views/draw/line.h"
 
 #define CONTROL(letter) ((letter)&0x1f)
 

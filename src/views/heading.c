@@ -2,10 +2,10 @@
 
 #include "base/i18n.h"
 #include "base/text.h"
+#include "views/draw/shorten.h"
 #include "views/figures.h"
 #include "views/lock_names.h"
 #include "views/names.h"
-#include "views/shorten.h"
 
 #include <ctype.h>
 #include <sys/param.h>

@@ -1,31 +1,15 @@
-libtprof_a_SOURCES += src/views/branches.c src/views/branches.h
-libtprof_a_SOURCES += src/views/display.c src/views/display.h
 libtprof_a_SOURCES += src/views/figures.c src/views/figures.h
+libtprof_a_SOURCES += src/views/functions.c
 libtprof_a_SOURCES += src/views/heading.c src/views/heading.h
-libtprof_a_SOURCES += src/views/line.c src/views/line.h
+libtprof_a_SOURCES += src/views/lock_names.c src/views/lock_names.h
 libtprof_a_SOURCES += src/views/names.c src/views/names.h
 libtprof_a_SOURCES += src/views/order.c src/views/order.h
-libtprof_a_SOURCES += src/views/outline.c src/views/outline.h
-libtprof_a_SOURCES += src/views/outline_draw.c
-libtprof_a_SOURCES += src/views/outline_rows.c
-libtprof_a_SOURCES += src/views/shorten.c src/views/shorten.h
-libtprof_a_SOURCES += src/views/spot.c src/views/spot.h
-libtprof_a_SOURCES += src/views/state_bar.c src/views/state_bar.h
-libtprof_a_SOURCES += src/views/view.c src/views/view.h
 libtprof_a_SOURCES += src/views/request.c src/views/request.h
-libtprof_a_SOURCES += src/views/lock_counts.c
-libtprof_a_SOURCES += src/views/lock_json.c
-libtprof_a_SOURCES += src/views/lock_names.c src/views/lock_names.h
-libtprof_a_SOURCES += src/views/lock_sheet.c src/views/lock_sheet.h
-libtprof_a_SOURCES += src/views/lock_waits.c
-libtprof_a_SOURCES += src/views/locks.c
-libtprof_a_SOURCES += src/views/breakdown.c src/views/breakdown.h
-libtprof_a_SOURCES += src/views/slices.c
-libtprof_a_SOURCES += src/views/states.c
-libtprof_a_SOURCES += src/views/flame.c src/views/flame.h
-libtprof_a_SOURCES += src/views/flame_draw.c
-libtprof_a_SOURCES += src/views/functions.c
+libtprof_a_SOURCES += src/views/spot.c src/views/spot.h
 libtprof_a_SOURCES += src/views/stacks.c
-libtprof_a_SOURCES += src/views/threads.c
-libtprof_a_SOURCES += src/views/source.c
-libtprof_a_SOURCES += src/views/source_file.c src/views/source_file.h
+libtprof_a_SOURCES += src/views/view.c src/views/view.h
+include src/views/code/local.mk
+include src/views/draw/local.mk
+include src/views/locks/local.mk
+include src/views/states/local.mk
+include src/views/tree/local.mk

@@ -3,7 +3,7 @@
 #include "analysis/lock_stack.h"
 #include "base/i18n.h"
 #include "base/units.h"
-#include "views/shorten.h"
+#include "views/draw/shorten.h"
 
 #include <inttypes.h>
 

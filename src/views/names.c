@@ -1,7 +1,7 @@
 #include "views/names.h"
 
 #include "base/text.h"
-#include "views/shorten.h"
+#include "views/draw/shorten.h"
 
 #include <sys/param.h>
 

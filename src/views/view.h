@@ -7,8 +7,8 @@
 
 #include "analysis/analysis.h"
 #include "base/json_writer.h"
-#include "views/display.h"
-#include "views/line.h"
+#include "views/draw/display.h"
+#include "views/draw/line.h"
 #include "views/spot.h"
 
 enum action {

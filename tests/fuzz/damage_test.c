@@ -1,6 +1,6 @@
 /* Every fixture, cut short and corrupted in seeded ways, through the fuzzers' trial. */
 #include "fuzz/trial.h"
-#include "import/format.h"
+#include "import/formats.h"
 #include "lib/random.h"
 
 #include <fcntl.h>

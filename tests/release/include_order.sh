@@ -9,9 +9,13 @@ export LAYERS='
 base:
 model: base
 symbols: base
-import: model symbols
-sampler: model symbols preload/counters.h
-analysis: model
+arch: base
+target: arch symbols
+unwind: target model
+runtime: unwind
+import: runtime
+sampler: runtime preload/counters.h
+analysis: model arch symbols
 views: analysis
 report: views
 export: views
@@ -48,6 +52,13 @@ check_layers() {
         }'
 }
 
+# check_cycles WHAT SED_SCRIPT: the script turns each path of "FILE HEADER" into a WHAT.
+check_cycles() {
+    grep -rE --include='*.[ch]' '^# *include "' . | sed -E 's|^\./([^:]*):[^"]*"([^"]*)".*|\1 \2|' |
+        sed -E "$2" | tsort 2>&1 >/dev/null |
+        sed -e "s/.*contains a loop:/these $1 include each other:/" -e 's/^tsort:/ /' || :
+}
+
 # confine WHAT REGEX FILE_REGEX: only such files may have a line that matches.
 confine() {
     grep -rnE --include='*.[ch]' -- "$2" . | cut -c3- | cut -d: -f1,2 | grep -vE "^($3):" |
@@ -56,11 +67,15 @@ confine() {
 
 check_confinement() {
     confine curses 'include *<([a-z]+/)?(n?curses|term|panel)\.h>' 'tui/.*'
-    confine yajl 'include *<yajl' 'import/json\.c'
+    confine yajl 'include *<yajl' 'import/io/json\.c'
     # plt.c reads files of that machine on any host, and no_sampler.c only names it.
     confine x86-64 '[xX]86|amd64|user_regs_struct|\b(ARCH|REG)_R[0-9A-Z]{1,2}\b|\borig_rax\b|intrin\.h|__builtin_ia32' \
-        'sampler/arch\.[ch]|symbols/plt\.[ch]|cli/no_sampler\.c'
+        'arch/.*|sampler/arch\.[ch]|symbols/plt\.[ch]|cli/no_sampler\.c'
 }
 
-faults=$(check_layers && check_confinement)
+faults=$(
+    check_layers && check_confinement
+    check_cycles folders 's|/[^/ ]*\.[ch]||g'
+    check_cycles modules 's|\.[ch]\b||g'
+)
 [[ -z $faults ]] || { echo "$faults" && exit 1; }

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "lib/random.h"
 #include "model/coarsen.h"
-#include "views/shorten.h"
+#include "views/draw/shorten.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,0 +1,267 @@
+#include "import/build/scheduler.h"
+
+#include "base/i18n.h"
+#include "import/build/timeline.h"
+
+/* A state that began at `time`, and where the task stood meanwhile. */
+struct period {
+    int64_t time;
+    struct context context;
+    stack_id stack;
+    bool is_split; /* it only divides the state before it, and counts only if it ends */
+};
+
+/* One thread's replay. Later events amend a state, so those since it last ran are held back. */
+struct replay {
+    struct profile *profile;
+    struct timeline *timeline;
+    const struct tasks *tasks;
+    thread_id thread;
+    ARRAY(struct period) held;
+};
+
+enum thread_state scheduler_state_of_letters(struct span letters)
+{
+    const bool uninterruptible = span_starts_with(letters, "D");
+
+    if (span_ends_with(letters, "+"))
+        return STATE_PREEMPTED;
+    if (uninterruptible && span_find(letters, "N"))
+        return STATE_IDLE;
+    if (uninterruptible && (span_find(letters, "K") || span_find(letters, "W")))
+        return STATE_KILLABLE;
+    return state_from_code(span_head(letters, 1));
+}
+
+enum thread_state scheduler_state_of_bits(uint64_t bits, bool before_4_14)
+{
+    static const char modern[] = "SDTtXZPI+", old[] = "SDTtXZxKWPN++";
+    const bool is_modern = !before_4_14 && bits <= 0x100 && (bits & (bits - 1)) == 0;
+    const char *meanings = is_modern ? modern : old;
+    char letters[sizeof old];
+    size_t count = 0;
+
+    for (unsigned bit = 0; meanings[bit]; bit++)
+        if (bits >> bit & 1)
+            letters[count++] = meanings[bit];
+    return bits ? scheduler_state_of_letters((struct span){letters, count}) : STATE_RUNNABLE;
+}
+
+static bool is_dead(enum thread_state state)
+{
+    return state == STATE_DEAD || state == STATE_TASK_DEAD || state == STATE_ZOMBIE;
+}
+
+static bool is_blocked(enum thread_state state)
+{
+    return state != STATE_UNKNOWN && state != STATE_RUNNING && state != STATE_RUNNABLE &&
+           state != STATE_PREEMPTED;
+}
+
+static enum thread_state current_state(const struct replay *replay)
+{
+    return replay->held.count ? ARRAY_LAST(&replay->held).context.state : STATE_UNKNOWN;
+}
+
+static void release_periods(struct replay *replay)
+{
+    for (uint32_t i = 0; i < replay->held.count; i++) {
+        const struct period *period = &replay->held.items[i];
+        timeline_state(replay->timeline, replay->thread, period->time,
+                       profile_context(replay->profile, &period->context), period->stack);
+    }
+    replay->held.count = 0;
+}
+
+static void begin_period(struct replay *replay, int64_t time, enum thread_state state,
+                         stack_id stack)
+{
+    ARRAY_PUSH(&replay->held, (struct period){time, {.state = state}, stack, false});
+}
+
+static void undo_split(struct replay *replay)
+{
+    if (replay->held.count > 0 && ARRAY_LAST(&replay->held).is_split)
+        replay->held.count--;
+}
+
+/* The event that ended the current state is missing, so nobody knows how long it lasted. */
+static void forget_period(struct replay *replay)
+{
+    undo_split(replay);
+    if (replay->held.count > 0)
+        ARRAY_LAST(&replay->held) = (struct period){.time = ARRAY_LAST(&replay->held).time};
+}
+
+static void switch_in(struct replay *replay, int64_t time)
+{
+    release_periods(replay);
+    begin_period(replay, time, STATE_RUNNING, EMPTY_STACK);
+}
+
+static void switch_out(struct replay *replay, const struct task_event *event)
+{
+    if (replay->held.count > 0 && current_state(replay) != STATE_RUNNING) {
+        if (current_state(replay) != STATE_UNKNOWN)
+            notes_add(&replay->profile->notes, NOTE_LOST_EVENTS, "%s",
+                      _("the trace does not say when a thread got a CPU: that time has no state"));
+        forget_period(replay);
+    }
+    release_periods(replay);
+    begin_period(replay, event->time, is_dead(event->state) ? STATE_UNKNOWN : event->state,
+                 is_dead(event->state) ? EMPTY_STACK : event->stack);
+}
+
+static void wake(struct replay *replay, int64_t time)
+{
+    const enum thread_state state = current_state(replay);
+
+    if (is_blocked(state))
+        begin_period(replay, time, STATE_RUNNABLE, ARRAY_LAST(&replay->held).stack);
+    else if (state == STATE_UNKNOWN)
+        begin_period(replay, time, STATE_RUNNABLE, EMPTY_STACK);
+}
+
+/* sched_wakeup moves time from a blocked state to the wait for a CPU, but adds none. */
+static void split_sleep(struct replay *replay, int64_t time)
+{
+    if (tasks_have(replay->tasks, TASK_WAKING) || !is_blocked(current_state(replay)))
+        return;
+    wake(replay, time);
+    ARRAY_LAST(&replay->held).is_split = true;
+}
+
+/* The kernel gives the reason as it wakes the task, so the blocked state may be over. */
+static void explain(struct replay *replay, const struct task_event *event)
+{
+    struct context *blocked = replay->held.count ? &replay->held.items[0].context : NULL;
+
+    if (!blocked || !is_blocked(blocked->state))
+        return;
+    blocked->io_wait = event->io_wait;
+    if (event->function != EMPTY_STRING)
+        blocked->blocked_function = event->function;
+}
+
+static void replay_event(struct replay *replay, const struct task_event *event)
+{
+    switch ((enum task_event_kind)event->kind) {
+    case TASK_NAMED:
+        break;
+    case TASK_SWITCHED_IN:
+        switch_in(replay, event->time);
+        break;
+    case TASK_GOT_CPU:
+        if (current_state(replay) != STATE_RUNNING)
+            switch_in(replay, event->time);
+        break;
+    case TASK_LEFT_CPU:
+        if (replay->held.count == 0 || current_state(replay) == STATE_RUNNING)
+            switch_out(replay, event);
+        break;
+    case TASK_SWITCHED_OUT:
+        switch_out(replay, event);
+        break;
+    case TASK_WOKEN:
+        split_sleep(replay, event->time);
+        break;
+    case TASK_CREATED:
+    case TASK_WAKING:
+        wake(replay, event->time);
+        break;
+    case TASK_BLOCKED_REASON:
+        explain(replay, event);
+        break;
+    case TASK_LOST:
+        if (current_state(replay) == STATE_RUNNING)
+            forget_period(replay);
+        break;
+    case TASK_SLICE_BEGAN:
+        timeline_enter(replay->timeline, replay->thread, event->time, event->frame);
+        break;
+    case TASK_SLICE_ENDED:
+        timeline_exit(replay->timeline, replay->thread, event->time, NO_INDEX);
+        break;
+    }
+}
+
+static int compare_events(const void *left, const void *right, void *context)
+{
+    const struct task_event *a = left, *b = right;
+
+    (void)context;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
+}
+
+/* Where the thread whose events start at `first` ends, should its tid be used again. */
+static uint32_t end_of_life(const struct task *task, uint32_t first, string_id *name)
+{
+    bool dead = false;
+
+    for (uint32_t i = first; i < task->events.count; i++) {
+        const struct task_event *event = &task->events.items[i];
+        if (dead && (event->kind == TASK_CREATED || event->kind == TASK_SWITCHED_IN))
+            return i;
+        dead |= event->kind == TASK_SWITCHED_OUT && is_dead(event->state);
+        if (event->name != EMPTY_STRING)
+            *name = event->name;
+    }
+    return task->events.count;
+}
+
+static bool replay_task(struct replay *replay, struct task *task, task_id id)
+{
+    uint32_t next = 0;
+
+    ARRAY_SORT(&task->events, compare_events, NULL);
+    do {
+        string_id name = task->seen_name;
+        const uint32_t end = end_of_life(task, next, &name);
+        replay->thread = tasks_thread(replay->tasks, id, name);
+        while (next < end)
+            replay_event(replay, &task->events.items[next++]);
+        undo_split(replay);
+        release_periods(replay);
+    } while (next < task->events.count);
+    for (uint32_t i = 0; i < task->calls.count; i++) {
+        const struct task_call *call = &task->calls.items[i];
+        timeline_call(replay->timeline, replay->thread, call->start, call->length, call->frame);
+    }
+    ARRAY_FREE(&task->events);
+    ARRAY_FREE(&task->calls);
+    return timeline_flush(replay->timeline, replay->thread);
+}
+
+static void note_gaps(struct import *import, const struct tasks *tasks)
+{
+    struct notes *notes = &import->profile->notes;
+    const unsigned long async = tasks->async_count;
+
+    if (!tasks_have_switches(tasks))
+        notes_add(notes, NOTE_NO_SCHEDULER,
+                  _("%s does not say when threads ran: record the events sched_switch and "
+                    "sched_waking on all CPUs to see time by state"),
+                  input_name(import->input));
+    if (async > 0)
+        notes_add(
+            notes, NOTE_REMARK,
+            ngettext("%lu asynchronous slice left out", "%lu asynchronous slices left out", async),
+            async);
+}
+
+bool scheduler_replay(struct import *import, struct tasks *tasks, const char *unit)
+{
+    struct replay replay = {import->profile, timeline_new(import, unit), .tasks = tasks};
+    bool sound = true;
+
+    for (task_id id = 0; sound && id < tasks->rows.count; id++) {
+        struct task *task = &tasks->rows.items[id];
+        if (task->events.count > 0 || task->calls.count > 0)
+            sound = replay_task(&replay, task, id);
+    }
+    note_gaps(import, tasks);
+    sound = sound && timeline_finish(replay.timeline);
+    timeline_free(replay.timeline);
+    ARRAY_FREE(&replay.held);
+    return sound;
+}

@@ -1,0 +1,412 @@
+/*
+ * Each thread is finished on its own, in two passes: entries and exits are paired into calls, and
+ * then one sweep over the calls and the states writes the slices and the samples.
+ */
+#include "import/build/timeline.h"
+
+#include "base/i18n.h"
+
+#include <sys/param.h>
+
+/* Ranks only break ties, and share a word with flags to keep the rows small. */
+enum { RANK_BITS = 30, RANK_MASK = (1 << RANK_BITS) - 1 };
+
+/* An entry or an exit. */
+struct edge {
+    int64_t time;
+    frame_id frame;
+    uint32_t order : RANK_BITS, is_exit : 1;
+};
+
+struct call {
+    int64_t start, end;
+    frame_id frame;
+    uint32_t rank : RANK_BITS; /* a paired call's depth; another's order of arrival */
+    uint32_t paired : 1, unfinished : 1;
+};
+
+struct change {
+    int64_t time;
+    context_id context;
+    stack_id stack;
+};
+
+struct call_list {
+    struct call *items;
+    uint32_t count, capacity;
+};
+
+struct track {
+    ARRAY(struct edge) edges;
+    ARRAY(struct change) states;
+    struct call_list calls;
+    int64_t last_time;
+};
+
+struct open_call {
+    struct call call;
+    stack_id stack;
+    bool terminal;
+};
+
+struct timeline {
+    struct import *import;
+    const char *unit;
+    ARRAY(struct track) tracks; /* by thread */
+    int64_t earliest, latest;   /* around zero too */
+    bool has_states;
+
+    struct index_list open_of_function; /* how many calls are open, while pairing */
+    struct index_list unpaired;         /* the open calls, as rows of `paired` */
+    struct call_list paired;
+    ARRAY(struct open_call) open;
+};
+
+/* How far one thread's samples have been written. */
+struct sweep {
+    struct timeline *timeline;
+    thread_id thread;
+    const struct track *track;
+    uint32_t next_state;
+    struct change state;
+    int64_t now;
+};
+
+struct timeline *timeline_new(struct import *import, const char *unit)
+{
+    struct timeline *timeline = memory_zeroed(1, sizeof *timeline);
+
+    timeline->import = import;
+    timeline->unit = unit;
+    return timeline;
+}
+
+static void free_track(struct track *track)
+{
+    ARRAY_FREE(&track->edges);
+    ARRAY_FREE(&track->states);
+    ARRAY_FREE(&track->calls);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    if (!timeline)
+        return;
+    for (thread_id thread = 0; thread < timeline->tracks.count; thread++)
+        free_track(&timeline->tracks.items[thread]);
+    ARRAY_FREE(&timeline->tracks);
+    ARRAY_FREE(&timeline->open_of_function);
+    ARRAY_FREE(&timeline->unpaired);
+    ARRAY_FREE(&timeline->paired);
+    ARRAY_FREE(&timeline->open);
+    free(timeline);
+}
+
+/* The thread's track, which now reaches to `time`. */
+static inline struct track *reach(struct timeline *timeline, thread_id thread, int64_t time)
+{
+    while (timeline->tracks.count <= thread)
+        ARRAY_PUSH(&timeline->tracks, (struct track){.last_time = INT64_MIN});
+
+    struct track *track = &timeline->tracks.items[thread];
+    track->last_time = MAX(track->last_time, time);
+    timeline->earliest = MIN(timeline->earliest, time);
+    timeline->latest = MAX(timeline->latest, time);
+    return track;
+}
+
+static inline void add_edge(struct track *track, int64_t time, frame_id frame, bool is_exit)
+{
+    const struct edge edge = {time, frame, track->edges.count & RANK_MASK, is_exit};
+
+    ARRAY_PUSH(&track->edges, edge);
+}
+
+void timeline_enter(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame)
+{
+    add_edge(reach(timeline, thread, time), time, frame, false);
+}
+
+void timeline_exit(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame)
+{
+    add_edge(reach(timeline, thread, time), time, frame, true);
+}
+
+void timeline_state(struct timeline *timeline, thread_id thread, int64_t time, context_id context,
+                    stack_id stack)
+{
+    struct track *track = reach(timeline, thread, time);
+
+    ARRAY_PUSH(&track->states, (struct change){time, context, stack});
+    timeline->has_states = true;
+}
+
+void timeline_call(struct timeline *timeline, thread_id thread, int64_t start, int64_t length,
+                   frame_id frame)
+{
+    struct call call = {.start = start, .frame = frame};
+
+    if (__builtin_add_overflow(start, MAX(length, 0), &call.end))
+        call.end = INT64_MAX;
+    reach(timeline, thread, start);
+
+    struct call_list *calls = &reach(timeline, thread, call.end)->calls;
+    call.rank = calls->count & RANK_MASK;
+    ARRAY_PUSH(calls, call);
+}
+
+static int compare_edges(const void *left, const void *right, void *context)
+{
+    const struct edge *a = left, *b = right;
+
+    (void)context;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
+}
+
+/* Callers come before their callees. */
+static int compare_calls(const void *left, const void *right, void *context)
+{
+    const struct call *a = left, *b = right;
+
+    (void)context;
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    if (a->end != b->end)
+        return COMPARE(b->end, a->end);
+    return a->paired != b->paired ? COMPARE(b->paired, a->paired) : COMPARE(a->rank, b->rank);
+}
+
+/* Most sources give each thread's events in order. */
+static void sort_edges(struct track *track)
+{
+    for (uint32_t i = 1; i < track->edges.count; i++) {
+        if (track->edges.items[i].time < track->edges.items[i - 1].time) {
+            ARRAY_SORT(&track->edges, compare_edges, NULL);
+            return;
+        }
+    }
+}
+
+static void count_repair(struct timeline *timeline)
+{
+    notes_count(&timeline->import->profile->notes, NOTE_REPAIRED_CALLS, 1);
+}
+
+static uint32_t *open_count(struct timeline *timeline, frame_id frame)
+{
+    const function_id function = timeline->import->profile->frames.items[frame].function;
+
+    return &timeline->open_of_function.items[function];
+}
+
+static void pair_entry(struct timeline *timeline, const struct edge *entry)
+{
+    const struct call call = {
+        .start = entry->time,
+        .frame = entry->frame,
+        .rank = timeline->unpaired.count & RANK_MASK,
+        .paired = true,
+    };
+
+    ++*open_count(timeline, call.frame);
+    ARRAY_PUSH(&timeline->unpaired, timeline->paired.count);
+    ARRAY_PUSH(&timeline->paired, call);
+}
+
+static struct call *end_innermost(struct timeline *timeline, int64_t time)
+{
+    const uint32_t row = timeline->unpaired.items[--timeline->unpaired.count];
+    struct call *call = &timeline->paired.items[row];
+
+    call->end = time;
+    --*open_count(timeline, call->frame);
+    return call;
+}
+
+static void pair_exit(struct timeline *timeline, const struct edge *exit)
+{
+    const uint32_t *wanted = exit->frame == NO_INDEX ? NULL : open_count(timeline, exit->frame);
+
+    if (timeline->unpaired.count == 0 || (wanted && *wanted == 0)) {
+        count_repair(timeline);
+        return;
+    }
+    while (open_count(timeline, end_innermost(timeline, exit->time)->frame) != wanted && wanted)
+        count_repair(timeline);
+}
+
+/* Replaces the track's entries and exits by timeline->paired, in order of entry. */
+static void pair_edges(struct timeline *timeline, struct track *track)
+{
+    timeline->paired.count = 0;
+    for (uint32_t i = 0; i < track->edges.count; i++) {
+        const struct edge *edge = &track->edges.items[i];
+        if (edge->is_exit)
+            pair_exit(timeline, edge);
+        else
+            pair_entry(timeline, edge);
+    }
+    while (timeline->unpaired.count > 0) {
+        end_innermost(timeline, track->last_time)->unfinished = true;
+        count_repair(timeline);
+    }
+    ARRAY_FREE(&track->edges);
+}
+
+static stack_id current_stack(const struct timeline *timeline)
+{
+    return timeline->open.count ? ARRAY_LAST(&timeline->open).stack : EMPTY_STACK;
+}
+
+/* Writes the time until `end`, over which neither the stack nor the state changes. */
+static void add_sample(struct sweep *sweep, int64_t end)
+{
+    const struct timeline *timeline = sweep->timeline;
+    struct profile *profile = timeline->import->profile;
+    const struct sample sample = {
+        .start = sweep->now - timeline->earliest,
+        .length = end - sweep->now,
+        .stack = timeline->open.count ? current_stack(timeline) : sweep->state.stack,
+        .thread = sweep->thread,
+        .context = sweep->state.context,
+    };
+
+    sweep->now = end;
+    if (sample.length > 0 && (sample.stack != EMPTY_STACK || sample.context != NO_CONTEXT))
+        profile_add_stretch(profile, &sample);
+}
+
+static void advance(struct sweep *sweep, int64_t time)
+{
+    const struct change *states = sweep->track->states.items;
+    const uint32_t count = sweep->track->states.count;
+
+    while (sweep->next_state < count && states[sweep->next_state].time <= time) {
+        const struct change *change = &states[sweep->next_state++];
+        add_sample(sweep, change->time);
+        sweep->state = sweep->next_state < count ? *change : (struct change){0};
+    }
+    add_sample(sweep, time);
+}
+
+static void close_call(struct sweep *sweep)
+{
+    struct timeline *timeline = sweep->timeline;
+    const struct open_call *open = &ARRAY_LAST(&timeline->open);
+
+    advance(sweep, open->call.end);
+    timeline->open.count--;
+    if (open->call.unfinished)
+        return;
+
+    const struct slice slice = {
+        .start = open->call.start - timeline->earliest,
+        .length = open->call.end - open->call.start,
+        .stack = open->stack,
+        .thread = sweep->thread,
+        .depth = timeline->open.count,
+        .terminal = open->terminal,
+    };
+    profile_add_slice(timeline->import->profile, &slice);
+}
+
+/* At the very end of a call, only the order of entries and exits can put another inside it. */
+static bool encloses(const struct call *outer, const struct call *inner)
+{
+    if (outer->end != inner->start)
+        return outer->end > inner->start;
+    return outer->paired && inner->paired && outer->rank < inner->rank;
+}
+
+static bool open_call(struct sweep *sweep, struct call call)
+{
+    struct timeline *timeline = sweep->timeline;
+
+    while (timeline->open.count > 0 && !encloses(&ARRAY_LAST(&timeline->open).call, &call))
+        close_call(sweep);
+    advance(sweep, call.start);
+    if (timeline->open.count > 0) {
+        struct open_call *caller = &ARRAY_LAST(&timeline->open);
+        /* Writers that round their times overhang by one unit, which is no damage. */
+        if (call.end - caller->call.end > 1 && !call.unfinished)
+            count_repair(timeline);
+        call.end = MIN(call.end, caller->call.end);
+        caller->terminal = false;
+    }
+
+    const stack_id stack =
+        profile_stack(timeline->import->profile, current_stack(timeline), call.frame);
+    ARRAY_PUSH(&timeline->open, (struct open_call){call, stack, true});
+    return timeline->open.count <= LIMIT_STACK_DEPTH ||
+           import_check_depth(timeline->import, timeline->open.count);
+}
+
+static bool finish_track(struct timeline *timeline, thread_id thread)
+{
+    struct track *track = &timeline->tracks.items[thread];
+    const struct call_list *paired = &timeline->paired, *whole = &track->calls;
+    struct sweep sweep = {timeline, thread, track, .now = timeline->earliest};
+
+    sort_edges(track);
+    ARRAY_SORT(&track->calls, compare_calls, NULL);
+    pair_edges(timeline, track);
+    for (uint32_t p = 0, w = 0; p < paired->count || w < whole->count;) {
+        const bool take_paired =
+            w == whole->count ||
+            (p < paired->count && compare_calls(&paired->items[p], &whole->items[w], NULL) < 0);
+        if (!open_call(&sweep, take_paired ? paired->items[p++] : whole->items[w++]))
+            return false;
+    }
+    while (timeline->open.count > 0)
+        close_call(&sweep);
+    advance(&sweep, MAX(track->last_time, sweep.now));
+    free_track(track);
+    return true;
+}
+
+static bool add_metric(const struct timeline *timeline, const char *name, enum measure measures)
+{
+    struct profile *profile = timeline->import->profile;
+    const metric_id metric = profile_metric(profile, span_of(name), span_of(timeline->unit));
+
+    if (metric != NO_INDEX)
+        profile->metrics.items[metric].measures = measures;
+    return metric != NO_INDEX;
+}
+
+static bool add_metrics(const struct timeline *timeline)
+{
+    return add_metric(timeline, METRIC_WALL, MEASURES_ALL) &&
+           (!timeline->has_states || (add_metric(timeline, METRIC_CPU, MEASURES_ON_CPU) &&
+                                      add_metric(timeline, METRIC_OFFCPU, MEASURES_OFF_CPU)));
+}
+
+static bool prepare(struct timeline *timeline)
+{
+    struct import *import = timeline->import;
+
+    if (timeline->latest >= INT64_MAX + timeline->earliest)
+        return FAIL(import->error, _("%s: the trace's times are too large"),
+                    input_name(import->input));
+    if (!add_metrics(timeline))
+        return FAIL(import->error, _("%s: the trace has more than %d metrics"),
+                    input_name(import->input), MAX_METRICS);
+    ARRAY_EXTEND(&timeline->open_of_function, import->profile->functions.count);
+    return true;
+}
+
+bool timeline_flush(struct timeline *timeline, thread_id thread)
+{
+    return thread >= timeline->tracks.count ||
+           (prepare(timeline) && finish_track(timeline, thread));
+}
+
+bool timeline_finish(struct timeline *timeline)
+{
+    if (!prepare(timeline))
+        return false;
+    for (thread_id thread = 0; thread < timeline->tracks.count; thread++)
+        if (!finish_track(timeline, thread))
+            return false;
+    return true;
+}

@@ -1,0 +1,2 @@
+libtprof_a_SOURCES += src/import/chrome/cpuprofile.c src/import/chrome/cpuprofile.h
+libtprof_a_SOURCES += src/import/chrome/trace_event.c

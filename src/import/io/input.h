@@ -1,0 +1,58 @@
+/*
+ * The bytes of a file or a pipe, with compression undone, UTF-16 turned into UTF-8 and a byte
+ * order mark removed. A span that it returns is good until the next call that reads.
+ *
+ * Any call that reads may run the screen (see import_options), so a reader keeps no pointer into
+ * the profile's tables and no sample index across one.
+ */
+#ifndef TPROF_IMPORT_IO_INPUT_H
+#define TPROF_IMPORT_IO_INPUT_H
+
+#include "import/io/options.h"
+
+struct input;
+
+/*
+ * `bytes` come first, and then what the descriptor gives unless it is -1. The descriptor, the
+ * name, the options and the notes are borrowed.
+ */
+struct input *input_new(int descriptor, struct span bytes, const char *name,
+                        const struct import_options *options, struct notes *notes);
+void input_free(struct input *input);
+
+/* All that is buffered, which is at least `wanted` bytes unless the input ends or fails first. */
+struct span input_peek(struct input *input, size_t wanted);
+
+/* Passes over bytes that input_peek gave. */
+void input_consume(struct input *input, size_t count);
+
+/* The next line, without its line ending or trailing blanks. False at the end or on failure. */
+bool input_line(struct input *input, struct span *line);
+
+/* Whether the line last returned was the last and had no line ending, so that it may be cut. */
+bool input_line_is_open(const struct input *input);
+
+/* Whether more bytes, or the end, come within the time. */
+bool input_wait(const struct input *input, int milliseconds);
+
+/* Whether the input is a file that is read as it is, from its start. */
+bool input_is_plain_file(const struct input *input);
+int input_descriptor(const struct input *input);
+
+/* The number of the line last returned, and the count of bytes passed. */
+uint64_t input_line_number(const struct input *input);
+uint64_t input_offset(const struct input *input);
+
+/* The name for messages. */
+const char *input_name(const struct input *input);
+
+/*
+ * Whether the input ended on an error, a limit or the user's wish. A reader need only stop: the
+ * import then fails with the input's message. A stream that was cut short just ends, with a note.
+ */
+bool input_failed(const struct input *input);
+
+/* Why it failed; empty if the user wished it. */
+const struct error *input_error(const struct input *input);
+
+#endif

@@ -1,0 +1,51 @@
+/* What a file format provides, and what its reader is given. */
+#ifndef TPROF_IMPORT_IO_READER_H
+#define TPROF_IMPORT_IO_READER_H
+
+#include "import/io/input.h"
+
+/* How much of the input `detect` sees, unless a live stream has not yet sent as much. */
+enum { DETECT_BYTES = 256 << 10 };
+
+enum likeness {
+    LIKENESS_NONE,
+    LIKENESS_WEAK,    /* some line could be of this format */
+    LIKENESS_STRONG,  /* it has this format's structure */
+    LIKENESS_CERTAIN, /* it has a magic number or a header that nothing else has */
+};
+
+struct import {
+    struct input *input;
+    struct profile *profile;
+    const struct import_options *options;
+    struct error *error;
+};
+
+struct format {
+    const char *name;
+    const char *description; /* marked with N_ */
+    /* The likeliest format reads the file; among equals, the first in the table. */
+    enum likeness (*detect)(struct span head);
+    /* False, with a message that names the line or offset, if the file is damaged beyond use. */
+    bool (*read)(struct import *import);
+};
+
+/* For `detect`: removes the first line of `head`, and gives it as input_line would. */
+bool format_take_line(struct span *head, struct span *line);
+
+/* Whether the line is a shell's prompt and command, copied along with the command's output. */
+bool format_is_prompt(struct span line);
+
+/* Counts the current line as skipped, for a reason marked with N_; an open one was cut short. */
+void import_skip_line(struct import *import, const char *reason);
+
+/* Says that the input ended inside a stack, which is left out. */
+void import_note_cut_stack(struct import *import);
+
+/* Says that the format is unknown, and what tprof reads; false. */
+bool import_refuse_unknown(const struct import *import);
+
+/* Whether a stack of this depth is within the limit; sets the error if not. */
+bool import_check_depth(struct import *import, size_t depth);
+
+#endif

@@ -1,0 +1,1 @@
+libtprof_a_SOURCES += src/import/perf_data/perf_data.c

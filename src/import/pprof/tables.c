@@ -1,0 +1,268 @@
+#include "import/pprof/tables.h"
+
+#include "model/pprof.h"
+#include "model/recording.h"
+#include "symbols/demangle.h"
+
+#include <inttypes.h>
+
+enum { BYTES_PER_FRAME = 64 };
+
+static uint32_t find_row(const struct pprof_ids *ids, uint64_t id)
+{
+    if (id - 1 < ids->of_row.count && ids->of_row.items[id - 1] == id)
+        return (uint32_t)(id - 1);
+    return map_get(&ids->out_of_step, id);
+}
+
+/* False for an id that is taken. Zero should mean "none", but .NET's profilers give it out. */
+static bool number_next_row(struct pprof_ids *ids, uint64_t id)
+{
+    const uint32_t row = ids->of_row.count;
+
+    if (id != 0 && find_row(ids, id) != NO_INDEX)
+        return false;
+    if (id - 1 != row)
+        *map_slot(&ids->out_of_step, id) = row;
+    ARRAY_PUSH(&ids->of_row, id);
+    return true;
+}
+
+static bool add_mapping(struct pprof_tables *tables, struct span message)
+{
+    uint64_t of[PPROF_MAPPING_BUILD_ID + 1];
+
+    if (!protobuf_read_numbers(message, of, COUNT_OF(of)))
+        return false;
+    ARRAY_PUSH(&tables->mappings,
+               (struct pprof_mapping){of[PPROF_MAPPING_START], of[PPROF_MAPPING_LIMIT],
+                                      of[PPROF_MAPPING_FILE_OFFSET], of[PPROF_MAPPING_FILE],
+                                      of[PPROF_MAPPING_BUILD_ID]});
+    return number_next_row(&tables->mapping_ids, of[PPROF_MAPPING_ID]);
+}
+
+static bool add_function(struct pprof_tables *tables, struct span message)
+{
+    uint64_t of[PPROF_FUNCTION_FILE + 1];
+
+    if (!protobuf_read_numbers(message, of, COUNT_OF(of)))
+        return false;
+    ARRAY_PUSH(&tables->functions,
+               (struct pprof_function){of[PPROF_FUNCTION_NAME], of[PPROF_FUNCTION_SYSTEM_NAME],
+                                       of[PPROF_FUNCTION_FILE], EMPTY_STRING});
+    return number_next_row(&tables->function_ids, of[PPROF_FUNCTION_ID]);
+}
+
+static bool add_line(struct pprof_tables *tables, struct span message)
+{
+    uint64_t of[PPROF_LINE_NUMBER + 1];
+
+    if (!protobuf_read_numbers(message, of, COUNT_OF(of)))
+        return false;
+
+    /* Java's profilers give native methods a negative line. */
+    const uint64_t number = of[PPROF_LINE_NUMBER];
+    ARRAY_PUSH(&tables->lines,
+               (struct pprof_line){.function = of[PPROF_LINE_FUNCTION],
+                                   .number = number <= UINT32_MAX ? (uint32_t)number : 0});
+    return true;
+}
+
+static bool add_location(struct pprof_tables *tables, struct span message)
+{
+    struct protobuf_reader reader = protobuf_reader(message);
+    struct pprof_location location = {.first_line = tables->lines.count};
+    uint64_t id = 0;
+
+    for (struct protobuf_field field; protobuf_next(&reader, &field);) {
+        if (field.number == PPROF_LOCATION_ID)
+            id = field.value;
+        else if (field.number == PPROF_LOCATION_MAPPING)
+            location.mapping = field.value;
+        else if (field.number == PPROF_LOCATION_ADDRESS)
+            location.address = field.value;
+        else if (field.number == PPROF_LOCATION_LINE && !add_line(tables, field.bytes))
+            return false;
+    }
+    location.has_functions = tables->lines.count > location.first_line;
+    if (!location.has_functions)
+        ARRAY_PUSH(&tables->lines, (struct pprof_line){0});
+    location.line_count = tables->lines.count - location.first_line;
+    ARRAY_PUSH(&tables->locations, location);
+    return !reader.damaged && number_next_row(&tables->location_ids, id);
+}
+
+bool pprof_tables_add(struct pprof_tables *tables, const struct protobuf_field *field)
+{
+    switch (field->number) {
+    case PPROF_STRING:
+        ARRAY_PUSH(&tables->strings, profile_string(tables->profile, field->bytes));
+        return true;
+    case PPROF_MAPPING:
+        return add_mapping(tables, field->bytes);
+    case PPROF_FUNCTION:
+        return add_function(tables, field->bytes);
+    case PPROF_LOCATION:
+        return add_location(tables, field->bytes);
+    default:
+        return true;
+    }
+}
+
+string_id pprof_tables_string(struct pprof_tables *tables, uint64_t index)
+{
+    if (index >= tables->strings.count) {
+        tables->missed |= index != 0;
+        return EMPTY_STRING;
+    }
+    tables->expanded += profile_span(tables->profile, tables->strings.items[index]).length;
+    return tables->expanded <= tables->allowed ? tables->strings.items[index] : EMPTY_STRING;
+}
+
+/* pprof itself takes a mapping that is not there for none. */
+static module_id find_module(struct pprof_tables *tables, uint64_t id)
+{
+    const uint32_t row = find_row(&tables->mapping_ids, id);
+
+    if (row == NO_INDEX)
+        return NO_MODULE;
+
+    const struct pprof_mapping *mapping = &tables->mappings.items[row];
+    const struct module module = {
+        .start = mapping->start,
+        .limit = mapping->limit,
+        .file_offset = mapping->file_offset,
+        .path = pprof_tables_string(tables, mapping->file),
+        .build_id = pprof_tables_string(tables, mapping->build_id),
+    };
+    return profile_module(tables->profile, &module);
+}
+
+/* NULL for a line without one. */
+static struct pprof_function *find_function(struct pprof_tables *tables, uint64_t id)
+{
+    const uint32_t row = find_row(&tables->function_ids, id);
+
+    tables->missed |= row == NO_INDEX && id != 0;
+    return row != NO_INDEX ? &tables->functions.items[row] : NULL;
+}
+
+static bool is_kernel(const struct profile *profile, module_id module)
+{
+    const struct span path = profile_span(profile, profile->modules.items[module].path);
+
+    return span_starts_with(path, "[kernel") || span_ends_with(path, ".ko") ||
+           span_starts_with(span_basename(path), "vmlinux");
+}
+
+static void name_address(const struct profile *profile, const struct frame_info *info,
+                         struct buffer *name)
+{
+    const struct module *module = &profile->modules.items[info->module];
+    struct span file = span_basename(profile_span(profile, module->path));
+
+    if (span_take_prefix(&file, "["))
+        span_take_until(&file, ']', &file);
+    if (file.length && info->address != 0 && info->address >= module->start)
+        buffer_printf(name, "[%.*s+0x%" PRIx64 "]", SPAN_ARGS(file),
+                      info->address - module->start + module->file_offset);
+    else if (file.length)
+        buffer_printf(name, "[%.*s]", SPAN_ARGS(file));
+    else if (info->address != 0)
+        buffer_printf(name, "0x%" PRIx64, info->address);
+    else
+        buffer_add_text(name, NAME_UNKNOWN);
+}
+
+static struct span name_function(struct pprof_tables *tables, struct pprof_function *function)
+{
+    const struct span name =
+        pprof_tables_span(tables, function->name ? function->name : function->system_name);
+    struct buffer demangled = {0};
+
+    if (tables->is_recording || !demangle_applies(name))
+        return name;
+    if (function->demangled == EMPTY_STRING) {
+        demangle(&demangled, name);
+        function->demangled = profile_string(tables->profile, buffer_span(&demangled));
+        buffer_free(&demangled);
+    }
+    return profile_span(tables->profile, function->demangled);
+}
+
+/* `info` has what the location tells, which may include the kind. */
+static frame_id make_frame(struct pprof_tables *tables, struct pprof_function *function,
+                           struct frame_info info)
+{
+    struct buffer made_up = {0};
+
+    if (function) {
+        struct span system_name = pprof_tables_span(tables, function->system_name);
+        info.name = name_function(tables, function);
+        info.file = pprof_tables_string(tables, function->file);
+        if (info.kind == FRAME_USER)
+            info.kind = frame_kind_take_suffix(&system_name);
+    }
+    if (info.name.length == 0) {
+        name_address(tables->profile, &info, &made_up);
+        info.name = buffer_span(&made_up);
+    }
+
+    const frame_id frame = profile_frame(tables->profile, &info);
+    buffer_free(&made_up);
+    return frame;
+}
+
+static void make_frames(struct pprof_tables *tables, struct pprof_location *location)
+{
+    for (uint32_t i = 0; i < location->line_count; i++) {
+        struct pprof_line *line = &tables->lines.items[location->first_line + i];
+        struct frame_info info = {.module = find_module(tables, location->mapping),
+                                  .address = location->address,
+                                  .line = line->number};
+        if (!tables->is_recording && is_kernel(tables->profile, info.module))
+            info.kind = FRAME_KERNEL;
+        else if (i + 1 < location->line_count)
+            info.kind = FRAME_INLINED;
+        line->frame = make_frame(
+            tables, location->has_functions ? find_function(tables, line->function) : NULL, info);
+    }
+    location->has_frames = true;
+}
+
+void pprof_tables_add_frames(struct pprof_tables *tables, uint64_t id, struct index_list *frames)
+{
+    const uint32_t row = find_row(&tables->location_ids, id);
+
+    if (row == NO_INDEX) {
+        tables->missed = true;
+        ARRAY_PUSH(frames, profile_frame(tables->profile,
+                                         &(struct frame_info){.name = span_of(NAME_UNKNOWN)}));
+        return;
+    }
+
+    struct pprof_location *location = &tables->locations.items[row];
+    if (!location->has_frames)
+        make_frames(tables, location);
+    tables->expanded += (uint64_t)location->line_count * BYTES_PER_FRAME;
+    for (uint32_t i = location->line_count; i-- > 0;)
+        ARRAY_PUSH(frames, tables->lines.items[location->first_line + i].frame);
+}
+
+static void free_ids(struct pprof_ids *ids)
+{
+    ARRAY_FREE(&ids->of_row);
+    map_free(&ids->out_of_step);
+}
+
+void pprof_tables_free(struct pprof_tables *tables)
+{
+    ARRAY_FREE(&tables->strings);
+    ARRAY_FREE(&tables->mappings);
+    ARRAY_FREE(&tables->functions);
+    ARRAY_FREE(&tables->locations);
+    ARRAY_FREE(&tables->lines);
+    free_ids(&tables->mapping_ids);
+    free_ids(&tables->function_ids);
+    free_ids(&tables->location_ids);
+}

@@ -1,0 +1,2 @@
+libtprof_a_SOURCES += src/views/code/source.c
+libtprof_a_SOURCES += src/views/code/source_file.c src/views/code/source_file.h

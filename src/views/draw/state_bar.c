@@ -1,0 +1,61 @@
+#include "views/draw/state_bar.h"
+
+#include "base/i18n.h"
+
+#include <math.h>
+
+static const struct {
+    const char *symbols[2];
+    enum ink ink;
+    const char *name;
+} groups[STATE_GROUP_COUNT] = {
+    [STATES_RUNNING] = {{"█", "#"}, INK_RUNNING, N_("running")},
+    [STATES_RUNNABLE] = {{"▒", "+"}, INK_RUNNABLE, N_("runnable")},
+    [STATES_DISK] = {{"D", "D"}, INK_DISK, N_("uninterruptible")},
+    [STATES_SLEEPING] = {{"·", "."}, INK_SLEEPING, N_("sleeping")},
+    [STATES_STOPPED] = {{"T", "T"}, INK_STOPPED, N_("stopped")},
+    [STATES_UNKNOWN] = {{"?", "?"}, INK_DIM, N_("unknown")},
+};
+
+void state_bar_add_cell(struct line *line, const struct display *display, enum state_group group)
+{
+    line_add(line, groups[group].ink, groups[group].symbols[display->ascii]);
+}
+
+void state_bar_add(struct line *line, const struct display *display,
+                   const struct state_times *times, size_t width)
+{
+    const size_t end = line->width + width;
+    const int64_t sum = state_times_sum(times);
+    int64_t so_far = 0;
+    size_t filled = 0;
+
+    for (enum state_group group = 0; sum > 0 && group < STATE_GROUP_COUNT; group++) {
+        so_far += times->of[group];
+        for (; filled < (size_t)lround((double)so_far / (double)sum * (double)width); filled++)
+            state_bar_add_cell(line, display, group);
+    }
+    line_pad(line, end);
+}
+
+void state_bar_add_legend(struct line *line, const struct display *display)
+{
+    for (enum state_group group = 0; group < STATES_UNKNOWN; group++) {
+        state_bar_add_cell(line, display, group);
+        line_printf(line, INK_DIM, " %s  ", _(groups[group].name));
+    }
+}
+
+void state_bar_add_shares(struct line *line, const struct display *display,
+                          const struct state_times *times)
+{
+    const double sum = (double)state_times_sum(times);
+
+    for (enum state_group group = 0; group < STATE_GROUP_COUNT; group++) {
+        const double percent = times->of[group] ? 100 * (double)times->of[group] / sum : 0;
+        if (percent < 0.05)
+            continue;
+        state_bar_add_cell(line, display, group);
+        line_printf(line, INK_PLAIN, " %s %.1f%%  ", _(groups[group].name), percent);
+    }
+}

@@ -1,0 +1,4 @@
+libtprof_a_SOURCES += src/views/states/breakdown.c src/views/states/breakdown.h
+libtprof_a_SOURCES += src/views/states/slices.c
+libtprof_a_SOURCES += src/views/states/states.c
+libtprof_a_SOURCES += src/views/states/threads.c

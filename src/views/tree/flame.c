@@ -1,0 +1,260 @@
+/* Where the icicle's frames go, and what its keys do. */
+#include "views/tree/flame.h"
+
+#include "base/i18n.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+static size_t cell_at(double position)
+{
+    return (size_t)lround(position);
+}
+
+/* Slivers too thin for a cell of their own still take one from a gap beside them. */
+static void add_slivers(struct flame *flame, struct box *slivers, size_t room_end)
+{
+    if (slivers->begin == slivers->end && slivers->end < room_end)
+        slivers->end++;
+    if (slivers->slivers && slivers->begin < slivers->end)
+        ARRAY_PUSH(&flame->boxes, *slivers);
+    slivers->slivers = false;
+}
+
+static void add_children(struct view *view, struct box parent)
+{
+    struct flame *flame = view->state;
+    struct box slivers = {0};
+    double left = parent.left;
+
+    branches_children(flame_branches(view), parent.node, &flame->children);
+    for (uint32_t i = 0; i < flame->children.count; i++) {
+        const node_id child = flame->children.items[i];
+        const double width = flame_size(view, child) * flame->scale;
+        const struct box box = {child,
+                                width < 1,
+                                false,
+                                left,
+                                MIN(cell_at(left), parent.end),
+                                MIN(cell_at(left + width), parent.end)};
+        left += width;
+        if (!box.slivers) {
+            add_slivers(flame, &slivers, 0);
+            ARRAY_PUSH(&flame->boxes, box);
+            continue;
+        }
+        if (!slivers.slivers)
+            slivers = box;
+        slivers.end = box.end;
+        slivers.slivers_match |= branches_lead_to_match(flame_branches(view), child);
+    }
+    add_slivers(flame, &slivers, parent.end);
+}
+
+static void lay_out(struct view *view)
+{
+    struct flame *flame = view->state;
+    const struct box whole = {.node = flame_branches(view)->zoom, .end = view->display->width};
+    const double size = flame_size(view, whole.node);
+
+    flame->boxes.count = flame->levels.count = 0;
+    flame->laid_out_zoom = whole.node;
+    flame->scale = size > 0 ? (double)whole.end / size : 0;
+    if (whole.node == TRIE_ROOT)
+        add_children(view, whole);
+    else
+        ARRAY_PUSH(&flame->boxes, whole);
+    ARRAY_PUSH(&flame->levels, 0);
+    for (uint32_t index = 0; index < flame->boxes.count;) {
+        const uint32_t end = flame->boxes.count;
+        ARRAY_PUSH(&flame->levels, end);
+        for (; index < end; index++)
+            if (!flame->boxes.items[index].slivers)
+                add_children(view, flame->boxes.items[index]);
+    }
+}
+
+static uint32_t cursor_level(const struct view *view)
+{
+    return view->spot.path.count - MIN(view->spot.path.count, MAX(spot_zoom_depth(&view->spot), 1));
+}
+
+static double cursor_left(struct view *view)
+{
+    struct flame *flame = view->state;
+    struct branches *branches = flame_branches(view);
+    double size = 0;
+
+    for (node_id node = branches->cursor; node != branches->zoom;
+         node = tree_parent(branches->tree, node)) {
+        branches_children(branches, tree_parent(branches->tree, node), &flame->children);
+        for (uint32_t i = 0; flame->children.items[i] != node; i++)
+            size += flame_size(view, flame->children.items[i]);
+    }
+    return size * flame->scale;
+}
+
+/* Brings the rows in line with the cursor and the zoom of the branches. */
+static void follow(struct view *view)
+{
+    struct flame *flame = view->state;
+
+    if (flame->levels.count == 0 || flame->laid_out_zoom != flame_branches(view)->zoom)
+        lay_out(view);
+    view->cursor = cursor_level(view);
+    view->row_count = flame->boxes.count ? MAX(flame->levels.count - 1, view->cursor + 1) : 0;
+    if (view->display->medium != MEDIUM_SCREEN)
+        view->row_count = view_limit(view, view->row_count);
+    flame->cursor_cell = MIN(cell_at(cursor_left(view)), view->display->width - 1);
+}
+
+static bool is_json(const struct view *view)
+{
+    return view->display->medium == MEDIUM_JSON;
+}
+
+static void build(struct view *view)
+{
+    if (is_json(view)) {
+        tree_view.build(view);
+        return;
+    }
+    branches_init(flame_branches(view), view, false);
+    follow(view);
+}
+
+static void release(struct view *view)
+{
+    struct flame *flame = view->state;
+
+    tree_view.release(view);
+    ARRAY_FREE(&flame->boxes);
+    ARRAY_FREE(&flame->levels);
+    ARRAY_FREE(&flame->children);
+    flame->came_from = TRIE_ROOT;
+}
+
+static void forget(struct view *view)
+{
+    tree_view.forget(view);
+}
+
+static void seek(struct view *view)
+{
+    if (is_json(view)) {
+        tree_view.seek(view);
+        return;
+    }
+    branches_seek(flame_branches(view));
+    follow(view);
+}
+
+static bool zoom_to(struct view *view, const char *path, struct error *error)
+{
+    if (is_json(view))
+        return tree_view.zoom_to(view, path, error);
+
+    const bool found = branches_parse_zoom(flame_branches(view), path, error);
+    follow(view);
+    return found;
+}
+
+static node_id next_down(struct view *view, node_id node)
+{
+    const struct flame *flame = view->state;
+    const struct tree *tree = flame_branches(view)->tree;
+
+    for (node_id below = flame->came_from; below > node; below = tree_parent(tree, below))
+        if (tree_parent(tree, below) == node)
+            return below;
+    return branches_heaviest(flame_branches(view), node);
+}
+
+static void moved(struct view *view, int column)
+{
+    struct flame *flame = view->state;
+    struct branches *branches = flame_branches(view);
+    node_id node = branches->cursor;
+    uint32_t level = cursor_level(view), index;
+
+    if (column >= 0) {
+        for (const uint32_t end = flame_level(flame, view->cursor, &index); index < end; index++)
+            if ((size_t)column >= flame->boxes.items[index].begin &&
+                (size_t)column < flame->boxes.items[index].end)
+                node = flame->boxes.items[index].node;
+    } else if (view->cursor < level) {
+        if (next_down(view, node) == branches_heaviest(branches, node))
+            flame->came_from = node;
+        for (; level > view->cursor; level--)
+            node = tree_parent(branches->tree, node);
+    } else {
+        for (node_id next; level < view->cursor && (next = next_down(view, node)) != NO_INDEX;
+             level++)
+            node = next;
+    }
+    branches_move(branches, node);
+    follow(view);
+}
+
+/* A sibling, or failing that the nearest frame on the same level. */
+static node_id beside(struct view *view, bool leftwards)
+{
+    struct flame *flame = view->state;
+    struct branches *branches = flame_branches(view);
+    const node_id parent = tree_parent(branches->tree, branches->cursor);
+    node_id found = branches->cursor;
+    uint32_t index = 0;
+
+    if (branches->cursor == branches->zoom)
+        return found;
+    branches_children(branches, parent, &flame->children);
+    while (flame->children.items[index] != branches->cursor)
+        index++;
+    if (leftwards ? index > 0 : index + 1 < flame->children.count)
+        return flame->children.items[leftwards ? index - 1 : index + 1];
+    for (const uint32_t end = flame_level(flame, view->cursor, &index); index < end; index++) {
+        const struct box *box = &flame->boxes.items[index];
+        if (tree_parent(branches->tree, box->node) == parent ||
+            (box->begin < flame->cursor_cell) != leftwards)
+            continue;
+        found = box->node;
+        if (!leftwards)
+            break;
+    }
+    return found;
+}
+
+static enum effect act(struct view *view, enum action action, struct query *query)
+{
+    struct branches *branches = flame_branches(view);
+    const node_id below = action == ACTION_DOWN ? next_down(view, branches->cursor) : NO_INDEX;
+
+    (void)query;
+    if (below != NO_INDEX)
+        branches_move(branches, below);
+    else if (action == ACTION_LEFT || action == ACTION_RIGHT)
+        branches_move(branches, beside(view, action == ACTION_LEFT));
+    else if (!branches_act(branches, action))
+        return EFFECT_NONE;
+    follow(view);
+    return EFFECT_DONE;
+}
+
+const struct view_type flame_view = {
+    .name = "flame",
+    .description = N_("the icicle graph, where width is weight"),
+    .hints = N_("Enter zoom  Esc out  0 reset  * hot path"),
+    .sorts = branches_sorts,
+    .state_size = sizeof(struct flame),
+    .build = build,
+    .release = release,
+    .forget = forget,
+    .draw_heading = flame_draw_heading,
+    .draw_row = flame_draw_row,
+    .draw_detail = flame_draw_detail,
+    .write_row = outline_write_row,
+    .seek = seek,
+    .zoom_to = zoom_to,
+    .moved = moved,
+    .act = act,
+};

@@ -1,0 +1,49 @@
+/* The icicle graph: a row for each depth, and a frame as wide as its weight. */
+#ifndef TPROF_VIEWS_TREE_FLAME_H
+#define TPROF_VIEWS_TREE_FLAME_H
+
+#include "views/tree/outline.h"
+
+/* A frame, or a run of slivers: frames that are each under a cell wide. */
+struct box {
+    node_id node; /* of slivers, the first */
+    bool slivers, slivers_match;
+    double left; /* in cells, before rounding */
+    size_t begin, end;
+};
+
+struct flame {
+    struct outline outline; /* first: JSON has the tree's rows, and the branches are shared */
+    ARRAY(struct box) boxes;
+    struct index_list levels; /* where each level's boxes begin, and where the last one's end */
+    struct index_list children;
+    node_id laid_out_zoom;
+    double scale;       /* cells for a unit of size */
+    size_t cursor_cell; /* where the cursor is, should it be on a sliver */
+    node_id came_from;  /* going up and then down again returns towards this */
+};
+
+static inline struct branches *flame_branches(const struct view *view)
+{
+    return &((struct flame *)view->state)->outline.branches;
+}
+
+static inline double flame_size(const struct view *view, node_id node)
+{
+    return order_node_size(view, flame_branches(view)->tree, node);
+}
+
+/* The boxes of a level, from *begin to the result. */
+static inline uint32_t flame_level(const struct flame *flame, uint32_t level, uint32_t *begin)
+{
+    const bool exists = level + 1 < flame->levels.count;
+
+    *begin = exists ? flame->levels.items[level] : 0;
+    return exists ? flame->levels.items[level + 1] : 0;
+}
+
+void flame_draw_heading(const struct view *view, struct line *line);
+void flame_draw_row(const struct view *view, uint32_t row, struct line *line);
+void flame_draw_detail(const struct view *view, struct line *line);
+
+#endif
