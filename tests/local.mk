@@ -1,6 +1,7 @@
 # Every test speaks TAP: *.test are shell scripts, *_test are cmocka programs.
 TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 LOG_DRIVER = $(TEST_LOG_DRIVER)
+LOG_COMPILER = $(top_srcdir)/tests/lib/unit.sh
 AM_TESTS_ENVIRONMENT = export TPROF_BUILD='$(abs_top_builddir)' CMOCKA_MESSAGE_OUTPUT=TAP;
 UNIT_LIBS = $(TPROF_LIBS) $(CMOCKA_LIBS)
 
@@ -9,6 +10,11 @@ TARGET_CC = $(CC) -std=c11 -D_GNU_SOURCE -pthread $(WARNINGS)
 check_DATA =
 
 EXTRA_DIST += tests/lib tests/fixtures tests/programs
+
+check_DATA += tests/lib/subreaper
+CLEANFILES += tests/lib/subreaper
+tests/lib/subreaper: tests/lib/subreaper.c
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(TARGET_CC) -o $@ $(srcdir)/$@.c
 
 include tests/import/local.mk
 include tests/export/local.mk

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The test harness. A script defines functions named test_*, and ends with run_tests.
-# Each runs in a subshell under `set -e`, in an empty folder of its own.
+# Each runs in a subshell under `set -e`, in an empty folder of its own. It fails after DEADLINE
+# seconds, and no process that it started outlives it.
 # Arguments to the script choose tests by name.
 
 TESTS_DIR=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -8,8 +9,12 @@ TPROF_BUILD=${TPROF_BUILD:-$(dirname "$TESTS_DIR")}
 export TPROF=${TPROF:-$TPROF_BUILD/tprof}
 export FIXTURES=$TESTS_DIR/fixtures
 export PROGRAMS=$TPROF_BUILD/tests/programs
+export TPROF_PEERS=${TPROF_PEERS:-/opt/tprof-peers}
 export LC_ALL=C.UTF-8
 unset LANGUAGE NO_COLOR DEBUGINFOD_URLS COLUMNS LINES TMUX
+
+# shellcheck source=deadline.sh
+. "$TESTS_DIR/lib/deadline.sh"
 
 readonly SKIPPED=77
 readonly CHOSEN_TESTS=("$@")
@@ -34,6 +39,9 @@ needs() {
         command -v "$program" >/dev/null || skip "$program is not installed"
     done
 }
+
+# needs_peer NAME: an interpreter or other program that `./bootstrap tools` put in $TPROF_PEERS/NAME.
+needs_peer() { [[ -d $TPROF_PEERS/$1 ]] || skip "$1 is not in TPROF_PEERS; ./bootstrap tools installs it with micromamba"; }
 
 needs_corpus() { [[ -d ${TPROF_CORPUS:-} ]] || skip "TPROF_CORPUS is not set"; }
 needs_sampler() { grep -q 'define HAVE_SAMPLER' "$TPROF_BUILD/config.h" || skip "built without the sampler"; }
@@ -82,6 +90,15 @@ assert_near() {
         fail "$1 is not within $3 of $2"
 }
 
+run_case() (
+    CLEANUP=
+    trap 'eval "$CLEANUP"' EXIT
+    trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+    set -eE
+    cd "$SCRATCH"
+    "$@"
+)
+
 # run_test NAME COMMAND...: one case. Call it before run_tests for cases that come from a list.
 run_test() {
     local name=$1 status chosen wanted=$((${#CHOSEN_TESTS[@]} == 0))
@@ -93,14 +110,7 @@ run_test() {
 
     SCRATCH=$(mktemp -d)
     chmod 755 "$SCRATCH"
-    (
-        CLEANUP=
-        trap 'eval "$CLEANUP"' EXIT
-        trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
-        set -eE
-        cd "$SCRATCH"
-        "$@"
-    ) >"$SCRATCH/.log" 2>&1 </dev/null
+    with_deadline run_case "$@" >"$SCRATCH/.log" 2>&1 </dev/null
     status=$?
     TEST_COUNT=$((${TEST_COUNT:-0} + 1))
     if ((status == 0)); then
