@@ -54,7 +54,7 @@ static bool choose_metric(struct analysis *analysis, struct error *error)
     analysis->metric = name ? metric_named(profile, name) : profile->default_metric;
     if (analysis->metric == NO_INDEX)
         return fail_for_metric(profile, name, error);
-    analysis->idle = !name && profile->origin.engine != EMPTY_STRING && wall != NO_INDEX &&
+    analysis->idle = !name && profile->origin.sampled && wall != NO_INDEX &&
                      analysis->metric == profile_find_metric(profile, METRIC_CPU) &&
                      is_idle(profile, analysis->metric);
     if (analysis->idle)
@@ -74,7 +74,7 @@ static void shape_tree(struct analysis *analysis)
     struct tree *tree = &analysis->tree;
 
     /* With one frame to each function they are numbered alike, and the stacks are the tree. */
-    if (profile->frames.count == profile->functions.count) {
+    if (profile->frames.count == profile->functions.count && !profile->has_namesakes) {
         tree->shape = stacks;
         return;
     }

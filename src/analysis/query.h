@@ -29,6 +29,7 @@ struct query {
     bool has_base_scope; /* compare with another part of the same profile */
     struct scope base_scope;
     enum grouping grouping;
+    bool native; /* keep an interpreter's own frames between a script's */
     ARRAY(struct transform) transforms;
 
     /* These shape what is shown, and may change under an analysis. */

@@ -107,6 +107,15 @@ static void compose(struct rewrite *rewrite, struct pass *pass)
     adopt(rewrite, pass->into);
 }
 
+static struct pass begin_pass(const struct rewrite *rewrite, const bool *matches)
+{
+    struct pass pass = {.profile = rewrite->profile, .from = rewrite->stacks, .matches = matches};
+
+    pass.image = memory_zeroed(pass.from->nodes.count, sizeof *pass.image);
+    trie_init(&pass.into);
+    return pass;
+}
+
 static bool apply(struct rewrite *rewrite, const struct transform *transform, struct error *error)
 {
     bool *matches = matching_functions(rewrite->profile, transform->pattern, error);
@@ -114,9 +123,7 @@ static bool apply(struct rewrite *rewrite, const struct transform *transform, st
     if (!matches)
         return false;
 
-    struct pass pass = {.profile = rewrite->profile, .from = rewrite->stacks, .matches = matches};
-    pass.image = memory_zeroed(pass.from->nodes.count, sizeof *pass.image);
-    trie_init(&pass.into);
+    struct pass pass = begin_pass(rewrite, matches);
     if (transform->kind == TRANSFORM_FOLD)
         fold(&pass);
     else
@@ -124,6 +131,20 @@ static bool apply(struct rewrite *rewrite, const struct transform *transform, st
     compose(rewrite, &pass);
     free(matches);
     return true;
+}
+
+static void hide_interpreter(struct rewrite *rewrite)
+{
+    struct pass pass = begin_pass(rewrite, NULL);
+
+    for (stack_id stack = 1; stack < pass.from->nodes.count; stack++) {
+        const struct trie_node *node = &pass.from->nodes.items[stack];
+        const stack_id caller = pass.image[node->parent];
+        pass.image[stack] = pass.profile->frames.items[node->key].of_interpreter
+                                ? caller
+                                : trie_child(&pass.into, caller, node->key);
+    }
+    compose(rewrite, &pass);
 }
 
 static frame_id root_frame(const struct rewrite *rewrite, thread_id thread)
@@ -188,7 +209,10 @@ bool rewrite_init(struct rewrite *rewrite, struct profile *profile, const struct
         profile_frame(profile, &(struct frame_info){.name = span_of(NAME_NO_STACK)});
     rewrite->no_stack = profile_stack(profile, EMPTY_STACK, rewrite->no_stack_frame);
     profile_label_threads(profile);
+    profile_match_functions(profile);
 
+    if (profile->has_interpreter_frames && !query->native)
+        hide_interpreter(rewrite);
     for (uint32_t i = 0; i < query->transforms.count; i++)
         if (!apply(rewrite, &query->transforms.items[i], error))
             return false;

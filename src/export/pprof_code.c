@@ -68,16 +68,26 @@ static uint32_t mapping_id(struct pprof_code *code, module_id module)
     return code->mapping_ids.items[module] = code->mapping_count;
 }
 
-/* Where a frame's place does not tell its kind, the system name does. */
+/* The system name carries the marks for what pprof has no field for. */
 static uint32_t system_name(struct pprof_code *code, const struct frame *frame, bool is_outermost)
 {
-    if (!is_outermost || frame->kind == FRAME_USER)
-        return 0;
+    const struct profile *profile = code->profile;
+    const struct function *function = &profile->functions.items[frame->definition];
+    struct buffer name = {0};
 
-    char *name = memory_format("%s%s", profile_function_name(code->profile, frame->function),
-                               frame_kind_suffix(frame->kind));
-    const uint32_t index = pprof_code_text(code, name);
-    free(name);
+    buffer_add(&name, profile_span(profile, function->name));
+
+    const size_t unmarked = name.length;
+    if (function->file != EMPTY_STRING)
+        buffer_printf(&name, MARK_DEFINED_IN "%s]",
+                      function->file == frame->file ? "" : profile_text(profile, function->file));
+    if (frame->of_interpreter)
+        buffer_add_text(&name, MARK_INTERPRETER);
+    if (is_outermost)
+        buffer_add_text(&name, frame_kind_suffix(frame->kind));
+
+    const uint32_t index = name.length > unmarked ? pprof_code_text(code, buffer_text(&name)) : 0;
+    buffer_free(&name);
     return index;
 }
 

@@ -38,18 +38,31 @@ static void add_string(struct pprof_sample *sample, enum recording_key key, stri
         add_known(sample, key, (struct label){.text = pprof_code_string(sample->code, string)});
 }
 
+static void add_process(struct pprof_sample *sample, const struct process_row *process)
+{
+    if (process->pid != NO_TASK)
+        add_number(sample, LABEL_PID, process->pid);
+    if (process->generation != 0)
+        add_number(sample, LABEL_PID_GENERATION, process->generation);
+    add_string(sample, LABEL_PROCESS, process->name);
+    if (process->in_base)
+        add_text(sample, LABEL_BASE, "true");
+}
+
 void pprof_sample_add_thread(struct pprof_sample *sample, thread_id thread)
 {
-    const struct thread *row = &sample->code->profile->threads.items[thread];
+    const struct profile *profile = sample->code->profile;
+    const struct thread *row = &profile->threads.items[thread];
+    struct process_row process = profile->processes.items[row->process];
 
-    if (row->pid != NO_TASK)
-        add_number(sample, LABEL_PID, row->pid);
+    process.name = profile_process_name(profile, thread);
+    process.in_base = row->in_base;
+    add_process(sample, &process);
     if (row->tid != NO_TASK)
         add_number(sample, LABEL_TID, row->tid);
+    if (row->generation != 0)
+        add_number(sample, LABEL_TID_GENERATION, row->generation);
     add_string(sample, LABEL_THREAD, row->name);
-    add_string(sample, LABEL_PROCESS, row->process_name);
-    if (row->in_base)
-        add_text(sample, LABEL_BASE, "true");
 }
 
 void pprof_sample_add_time(struct pprof_sample *sample, int64_t start, int64_t length)
@@ -74,6 +87,18 @@ static void add_lock(struct pprof_sample *sample, lock_id lock)
     add_text(sample, LABEL_LOCK_KIND, lock_kind_code(row->kind));
     add_number(sample, LABEL_LOCK_ADDRESS, (int64_t)row->address);
     add_number(sample, LABEL_LOCK_PID, row->pid);
+}
+
+static void add_wait(struct pprof_sample *sample, wait_id wait)
+{
+    const struct wait *row = &sample->code->profile->waits.items[wait];
+
+    if (wait == NO_WAIT)
+        return;
+    add_text(sample, LABEL_WAIT_KIND, wait_kind_code(row->kind));
+    add_string(sample, LABEL_WAIT_OBJECT, row->name);
+    if (row->idle)
+        add_text(sample, LABEL_WAIT_IDLE, "true");
 }
 
 static uint32_t foreign_key(struct pprof_code *code, string_id key)
@@ -105,6 +130,9 @@ void pprof_sample_add_context(struct pprof_sample *sample, context_id context)
     if (row->io_wait != IO_WAIT_UNKNOWN)
         add_text(sample, LABEL_IO_WAIT, row->io_wait == IO_WAIT_YES ? "true" : "false");
     add_string(sample, LABEL_BLOCKED_FUNCTION, row->blocked_function);
+    add_wait(sample, row->wait);
+    if (row->throttled)
+        add_text(sample, LABEL_THROTTLED, "true");
     add_lock(sample, row->lock);
     if (pprof_sample_names_holder(row))
         add_number(sample, LABEL_HOLDER, context);
@@ -115,7 +143,10 @@ void pprof_sample_add_context(struct pprof_sample *sample, context_id context)
 void pprof_sample_add_fact(struct pprof_sample *sample, const struct fact *fact)
 {
     add_text(sample, LABEL_FACT, fact->kind);
-    pprof_sample_add_thread(sample, fact->thread);
+    if (fact->process != NO_PROCESS)
+        add_process(sample, &sample->code->profile->processes.items[fact->process]);
+    else
+        pprof_sample_add_thread(sample, fact->thread);
     add_lock(sample, fact->lock);
     for (size_t i = 0; i < fact->value_count; i++) {
         const struct fact_value *value = &fact->values[i];

@@ -24,7 +24,8 @@ struct pprof_writer {
     uint32_t type_count; /* the metrics, and perhaps one more for observations */
     struct origin origin;
     struct index_list thread_names; /* by thread, its name plus one, or zero */
-    ARRAY(bool) holders;            /* by context */
+    ARRAY(struct process_row) processes;
+    ARRAY(bool) holders; /* by context */
     int64_t start, end;
 };
 
@@ -61,8 +62,19 @@ struct pprof_writer *pprof_writer_new(FILE *out, const struct profile *profile)
     writer->sample.code = &writer->code;
     writer->start = INT64_MAX;
     pprof_code_init(&writer->code, profile, &writer->pending);
-    add_comment(writer, memory_format(RECORDING_VERSION_COMMENT "%d", RECORDING_VERSION));
     return writer;
+}
+
+/* A reader of the first version would take a level's negative values for a comparison's base. */
+static void write_version(struct pprof_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    int version = RECORDING_FIRST_VERSION;
+
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++)
+        if (profile->metrics.items[metric].is_level)
+            version = RECORDING_VERSION_OF_LEVELS;
+    add_comment(writer, memory_format(RECORDING_VERSION_COMMENT "%d", version));
 }
 
 static void write_type(struct pprof_writer *writer, uint32_t field, const char *name,
@@ -80,6 +92,8 @@ static void write_metric(struct pprof_writer *writer, const struct metric *metri
 {
     struct buffer unit = {0};
 
+    if (metric->is_level)
+        set_text(writer, "level", profile_text(writer->profile, metric->name));
     buffer_add(&unit, profile_span(writer->profile, metric->unit));
     if (metric->scale > 0)
         buffer_printf(&unit, "/%" PRId64, units_power_of_ten(metric->scale));
@@ -101,7 +115,7 @@ static bool observations_equal(const struct profile *profile, metric_id metric)
 static void write_observations_type(struct pprof_writer *writer)
 {
     const struct profile *profile = writer->profile;
-    const bool is_sampled = profile->origin.engine != EMPTY_STRING || profile->metrics.count == 0;
+    const bool is_sampled = profile->origin.sampled || profile->metrics.count == 0;
     const metric_id samples = profile_find_metric(profile, "samples");
     const char *name = samples == NO_INDEX ? "samples" : "observations";
 
@@ -140,10 +154,17 @@ static void write_origin(struct pprof_writer *writer)
     const struct origin now = profile->origin, before = writer->origin;
 
     /* Any other title is the name of a file, and this file has its own. */
-    if (now.title != before.title && now.engine != EMPTY_STRING)
+    if (now.title != before.title && now.sampled)
         set_text(writer, "title", profile_text(profile, now.title));
     if (now.engine != before.engine)
         set_text(writer, "engine", profile_text(profile, now.engine));
+    if (now.sampled != before.sampled || now.engine != before.engine)
+        set_text(writer, "sampled", now.sampled ? "true" : "false");
+    if (now.event != before.event) {
+        set_text(writer, "event", profile_text(profile, now.event));
+        set_number(writer, "event_start", now.event_start);
+        set_number(writer, "event_end", now.event_end);
+    }
     if (now.pid != before.pid)
         set_number(writer, "pid", now.pid);
     if (now.rate != before.rate && now.rate > 0) {
@@ -203,6 +224,39 @@ static void write_renames(struct pprof_writer *writer)
     }
 }
 
+static bool is_same_description(const struct process_row *a, const struct process_row *b)
+{
+    return a->ppid == b->ppid && a->instances == b->instances && a->name == b->name &&
+           a->command == b->command;
+}
+
+/* Describes the processes that are new or have changed, and gives their readings. */
+static void write_processes(struct pprof_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+
+    ARRAY_EXTEND(&writer->processes, profile->processes.count);
+    for (process_id id = NO_PROCESS + 1; id < profile->processes.count; id++) {
+        const struct process_row *row = &profile->processes.items[id];
+        const struct fact_value values[] = {
+            {"ppid", .number = row->ppid},
+            {"command", .text = profile_text(profile, row->command)},
+            {"instances", .number = row->instances},
+        };
+        if (!is_same_description(row, &writer->processes.items[id]))
+            write_fact(writer, &(struct fact){FACT_PROCESS, .process = id, .values = values,
+                                              .value_count = COUNT_OF(values)});
+        writer->processes.items[id] = *row;
+    }
+    for (uint32_t row = 0; row < profile->readings.count; row++) {
+        const struct resident_reading *reading = &profile->readings.items[row];
+        const struct fact_value values[] = {{"since", .number = reading->time},
+                                            {"bytes", .number = reading->bytes}};
+        write_fact(writer, &(struct fact){FACT_RESIDENT, .process = reading->process,
+                                          .values = values, .value_count = COUNT_OF(values)});
+    }
+}
+
 static void write_holder(struct pprof_writer *writer, context_id id)
 {
     const struct context *context = &writer->profile->contexts.items[id];
@@ -247,10 +301,13 @@ void pprof_writer_flush(struct pprof_writer *writer)
 {
     const struct profile *profile = writer->profile;
 
+    if (writer->type_count == 0)
+        write_version(writer);
     write_origin(writer);
     if (writer->type_count == 0)
         write_types(writer);
     write_notes(writer);
+    write_processes(writer);
     write_renames(writer);
     for (sample_id id = 0; id < profile->samples.count && !ferror(writer->out); id++) {
         write_sample(writer, id);
@@ -281,6 +338,7 @@ void pprof_writer_finish(struct pprof_writer *writer)
     pprof_code_free(&writer->code);
     pprof_sample_free(&writer->sample);
     ARRAY_FREE(&writer->thread_names);
+    ARRAY_FREE(&writer->processes);
     ARRAY_FREE(&writer->holders);
     free(writer);
 }

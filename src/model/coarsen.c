@@ -15,6 +15,7 @@ enum {
     BUDGET_PER_THREAD = 1000,
     BUDGET_PER_STACK = 3,
     MOST_BUDGET = 200000,
+    READINGS_BUDGET = 8000,
 };
 
 struct merge_key {
@@ -87,8 +88,32 @@ static void merge_within_stretches(struct profile *profile, int64_t seam, unsign
     hash_free(&index);
 }
 
+/* Keeps each process's last reading in each stretch. */
+static void thin_readings(struct profile *profile)
+{
+    enum { READING_SHIFT = 28 }; /* stretches of about a quarter of a second */
+    struct resident_reading *readings = profile->readings.items;
+    uint32_t *latest = memory_zeroed(profile->processes.count, sizeof *latest); /* plus one */
+    const int64_t now = ARRAY_LAST(&profile->readings).time;
+    uint32_t kept = 0;
+
+    for (uint32_t row = 0; row < profile->readings.count; row++) {
+        uint32_t *slot = &latest[readings[row].process];
+        if (*slot == 0 || stretch_of(readings[*slot - 1].time, now, READING_SHIFT) !=
+                              stretch_of(readings[row].time, now, READING_SHIFT))
+            *slot = ++kept;
+        readings[*slot - 1] = readings[row];
+    }
+    profile->readings.count = kept;
+    free(latest);
+}
+
 void coarsen(struct coarsener *coarsener, struct profile *profile)
 {
+    if (profile->readings.count > MAX(READINGS_BUDGET, (uint64_t)coarsener->readings_left * 2)) {
+        thin_readings(profile);
+        coarsener->readings_left = profile->readings.count;
+    }
     if (profile->samples.count <= MAX(coarsener->budget, (uint64_t)coarsener->left * 2))
         return;
     profile_store_weights(profile);

@@ -9,11 +9,13 @@ struct coarsener {
     uint32_t budget; /* the number of samples to stay near */
     int64_t seam;    /* a time that samples are not merged across */
     uint32_t left;   /* the samples that the last merge left */
+    uint32_t readings_left;
 };
 
 /*
  * Once over budget, merges equal samples that are close in time, the older the more freely.
- * Every total stays exact; only the timeline loses detail. Samples are renumbered.
+ * Every total stays exact; only the timeline loses detail. Samples are renumbered. Readings of
+ * resident memory are thinned in the same way.
  */
 void coarsen(struct coarsener *coarsener, struct profile *profile);
 

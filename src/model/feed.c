@@ -85,7 +85,7 @@ bool feed_take(struct feed *feed, struct profile *profile)
     merger_copy_all(&feed->out);
     profile_clear_samples(feed->queue);
     notes_clear(&feed->queue->notes);
-    feed->coarsener.left = 0;
+    feed->coarsener.left = feed->coarsener.readings_left = 0;
     pthread_mutex_unlock(&feed->mutex);
     return open;
 }

@@ -3,7 +3,7 @@
 
 static const char *const kind_suffixes[] = {
     [FRAME_USER] = "",    [FRAME_KERNEL] = "_[k]", [FRAME_INLINED] = "_[i]",
-    [FRAME_JIT] = "_[j]", [FRAME_THREAD] = "_[t]",
+    [FRAME_JIT] = "_[j]", [FRAME_THREAD] = "_[t]", [FRAME_SCRIPT] = "_[s]",
 };
 
 const char *frame_kind_suffix(enum frame_kind kind)
@@ -31,45 +31,117 @@ module_id profile_module_named(struct profile *profile, struct span path)
     return profile_module(profile, &module);
 }
 
-/* Frames of one name are one function if they are of one realm. */
-static enum frame_kind realm(enum frame_kind kind)
+/* Generated code lies in a file of each process's own, which tells no two functions apart. */
+static string_id owning_module(const struct profile *profile, const struct frame_info *info)
 {
-    return kind == FRAME_KERNEL || kind == FRAME_THREAD ? kind : FRAME_USER;
+    if (info->module == NO_MODULE || info->kind == FRAME_JIT || info->kind == FRAME_SCRIPT)
+        return EMPTY_STRING;
+
+    const string_id path = profile->modules.items[info->module].path;
+    return span_ends_with(profile_span(profile, path), ".map") ? EMPTY_STRING : path;
+}
+
+static bool is_same_function(const struct profile *profile, function_id function,
+                             const struct function *wanted, enum frame_kind kind)
+{
+    const struct function *known = &profile->functions.items[function];
+
+    return known->name == wanted->name && known->module_path == wanted->module_path &&
+           known->file == wanted->file &&
+           frame_kind_realm(profile_function_frame(profile, function)->kind) ==
+               frame_kind_realm(kind);
+}
+
+/* Links a function behind the first of its name, and indexes it. */
+static function_id intern_namesake(struct profile *profile, function_id first,
+                                   struct function wanted, enum frame_kind kind)
+{
+    const uint32_t key[] = {wanted.name, wanted.module_path, wanted.file};
+    const uint32_t hash = hash_bytes(key, sizeof key);
+    struct hash_probe probe = hash_probe(&profile->function_index, hash);
+
+    for (function_id id; hash_next(&probe, &id);)
+        if (is_same_function(profile, id, &wanted, kind))
+            return id;
+    hash_insert(&profile->function_index, hash, profile->functions.count);
+    wanted.namesake = profile->functions.items[first].namesake;
+    profile->functions.items[first].namesake = profile->functions.count;
+    profile->has_namesakes = true;
+    ARRAY_PUSH(&profile->functions, wanted);
+    return profile->functions.count - 1;
 }
 
 /* A new function's first frame is the next one added. */
-static function_id intern_function(struct profile *profile, string_id name, enum frame_kind kind)
+static function_id intern_function(struct profile *profile, const struct frame_info *info)
 {
+    const string_id name = profile_string(profile, info->name);
+    struct function wanted = {.name = name,
+                              .module_path = owning_module(profile, info),
+                              .file = info->defined_in,
+                              .first_frame = profile->frames.count,
+                              .namesake = NO_INDEX,
+                              .display_name = name};
+
+    if (wanted.file == EMPTY_STRING && wanted.module_path == EMPTY_STRING)
+        wanted.file = info->file;
     if (name >= profile->function_of_name.count)
         ARRAY_EXTEND(&profile->function_of_name, (size_t)name + 1);
 
     const function_id first = profile->function_of_name.items[name] - 1;
-    for (function_id at = first; at != NO_INDEX; at = profile->functions.items[at].namesake)
-        if (realm(profile_function_frame(profile, at)->kind) == realm(kind))
-            return at;
-    ARRAY_PUSH(&profile->functions, (struct function){name, profile->frames.count, first});
+    if (first != NO_INDEX)
+        return is_same_function(profile, first, &wanted, info->kind)
+                   ? first
+                   : intern_namesake(profile, first, wanted, info->kind);
+    ARRAY_PUSH(&profile->functions, wanted);
     profile->function_of_name.items[name] = profile->functions.count;
     return profile->functions.count - 1;
 }
 
+static bool is_same_frame(const struct frame *a, const struct frame *b)
+{
+    return a->address == b->address && a->definition == b->definition && a->module == b->module &&
+           a->file == b->file && a->line == b->line && a->kind == b->kind &&
+           a->spelling == b->spelling && a->of_interpreter == b->of_interpreter;
+}
+
+static frame_id add_frame(struct profile *profile, const struct frame *frame)
+{
+    profile->has_interpreter_frames |= frame->of_interpreter;
+    ARRAY_PUSH(&profile->frames, *frame);
+    return profile->frames.count - 1;
+}
+
 frame_id profile_frame(struct profile *profile, const struct frame_info *info)
 {
-    const string_id name = profile_string(profile, info->name);
+    const function_id function = intern_function(profile, info);
     const struct frame frame = {
         .address = info->address,
-        .function = intern_function(profile, name, info->kind),
+        .function = function,
+        .definition = function,
         .module = info->module,
         .file = info->file,
         .line = info->line,
+        .spelling = info->spelling,
         .kind = info->kind,
+        .of_interpreter = info->of_interpreter,
     };
-    const frame_id first = profile->functions.items[frame.function].first_frame;
+    const frame_id first = profile->functions.items[function].first_frame;
 
-    /* Many sources have one frame per function, which then needs no second hash. */
-    if (first < profile->frames.count &&
-        memcmp(&profile->frames.items[first], &frame, sizeof frame) == 0)
+    /* Many sources have one frame per function, so first frames are not hashed. */
+    if (first == profile->frames.count)
+        return add_frame(profile, &frame);
+    if (is_same_frame(&profile->frames.items[first], &frame))
         return first;
-    return HASH_INTERN(&profile->frame_index, &profile->frames, &frame);
+
+    const uint64_t key[] = {frame.address, hash_pair(function, frame.line),
+                            hash_pair(frame.module, frame.file), frame.spelling};
+    const uint32_t hash = hash_bytes(key, sizeof key);
+    struct hash_probe probe = hash_probe(&profile->frame_index, hash);
+    for (frame_id id; hash_next(&probe, &id);)
+        if (is_same_frame(&profile->frames.items[id], &frame))
+            return id;
+    hash_insert(&profile->frame_index, hash, profile->frames.count);
+    return add_frame(profile, &frame);
 }
 
 stack_id profile_call(struct profile *profile, stack_id caller, struct span name,

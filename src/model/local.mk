@@ -12,3 +12,4 @@ libtprof_a_SOURCES += src/model/pprof.h
 libtprof_a_SOURCES += src/model/recording.c src/model/recording.h
 libtprof_a_SOURCES += src/model/lock_functions.c src/model/lock_functions.h
 libtprof_a_SOURCES += src/model/lock_facts.c src/model/lock_facts.h
+libtprof_a_SOURCES += src/model/namesakes.c

@@ -32,14 +32,18 @@ frame_id merger_frame(struct merger *merger, frame_id frame)
     module.path = merger_string(merger, module.path);
     module.build_id = merger_string(merger, module.build_id);
 
+    const struct function *function = &from->functions.items[row->definition];
     struct frame_info info = {
-        .name = profile_span(from, from->functions.items[row->function].name),
+        .name = profile_span(from, function->name),
+        .of_interpreter = row->of_interpreter,
         .kind = row->kind,
         .line = row->line,
         .address = row->address,
     };
     info.module = profile_module(merger->into, &module);
     info.file = merger_string(merger, row->file);
+    info.spelling = merger_string(merger, row->spelling);
+    info.defined_in = merger_string(merger, function->file);
     return remember(&merger->frames, frame, profile_frame(merger->into, &info));
 }
 
@@ -60,6 +64,25 @@ stack_id merger_stack(struct merger *merger, stack_id stack)
     return copy;
 }
 
+static process_id copy_process(struct merger *merger, process_id process)
+{
+    struct process_row row = merger->from->processes.items[process];
+
+    row.name = merger_string(merger, row.name);
+    row.command = merger_string(merger, row.command);
+    row.in_base |= merger->as_base;
+    return remember(&merger->processes, process, profile_process(merger->into, &row));
+}
+
+process_id merger_process(struct merger *merger, process_id process)
+{
+    if (process == NO_PROCESS)
+        return NO_PROCESS;
+
+    const process_id copy = copy_of(&merger->processes, process);
+    return copy != NO_INDEX ? copy : copy_process(merger, process);
+}
+
 thread_id merger_thread(struct merger *merger, thread_id thread)
 {
     if (copy_of(&merger->threads, thread) != NO_INDEX)
@@ -68,6 +91,7 @@ thread_id merger_thread(struct merger *merger, thread_id thread)
     struct thread row = merger->from->threads.items[thread];
     row.name = merger_string(merger, row.name);
     row.process_name = merger_string(merger, row.process_name);
+    row.process = merger_process(merger, row.process);
     row.in_base |= merger->as_base;
     return remember(&merger->threads, thread, profile_thread(merger->into, &row));
 }
@@ -102,6 +126,14 @@ lock_id merger_lock(struct merger *merger, lock_id lock)
     return remember(&merger->locks, lock, locks_merge_row(merger, lock));
 }
 
+static wait_id merger_wait(struct merger *merger, wait_id wait)
+{
+    struct wait row = merger->from->waits.items[wait];
+
+    row.name = merger_string(merger, row.name);
+    return profile_wait(merger->into, &row);
+}
+
 context_id merger_context(struct merger *merger, context_id context)
 {
     if (copy_of(&merger->contexts, context) != NO_INDEX)
@@ -113,6 +145,7 @@ context_id merger_context(struct merger *merger, context_id context)
     row.holder = row.holder == NO_THREAD ? NO_THREAD : merger_thread(merger, row.holder);
     row.holder_stack = merger_stack(merger, row.holder_stack);
     row.labels = merger_labels(merger, row.labels);
+    row.wait = merger_wait(merger, row.wait);
     return remember(&merger->contexts, context, profile_context(merger->into, &row));
 }
 
@@ -130,14 +163,20 @@ static void copy_metrics(struct merger *merger)
         merger->into->default_metric = merger->from->default_metric;
         merger->into->clock_hz = merger->from->clock_hz;
     }
-    for (metric_id metric = 0; metric < merger->from->metrics.count; metric++)
-        profile_rescale(merger->into, merger_metric(merger, metric),
-                        merger->from->metrics.items[metric].scale);
+    for (metric_id metric = 0; metric < merger->from->metrics.count; metric++) {
+        const struct metric *row = &merger->from->metrics.items[metric];
+        const metric_id copy = merger_metric(merger, metric);
+        merger->into->metrics.items[copy].is_level |= row->is_level;
+        profile_rescale(merger->into, copy, row->scale);
+    }
 }
 
-/* Threads take new names as they run. */
-static void refresh_thread_names(struct merger *merger)
+/* Processes and threads take new names as they run. */
+static void refresh_names(struct merger *merger)
 {
+    for (process_id process = 0; process < merger->processes.count; process++)
+        if (copy_of(&merger->processes, process) != NO_INDEX)
+            copy_process(merger, process);
     for (thread_id thread = 0; thread < merger->threads.count; thread++) {
         const struct thread *row = &merger->from->threads.items[thread];
         const thread_id copy = copy_of(&merger->threads, thread);
@@ -154,10 +193,12 @@ void merger_copy_heading(struct merger *merger)
 
     origin.title = merger_string(merger, origin.title);
     origin.engine = merger_string(merger, origin.engine);
+    origin.event = merger_string(merger, origin.event);
+    origin.sampled |= origin.engine != EMPTY_STRING;
     merger->into->origin = origin;
     merger->into->overflowed |= merger->from->overflowed;
     copy_metrics(merger);
-    refresh_thread_names(merger);
+    refresh_names(merger);
     notes_merge(&merger->into->notes, &merger->from->notes);
     locks_merge_summaries(merger);
 }
@@ -201,12 +242,18 @@ void merger_copy_all(struct merger *merger)
         slice.thread = merger_thread(merger, slice.thread);
         profile_add_slice(merger->into, &slice);
     }
+    for (uint32_t row = 0; row < from->readings.count; row++) {
+        struct resident_reading reading = from->readings.items[row];
+        reading.process = merger_process(merger, reading.process);
+        profile_add_reading(merger->into, &reading);
+    }
 }
 
 void merger_free(struct merger *merger)
 {
     ARRAY_FREE(&merger->frames);
     ARRAY_FREE(&merger->stacks);
+    ARRAY_FREE(&merger->processes);
     ARRAY_FREE(&merger->threads);
     ARRAY_FREE(&merger->labels);
     ARRAY_FREE(&merger->contexts);

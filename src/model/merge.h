@@ -12,7 +12,7 @@ struct merger {
     bool as_base; /* put every thread into the base of a comparison */
 
     /* By row of `from`: the row of `into` plus one, or zero. */
-    struct index_list frames, stacks, threads, labels, contexts, locks;
+    struct index_list frames, stacks, processes, threads, labels, contexts, locks;
     struct index_list pending;
 };
 
@@ -20,14 +20,15 @@ struct merger {
 string_id merger_string(struct merger *merger, string_id string);
 frame_id merger_frame(struct merger *merger, frame_id frame);
 stack_id merger_stack(struct merger *merger, stack_id stack);
+process_id merger_process(struct merger *merger, process_id process);
 thread_id merger_thread(struct merger *merger, thread_id thread);
 context_id merger_context(struct merger *merger, context_id context);
 lock_id merger_lock(struct merger *merger, lock_id lock);
 
-/* Copies what belongs to no sample: metrics, thread names, notes, the origin, lock summaries. */
+/* Copies what belongs to no sample: metrics, names of tasks, notes, the origin, lock summaries. */
 void merger_copy_heading(struct merger *merger);
 
-/* Copies the heading and appends every sample and slice. Metrics are matched by name. */
+/* Copies the heading and appends every sample, slice and reading. Metrics match by name. */
 void merger_copy_all(struct merger *merger);
 
 void merger_free(struct merger *merger);

@@ -13,6 +13,8 @@ struct profile *profile_new(void)
     trie_init(&profile->stacks);
     locks_init(&profile->locks);
     profile_module(profile, &(struct module){0});
+    profile_process(profile, &(struct process_row){.pid = NO_TASK});
+    profile_wait(profile, &(struct wait){0});
     profile_thread(profile, &(struct thread){.pid = NO_TASK, .tid = NO_TASK});
     profile_label(profile, &(struct label){0});
     profile_context(profile, &(struct context){0});
@@ -34,19 +36,40 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->functions);
     ARRAY_FREE(&profile->modules);
     ARRAY_FREE(&profile->frames);
+    ARRAY_FREE(&profile->processes);
     ARRAY_FREE(&profile->threads);
+    ARRAY_FREE(&profile->waits);
+    ARRAY_FREE(&profile->readings);
     ARRAY_FREE(&profile->labels);
     ARRAY_FREE(&profile->contexts);
     ARRAY_FREE(&profile->samples);
     ARRAY_FREE(&profile->slices);
     ARRAY_FREE(&profile->metrics);
     ARRAY_FREE(&profile->function_of_name);
+    hash_free(&profile->function_index);
+    hash_free(&profile->process_index);
+    hash_free(&profile->wait_index);
     hash_free(&profile->module_index);
     hash_free(&profile->frame_index);
     hash_free(&profile->thread_index);
     hash_free(&profile->label_index);
     hash_free(&profile->context_index);
     free(profile);
+}
+
+wait_id profile_wait(struct profile *profile, const struct wait *wait)
+{
+    const uint32_t hash = hash_number(hash_pair(wait->name, wait->kind * 2 + wait->idle));
+    struct hash_probe probe = hash_probe(&profile->wait_index, hash);
+
+    for (wait_id id; hash_next(&probe, &id);) {
+        const struct wait *known = &profile->waits.items[id];
+        if (known->kind == wait->kind && known->name == wait->name && known->idle == wait->idle)
+            return id;
+    }
+    hash_insert(&profile->wait_index, hash, profile->waits.count);
+    ARRAY_PUSH(&profile->waits, *wait);
+    return profile->waits.count - 1;
 }
 
 label_id profile_label(struct profile *profile, const struct label *label)
@@ -87,20 +110,20 @@ metric_id profile_metric(struct profile *profile, struct span name, struct span 
 void profile_rescale(struct profile *profile, metric_id metric, unsigned scale)
 {
     struct metric *column = &profile->metrics.items[metric];
-    int64_t total;
 
     if (scale <= column->scale)
         return;
     profile_store_weights(profile);
 
     const int64_t factor = units_power_of_ten(scale - column->scale);
-    if (__builtin_mul_overflow(column->total, factor, &total)) {
+    if (MAX(column->total + column->released, column->released) > INT64_MAX / factor) {
         profile->overflowed = true;
         return;
     }
     for (sample_id sample = 0; sample < column->weights.count; sample++)
         column->weights.items[sample] *= factor;
-    column->total = total;
+    column->total *= factor;
+    column->released *= factor;
     column->scale = scale;
 }
 
@@ -139,10 +162,13 @@ void profile_add_weight(struct profile *profile, sample_id sample, metric_id met
 
     if (weight == 0)
         return;
-    if (weight < 0 || weight > INT64_MAX - column->total) {
+    /* With gains and releases each within 63 bits, so is any sum of weights. */
+    if (weight > 0 ? weight > INT64_MAX - (column->total + column->released)
+                   : !column->is_level || weight < column->released - INT64_MAX) {
         profile->overflowed = true;
         return;
     }
+    column->released -= MIN(weight, 0);
     ARRAY_EXTEND(&column->weights, (size_t)sample + 1);
     column->weights.items[sample] += weight;
     column->total += weight;
@@ -192,13 +218,20 @@ void profile_add_slice(struct profile *profile, const struct slice *slice)
         ARRAY_PUSH(&profile->slices, *slice);
 }
 
+void profile_add_reading(struct profile *profile, const struct resident_reading *reading)
+{
+    if (reading->time >= 0 && reading->bytes >= 0)
+        ARRAY_PUSH(&profile->readings, *reading);
+}
+
 void profile_clear_samples(struct profile *profile)
 {
     for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
         profile->metrics.items[metric].weights.count = 0;
-        profile->metrics.items[metric].total = 0;
+        profile->metrics.items[metric].total = profile->metrics.items[metric].released = 0;
     }
-    profile->samples.count = profile->slices.count = profile->stretches = 0;
+    profile->samples.count = profile->slices.count = profile->readings.count = profile->stretches =
+        0;
     locks_clear(&profile->locks);
     profile->start = profile->end = NO_TIME;
 }

@@ -34,14 +34,22 @@ enum frame_kind {
     FRAME_KERNEL,
     FRAME_INLINED,
     FRAME_JIT,
-    FRAME_THREAD, /* stands for a thread at the root of a tree */
+    FRAME_THREAD, /* stands for a thread or a process at the root of a tree */
+    FRAME_SCRIPT, /* of an interpreted language */
 };
 
-/* One per name, with the kernel's functions and threads apart from the program's. */
+/*
+ * A function is its name and its owner: its module and its source file, as far as they are known.
+ * The kernel's functions, and threads, are apart from the program's.
+ */
 struct function {
     string_id name;
-    frame_id first_frame; /* speaks for the function's module, file and kind */
-    function_id namesake; /* the next function of this name, or NO_INDEX */
+    string_id module_path, file; /* empty where unknown */
+    frame_id first_frame;        /* speaks for the function's kind and place */
+    function_id namesake;        /* the next function of this name, or NO_INDEX */
+    /* These two are set by profile_match_functions. */
+    string_id owner_label;  /* what tells it from its namesakes; empty where it has none */
+    string_id display_name; /* the name, or "name (owner_label)" */
 };
 
 struct module {
@@ -50,13 +58,15 @@ struct module {
 };
 
 struct frame {
-    uint64_t address; /* zero where unknown; inlined frames have their caller's */
-    function_id function;
+    uint64_t address;       /* zero where unknown; inlined frames have their caller's */
+    function_id function;   /* what it counts as; see profile_match_functions */
+    function_id definition; /* the function as its source gave it */
     module_id module;
-    string_id file;
+    string_id file; /* of its line */
     uint32_t line;
+    string_id spelling;
     enum frame_kind kind;
-    uint32_t unused; /* rows are compared as bytes, so there must be no padding */
+    bool of_interpreter;
 };
 
 /* What a source knows of a frame. Only the name is needed. */
@@ -67,14 +77,52 @@ struct frame_info {
     string_id file;
     uint32_t line;
     uint64_t address;
+    /*
+     * The file that defines the function. A native function's lines can lie in several files, so
+     * `file` stands in for this only in a frame without a module, of a script or of a JIT.
+     */
+    string_id defined_in;
+    /* For folded stacks, all of it, as in "work (app.py:3)"; empty where name and kind say all. */
+    string_id spelling;
+    bool of_interpreter; /* a runtime's own frame in a script's stack, hidden without --native */
+};
+
+/*
+ * A process is known by its pid, generation and side. A row without a pid is known by its name,
+ * and may stand for many short-lived processes.
+ */
+struct process_row {
+    int64_t pid;         /* NO_TASK where unknown */
+    int64_t ppid;        /* zero where unknown */
+    uint32_t generation; /* the earlier owners of the pid that the source has seen */
+    uint32_t instances;  /* how many processes a shared row stands for; zero for any other */
+    string_id name;
+    string_id command; /* the command line or title, which recordings get as it is here */
+    bool in_base;
+};
+
+/* A process's resident memory from this time until its next reading. */
+struct resident_reading {
+    int64_t time, bytes;
+    process_id process;
 };
 
 struct thread {
     int64_t pid, tid; /* NO_TASK where unknown */
-    string_id name, process_name;
-    bool in_base; /* its samples are the "before" of a comparison */
+    string_id name;
+    string_id process_name; /* for a source that gives no `process`; see profile_process_name */
+    bool in_base;           /* its samples are the "before" of a comparison */
+    process_id process;     /* give this or `pid`, and profile_thread finds the other */
+    uint32_t generation;    /* the earlier owners of the tid that the source has seen */
     /* Its frames at the root of a tree, alone and with its namesakes; see profile_label_threads. */
     frame_id own_frame, shared_frame;
+};
+
+/* What a sleeper waits on. */
+struct wait {
+    enum wait_kind kind;
+    string_id name; /* a path, the peer's ADDRESS:PORT, a pipe's other end... */
+    bool idle;      /* it waits for work, not in the middle of any */
 };
 
 /* A label that tprof gives no meaning to, kept for export. A set is a chain of them. */
@@ -93,6 +141,8 @@ struct context {
     thread_id holder; /* who held it meanwhile */
     stack_id holder_stack;
     label_id labels;
+    wait_id wait;
+    uint32_t throttled; /* 1 if it is runnable but its cgroup is over its CPU limit */
 };
 
 /* Its weights are spread evenly over [start, start + length), or lie at `start`. */
@@ -117,21 +167,32 @@ struct slice {
 /* Which stretches a metric weighs by their length; see profile_add_stretch. */
 enum measure { MEASURES_NONE, MEASURES_ALL, MEASURES_ON_CPU, MEASURES_OFF_CPU };
 
+/*
+ * A flow, such as time, is spread over each sample's length. A level, such as bytes in use, holds
+ * at a moment: each weight changes it from the sample's start on. Only a level's weights may be
+ * negative, to take back what the same stack, thread and context gained earlier.
+ */
 struct metric {
     string_id name, unit;
     enum measure measures;
     unsigned scale; /* weights are in units of 10^-scale */
+    bool is_level;  /* set it before the first weight */
     int64_t total;
+    int64_t released;       /* the size of the negative weights, which `total` is net of */
     ARRAY(int64_t) weights; /* by sample; read them with profile_weight */
 };
 
 /* Where a profile came from. */
 struct origin {
     string_id title;  /* the command or the file */
-    string_id engine; /* empty unless tprof's own sampler made it */
+    bool sampled;     /* tprof's own sampler made it */
+    string_id engine; /* and with which engine */
     int64_t pid;      /* zero where unknown */
     int64_t began_at; /* nanoseconds since the epoch; zero where unknown */
     uint32_t rate;    /* samples a second; zero where unknown */
+    /* What made a flight recorder write it, such as "cpu>90", and when, in the profile's clock. */
+    string_id event; /* empty where there is none */
+    int64_t event_start, event_end;
 };
 
 struct profile {
@@ -140,11 +201,14 @@ struct profile {
     ARRAY(struct module) modules;
     ARRAY(struct frame) frames;
     struct trie stacks; /* keys are frames */
+    ARRAY(struct process_row) processes;
     ARRAY(struct thread) threads;
+    ARRAY(struct wait) waits;
     ARRAY(struct label) labels;
     ARRAY(struct context) contexts;
     ARRAY(struct sample) samples;
     ARRAY(struct slice) slices;
+    ARRAY(struct resident_reading) readings; /* of each process, in the order of time */
     ARRAY(struct metric) metrics;
     struct lock_tables locks;
     struct notes notes;
@@ -157,8 +221,10 @@ struct profile {
     bool overflowed;    /* a total or a time passed 2^63: the profile must be refused */
 
     struct index_list function_of_name; /* by string: the first function plus one, or zero */
-    struct hash_index module_index, frame_index, thread_index, label_index, context_index;
-    uint32_t labelled_threads;
+    struct hash_index function_index, module_index, frame_index, process_index, thread_index;
+    struct hash_index wait_index, label_index, context_index;
+    uint32_t labelled_threads, matched_frames;
+    bool has_namesakes, has_interpreter_frames;
 };
 
 struct profile *profile_new(void);
@@ -185,9 +251,22 @@ module_id profile_module(struct profile *profile, const struct module *module);
 module_id profile_module_named(struct profile *profile, struct span path);
 frame_id profile_frame(struct profile *profile, const struct frame_info *info);
 
+/*
+ * Decides which namesakes are one function, and labels those that stay apart. A function whose
+ * owner is partly unknown joins the only one that fits; the two sides of a comparison, which may
+ * be of different builds, fall back to names. Every analysis begins with it.
+ */
+void profile_match_functions(struct profile *profile);
+
 static inline stack_id profile_stack(struct profile *profile, stack_id caller, frame_id frame)
 {
     return trie_child(&profile->stacks, caller, frame);
+}
+
+/* Frames can be of one function only if they are of one realm: kernel, thread or user. */
+static inline enum frame_kind frame_kind_realm(enum frame_kind kind)
+{
+    return kind == FRAME_KERNEL || kind == FRAME_THREAD ? kind : FRAME_USER;
 }
 
 /* How folded stacks and recordings mark a kind after the name, as in "schedule_[k]". */
@@ -213,6 +292,12 @@ static inline const char *profile_function_name(const struct profile *profile, f
     return profile_text(profile, profile->functions.items[function].name);
 }
 
+/* The name to show: "run (server.py)" where another function is called "run" too. */
+static inline struct span profile_display_name(const struct profile *profile, function_id function)
+{
+    return profile_span(profile, profile->functions.items[function].display_name);
+}
+
 static inline const struct frame *profile_function_frame(const struct profile *profile,
                                                          function_id function)
 {
@@ -222,17 +307,31 @@ static inline const struct frame *profile_function_frame(const struct profile *p
 /* Whether the name only stands in for a missing symbol: "[unknown]", "0x7f00", "[libc.so+0x20]". */
 bool profile_function_is_unnamed(const struct profile *profile, function_id function);
 
-/* Threads */
+/* Processes and threads */
 
-/* The thread with this pid, tid, name and side, added if it is new. */
+/*
+ * The row of this process, added if it is new. Whatever else `process` knows replaces what the row
+ * had, so this also renames one after an exec.
+ */
+process_id profile_process(struct profile *profile, const struct process_row *process);
+string_id profile_process_name(const struct profile *profile, thread_id thread);
+
+/* Readings are cleared and merged like samples. One is needed only when the figure changes. */
+void profile_add_reading(struct profile *profile, const struct resident_reading *reading);
+
+/* The thread with this process, tid, generation, name and side, added if it is new. */
 thread_id profile_thread(struct profile *profile, const struct thread *thread);
 void profile_rename_thread(struct profile *profile, thread_id thread, string_id name);
+
+/* Whether it is a comparison. */
+bool profile_has_base(const struct profile *profile);
 
 /* Brings own_frame and shared_frame up to date; a query by thread needs them. */
 void profile_label_threads(struct profile *profile);
 
 /* Samples */
 
+wait_id profile_wait(struct profile *profile, const struct wait *wait);
 label_id profile_label(struct profile *profile, const struct label *label);
 context_id profile_context(struct profile *profile, const struct context *context);
 
@@ -259,7 +358,7 @@ void profile_store_weights(struct profile *profile);
 
 void profile_add_slice(struct profile *profile, const struct slice *slice);
 
-/* Forgets samples, slices and the span of time; every other table stays. */
+/* Forgets samples, slices, readings and the span of time; every other table stays. */
 void profile_clear_samples(struct profile *profile);
 
 /* The same, but the samples of the base stay. */
@@ -267,7 +366,7 @@ void profile_restart(struct profile *profile);
 
 int64_t profile_stretch_weight(const struct profile *profile, sample_id sample, metric_id metric);
 
-/* Never negative. */
+/* Negative only in a level. */
 static inline int64_t profile_weight(const struct profile *profile, sample_id sample,
                                      metric_id metric)
 {

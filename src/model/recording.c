@@ -16,6 +16,12 @@ static const char *const key_names[LABEL_OTHER] = {
     [LABEL_LOCK_ADDRESS] = "lock_address",
     [LABEL_LOCK_PID] = "lock_pid",
     [LABEL_HOLDER] = "holder",
+    [LABEL_PID_GENERATION] = "pid_generation",
+    [LABEL_TID_GENERATION] = "tid_generation",
+    [LABEL_WAIT_KIND] = "wait_kind",
+    [LABEL_WAIT_OBJECT] = "wait_object",
+    [LABEL_WAIT_IDLE] = "wait_idle",
+    [LABEL_THROTTLED] = "cpu_throttled",
     [LABEL_FACT] = "fact",
 };
 

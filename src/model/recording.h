@@ -7,8 +7,8 @@
 
 #include "model/profile.h"
 
-/* Raised only by a change that an older tprof would misread. */
-enum { RECORDING_VERSION = 1 };
+/* A file has the lowest version whose readers would not misread it. */
+enum { RECORDING_FIRST_VERSION = 1, RECORDING_VERSION_OF_LEVELS = 2, RECORDING_VERSION = 2 };
 
 /* Comments. The first is followed by the version; the others are "#tprof KEY=VALUE". */
 #define RECORDING_VERSION_COMMENT "tprof label scheme "
@@ -30,6 +30,12 @@ enum recording_key {
     LABEL_LOCK_ADDRESS,
     LABEL_LOCK_PID,
     LABEL_HOLDER,
+    LABEL_PID_GENERATION,
+    LABEL_TID_GENERATION,
+    LABEL_WAIT_KIND,
+    LABEL_WAIT_OBJECT,
+    LABEL_WAIT_IDLE,
+    LABEL_THROTTLED,
     LABEL_FACT,
     LABEL_OTHER, /* no key of the scheme; also their number */
 };
@@ -53,12 +59,19 @@ struct fact {
     thread_id thread;
     stack_id stack;
     lock_id lock;
+    process_id process; /* for a fact that is about no thread */
     const struct fact_value *values;
     size_t value_count;
 };
 
-#define FACT_RENAME "rename" /* the thread had the name "from" until now */
-#define FACT_HOLDER "holder" /* the thread and stack that LABEL_HOLDER means by this "id" */
+#define FACT_RENAME "rename"     /* the thread had the name "from" until now */
+#define FACT_HOLDER "holder"     /* the thread and stack that LABEL_HOLDER means by this "id" */
+#define FACT_PROCESS "process"   /* its "ppid", "command" and "instances" from now on */
+#define FACT_RESIDENT "resident" /* the process has this many "bytes" in memory from "since" on */
+
+/* Marks at the end of a function's system name, in this order, before that of its kind. */
+#define MARK_DEFINED_IN "_[f:" /* then the file and "]"; no file means the function's own */
+#define MARK_INTERPRETER "_[n]"
 
 /* Zero, or empty, where the fact has no such value. */
 int64_t fact_number(const struct fact *fact, const char *key);

@@ -1,25 +1,91 @@
-/* The profile's threads. */
+/* The profile's processes and threads. */
 #include "model/profile.h"
 
 #include <inttypes.h>
 
+/* A name is part of what identifies a process only where there is no pid. */
+static string_id identifying_name(const struct process_row *process)
+{
+    return process->pid == NO_TASK ? process->name : EMPTY_STRING;
+}
+
+static void update_process(struct process_row *known, const struct process_row *news)
+{
+    if (news->ppid != 0)
+        known->ppid = news->ppid;
+    if (news->instances != 0)
+        known->instances = news->instances;
+    if (news->name != EMPTY_STRING)
+        known->name = news->name;
+    if (news->command != EMPTY_STRING)
+        known->command = news->command;
+}
+
+process_id profile_process(struct profile *profile, const struct process_row *process)
+{
+    const struct process_row wanted = *process;
+    const int64_t key[] = {wanted.pid, wanted.generation, identifying_name(&wanted),
+                           wanted.in_base};
+    const uint32_t hash = hash_bytes(key, sizeof key);
+    struct hash_probe probe = hash_probe(&profile->process_index, hash);
+
+    for (process_id id; hash_next(&probe, &id);) {
+        struct process_row *known = &profile->processes.items[id];
+        if (known->pid != wanted.pid || known->generation != wanted.generation ||
+            identifying_name(known) != identifying_name(&wanted) ||
+            known->in_base != wanted.in_base)
+            continue;
+        update_process(known, &wanted);
+        return id;
+    }
+    hash_insert(&profile->process_index, hash, profile->processes.count);
+    ARRAY_PUSH(&profile->processes, wanted);
+    return profile->processes.count - 1;
+}
+
+string_id profile_process_name(const struct profile *profile, thread_id thread)
+{
+    const struct thread *row = &profile->threads.items[thread];
+    const string_id name = profile->processes.items[row->process].name;
+
+    return name != EMPTY_STRING ? name : row->process_name;
+}
+
+/* The thread's process, on the thread's side. */
+static process_id process_of(struct profile *profile, const struct thread *thread)
+{
+    struct process_row process = profile->processes.items[thread->process];
+
+    if (thread->process == NO_PROCESS ? thread->pid == NO_TASK : process.in_base == thread->in_base)
+        return thread->process;
+    if (thread->process == NO_PROCESS)
+        process = (struct process_row){.pid = thread->pid};
+    process.in_base = thread->in_base;
+    return profile_process(profile, &process);
+}
+
 static uint32_t hash_thread(const struct thread *thread)
 {
-    const int64_t key[] = {thread->pid, thread->tid, thread->name, thread->in_base};
+    const int64_t key[] = {thread->pid, thread->tid, thread->name, thread->process,
+                           thread->generation};
 
     return hash_bytes(key, sizeof key);
 }
 
 thread_id profile_thread(struct profile *profile, const struct thread *thread)
 {
-    const struct thread wanted = *thread;
+    struct thread wanted = *thread;
+
+    wanted.process = process_of(profile, &wanted);
+    wanted.pid = profile->processes.items[wanted.process].pid;
+
     const uint32_t hash = hash_thread(&wanted);
     struct hash_probe probe = hash_probe(&profile->thread_index, hash);
-
     for (thread_id id; hash_next(&probe, &id);) {
         struct thread *known = &profile->threads.items[id];
         if (known->pid != wanted.pid || known->tid != wanted.tid || known->name != wanted.name ||
-            known->in_base != wanted.in_base)
+            known->in_base != wanted.in_base || known->process != wanted.process ||
+            known->generation != wanted.generation)
             continue;
         if (wanted.process_name != EMPTY_STRING)
             known->process_name = wanted.process_name;
@@ -28,6 +94,14 @@ thread_id profile_thread(struct profile *profile, const struct thread *thread)
     hash_insert(&profile->thread_index, hash, profile->threads.count);
     ARRAY_PUSH(&profile->threads, wanted);
     return profile->threads.count - 1;
+}
+
+bool profile_has_base(const struct profile *profile)
+{
+    for (thread_id thread = 0; thread < profile->threads.count; thread++)
+        if (profile->threads.items[thread].in_base)
+            return true;
+    return false;
 }
 
 /* A thread that goes back to an old name is still in the index under it. */
@@ -78,6 +152,8 @@ static frame_id label_frame(struct profile *profile, const struct thread *thread
 /* A name that is unique on its side goes without its tid, so that it matches across runs. */
 void profile_label_threads(struct profile *profile)
 {
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        profile->threads.items[id].process_name = profile_process_name(profile, id);
     if (profile->labelled_threads == profile->threads.count)
         return;
 

@@ -59,13 +59,28 @@ static stack_id random_stack(struct profile *profile, uint64_t *seed)
             info.module = random_module(profile, seed);
             info.address = random_below(seed, 3) * (UINT64_MAX / 2);
         }
-        info.kind = random_below(seed, 2) ? FRAME_INLINED : random_below(seed, FRAME_THREAD + 1);
+        info.kind = random_below(seed, 2) ? FRAME_INLINED : random_below(seed, FRAME_SCRIPT + 1);
         info.name = profile_span(profile, random_word(profile, seed));
         info.file = random_word_or_none(profile, seed);
+        info.defined_in = random_word_or_none(profile, seed);
+        info.of_interpreter = random_below(seed, 4) == 0;
         info.line = random_below(seed, 3);
         stack = profile_stack(profile, stack, profile_frame(profile, &info));
     }
     return stack;
+}
+
+static process_id random_process(struct profile *profile, uint64_t *seed, bool in_base)
+{
+    struct process_row process = {.in_base = in_base};
+
+    process.pid = random_below(seed, 3) ? 8 : NO_TASK;
+    process.generation = random_below(seed, 2);
+    process.ppid = random_below(seed, 3);
+    process.instances = random_below(seed, 3);
+    process.name = random_word(profile, seed);
+    process.command = random_word_or_none(profile, seed);
+    return profile_process(profile, &process);
 }
 
 /* Each tid is one thread, so that a rename never makes two alike. */
@@ -80,6 +95,11 @@ static thread_id random_thread(struct profile *profile, uint64_t *seed)
     thread.name = random_word_or_none(profile, seed);
     thread.process_name = random_word_or_none(profile, seed);
     thread.in_base = random_below(seed, 4) == 0;
+    thread.generation = random_below(seed, 2);
+    if (random_below(seed, 2))
+        thread.process = random_process(profile, seed, thread.in_base);
+    else if (thread.pid == NO_TASK)
+        thread.process_name = EMPTY_STRING;
     return profile_thread(profile, &thread);
 }
 
@@ -100,6 +120,13 @@ static context_id random_context(struct profile *profile, uint64_t *seed)
     context.state = random_below(seed, STATE_COUNT);
     context.io_wait = random_below(seed, IO_WAIT_YES + 1);
     context.blocked_function = random_word_or_none(profile, seed);
+    context.throttled = random_below(seed, 2);
+    if (random_below(seed, 2)) {
+        struct wait wait = {.kind = random_below(seed, WAIT_KIND_COUNT)};
+        wait.name = random_word_or_none(profile, seed);
+        wait.idle = random_below(seed, 2);
+        context.wait = profile_wait(profile, &wait);
+    }
     if (random_below(seed, 3) == 0) {
         context.lock = random_lock(profile, seed);
         context.holder = random_thread(profile, seed);
@@ -122,6 +149,8 @@ static void add_random_batch(struct profile *profile, uint64_t *seed)
 
     if (renamed != NO_THREAD)
         profile_rename_thread(profile, renamed, random_word(profile, seed));
+    const process_id process = random_process(profile, seed, false);
+    profile_add_reading(profile, &(struct resident_reading){3, random_below(seed, 9), process});
     profile->origin.rate = 1 + random_below(seed, 3);
     notes_count(&profile->notes, NOTE_LOST_SAMPLES, random_below(seed, 3));
     notes_add(&profile->notes, NOTE_RATE_LOWERED, "to %u = less", profile->origin.rate);
@@ -135,7 +164,10 @@ static void add_random_batch(struct profile *profile, uint64_t *seed)
 
         const sample_id id = profile_add_sample(profile, &sample);
         for (metric_id metric = 0; metric < METRICS; metric++)
-            profile_add_weight(profile, id, metric, (int64_t)random_below(seed, 3) << 40);
+            profile_add_weight(
+                profile, id, metric,
+                ((int64_t)random_below(seed, 3) - profile->metrics.items[metric].is_level) *
+                    (INT64_C(1) << 40));
     }
 }
 
@@ -146,9 +178,11 @@ static struct profile *new_sampled_profile(void)
     profile_metric(profile, span_of(METRIC_WALL), span_of(UNIT_NANOSECONDS));
     profile->default_metric = profile_metric(profile, span_of("cycles"), span_of(UNIT_TICKS));
     profile_rescale(profile, profile_metric(profile, span_of("share"), span_of(UNIT_COUNT)), 3);
-    profile->origin = (struct origin){.pid = 7, .began_at = 1700000000 * NS_PER_SECOND};
+    profile->origin = (struct origin){
+        .sampled = true, .event_end = 2, .pid = 7, .began_at = 1700000000 * NS_PER_SECOND};
     profile->origin.title = profile_string(profile, span_of("server --port=80"));
     profile->origin.engine = profile_string(profile, span_of("perf"));
+    profile->origin.event = profile_string(profile, span_of("cpu>90"));
     return profile;
 }
 
@@ -160,6 +194,7 @@ static void record_at_random(struct recording *recording, uint64_t seed)
     struct pprof_writer *writer = pprof_writer_new(out, batch);
 
     batch->clock_hz = random_below(&seed, 3) * NS_PER_SECOND;
+    batch->metrics.items[METRICS - 1].is_level = random_below(&seed, 2);
     for (int i = 0; i < FLUSHES; i++) {
         add_random_batch(batch, &seed);
         pprof_writer_flush(writer);
@@ -192,7 +227,19 @@ static void describe_stack(const struct profile *profile, stack_id stack, struct
                       profile_text(profile, frame->file), frame->line, frame->address,
                       profile_text(profile, module->path), profile_text(profile, module->build_id),
                       module->start, module->limit, module->file_offset);
+        buffer_printf(out, " of %s %d",
+                      profile_text(profile, profile->functions.items[frame->function].file),
+                      frame->of_interpreter);
     }
+}
+
+static void describe_process(const struct profile *profile, process_id id, struct buffer *out)
+{
+    const struct process_row *process = &profile->processes.items[id];
+
+    buffer_printf(out, " process %" PRId64 ".%u of %" PRId64 " %s (%s) x%u", process->pid,
+                  process->generation, process->ppid, profile_text(profile, process->name),
+                  profile_text(profile, process->command), process->instances);
 }
 
 static void describe_thread(const struct profile *profile, thread_id id, struct buffer *out)
@@ -200,18 +247,23 @@ static void describe_thread(const struct profile *profile, thread_id id, struct 
     const struct thread *thread = &profile->threads.items[id];
 
     buffer_printf(out, " thread %" PRId64 "/%" PRId64 " %s of %s %d", thread->pid, thread->tid,
-                  profile_text(profile, thread->name), profile_text(profile, thread->process_name),
-                  thread->in_base);
+                  profile_text(profile, thread->name),
+                  profile_text(profile, profile_process_name(profile, id)), thread->in_base);
+    buffer_printf(out, " generation %u", thread->generation);
+    describe_process(profile, thread->process, out);
 }
 
 static void describe_context(const struct profile *profile, context_id id, struct buffer *out)
 {
     const struct context *context = &profile->contexts.items[id];
     const struct lock *lock = &profile->locks.rows.items[context->lock];
+    const struct wait *wait = &profile->waits.items[context->wait];
 
     buffer_printf(out, " state %d %d %s lock %" PRIx64 " %" PRId64 " %d %s", context->state,
                   context->io_wait, profile_text(profile, context->blocked_function), lock->address,
                   lock->pid, lock->kind, profile_text(profile, lock->name));
+    buffer_printf(out, " wait %d %s %d throttled %u", wait->kind, profile_text(profile, wait->name),
+                  wait->idle, context->throttled);
     describe_thread(profile, context->holder, out);
     describe_stack(profile, context->holder_stack, out);
     for (label_id at = context->labels; at != NO_LABELS; at = profile->labels.items[at].next) {
@@ -230,11 +282,13 @@ static void describe_heading(const struct profile *profile, struct buffer *out)
                   profile_text(profile, origin->title), profile_text(profile, origin->engine),
                   origin->pid, origin->began_at, origin->rate, profile->clock_hz,
                   profile->default_metric);
+    buffer_printf(out, "%d %s until %" PRId64 "\n", origin->sampled,
+                  profile_text(profile, origin->event), origin->event_end);
     for (metric_id id = 0; id < METRICS; id++)
-        buffer_printf(out, "%s in %s scale %u\n",
+        buffer_printf(out, "%s in %s scale %u level %d\n",
                       profile_text(profile, profile->metrics.items[id].name),
                       profile_text(profile, profile->metrics.items[id].unit),
-                      profile->metrics.items[id].scale);
+                      profile->metrics.items[id].scale, profile->metrics.items[id].is_level);
     for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++) {
         const struct note *note = &profile->notes.of[kind];
         buffer_printf(out, "%s %" PRIu64 "\n", notes_code(kind), note->count);
@@ -258,6 +312,11 @@ static struct buffer describe(const struct profile *profile)
         describe_thread(profile, sample->thread, &out);
         describe_stack(profile, sample->stack, &out);
         describe_context(profile, sample->context, &out);
+    }
+    for (uint32_t row = 0; row < profile->readings.count; row++) {
+        const struct resident_reading *reading = &profile->readings.items[row];
+        buffer_printf(&out, "\n%" PRId64 " bytes at %" PRId64, reading->bytes, reading->time);
+        describe_process(profile, reading->process, &out);
     }
     return out;
 }

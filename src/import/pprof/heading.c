@@ -78,6 +78,8 @@ static void make_metric(struct pprof_heading *heading, struct pprof_type type)
     while (profile_find_metric(profile, buffer_text(&name)) != NO_INDEX)
         buffer_printf(&name, "_%.*s", SPAN_ARGS(text_head(unit, 16)));
     profile_rescale(profile, profile_metric(profile, buffer_span(&name), unit), scale);
+    profile->metrics.items[metric].is_level =
+        map_get(&heading->levels, profile->metrics.items[metric].name) != NO_INDEX;
     buffer_free(&name);
 }
 
@@ -205,10 +207,21 @@ static void read_setting(struct pprof_heading *heading, struct span key, struct 
 {
     struct profile *profile = heading->import->profile;
 
+    profile->origin.sampled |= span_is(key, "engine"); /* unless a later setting denies it */
     if (span_is(key, "title"))
         profile->origin.title = profile_string(profile, value);
     else if (span_is(key, "engine"))
         profile->origin.engine = profile_string(profile, value);
+    else if (span_is(key, "sampled"))
+        profile->origin.sampled = span_is(value, "true");
+    else if (span_is(key, "event"))
+        profile->origin.event = profile_string(profile, value);
+    else if (span_is(key, "event_start"))
+        profile->origin.event_start = read_amount(value, INT64_MAX);
+    else if (span_is(key, "event_end"))
+        profile->origin.event_end = read_amount(value, INT64_MAX);
+    else if (span_is(key, "level"))
+        *map_slot(&heading->levels, profile_string(profile, value)) = true;
     else if (span_is(key, "pid"))
         profile->origin.pid = read_amount(value, INT64_MAX);
     else if (span_is(key, "rate"))
@@ -270,6 +283,7 @@ void pprof_heading_finish(struct pprof_heading *heading)
 
 void pprof_heading_free(struct pprof_heading *heading)
 {
+    map_free(&heading->levels);
     ARRAY_FREE(&heading->types);
     ARRAY_FREE(&heading->comments);
 }

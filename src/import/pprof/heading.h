@@ -24,6 +24,7 @@ struct pprof_heading {
     struct pprof_type period_type;
     uint64_t period, default_type;
     string_id observations_name;
+    struct map levels; /* its keys are the names of the types that are levels */
     ARRAY(uint64_t) comments;
     uint32_t comments_read;
 };

@@ -110,15 +110,50 @@ static int64_t number_or(const struct pprof_labels *labels, enum recording_key k
     return pprof_labels_have(labels, key) ? labels->known[key].number : absent;
 }
 
-static struct thread read_thread(const struct pprof_labels *labels)
+static bool is_true(const struct pprof_labels *labels, enum recording_key key)
 {
-    return (struct thread){
+    return span_is(text_of(labels, key), "true");
+}
+
+/* Only what identifies the process. */
+static struct process_row read_process(const struct pprof_labels *labels)
+{
+    const bool has_pid = pprof_labels_have(labels, LABEL_PID);
+
+    return (struct process_row){
         .pid = number_or(labels, LABEL_PID, NO_TASK),
+        .generation = (uint32_t)labels->known[LABEL_PID_GENERATION].number,
+        .name = has_pid ? EMPTY_STRING : labels->known[LABEL_PROCESS].text,
+        .in_base = is_true(labels, LABEL_BASE),
+    };
+}
+
+static struct thread read_thread(const struct pprof_labels *labels, bool in_base)
+{
+    struct process_row process = read_process(labels);
+
+    process.in_base |= in_base;
+    return (struct thread){
+        .pid = process.pid,
         .tid = number_or(labels, LABEL_TID, NO_TASK),
         .name = labels->known[LABEL_THREAD].text,
         .process_name = labels->known[LABEL_PROCESS].text,
-        .in_base = span_is(text_of(labels, LABEL_BASE), "true"),
+        .in_base = process.in_base,
+        .process = process.generation != 0 || process.name != EMPTY_STRING
+                       ? profile_process(labels->tables->profile, &process)
+                       : NO_PROCESS,
+        .generation = (uint32_t)labels->known[LABEL_TID_GENERATION].number,
     };
+}
+
+static wait_id read_wait(const struct pprof_labels *labels)
+{
+    if (!pprof_labels_have(labels, LABEL_WAIT_KIND))
+        return NO_WAIT;
+    return profile_wait(labels->tables->profile,
+                        &(struct wait){wait_kind_from_code(text_of(labels, LABEL_WAIT_KIND)),
+                                       labels->known[LABEL_WAIT_OBJECT].text,
+                                       is_true(labels, LABEL_WAIT_IDLE)});
 }
 
 static lock_id read_lock(const struct pprof_labels *labels)
@@ -149,7 +184,7 @@ static enum io_wait read_io_wait(const struct pprof_labels *labels)
 {
     if (!pprof_labels_have(labels, LABEL_IO_WAIT))
         return IO_WAIT_UNKNOWN;
-    return span_is(text_of(labels, LABEL_IO_WAIT), "true") ? IO_WAIT_YES : IO_WAIT_NO;
+    return is_true(labels, LABEL_IO_WAIT) ? IO_WAIT_YES : IO_WAIT_NO;
 }
 
 static label_id keep_others(const struct pprof_labels *labels)
@@ -167,7 +202,7 @@ static label_id keep_others(const struct pprof_labels *labels)
 void pprof_labels_describe(struct pprof_labels *labels, bool in_base, struct sample *sample)
 {
     struct profile *profile = labels->tables->profile;
-    struct thread thread = read_thread(labels);
+    const struct thread thread = read_thread(labels, in_base);
     const struct pprof_holder holder = read_holder(labels);
     const struct context context = {
         .state = pprof_labels_have(labels, LABEL_STATE)
@@ -179,9 +214,10 @@ void pprof_labels_describe(struct pprof_labels *labels, bool in_base, struct sam
         .holder = holder.thread,
         .holder_stack = holder.stack,
         .labels = keep_others(labels),
+        .wait = read_wait(labels),
+        .throttled = is_true(labels, LABEL_THROTTLED),
     };
 
-    thread.in_base |= in_base;
     sample->thread = profile_thread(profile, &thread);
     sample->context = profile_context(profile, &context);
     sample->start = number_or(labels, LABEL_TIME, NO_TIME);
@@ -191,21 +227,51 @@ void pprof_labels_describe(struct pprof_labels *labels, bool in_base, struct sam
 static void take_rename(const struct pprof_labels *labels, const struct fact *fact)
 {
     struct profile *profile = labels->tables->profile;
-    struct thread thread = read_thread(labels);
+    struct thread thread = read_thread(labels, false);
     const string_id name = thread.name;
 
     thread.name = profile_string(profile, span_of(fact_text(fact, "from")));
     profile_rename_thread(profile, profile_thread(profile, &thread), name);
 }
 
+static void take_process(const struct pprof_labels *labels, const struct fact *fact)
+{
+    struct profile *profile = labels->tables->profile;
+    struct process_row process = read_process(labels);
+
+    process.name = labels->known[LABEL_PROCESS].text;
+    process.ppid = fact_number(fact, "ppid");
+    process.instances = (uint32_t)fact_number(fact, "instances");
+    process.command = profile_string(profile, span_of(fact_text(fact, "command")));
+    profile_process(profile, &process);
+}
+
+static void take_reading(const struct pprof_labels *labels, const struct fact *fact)
+{
+    struct profile *profile = labels->tables->profile;
+    const struct process_row process = read_process(labels);
+
+    profile_add_reading(profile, &(struct resident_reading){fact_number(fact, "since"),
+                                                            fact_number(fact, "bytes"),
+                                                            profile_process(profile, &process)});
+}
+
 static bool take_fact(struct pprof_labels *labels, struct fact *fact)
 {
-    if (strcmp(fact->kind, FACT_RENAME) == 0) {
-        take_rename(labels, fact);
-        return true;
+    static const struct {
+        const char *kind;
+        void (*take)(const struct pprof_labels *, const struct fact *);
+    } of_tasks[] = {
+        {FACT_RENAME, take_rename}, {FACT_PROCESS, take_process}, {FACT_RESIDENT, take_reading}};
+
+    for (size_t i = 0; i < COUNT_OF(of_tasks); i++) {
+        if (strcmp(fact->kind, of_tasks[i].kind) == 0) {
+            of_tasks[i].take(labels, fact);
+            return true;
+        }
     }
 
-    const struct thread thread = read_thread(labels);
+    const struct thread thread = read_thread(labels, false);
     fact->thread = profile_thread(labels->tables->profile, &thread);
     fact->lock = read_lock(labels);
     if (strcmp(fact->kind, FACT_HOLDER) == 0) {

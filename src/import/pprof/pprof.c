@@ -70,28 +70,31 @@ static bool find_frames(struct reader *reader)
     return check_expansion(reader) && import_check_depth(reader->import, reader->frames.count);
 }
 
-static bool is_negative(uint64_t value)
+/* A negative value is of a comparison's base. A level may also fall, so there the label decides. */
+static bool is_of_base(const struct reader *reader, metric_id metric)
 {
-    return value > INT64_MAX;
+    if (reader->import->profile->metrics.items[metric].is_level)
+        return pprof_labels_have(&reader->labels, LABEL_BASE);
+    return reader->values.items[metric] > INT64_MAX;
 }
 
-/* Adds a sample of the values that have this sign. The negative ones are a comparison's base. */
-static void add_side(struct reader *reader, stack_id stack, bool negative)
+/* Adds a sample of the values that are of this side. */
+static void add_side(struct reader *reader, stack_id stack, bool of_base)
 {
     struct profile *profile = reader->import->profile;
     const struct pprof_heading *heading = &reader->heading;
     struct sample sample = {.stack = stack};
 
-    pprof_labels_describe(&reader->labels, negative, &sample);
+    pprof_labels_describe(&reader->labels, of_base, &sample);
 
     const sample_id id = profile_add_sample(profile, &sample);
     for (metric_id metric = 0; metric < reader->values.count; metric++) {
         const uint64_t value = reader->values.items[metric];
-        const uint64_t size = negative ? -value : value;
+        const uint64_t size = of_base ? -value : value;
         int64_t weight;
-        if (is_negative(value) != negative)
+        if (is_of_base(reader, metric) != of_base)
             continue;
-        if (__builtin_mul_overflow(size, heading->factors[metric], &weight))
+        if (__builtin_mul_overflow((int64_t)size, heading->factors[metric], &weight))
             profile->overflowed = true;
         else
             profile_add_weight(profile, id, metric, weight);
@@ -102,15 +105,14 @@ static void add_side(struct reader *reader, stack_id stack, bool negative)
 
 static void add_sample(struct reader *reader, stack_id stack)
 {
-    bool any_positive = false, any_negative = false;
+    bool any_now = false, any_base = false;
 
-    for (uint32_t i = 0; i < reader->values.count; i++) {
-        any_negative |= is_negative(reader->values.items[i]);
-        any_positive |= !is_negative(reader->values.items[i]) && reader->values.items[i] != 0;
-    }
-    if (any_positive || !any_negative)
+    for (metric_id metric = 0; metric < reader->values.count; metric++)
+        if (reader->values.items[metric] != 0)
+            *(is_of_base(reader, metric) ? &any_base : &any_now) = true;
+    if (any_now || !any_base)
         add_side(reader, stack, false);
-    if (any_negative)
+    if (any_base)
         add_side(reader, stack, true);
 }
 

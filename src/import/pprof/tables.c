@@ -190,6 +190,25 @@ static struct span name_function(struct pprof_tables *tables, struct pprof_funct
     return profile_span(tables->profile, function->demangled);
 }
 
+/* Reads the marks of a system name. Other producers give a function only the file that has it. */
+static void take_marks(struct pprof_tables *tables, struct span system_name,
+                       struct frame_info *info)
+{
+    const enum frame_kind kind = frame_kind_take_suffix(&system_name);
+
+    if (info->kind == FRAME_USER)
+        info->kind = kind;
+    if (!tables->is_recording) {
+        info->defined_in = info->file;
+        return;
+    }
+    info->of_interpreter = span_take_suffix(&system_name, MARK_INTERPRETER);
+
+    struct span file = span_skip(system_name, info->name.length);
+    if (span_take_prefix(&file, MARK_DEFINED_IN) && span_take_suffix(&file, "]"))
+        info->defined_in = file.length ? profile_string(tables->profile, file) : info->file;
+}
+
 /* `info` has what the location tells, which may include the kind. */
 static frame_id make_frame(struct pprof_tables *tables, struct pprof_function *function,
                            struct frame_info info)
@@ -197,11 +216,9 @@ static frame_id make_frame(struct pprof_tables *tables, struct pprof_function *f
     struct buffer made_up = {0};
 
     if (function) {
-        struct span system_name = pprof_tables_span(tables, function->system_name);
         info.name = name_function(tables, function);
         info.file = pprof_tables_string(tables, function->file);
-        if (info.kind == FRAME_USER)
-            info.kind = frame_kind_take_suffix(&system_name);
+        take_marks(tables, pprof_tables_span(tables, function->system_name), &info);
     }
     if (info.name.length == 0) {
         name_address(tables->profile, &info, &made_up);
