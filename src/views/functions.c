@@ -294,6 +294,7 @@ const struct view_type functions_view = {
     .hints = N_("Enter in tree  s sort  a source"),
     .sorts = (const char *const[]){"self", "total", "name", "calls", "change", "self-change", NULL},
     .state_size = sizeof(struct list),
+    .timeless = true,
     .build = build,
     .release = release,
     .draw_heading = draw_heading,

@@ -14,6 +14,7 @@ static const struct {
     [FRAME_INLINED] = {"inlined", " [i]", INK_PLAIN},
     [FRAME_JIT] = {"jit", " [j]", INK_PLAIN},
     [FRAME_THREAD] = {"thread", "", INK_BOLD},
+    [FRAME_SCRIPT] = {"script", "", INK_PLAIN},
 };
 
 const char *names_tag(enum frame_kind kind)

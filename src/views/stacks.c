@@ -372,6 +372,7 @@ const struct view_type stacks_view = {
     .hints = N_("Space open  Enter in tree  s sort"),
     .sorts = (const char *const[]){"sum", "count", NULL},
     .state_size = sizeof(struct listing),
+    .timeless = true,
     .build = build,
     .release = release,
     .forget = forget,

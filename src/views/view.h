@@ -65,6 +65,7 @@ struct view_type {
     const char *const *sorts; /* ends in NULL */
     size_t state_size;
     bool of_one_function; /* it shows the chosen function, and has no key of its own */
+    bool timeless;        /* its rows are the same at whatever times the samples were */
 
     /* Why this source has nothing for the view, translated, or NULL. It must be quick. */
     const char *(*lacks)(const struct analysis *analysis);

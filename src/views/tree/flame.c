@@ -246,6 +246,7 @@ const struct view_type flame_view = {
     .hints = N_("Enter zoom  Esc out  0 reset  * hot path"),
     .sorts = branches_sorts,
     .state_size = sizeof(struct flame),
+    .timeless = true,
     .build = build,
     .release = release,
     .forget = forget,

@@ -30,11 +30,10 @@ static enum ink ink_of_change(const struct view *view, node_id node, const char 
 static enum ink ink_of(const struct view *view, const struct box *box, const char **sign)
 {
     const node_id node = box->node;
-    static const enum ink kinds[] = {[FRAME_USER] = INK_BOX_USER,
-                                     [FRAME_KERNEL] = INK_BOX_KERNEL,
-                                     [FRAME_INLINED] = INK_BOX_INLINED,
-                                     [FRAME_JIT] = INK_BOX_JIT,
-                                     [FRAME_THREAD] = INK_BOX_NEUTRAL};
+    static const enum ink kinds[] = {
+        [FRAME_USER] = INK_BOX_USER,       [FRAME_KERNEL] = INK_BOX_KERNEL,
+        [FRAME_INLINED] = INK_BOX_INLINED, [FRAME_JIT] = INK_BOX_JIT,
+        [FRAME_THREAD] = INK_BOX_NEUTRAL,  [FRAME_SCRIPT] = INK_BOX_JIT};
     const struct profile *profile = view->analysis->profile;
     const struct frame *frame =
         &profile->frames.items[tree_frame(flame_branches(view)->tree, node)];

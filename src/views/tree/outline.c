@@ -210,7 +210,7 @@ static enum effect act(struct view *view, enum action action, struct query *quer
 
 #define OUTLINE_OPERATIONS \
     .hints = N_("Space open  Enter zoom  * hot path"), .sorts = branches_sorts, \
-    .state_size = sizeof(struct outline), .release = release, .forget = forget, \
+    .state_size = sizeof(struct outline), .timeless = true, .release = release, .forget = forget, \
     .draw_heading = outline_draw_heading, .draw_row = outline_draw_row, \
     .draw_detail = outline_draw_detail, .write_row = outline_write_row, .seek = seek, \
     .zoom_to = zoom_to, .moved = moved, .act = act
