@@ -227,7 +227,7 @@ static void write_renames(struct pprof_writer *writer)
 static bool is_same_description(const struct process_row *a, const struct process_row *b)
 {
     return a->ppid == b->ppid && a->instances == b->instances && a->name == b->name &&
-           a->command == b->command;
+           a->command == b->command && a->uid == b->uid;
 }
 
 /* Describes the processes that are new or have changed, and gives their readings. */
@@ -241,6 +241,7 @@ static void write_processes(struct pprof_writer *writer)
         const struct fact_value values[] = {
             {"ppid", .number = row->ppid},
             {"command", .text = profile_text(profile, row->command)},
+            {"uid", .number = row->uid},
             {"instances", .number = row->instances},
         };
         if (!is_same_description(row, &writer->processes.items[id]))

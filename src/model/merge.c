@@ -69,6 +69,7 @@ static process_id copy_process(struct merger *merger, process_id process)
     struct process_row row = merger->from->processes.items[process];
 
     row.name = merger_string(merger, row.name);
+    row.private_command = merger_string(merger, row.private_command);
     row.command = merger_string(merger, row.command);
     row.in_base |= merger->as_base;
     return remember(&merger->processes, process, profile_process(merger->into, &row));

@@ -96,8 +96,10 @@ struct process_row {
     int64_t ppid;        /* zero where unknown */
     uint32_t generation; /* the earlier owners of the pid that the source has seen */
     uint32_t instances;  /* how many processes a shared row stands for; zero for any other */
+    uint32_t uid;        /* with whose rights to read the files that it names; zero where unknown */
     string_id name;
-    string_id command; /* the command line or title, which recordings get as it is here */
+    string_id command;         /* the command line or title, without what may be secret */
+    string_id private_command; /* all of it, for the live screen; it is never written anywhere */
     bool in_base;
 };
 

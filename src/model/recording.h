@@ -66,7 +66,7 @@ struct fact {
 
 #define FACT_RENAME "rename"     /* the thread had the name "from" until now */
 #define FACT_HOLDER "holder"     /* the thread and stack that LABEL_HOLDER means by this "id" */
-#define FACT_PROCESS "process"   /* its "ppid", "command" and "instances" from now on */
+#define FACT_PROCESS "process"   /* its "ppid", "uid", "command" and "instances" from now on */
 #define FACT_RESIDENT "resident" /* the process has this many "bytes" in memory from "since" on */
 
 /* Marks at the end of a function's system name, in this order, before that of its kind. */

@@ -15,6 +15,10 @@ static void update_process(struct process_row *known, const struct process_row *
         known->ppid = news->ppid;
     if (news->instances != 0)
         known->instances = news->instances;
+    if (news->uid != 0)
+        known->uid = news->uid;
+    if (news->private_command != EMPTY_STRING)
+        known->private_command = news->private_command;
     if (news->name != EMPTY_STRING)
         known->name = news->name;
     if (news->command != EMPTY_STRING)

@@ -241,6 +241,7 @@ static void take_process(const struct pprof_labels *labels, const struct fact *f
 
     process.name = labels->known[LABEL_PROCESS].text;
     process.ppid = fact_number(fact, "ppid");
+    process.uid = (uint32_t)fact_number(fact, "uid");
     process.instances = (uint32_t)fact_number(fact, "instances");
     process.command = profile_string(profile, span_of(fact_text(fact, "command")));
     profile_process(profile, &process);
