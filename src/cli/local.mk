@@ -14,3 +14,5 @@ tprof_SOURCES += src/cli/sampling.c
 else
 tprof_SOURCES += src/cli/no_sampler.c
 endif
+libtprof_a_SOURCES += src/base/command_line.c src/base/command_line.h
+libtprof_a_SOURCES += src/base/owner.c src/base/owner.h
