@@ -128,9 +128,17 @@ void engine_prepare(struct survey *survey, struct task *task)
         caution_judge(&task->quarry.caution, task->id, &task->stat, 0);
 }
 
+static struct capture_plan plan_for(struct task *task)
+{
+    struct capture_plan plan;
+
+    stack_reader_plan(task->process->stacks, &task->stacks, &plan);
+    return plan;
+}
+
 /* True if the stack was cut short, but later ones will not be. */
 static bool reach_further(const struct engine *engine, struct task *task,
-                          const struct unwound *unwound, bool filled)
+                          const struct stack_result *unwound, bool filled)
 {
     struct quarry *quarry = &task->quarry;
     const bool short_copy = unwound->result == UNWIND_SHORT_COPY && filled;
@@ -159,12 +167,16 @@ static void drain_ring(struct survey *survey, struct task *task)
          taken++) {
         quarry->ring_samples++;
         quarry->ring_used_at = task->seen_at;
-        unwind(task->process->space, &sample.snapshot, &survey->unwound);
-        if (reach_further(survey->engine, task, &survey->unwound, sample.filled))
+        const struct capture_plan plan = plan_for(task);
+        capture_late(&plan, &sample.snapshot, &survey->text);
+        const struct stack_result read =
+            stack_reader_read(task->process->stacks, &task->stacks, &sample.snapshot);
+        if (reach_further(survey->engine, task, &read, sample.filled))
             continue;
-        stack_id stack = survey_unwound_stack(survey);
+        stack_id stack = read.stack;
         while (sample.kernel_depth)
-            stack = survey_call_kernel(survey, stack, sample.kernel[--sample.kernel_depth]);
+            stack = stack_reader_call_kernel(survey->stacks, stack,
+                                             sample.kernel[--sample.kernel_depth]);
         record_sighting(task, stack, LEDGER_FULL_WEIGHT);
     }
     notes_count(&survey->raw->notes, NOTE_LOST_SAMPLES, quarry->ring.lost);
@@ -252,7 +264,7 @@ static void pursue(struct survey *survey, struct task *task)
     case VERDICT_MAY_STOP:
         ring_close(&quarry->ring);
         quarry->stop_pending = helper_ask(
-            engine->helper, &(struct tracer_request){.id = task->id, .reach = task->reach});
+            engine->helper, &(struct tracer_request){.id = task->id, .plan = plan_for(task)});
         break;
     case VERDICT_LEAVE_ALONE:
         quarry->caution.watched_enough = true;
@@ -337,9 +349,10 @@ void engine_take_report(struct survey *survey, struct task *task,
     if (was_only_waking(task, report))
         return;
 
-    unwind(task->process->space, &report->snapshot, &survey->unwound);
-    if (survey->unwound.used > PERF_CAN_COPY || task->reach.other)
+    const struct stack_result read =
+        stack_reader_read(task->process->stacks, &task->stacks, &report->snapshot);
+    if (read.used > PERF_CAN_COPY || task->stacks.copy.other)
         quarry->too_deep_until = task->seen_at + DEEP_FOR;
-    if (!reach_learn(&task->reach, &report->snapshot, &survey->unwound))
-        record_sighting(task, survey_unwound_stack(survey), weight_of(task, report));
+    if (!read.will_improve)
+        record_sighting(task, read.stack, weight_of(task, report));
 }

@@ -140,17 +140,14 @@ bool helper_ask(const struct helper *helper, const struct tracer_request *reques
 static bool take_from_inbox(struct helper *helper, struct tracer_report *report)
 {
     struct span rest = span_skip(buffer_span(&helper->inbox), helper->taken);
-    struct snapshot *snapshot = &report->snapshot;
 
     if (rest.length < sizeof *report)
         return false;
     memcpy(report, rest.data, sizeof *report);
     rest = span_skip(rest, sizeof *report);
-    if (rest.length < snapshot->stack_size + snapshot->other_size)
+    if (report->news == TRACER_CAUGHT && !capture_parse(&rest, &report->snapshot))
         return false;
-    snapshot->stack = (const unsigned char *)rest.data;
-    snapshot->other_stack = snapshot->stack + snapshot->stack_size;
-    helper->taken += sizeof *report + snapshot->stack_size + snapshot->other_size;
+    helper->taken = helper->inbox.length - rest.length;
     return true;
 }
 

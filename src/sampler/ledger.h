@@ -5,11 +5,9 @@
 #ifndef TPROF_SAMPLER_LEDGER_H
 #define TPROF_SAMPLER_LEDGER_H
 
-#include "model/profile.h"
 #include "sampler/procfs.h"
 #include "sampler/sightings.h"
-
-#define NAME_KERNEL "[kernel]"
+#include "unwind/raw_frames.h"
 
 /* The metrics, in the order that ledger_prepare adds them. */
 enum { LEDGER_WALL, LEDGER_CPU, LEDGER_OFFCPU };

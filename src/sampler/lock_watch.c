@@ -57,8 +57,8 @@ static void name_lock(struct survey *survey, struct task *task, struct buffer *n
     const struct lock_wait *wait = &task->lock.wait;
 
     if (wait->kind != LOCK_JOIN) {
-        space_visit(task->process->space, task->id.tid);
-        space_name_data(task->process->space, wait->address, name);
+        target_visit(task->process->stacks->target, task->id.tid);
+        target_name_data(task->process->stacks->target, wait->address, name);
         return;
     }
     const struct task *joined = find_in(survey, task->process, task, wait->joined);
@@ -76,8 +76,14 @@ void lock_watch_identify(struct survey *survey, struct task *task)
     const lock_id before = waiter->lock;
 
     waiter->lock = NO_LOCK;
-    if (!lock_wait_identify(&waiter->wait, task->id.tid, &task->call, survey->images,
-                            &survey->unwound.sites))
+    const struct unwound *unwound = &survey->stacks->unwound;
+    location_id ids[8];
+    struct index_list sites = {ids, 0, COUNT_OF(ids)};
+
+    for (; sites.count < sites.capacity && sites.count < unwound->frames.count; sites.count++)
+        ids[sites.count] = unwound->frames.items[sites.count].location;
+    if (!lock_wait_identify(&waiter->wait, task->id.tid, &task->call, &survey->stacks->locations,
+                            &sites))
         return;
 
     struct context context = survey->raw->contexts.items[task->context];

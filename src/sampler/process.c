@@ -121,9 +121,9 @@ struct process *process_new(struct survey *survey, pid_t pid, bool born)
         return NULL;
     }
     process->first_thread = process->tasks.items[0]->thread;
-    process->space = space_open(survey->images, pid);
+    process->stacks = stack_process_new(survey->stacks, target_open(survey->stacks->files, pid));
     if (procfs_has_ended(&leader))
-        space_refresh(process->space, process->tasks.items[0]->id.tid);
+        target_refresh(process->stacks->target, process->tasks.items[0]->id.tid);
     return process;
 }
 
@@ -143,8 +143,7 @@ void process_free(struct process *process)
         task_free(process->tasks.items[i]);
     ARRAY_FREE(&process->tasks);
     ARRAY_FREE(&process->active);
-    if (process->space)
-        space_close(process->space);
+    stack_process_free(process->stacks);
     free(process);
 }
 

@@ -16,7 +16,7 @@ struct process {
     pid_t pid;
     string_id name;
     thread_id first_thread;
-    struct space *space;
+    struct stack_process *stacks;
     ARRAY(struct task *) tasks;  /* by tid; none once the process has ended */
     ARRAY(struct task *) active; /* those that are looked at in every tick */
     unsigned running;

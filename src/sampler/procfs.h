@@ -2,9 +2,9 @@
 #ifndef TPROF_SAMPLER_PROCFS_H
 #define TPROF_SAMPLER_PROCFS_H
 
+#include "arch/arch.h"
 #include "base/array.h"
 #include "base/buffer.h"
-#include "sampler/arch.h"
 
 struct task_id {
     pid_t pid, tid;

@@ -3,11 +3,11 @@
 #define TPROF_SAMPLER_PUBLISHER_H
 
 #include "sampler/sampler.h"
-#include "sampler/space.h"
+#include "unwind/raw_frames.h"
 
 struct publisher {
     struct feed *batches; /* from the collector */
-    struct image_cache *images;
+    struct raw_frames *raw_frames;
     struct feed *feeds[SAMPLER_MAX_FEEDS];
     size_t feed_count;
 };

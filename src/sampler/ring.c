@@ -1,6 +1,6 @@
 #include "sampler/ring.h"
 
-#include "sampler/arch.h"
+#include "arch/arch.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -25,7 +25,7 @@ struct sample_head {
 
 struct user_head {
     uint64_t abi;
-    uint64_t registers[SNAPSHOT_REGISTERS];
+    uint64_t registers[17];
     uint64_t stack_size;
 };
 
@@ -47,7 +47,7 @@ static int open_event(const struct ring_request *request, bool disabled)
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = (uint64_t)request->period,
         .sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = arch_perf_mask(),
+        .sample_regs_user = arch_perf_mask(arch_host()),
         .sample_stack_user = ((uint32_t)SMALLEST_SLOT << request->copy) - SLOT_OVERHEAD,
         .exclude_kernel = !request->with_kernel,
         .exclude_hv = true,
@@ -158,9 +158,9 @@ static bool read_sample(const struct ring *ring, struct buffer *room, struct rin
     char *stack = buffer_reserve(room, used);
     copy_out(ring, stack_offset, stack, used);
 
-    sample->snapshot =
-        (struct snapshot){.tid = ring->tid, .stack = (unsigned char *)stack, .stack_size = used};
-    arch_read_perf(head.registers, &sample->snapshot);
+    sample->snapshot = (struct snapshot){.tid = ring->tid, .stack = {stack, used}};
+    arch_read_perf(arch_host(), arch_perf_mask(arch_host()), head.registers,
+                   &sample->snapshot.registers);
     sample->filled = used == head.stack_size;
     return true;
 }

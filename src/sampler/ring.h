@@ -3,7 +3,7 @@
 #define TPROF_SAMPLER_RING_H
 
 #include "base/buffer.h"
-#include "sampler/snapshot.h"
+#include "unwind/snapshot.h"
 
 /* Sizes of the copy. Each is a little under a power of two, so that samples fill a ring. */
 enum ring_copy { RING_COPY_16K, RING_COPY_32K, RING_COPY_64K };

@@ -59,7 +59,8 @@ static bool prepare(struct sampler *sampler, struct error *error)
     struct survey *survey = &collector->survey;
 
     survey->raw = profile_new();
-    survey->images = sampler->publisher.images = image_cache_new();
+    survey->stacks = stack_reader_new(survey->raw);
+    sampler->publisher.raw_frames = survey->stacks->raw_frames;
     survey->engine = &sampler->engine;
     survey->descriptor_budget = raise_descriptor_limit();
     ledger_prepare(survey->raw);
@@ -201,7 +202,7 @@ void sampler_close(struct sampler *sampler, struct sampler_outcome *outcome)
     lock_reader_free(collector->counts);
     lock_preload_close(&sampler->preload);
     survey_free(&collector->survey);
-    image_cache_free(collector->survey.images);
+    stack_reader_free(collector->survey.stacks);
     feed_free(collector->batches);
     close(collector->stop);
     free(sampler);

@@ -1,5 +1,6 @@
 #include "sampler/sleeper.h"
 
+#include "arch/host.h"
 #include "sampler/process.h"
 
 #include <errno.h>
@@ -84,7 +85,7 @@ static void read_kernel_stack(struct survey *survey, struct task_id id, struct k
 
 static stack_id call_system(struct profile *raw, stack_id caller, int64_t number)
 {
-    const char *known = arch_call_name(number);
+    const char *known = host_call_name(number);
     char *name = known ? memory_format("sys_%s", known) : memory_format("sys_%d", (int)number);
     const stack_id stack = profile_call(raw, caller, span_of(name), FRAME_KERNEL);
 
@@ -119,22 +120,25 @@ static bool has_not_moved(const struct task *task)
 }
 
 /* The copy is checked before the slow part, so that short sleeps are caught too. */
-static bool unwind_sleeper(struct survey *survey, struct task *task, const struct system_call *call)
+static bool unwind_sleeper(struct survey *survey, struct task *task, const struct system_call *call,
+                           stack_id *stack)
 {
-    struct snapshot snapshot = {.tid = task->id.tid};
+    struct snapshot snapshot;
+    struct capture_plan plan;
 
-    arch_read_call(call, &snapshot);
+    arch_read_call(arch_host(), call, &snapshot.registers);
     buffer_clear(&survey->bytes);
-    reach_copy(&task->reach, &snapshot, &survey->bytes);
+    stack_reader_plan(task->process->stacks, &task->stacks, &plan);
+    capture_take(&plan, &(struct remote){.tid = task->id.tid}, &snapshot.registers, &survey->bytes);
     if (!has_not_moved(task))
         return false;
-    unwind(task->process->space, &snapshot, &survey->unwound);
-    reach_learn(&task->reach, &snapshot, &survey->unwound);
-    if (survey->unwound.result == UNWIND_WHOLE)
-        return true;
+    capture_parse(&(struct span){survey->bytes.data, survey->bytes.length}, &snapshot);
     snapshot.at_rest = true;
-    unwind(task->process->space, &snapshot, &survey->unwound);
-    return has_not_moved(task);
+
+    const struct stack_result read =
+        stack_reader_read(task->process->stacks, &task->stacks, &snapshot);
+    *stack = read.stack;
+    return !read.read_beyond || has_not_moved(task);
 }
 
 enum sleep_reading sleeper_read(struct survey *survey, struct task *task)
@@ -152,12 +156,13 @@ enum sleep_reading sleeper_read(struct survey *survey, struct task *task)
         return SLEEP_STACK_READ;
     }
     read_kernel_stack(survey, task->id, &kernel);
-    const bool whole = unwind_sleeper(survey, task, &call);
+    stack_id stack;
+    const bool whole = unwind_sleeper(survey, task, &call, &stack);
     task->call = call;
     engine_note_sleep(survey->engine, task);
     if (!whole)
         return SLEEP_CALL_READ;
-    describe(survey, task, survey_unwound_stack(survey), &kernel);
+    describe(survey, task, stack, &kernel);
     lock_watch_identify(survey, task);
     return SLEEP_STACK_READ;
 }

@@ -56,6 +56,7 @@ struct task *task_new(struct survey *survey, struct process *process, pid_t tid,
     struct task *task = memory_zeroed(1, sizeof *task);
 
     task->id = (struct task_id){process->pid, tid};
+    task->stacks.tid = tid;
     task->process = process;
     task->call.number = -1;
     task->seen_at = task->moved_at = born ? survey_now(survey) : 0;
@@ -142,8 +143,7 @@ static bool read_stat(struct survey *survey, struct task *task)
         take_name(survey, task, stat.name);
     if (stat.image != task->stat.image && !procfs_has_ended(&stat)) {
         engine_note_exec(survey, task);
-        space_refresh(task->process->space, task->id.tid);
-        task->reach = (struct reach){0};
+        stack_process_exec(task->process->stacks);
         task->haunts = (struct haunts){0};
     }
     if (engine_misses_kernel_time(survey->engine, task))

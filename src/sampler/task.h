@@ -6,7 +6,6 @@
 #include "sampler/haunts.h"
 #include "sampler/ledger.h"
 #include "sampler/lock_watch.h"
-#include "sampler/reach.h"
 #include "sampler/survey.h"
 
 enum activity {
@@ -38,7 +37,7 @@ struct task {
     struct switches switches; /* at the last settlement */
     uint64_t sleeps_counted;  /* its voluntary switches, as last read */
     struct ledger ledger;
-    struct reach reach;
+    struct stack_thread stacks;
     struct quarry quarry;
     struct lock_waiter lock;
 };

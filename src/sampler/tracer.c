@@ -1,5 +1,6 @@
 #include "sampler/tracer.h"
 
+#include "arch/host.h"
 #include "base/units.h"
 #include "sampler/calls.h"
 #include "sampler/pace.h"
@@ -98,12 +99,14 @@ static void abandon_stop(struct tracer *tracer, struct stop *stop)
  */
 static bool inspect(pid_t tid, bool in_group_stop, struct tracer_report *report)
 {
-    int64_t result;
+    struct stopped_thread thread;
 
-    if (!arch_read_stopped(tid, &report->snapshot, &report->call, &result))
+    if (!host_read_stopped(tid, &thread))
         return false;
-    if (result == -EINTR && !in_group_stop && calls_can_restart(report->call.number))
-        arch_set_result(tid, -RESTART_UNLESS_HANDLED);
+    report->snapshot.registers = thread.registers;
+    report->call = thread.call;
+    if (thread.result == -EINTR && !in_group_stop && calls_can_restart(report->call.number))
+        host_finish_call(tid, &thread.call, -RESTART_UNLESS_HANDLED);
     return true;
 }
 
@@ -118,7 +121,8 @@ static void take_stop(struct tracer *tracer, pid_t tid, int status)
 
     if (caught) {
         buffer_clear(&tracer->copy);
-        reach_copy(&stop->request.reach, &report.snapshot, &tracer->copy);
+        capture_take(&stop->request.plan, &(struct remote){.tid = tid}, &report.snapshot.registers,
+                     &tracer->copy);
         procfs_schedstat(stop->request.id, stop->schedstat, &report.counters);
     }
     /* This fails only for a thread that was killed meanwhile, whose end is reported next. */

@@ -5,13 +5,13 @@
 #ifndef TPROF_SAMPLER_TRACER_H
 #define TPROF_SAMPLER_TRACER_H
 
+#include "runtime/capture.h"
 #include "sampler/procfs.h"
-#include "sampler/reach.h"
 
 struct tracer_request {
     int signal; /* for the command; if zero, a request to stop a thread */
     struct task_id id;
-    struct reach reach;
+    struct capture_plan plan;
 };
 
 enum tracer_news {
@@ -21,7 +21,7 @@ enum tracer_news {
     TRACER_CAUGHT,
 };
 
-/* Each request for a stop gets one. The bytes of the snapshot's two copies follow it. */
+/* Each request for a stop gets one. A capture follows TRACER_CAUGHT. */
 struct tracer_report {
     enum tracer_news news;
     int value;

@@ -147,23 +147,36 @@ static Elf_Data *dynamic_table(const struct image *image, Elf *elf, Elf_Data *dy
                                 (size_t)(end - start), type);
 }
 
-/* For a file without section headers, such as one copied out of a process. */
-static void add_dynamic_segment(struct symtab *table, const struct image *image, Elf *elf)
+/* The loader's view, which also serves a file without section headers. */
+static struct source dynamic_source(const struct image *image, Elf *elf)
 {
     const GElf_Phdr *segment = image_segment(image, PT_DYNAMIC);
+    Elf_Data *dynamic = segment ? elf_getdata_rawchunk(elf, (int64_t)segment->p_offset,
+                                                       (size_t)segment->p_filesz, ELF_T_DYN)
+                                : NULL;
 
-    if (!segment)
-        return;
-
-    Elf_Data *dynamic =
-        elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, (size_t)segment->p_filesz, ELF_T_DYN);
-    const struct source source = {
+    return (struct source){
         .elf = elf,
         .symbols = dynamic_table(image, elf, dynamic, DT_SYMTAB, ELF_T_SYM),
         .versions = dynamic_table(image, elf, dynamic, DT_VERSYM, ELF_T_HALF),
         .strings = contents(dynamic_table(image, elf, dynamic, DT_STRTAB, ELF_T_BYTE)),
     };
-    add_source(table, &source);
+}
+
+uint64_t symtab_find_export(const struct image *image, const char *name)
+{
+    Elf *elf = image_elf(image);
+    const struct source source = dynamic_source(image, elf);
+    const struct span wanted = {name, strlen(name) + 1};
+    uint64_t address = 0;
+    GElf_Sym symbol;
+
+    for (int i = 0; address == 0 && gelf_getsym(source.symbols, i, &symbol); i++)
+        if (symbol.st_shndx != SHN_UNDEF &&
+            span_equal(span_head(span_skip(source.strings, symbol.st_name), wanted.length), wanted))
+            address = symbol.st_value;
+    elf_end(elf);
+    return address;
 }
 
 static bool decompress(struct span packed, struct buffer *out)
@@ -245,7 +258,9 @@ void symtab_add_image(struct symtab *table, const struct image *image)
         add_mini_debug_info(table, elf);
         add_stubs(table, elf);
     } else {
-        add_dynamic_segment(table, image, elf);
+        const struct source source = dynamic_source(image, elf);
+
+        add_source(table, &source);
     }
     elf_end(elf);
 }

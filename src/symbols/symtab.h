@@ -40,6 +40,9 @@ const struct symbol *symtab_find(const struct symtab *table, enum symbol_kind ki
 /* Appends "variable" or "variable+0x28", demangled, if a variable covers the address. */
 bool symtab_name_variable(const struct symtab *table, uint64_t address, struct buffer *name);
 
+/* The address of a dynamic symbol that the file defines, or zero. It needs no table. */
+uint64_t symtab_find_export(const struct image *image, const char *name);
+
 /* As the linker spells it; see demangle.h. */
 static inline struct span symtab_name(const struct symtab *table, const struct symbol *symbol)
 {

@@ -1,0 +1,61 @@
+#include "arch/host.h"
+
+#include "base/memory.h"
+
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+
+/* A 32-bit thread has a smaller set. */
+static bool transfer(enum __ptrace_request request, pid_t tid, struct user_regs_struct *set)
+{
+    struct iovec room = {set, sizeof *set};
+
+    return ptrace(request, tid, (void *)NT_PRSTATUS, &room) == 0 && room.iov_len == sizeof *set;
+}
+
+bool host_read_stopped(pid_t tid, struct stopped_thread *thread)
+{
+    struct user_regs_struct set;
+
+    if (!transfer(PTRACE_GETREGSET, tid, &set))
+        return false;
+    *thread = (struct stopped_thread){
+        .call = {(int64_t)set.orig_rax,
+                 {set.rdi, set.rsi, set.rdx, set.r10, set.r8, set.r9},
+                 set.rsp,
+                 set.rip},
+        .result = (int64_t)set.rax,
+    };
+    return arch_read_status(&arch_x86_64, (struct span){(char *)&set, sizeof set},
+                            &thread->registers);
+}
+
+/* The number in orig_rax tells the kernel that the thread is leaving a call. */
+static bool write_call(pid_t tid, const struct system_call *call, int64_t leaving, int64_t rax,
+                       uint64_t pc)
+{
+    struct user_regs_struct set;
+    unsigned long long *const arguments[] = {&set.rdi, &set.rsi, &set.rdx,
+                                             &set.r10, &set.r8,  &set.r9};
+
+    if (!transfer(PTRACE_GETREGSET, tid, &set))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        *arguments[i] = call->arguments[i];
+    set.orig_rax = (uint64_t)leaving;
+    set.rax = (uint64_t)rax;
+    set.rip = pc;
+    return transfer(PTRACE_SETREGSET, tid, &set);
+}
+
+bool host_finish_call(pid_t tid, const struct system_call *call, int64_t result)
+{
+    return write_call(tid, call, call->number, result, call->pc);
+}
+
+bool host_repeat_call(pid_t tid, const struct system_call *call)
+{
+    return write_call(tid, call, -1, call->number, call->pc - arch_x86_64.system_call_length);
+}

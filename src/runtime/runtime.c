@@ -1,0 +1,10 @@
+#include "runtime/runtime.h"
+
+/* The perf map comes last, since it takes whatever generated code the others leave. */
+const struct runtime *const runtimes[] = {
+    &perf_map_runtime,
+};
+
+const uint32_t runtime_count = COUNT_OF(runtimes);
+
+_Static_assert(COUNT_OF(runtimes) <= MAX_RUNTIMES, "raise MAX_RUNTIMES");

@@ -1,0 +1,86 @@
+/*
+ * A process as the unwinder sees it: its memory, its executable mappings and the files behind
+ * them. It learns its mappings from /proc, or is told of them by events, and stays usable after
+ * the process has ended. One thread at a time may use the targets of one file cache.
+ */
+#ifndef TPROF_TARGET_TARGET_H
+#define TPROF_TARGET_TARGET_H
+
+#include "arch/arch.h"
+#include "target/file_cache.h"
+
+/* Others may read the first fields. */
+struct target {
+    const struct arch *arch;
+    pid_t pid;
+    struct remote remote;
+    int root;                 /* in which its paths are opened; see symbols/root.h */
+    struct mappings mappings; /* use target_resolve before a mapping's binary */
+    uint32_t files_mapped;    /* grows whenever a file is mapped */
+
+    struct file_cache *files;
+    uint64_t program_inode;
+    bool is_live, has_ended, is_fed;
+    struct mappings former; /* those of the time before something was last unmapped */
+    int64_t now, former_until, refreshes_paid_until;
+};
+
+/* A running process, with the mappings that it has now. It has none if it is gone. */
+struct target *target_open(struct file_cache *files, pid_t pid);
+
+/* A process of the past, with no mappings. It takes the root. */
+struct target *target_new(struct file_cache *files, const struct arch *arch, pid_t pid,
+                          struct remote remote, int root);
+
+/* The child of a fork. It has the parent's mappings, and is fed if the parent is. */
+struct target *target_fork(const struct target *parent, pid_t pid);
+
+void target_free(struct target *target);
+
+/* Events */
+
+/* Promises that every exec and executable mapping will be told, so that /proc is not polled. */
+void target_follow_events(struct target *target);
+
+/* Forgets all mappings. A target that polls then reads the new ones. */
+void target_exec(struct target *target);
+
+/* Tells of a PERF_RECORD_MMAP2. Only the fields of the mapping up to `path` count. */
+void target_map(struct target *target, const struct mapping *mapping);
+
+/* The process has ended, and its pid may be another's: neither /proc nor memory is read again. */
+void target_end(struct target *target);
+
+/*
+ * Reads the mappings of a running process again, through a living thread. The unwinder does so
+ * by itself when it meets an address that it does not know; call it after events were lost.
+ */
+void target_refresh(struct target *target, pid_t tid);
+
+/* Looking things up */
+
+/* Says which living thread memory is read through, and that time has passed. */
+void target_visit(struct target *target, pid_t tid);
+
+/*
+ * The resolved mapping at the address, or NULL; valid until the next call. If code `is_expected`
+ * there, a miss has the mappings read again.
+ */
+const struct mapping *target_find(struct target *target, uint64_t address, bool is_expected);
+
+/* Opens the file behind one of the target's mappings. Returns its binary, or NULL. */
+struct binary *target_resolve(struct target *target, struct mapping *mapping);
+
+/* The resolved mapping of the program, or NULL. */
+const struct mapping *target_program(struct target *target);
+
+/* The same for the first ELF file whose name starts so, such as "libjvm.so". */
+const struct mapping *target_library(struct target *target, const char *prefix);
+
+/* The address in the process of what a mapped file exports, or zero. The mapping may be NULL. */
+uint64_t target_export(const struct mapping *mapping, const char *name);
+
+/* Appends "variable" or "variable+0x28" if the address is inside a static object. */
+bool target_name_data(struct target *target, uint64_t address, struct buffer *name);
+
+#endif

@@ -1,0 +1,212 @@
+#include "unwind/namer.h"
+
+#include "model/merge.h"
+#include "symbols/kallsyms.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* The frames of one native raw frame, outermost first. */
+struct naming {
+    uint32_t first, count; /* in the namer's `frames`; none until it is named */
+    bool is_final;         /* debug information will add nothing */
+};
+
+struct namer {
+    struct raw_frames *raw_frames;
+    struct profile *profile;
+    struct merger merger; /* from the raw profile */
+    struct index_list unnamed;
+    int64_t deadline;
+    ARRAY(struct naming) namings; /* by raw frame */
+    struct index_list frames;
+    struct place place;
+    struct kallsyms kernel;
+    bool has_read_kernel;
+};
+
+struct namer *namer_new(struct raw_frames *frames, const struct profile *raw, struct profile *named)
+{
+    struct namer *namer = memory_zeroed(1, sizeof *namer);
+
+    namer->raw_frames = frames;
+    namer->profile = named;
+    namer->merger = (struct merger){.into = named, .from = raw};
+    return namer;
+}
+
+void namer_free(struct namer *namer)
+{
+    if (!namer)
+        return;
+    merger_free(&namer->merger);
+    ARRAY_FREE(&namer->unnamed);
+    ARRAY_FREE(&namer->namings);
+    ARRAY_FREE(&namer->frames);
+    place_free(&namer->place);
+    kallsyms_free(&namer->kernel);
+    free(namer);
+}
+
+/* Addresses are the file's own, so that all processes and all runs agree on them. */
+static module_id module_of(struct profile *profile, const struct image *image, uint64_t address)
+{
+    const GElf_Phdr *segment = image_segment_at(image, address);
+    struct module module = {
+        .path = profile_string(profile, span_of(image->path)),
+        .build_id = profile_string(profile, span_of(image->build_id)),
+    };
+
+    if (segment) {
+        module.start = segment->p_vaddr;
+        module.limit = segment->p_vaddr + segment->p_memsz;
+        module.file_offset = segment->p_offset;
+    }
+    return profile_module(profile, &module);
+}
+
+static char *name_without_symbol(const struct image *image, uint64_t function)
+{
+    struct span module = span_basename(span_of(image->path));
+
+    if (span_take_prefix(&module, "["))
+        span_take_suffix(&module, "]");
+    if (function == 0)
+        return memory_format("[%.*s]", SPAN_ARGS(module));
+    return memory_format("[%.*s+0x%" PRIx64 "]", SPAN_ARGS(module), function);
+}
+
+static void add_frames(struct namer *namer, const struct raw_frame *raw)
+{
+    const struct image *image = binary_image(raw->binary);
+    const module_id module = module_of(namer->profile, image, raw->address);
+    struct place *place = &namer->place;
+
+    if (!place->items[0].name)
+        place->items[0].name = name_without_symbol(image, raw->detail);
+    for (uint32_t i = 0; i < place->count; i++) {
+        const struct place_frame *from = &place->items[i];
+        const struct frame_info frame = {
+            .name = span_of(from->name ? from->name : NAME_UNKNOWN),
+            .kind = i == 0 ? FRAME_USER : FRAME_INLINED,
+            .module = module,
+            .file = from->file ? profile_string(namer->profile, span_of(from->file)) : EMPTY_STRING,
+            .line = from->line,
+            .address = raw->address,
+            .of_interpreter = raw->type == RAW_INTERPRETER,
+        };
+
+        ARRAY_PUSH(&namer->frames, profile_frame(namer->profile, &frame));
+    }
+}
+
+static void name_native(struct namer *namer, const struct raw_frame *raw, struct naming *naming)
+{
+    naming->is_final = binary_describe(raw->binary, raw->address, namer->deadline, &namer->place);
+    if (naming->count > 0 && !naming->is_final)
+        return;
+    naming->first = namer->frames.count;
+    naming->count = namer->place.count;
+    add_frames(namer, raw);
+}
+
+/* Never remembered, since other code may come to lie at the same address. */
+static stack_id call_script(struct namer *namer, stack_id caller, const struct raw_frame *raw)
+{
+    const struct frame_source source = raw_frames_source(namer->raw_frames, raw->source);
+
+    if (!source.name)
+        return profile_call(namer->profile, caller, span_of(NAME_UNKNOWN), FRAME_USER);
+    return source.name(source.state, namer->profile, caller, raw->address, raw->detail);
+}
+
+static void read_kernel_names(struct namer *namer)
+{
+    FILE *file = fopen("/proc/kallsyms", "re");
+    char *text = NULL;
+    size_t capacity = 0;
+
+    if (file && getdelim(&text, &capacity, '\0', file) > 0)
+        kallsyms_parse(&namer->kernel, span_of(text));
+    if (file)
+        fclose(file);
+    free(text);
+    namer->has_read_kernel = true;
+}
+
+static stack_id call_kernel(struct namer *namer, stack_id caller, uint64_t address)
+{
+    if (!namer->has_read_kernel)
+        read_kernel_names(namer);
+
+    const char *name = kallsyms_find(&namer->kernel, address);
+    const bool in_kernel =
+        caller != EMPTY_STACK && profile_leaf(namer->profile, caller)->kind == FRAME_KERNEL;
+    if (!name && in_kernel)
+        return caller;
+    return profile_call(namer->profile, caller, span_of(name ? name : NAME_KERNEL), FRAME_KERNEL);
+}
+
+/* The named stack `caller` with what a frame of the raw profile stands for. */
+static stack_id call(struct namer *namer, stack_id caller, frame_id frame)
+{
+    const uint32_t row = raw_frames_row(&namer->merger.from->frames.items[frame]);
+
+    if (row == NO_INDEX)
+        return profile_stack(namer->profile, caller, merger_frame(&namer->merger, frame));
+    if (row >= namer->namings.count)
+        ARRAY_EXTEND(&namer->namings, (size_t)row + 1);
+
+    struct naming *naming = &namer->namings.items[row];
+    if (!naming->is_final) {
+        const struct raw_frame raw = raw_frames_get(namer->raw_frames, row);
+
+        if (raw.type == RAW_KERNEL)
+            return call_kernel(namer, caller, raw.address);
+        if (raw.type == RAW_SCRIPT)
+            return call_script(namer, caller, &raw);
+        name_native(namer, &raw, naming);
+    }
+    for (uint32_t i = 0; i < naming->count; i++)
+        caller = profile_stack(namer->profile, caller, namer->frames.items[naming->first + i]);
+    return caller;
+}
+
+/* Tells the merger what a raw stack becomes, so that it copies no raw frame. */
+static void name_stack(struct namer *namer, stack_id stack)
+{
+    struct index_list *copies = &namer->merger.stacks;
+    const struct trie_node *nodes = namer->merger.from->stacks.nodes.items;
+
+    for (; copies->items[stack] == 0; stack = nodes[stack].parent)
+        ARRAY_PUSH(&namer->unnamed, stack);
+
+    stack_id named = copies->items[stack] - 1;
+    while (namer->unnamed.count > 0) {
+        stack = namer->unnamed.items[--namer->unnamed.count];
+        named = call(namer, named, nodes[stack].key);
+        copies->items[stack] = named + 1;
+    }
+}
+
+/* Stacks are named afresh each time, as a JIT's names and late debug information change them. */
+void namer_copy_all(struct namer *namer, int64_t deadline)
+{
+    const struct profile *raw = namer->merger.from;
+    struct index_list *copies = &namer->merger.stacks;
+
+    namer->deadline = deadline;
+    copies->count = 0;
+    ARRAY_EXTEND(copies, raw->stacks.nodes.count);
+    copies->items[EMPTY_STACK] = EMPTY_STACK + 1;
+    for (sample_id id = 0; id < raw->samples.count; id++) {
+        const struct sample *sample = &raw->samples.items[id];
+
+        name_stack(namer, sample->stack);
+        name_stack(namer, raw->contexts.items[sample->context].holder_stack);
+    }
+    for (uint32_t link = 0; link < raw->locks.deadlocks.count; link++)
+        name_stack(namer, raw->locks.deadlocks.items[link].stack);
+    merger_copy_all(&namer->merger);
+    raw_frames_free_retired(namer->raw_frames);
+}

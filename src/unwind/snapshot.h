@@ -1,0 +1,32 @@
+/* One thread at one moment: what an engine, a look at a sleeper or a file hands to the unwinder. */
+#ifndef TPROF_UNWIND_SNAPSHOT_H
+#define TPROF_UNWIND_SNAPSHOT_H
+
+#include "arch/arch.h"
+
+#include <sys/types.h>
+
+struct snapshot {
+    pid_t tid;
+    struct registers registers; /* the pc and the stack pointer at least */
+    struct span stack;          /* a copy of the memory from the stack pointer upwards */
+
+    /* A second copy, from other_address upwards, for the stack below a handler on sigaltstack. */
+    struct span other_stack;
+    uint64_t other_address;
+    bool is_planned; /* the copies were made by a struct stack_copy, which learns from them */
+
+    /* The thread is asleep, so more stack may be read from the process; the caller checks after. */
+    bool at_rest;
+
+    struct span runtime;  /* what the process's runtime captured; may be empty */
+    bool runtime_is_late; /* that was captured after the thread had run on */
+};
+
+/* Where the copies have the word at this address, or NULL. It may not be aligned. */
+const char *snapshot_find_word(const struct snapshot *snapshot, uint64_t address);
+
+/* False unless the copies have the word. */
+bool snapshot_read_word(const struct snapshot *snapshot, uint64_t address, uint64_t *word);
+
+#endif

@@ -1,0 +1,11 @@
+/* From a snapshot and a target to the frames on the thread's stack. */
+#ifndef TPROF_UNWIND_UNWIND_H
+#define TPROF_UNWIND_UNWIND_H
+
+#include "unwind/unwound.h"
+
+/* Replaces the contents of *out, whose list the caller frees in the end. `stepper` may be NULL. */
+void unwind(struct locations *locations, struct target *target, const struct snapshot *snapshot,
+            const struct stepper *stepper, struct unwound *out);
+
+#endif
