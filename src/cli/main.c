@@ -5,6 +5,7 @@
 #include "cli/option_table.h"
 #include "cli/run.h"
 
+#include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <sys/ioctl.h>
@@ -43,7 +44,6 @@ static void fit_to_terminal(struct options *options)
 
 static int write_about_tprof(const struct options *options)
 {
-    struct output output;
     struct error error;
 
     if (options->help)
@@ -52,9 +52,10 @@ static int write_about_tprof(const struct options *options)
         tui_write_keys(stdout);
     else
         puts(PACKAGE_STRING);
-    return output_open(&output, "-", &error) && output_close(&output, true, &error)
-               ? EXIT_SUCCESS
-               : message_failure(&error);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return EXIT_SUCCESS;
+    output_fail(&(struct output){.path = "-"}, errno, &error);
+    return message_failure(&error);
 }
 
 static int refuse_usage(const struct options *options, const struct error *error)

@@ -1,5 +1,6 @@
 #include "cli/message.h"
 
+#include "base/interrupt.h"
 #include "base/text.h"
 
 #include <stdarg.h>
@@ -14,7 +15,9 @@ void message(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     text_add_printable(&line, span_of(text), false);
+    interrupt_begin_write();
     fprintf(stderr, "tprof: %s\n", buffer_text(&line));
+    interrupt_end_write();
     buffer_free(&line);
 }
 

@@ -2,8 +2,8 @@
 #ifndef TPROF_VIEWS_CODE_SOURCE_FILE_H
 #define TPROF_VIEWS_CODE_SOURCE_FILE_H
 
-#include "base/array.h"
-#include "base/buffer.h"
+#include "model/profile.h"
+#include "views/draw/display.h"
 
 struct source_file {
     struct buffer text;
@@ -11,9 +11,12 @@ struct source_file {
 };
 
 /*
- * Looks under `folder`, if given, for ever shorter ends of the path, and then at the path itself.
- * The path comes from a profile, so only a regular file of a sane size is read.
+ * Looks under the display's source_dir, if any, for ever shorter ends of the path, and then at the
+ * path itself. Others may have chosen that path, so only a regular file of a sane size is read,
+ * with the rights of those who own the profile's file and its processes.
  */
+void source_file_load(struct source_file *file, const struct profile *profile, string_id name,
+                      const struct display *display);
 void source_file_read(struct source_file *file, const char *path, const char *folder);
 void source_file_free(struct source_file *file);
 
