@@ -19,14 +19,14 @@ static void flush_if_used(FILE *out, struct line *line)
 
 static void write_text(FILE *out, const struct view *view, bool ascii_names)
 {
-    const struct doubts doubts = heading_count_doubts(view->analysis);
+    const struct incomplete_stacks incomplete = heading_count_incomplete(view->analysis);
     struct line line = {.limit = LINE_UNLIMITED, .ascii = ascii_names};
 
     heading_add_source(&line, view, NULL);
     flush_line(out, &line);
     heading_add_trail(&line, view);
     flush_if_used(out, &line);
-    heading_add_trust(&line, view, &doubts);
+    heading_add_trust(&line, view, &incomplete);
     flush_if_used(out, &line);
     if (view->row_count == 0)
         line_add(&line, INK_PLAIN, view_why_empty(view));

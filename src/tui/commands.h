@@ -2,12 +2,30 @@
 #ifndef TPROF_TUI_COMMANDS_H
 #define TPROF_TUI_COMMANDS_H
 
-#include "tui/app.h"
+#include "tui/live.h"
+#include "tui/overlay.h"
+
+/* What Esc at the search prompt goes back to. */
+struct search_undo {
+    struct pattern *pattern;
+    struct position position;
+};
+
+/* The parts of the screen. Each is changed through the functions of its own header. */
+struct tui {
+    struct workspace work;
+    struct live live;
+    struct footer footer;
+    struct overlay overlay;
+    struct search_undo search_undo;
+    const char *source_words, *command_words; /* as in tui_setup */
+    bool quitting;
+};
 
 typedef void command(struct tui *tui, int argument);
 
 /* navigate.c */
-command command_act, command_wheel, command_back, command_view, command_next_view, command_source;
+command command_act, command_wheel, command_back, command_view, command_next_view;
 command command_sort, command_figures, command_state_bars, command_colours, command_step_threshold,
     command_type_threshold;
 command command_repaint, command_quit;
@@ -17,19 +35,18 @@ command command_search, command_search_function, command_match;
 
 /* filter.c */
 command command_transform, command_transform_by_pattern, command_history, command_metric;
-command command_time, command_base, command_freeze, command_restart;
+command command_time, command_base, command_freeze, command_restart, command_native;
+
+/* view_picker.c */
+command command_pick_view;
 
 /* thread_picker.c */
 command command_threads;
 
-/* share.c */
+/* save.c */
 command command_copy, command_save, command_show_command;
-void command_copy_text(struct tui *tui, struct span text);
 
 /* details.c */
 command command_details;
-
-/* keys.c */
-command command_help;
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/i18n.h"
 #include "base/text.h"
 #include "tui/commands.h"
+#include "tui/page.h"
 #include "views/figures.h"
 
 static void add_fact(struct buffer *page, const char *label, const char *value)
@@ -14,58 +15,61 @@ static void add_fact(struct buffer *page, const char *label, const char *value)
     buffer_add_byte(page, '\n');
 }
 
-static void add_weight(struct tui *tui, const char *label, int64_t weight)
+static void add_weight(struct buffer *page, const struct workspace *work, const char *label,
+                       int64_t weight)
 {
-    const struct analysis *analysis = tui->analysis;
+    const struct analysis *analysis = work->analysis;
     const struct metric *metric = analysis_metric(analysis);
     char *value = memory_format(
-        "%s, %s (%s %s)", figure_amount(tui->profile, analysis->metric, weight).text,
+        "%s, %s (%s %s)", figure_amount(work->profile, analysis->metric, weight).text,
         figure_share(weight, analysis->total).text, units_exact(weight, metric->scale).text,
-        profile_text(tui->profile, metric->unit));
+        profile_text(work->profile, metric->unit));
 
-    add_fact(&tui->page, label, value);
+    add_fact(page, label, value);
     free(value);
 }
 
-static void add_function(struct tui *tui, function_id function)
+static void add_function(struct buffer *page, const struct workspace *work, function_id function)
 {
-    const struct profile *profile = tui->profile;
+    const struct profile *profile = work->profile;
     const struct frame *frame = profile_function_frame(profile, function);
     const struct module *module = &profile->modules.items[frame->module];
     struct functions functions;
 
-    text_add_printable(&tui->page, span_of(profile_function_name(profile, function)), false);
-    buffer_add_byte(&tui->page, '\n');
-    functions_init(&functions, tui->analysis);
-    add_weight(tui, _("total, in all its stacks"), functions.tallies[function].of[LAYER_NOW].total);
-    add_weight(tui, _("self"), functions.tallies[function].of[LAYER_NOW].self);
+    text_add_printable(page, span_of(profile_function_name(profile, function)), false);
+    buffer_add_byte(page, '\n');
+    functions_init(&functions, work->analysis);
+    add_weight(page, work, _("total, in all its stacks"),
+               functions.tallies[function].of[LAYER_NOW].total);
+    add_weight(page, work, _("self"), functions.tallies[function].of[LAYER_NOW].self);
     if (functions.tallies[function].of[LAYER_SEEN].total)
-        add_fact(&tui->page, _("observations"),
+        add_fact(page, _("observations"),
                  units_exact(functions.tallies[function].of[LAYER_SEEN].total, 0).text);
     functions_free(&functions);
-    add_fact(&tui->page, _("file"), profile_text(profile, frame->file));
-    add_fact(&tui->page, _("module"), profile_text(profile, module->path));
-    add_fact(&tui->page, _("build id"), profile_text(profile, module->build_id));
-    buffer_add_byte(&tui->page, '\n');
+    add_fact(page, _("file"), profile_text(profile, frame->file));
+    add_fact(page, _("module"), profile_text(profile, module->path));
+    add_fact(page, _("build id"), profile_text(profile, module->build_id));
+    buffer_add_byte(page, '\n');
 }
 
-static void add_path(struct tui *tui, const struct spot *spot)
+static void add_path(struct buffer *page, const struct workspace *work,
+                     const struct position *position)
 {
-    buffer_printf(&tui->page, "%s\n", _("The way here"));
-    for (uint32_t depth = 0; depth < spot->path.count; depth++) {
-        buffer_printf(&tui->page, "%4u  ", depth);
-        text_add_printable(&tui->page,
-                           span_of(profile_function_name(tui->profile, spot->path.items[depth])),
-                           false);
-        buffer_add_byte(&tui->page, '\n');
+    buffer_printf(page, "%s\n", _("The way here"));
+    for (uint32_t depth = 0; depth < position->path.count; depth++) {
+        buffer_printf(page, "%4u  ", depth);
+        text_add_printable(
+            page, span_of(profile_function_name(work->profile, position->path.items[depth])),
+            false);
+        buffer_add_byte(page, '\n');
     }
-    buffer_add_byte(&tui->page, '\n');
+    buffer_add_byte(page, '\n');
 }
 
-static void add_profile(struct tui *tui)
+static void add_profile(struct buffer *page, const struct workspace *work)
 {
-    const struct profile *profile = tui->profile;
-    struct buffer *page = &tui->page;
+    const struct profile *profile = work->profile;
+
     struct buffer summary = {0};
 
     buffer_printf(page, "%s\n", _("The profile"));
@@ -94,15 +98,16 @@ static void add_profile(struct tui *tui)
 
 void command_details(struct tui *tui, int argument)
 {
-    const struct spot *spot = &tui->view->spot;
+    const struct workspace *work = &tui->work;
+    const struct position *position = &work->view->position;
+    struct buffer text = {0}, *page = &text;
 
     (void)argument;
-    buffer_clear(&tui->page);
-    if (tui->view->row_count && spot_function(spot) != NO_INDEX) {
-        add_function(tui, spot_function(spot));
-        if (spot->path.count > 1)
-            add_path(tui, spot);
+    if (work->view->row_count && position_function(position) != NO_INDEX) {
+        add_function(page, work, position_function(position));
+        if (position->path.count > 1)
+            add_path(page, work, position);
     }
-    add_profile(tui);
-    sheet_open(tui, &details_page);
+    add_profile(page, work);
+    page_open(&tui->overlay, &tui->footer, _("Details"), text, true);
 }

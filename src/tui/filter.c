@@ -6,10 +6,10 @@
 static bool add_transform(struct tui *tui, enum transform_kind kind, struct pattern *pattern,
                           struct error *error)
 {
-    struct query *query = app_draft(tui);
+    struct query *query = workspace_draft(&tui->work);
 
     query_add_transform(query, kind, pattern);
-    return app_adopt(tui, query, error);
+    return workspace_adopt(&tui->work, query, error);
 }
 
 static bool recurses(const struct tree *tree, function_id function)
@@ -25,32 +25,52 @@ static bool recurses(const struct tree *tree, function_id function)
 void command_transform(struct tui *tui, int argument)
 {
     const enum transform_kind kind = (enum transform_kind)argument;
-    const function_id function = app_function(tui);
+    const function_id function = workspace_function(&tui->work);
     struct pattern *pattern = NULL;
     struct error error;
 
     if (function == NO_INDEX)
         return;
-    if (profile_function_frame(tui->profile, function)->kind == FRAME_THREAD) {
-        app_complain(tui, _("That is a thread; t picks threads."));
+    if (profile_function_frame(tui->work.profile, function)->kind == FRAME_THREAD) {
+        footer_complain(&tui->footer, _("That is a thread; t picks threads."));
         return;
     }
 
-    const bool for_all = kind == TRANSFORM_FOLD && !recurses(&tui->analysis->tree, function);
+    const bool for_all = kind == TRANSFORM_FOLD && !recurses(&tui->work.analysis->tree, function);
     if (!for_all)
-        pattern = matching_only_function(tui->profile, function, &error);
+        pattern = matching_only_function(tui->work.profile, function, &error);
     if ((!for_all && !pattern) || !add_transform(tui, kind, pattern, &error))
-        app_complain(tui, error.message);
+        footer_complain(&tui->footer, error.message);
 }
 
-static bool accept_pattern(struct tui *tui, const char *text, struct error *error)
+static bool transform_by_text(struct tui *tui, enum transform_kind kind, const char *text,
+                              struct error *error)
 {
     if (!*text)
-        return tui->transform_asked != TRANSFORM_FOLD ||
-               add_transform(tui, TRANSFORM_FOLD, NULL, error);
+        return kind != TRANSFORM_FOLD || add_transform(tui, TRANSFORM_FOLD, NULL, error);
 
     struct pattern *pattern = pattern_new(text, error);
-    return pattern && add_transform(tui, tui->transform_asked, pattern, error);
+    return pattern && add_transform(tui, kind, pattern, error);
+}
+
+static bool accept_focus(struct tui *tui, const char *text, struct error *error)
+{
+    return transform_by_text(tui, TRANSFORM_FOCUS, text, error);
+}
+
+static bool accept_exclude(struct tui *tui, const char *text, struct error *error)
+{
+    return transform_by_text(tui, TRANSFORM_EXCLUDE, text, error);
+}
+
+static bool accept_hide(struct tui *tui, const char *text, struct error *error)
+{
+    return transform_by_text(tui, TRANSFORM_HIDE, text, error);
+}
+
+static bool accept_fold(struct tui *tui, const char *text, struct error *error)
+{
+    return transform_by_text(tui, TRANSFORM_FOLD, text, error);
 }
 
 static void ask_for_pattern(struct tui *tui, int key)
@@ -60,59 +80,73 @@ static void ask_for_pattern(struct tui *tui, int key)
                                 [TRANSFORM_HIDE] = 'm',
                                 [TRANSFORM_FOLD] = 'r'};
     static const struct question questions[] = {
-        [TRANSFORM_FOCUS] = {.label = N_("Focus on: "), .accept = accept_pattern},
-        [TRANSFORM_EXCLUDE] = {.label = N_("Exclude: "), .accept = accept_pattern},
-        [TRANSFORM_HIDE] = {.label = N_("Hide: "), .accept = accept_pattern},
+        [TRANSFORM_FOCUS] = {.label = N_("Focus on: "), .accept = accept_focus},
+        [TRANSFORM_EXCLUDE] = {.label = N_("Exclude: "), .accept = accept_exclude},
+        [TRANSFORM_HIDE] = {.label = N_("Hide: "), .accept = accept_hide},
         [TRANSFORM_FOLD] = {.label = N_("Fold recursion of (empty for all): "),
-                            .accept = accept_pattern},
+                            .accept = accept_fold},
     };
 
-    for (enum transform_kind kind = 0; kind < COUNT_OF(keys); kind++) {
-        if (keys[kind] == key) {
-            tui->transform_asked = kind;
-            app_ask(tui, &questions[kind], "");
-        }
-    }
+    for (enum transform_kind kind = 0; kind < COUNT_OF(keys); kind++)
+        if (keys[kind] == key)
+            footer_ask(&tui->footer, &questions[kind]);
 }
 
 void command_transform_by_pattern(struct tui *tui, int argument)
 {
     (void)argument;
-    tui_tell(tui, "%s", _("By pattern:  f focus  x exclude  m hide  r fold recursion"));
-    tui->on_answer = ask_for_pattern;
+    footer_tell(&tui->footer, "%s", _("By pattern:  f focus  x exclude  m hide  r fold recursion"));
+    tui->footer.on_key = ask_for_pattern;
 }
 
 void command_history(struct tui *tui, int argument)
 {
-    app_step_history(tui, argument);
+    workspace_step_history(&tui->work, argument);
 }
 
 void command_metric(struct tui *tui, int argument)
 {
-    const struct profile *profile = tui->profile;
+    const struct profile *profile = tui->work.profile;
 
     (void)argument;
     if (profile->metrics.count == 1) {
-        tui_tell(tui, "%s", _("This profile has only one metric."));
+        footer_tell(&tui->footer, "%s", _("This profile has only one metric."));
         return;
     }
 
-    struct query *query = app_draft(tui);
+    struct query *query = workspace_draft(&tui->work);
     query_set_metric(
         query,
-        profile_text(
-            profile,
-            profile->metrics.items[(tui->analysis->metric + 1) % profile->metrics.count].name));
-    app_change(tui, query);
+        profile_text(profile, profile->metrics
+                                  .items[(tui->work.analysis->metric + 1) % profile->metrics.count]
+                                  .name));
+    workspace_change(&tui->work, query);
+}
+
+void command_native(struct tui *tui, int argument)
+{
+    (void)argument;
+    if (!tui->work.profile->has_interpreter_frames) {
+        footer_tell(&tui->footer, "%s",
+                    _("This profile has no frames of an interpreter to show or hide."));
+        return;
+    }
+
+    struct query *query = workspace_draft(&tui->work);
+    query->native = !query->native;
+    footer_tell(&tui->footer, "%s",
+                query->native ? _("The interpreter's own frames are shown.")
+                              : _("The interpreter's own frames are hidden."));
+    workspace_change(&tui->work, query);
 }
 
 static bool accept_time(struct tui *tui, const char *text, struct error *error)
 {
-    struct query *query = app_draft(tui);
+    struct query *query = workspace_draft(&tui->work);
 
     if (scope_parse_time(&query->scope, *text ? text : ":", error))
-        return app_adopt(tui, query, error);
-    app_discard(query);
+        return workspace_adopt(&tui->work, query, error);
+    workspace_discard(query);
     return false;
 }
 
@@ -123,66 +157,48 @@ void command_time(struct tui *tui, int argument)
                                              .accept = accept_time};
 
     (void)argument;
-    if (tui->profile->start == NO_TIME)
-        app_complain(tui, _("This profile has no times."));
+    if (tui->work.profile->start == NO_TIME)
+        footer_complain(&tui->footer, _("This profile has no times."));
     else
-        app_ask(tui, &question, "");
-}
-
-static bool is_live(const struct tui *tui)
-{
-    return tui->status == TUI_SAMPLING || tui->status == TUI_STREAMING;
+        footer_ask(&tui->footer, &question);
 }
 
 void command_base(struct tui *tui, int argument)
 {
-    const struct profile *profile = tui->profile;
+    const struct profile *profile = tui->work.profile;
     (void)argument;
-    if (tui->analysis->selection.compared && !app_query(tui)->has_base_scope) {
-        app_complain(tui, _("This is already a comparison with another profile."));
+    if (tui->work.analysis->selection.compared && !workspace_query(&tui->work)->has_base_scope) {
+        footer_complain(&tui->footer, _("This is already a comparison with another profile."));
         return;
     }
 
-    struct query *query = app_draft(tui);
+    struct query *query = workspace_draft(&tui->work);
     query_mark_base(query);
-    if (is_live(tui) && profile->start != NO_TIME && query->scope.to == OPEN_END) {
+    if (live_is_growing(&tui->live) && profile->start != NO_TIME && query->scope.to == OPEN_END) {
         query->base_scope.to = query->scope.from = selection_offset(profile, profile->end);
-        tui_tell(tui, "%s", _("What came so far is the base; now change the load. u undoes this."));
+        footer_tell(&tui->footer, "%s",
+                    _("What came so far is the base; now change the load. u undoes this."));
     } else {
-        tui_tell(tui, "%s",
-                 _("This is the base; now choose other threads (t) or another time (T)."));
+        footer_tell(&tui->footer, "%s",
+                    _("This is the base; now choose other threads (t) or another time (T)."));
     }
-    app_change(tui, query);
+    workspace_change(&tui->work, query);
 }
 
 void command_freeze(struct tui *tui, int argument)
 {
     (void)argument;
-    if (is_live(tui))
-        tui->frozen = !tui->frozen;
+    if (live_is_growing(&tui->live))
+        tui->live.frozen = !tui->live.frozen;
     else
-        tui_tell(tui, "%s", _("Only a live view can be frozen."));
+        footer_tell(&tui->footer, "%s", _("Only a live view can be frozen."));
 }
 
-/* The ranges of time in every query would mean other moments afterwards. */
 void command_restart(struct tui *tui, int argument)
 {
     (void)argument;
-    if (!is_live(tui)) {
-        tui_tell(tui, "%s", _("Only a live view can start afresh."));
-        return;
-    }
-    for (uint32_t i = 0; i < tui->queries.count; i++) {
-        struct query *query = tui->queries.items[i];
-        query->scope.from = 0;
-        query->scope.to = OPEN_END;
-        query->has_base_scope = false;
-    }
-    profile_restart(tui->profile);
-    tui->coarsener.left = 0;
-    tui->refreshes = 0;
-    tui->next_refresh = 0;
-    tui->drop_backlog = tui->frozen;
-    tui->frozen = false;
-    app_analyse_anew(tui);
+    if (live_is_growing(&tui->live))
+        live_restart(&tui->live, &tui->work);
+    else
+        footer_tell(&tui->footer, "%s", _("Only a live view can start afresh."));
 }

@@ -2,7 +2,9 @@
 
 #include "base/i18n.h"
 #include "base/text.h"
-#include "tui/commands.h"
+#include "tui/page.h"
+
+#include <sys/param.h>
 
 enum { LABEL_WIDTH = 16 };
 
@@ -16,6 +18,15 @@ struct binding {
     const char *footer;
 };
 
+static void command_help(struct tui *tui, int argument)
+{
+    struct buffer text = {0};
+
+    (void)argument;
+    keys_add_help(&text);
+    page_open(&tui->overlay, &tui->footer, _("Help"), text, true);
+}
+
 // clang-format off
 static const struct binding bindings[] = {
     {.help = N_("Moving")},
@@ -25,9 +36,13 @@ static const struct binding bindings[] = {
     {"l Right", {'l', KEY_CODE_RIGHT}, command_act, ACTION_RIGHT, N_("open, or go to the callee; right in icicle and timeline"), NULL},
     {"^B PgUp", {CONTROL('B'), KEY_CODE_PAGE_UP}, command_act, ACTION_PAGE_UP, N_("a page up"), NULL},
     {"^F PgDn", {CONTROL('F'), KEY_CODE_PAGE_DOWN}, command_act, ACTION_PAGE_DOWN, N_("a page down"), NULL},
+    {"^U", {CONTROL('U')}, command_act, ACTION_HALF_PAGE_UP, N_("half a page up"), NULL},
+    {"^D", {CONTROL('D')}, command_act, ACTION_HALF_PAGE_DOWN, N_("half a page down"), NULL},
     {"g Home", {'g', KEY_CODE_HOME}, command_act, ACTION_FIRST, N_("the first row"), NULL},
     {"G End", {'G', KEY_CODE_END}, command_act, ACTION_LAST, N_("the last row"), NULL},
     {"Space", {' '}, command_act, ACTION_TOGGLE, N_("open or close a row; in the timeline, start a range"), NULL},
+    {"+ =", {'+', '='}, command_act, ACTION_MORE, N_("open a row; in icicle and chart, zoom in"), NULL},
+    {"-", {'-'}, command_act, ACTION_LESS, N_("close a row; in icicle and chart, zoom out"), NULL},
     {"E", {'E'}, command_act, ACTION_OPEN_ALL, N_("open all"), NULL},
     {"C", {'C'}, command_act, ACTION_CLOSE_ALL, N_("close all"), NULL},
     {"*", {'*'}, command_act, ACTION_HOT_PATH, N_("follow the hottest path"), NULL},
@@ -49,6 +64,7 @@ static const struct binding bindings[] = {
     {"m", {'m'}, command_transform, TRANSFORM_HIDE, N_("hide: merge this function into its callers"), NULL},
     {"r", {'r'}, command_transform, TRANSFORM_FOLD, N_("fold this function's recursion, or all if it has none"), NULL},
     {"\\", {'\\'}, command_transform_by_pattern, 0, N_("one of those four, by pattern"), NULL},
+    {"I", {'I'}, command_native, 0, N_("show or hide the interpreter's frames between a script's"), NULL},
     {"M", {'M'}, command_metric, 0, N_("the next metric"), N_("metric")},
     {"t", {'t'}, command_threads, 0, N_("pick threads, or put them at the root"), N_("threads")},
     {"T", {'T'}, command_time, 0, N_("type a range of time; view 6 picks one with the keys"), NULL},
@@ -64,7 +80,6 @@ static const struct binding bindings[] = {
     {"%", {'%'}, command_figures, 0, N_("shares or amounts"), NULL},
     {"b", {'b'}, command_state_bars, 0, N_("scheduling states on each row of the tree"), NULL},
     {"o", {'o'}, command_colours, 0, N_("colour the icicle by kind of frame or by name"), NULL},
-    {"a", {'a'}, command_source, 0, N_("this function's source, with the weight of each line"), NULL},
     {"i", {'i'}, command_details, 0, N_("details: the whole name, its stack, the profile's notes"), NULL},
 
     {.help = N_("Keeping")},
@@ -78,24 +93,35 @@ static const struct binding bindings[] = {
     {"q", {'q'}, command_quit, 0, N_("quit"), NULL},
 
     {.help = N_("Views")},
+    {"v", {'v'}, command_pick_view, 0, N_("list the views, to pick one"), NULL},
     {"Tab", {'\t'}, command_next_view, 1, N_("the next view; the chosen function comes along"), NULL},
     {"Shift-Tab", {KEY_CODE_BACK_TAB}, command_next_view, -1, N_("the previous view"), NULL},
 };
 // clang-format on
 
-void keys_press(struct tui *tui, int key)
+static const struct binding *binding_of(int key)
 {
-    if (key >= '1' && key <= '9') {
-        command_view(tui, key - '1');
-        return;
-    }
     for (size_t i = 0; key != 0 && i < COUNT_OF(bindings); i++)
         for (size_t k = 0; k < COUNT_OF(bindings[i].keys); k++)
             if (bindings[i].keys[k] == key)
-                bindings[i].run(tui, bindings[i].argument);
+                return &bindings[i];
+    return NULL;
 }
 
-static void add_help(struct buffer *out)
+void keys_press(struct tui *tui, int key)
+{
+    const struct binding *binding = binding_of(key);
+    const int view = view_index_of_key(key);
+
+    if (binding)
+        binding->run(tui, binding->argument);
+    else if (view >= 0)
+        command_view(tui, view);
+    else
+        footer_tell(&tui->footer, "%s", _("That key does nothing; ? lists the keys."));
+}
+
+void keys_add_help(struct buffer *out)
 {
     for (size_t i = 0; i < COUNT_OF(bindings); i++) {
         const struct binding *binding = &bindings[i];
@@ -106,60 +132,21 @@ static void add_help(struct buffer *out)
     }
 
     const struct view_type *type;
-    for (size_t i = 0; i < 9 && (type = view_type_at(i)); i++)
-        buffer_printf(out, "  %zu %-*s%s\n", i + 1, LABEL_WIDTH - 2, type->name,
+    for (size_t i = 0; (type = view_type_at(i)); i++)
+        buffer_printf(out, "  %c %-*s%s\n", view_key_at(i), LABEL_WIDTH - 2, type->name,
                       _(type->description));
-}
-
-void tui_write_keys(FILE *out)
-{
-    struct buffer help = {0};
-
-    add_help(&help);
-    fputs(buffer_text(&help), out);
-    buffer_free(&help);
-}
-
-void command_help(struct tui *tui, int argument)
-{
-    (void)argument;
-    buffer_clear(&tui->page);
-    add_help(&tui->page);
-    sheet_open(tui, &help_page);
-}
-
-static void add_hints_before(struct line *line, const char *hints, size_t end)
-{
-    for (struct span rest = span_of(hints); rest.length;) {
-        const char *gap = span_find(rest, "  ");
-        const struct span hint = gap ? span_between(rest.data, gap) : rest;
-        const char *space = span_find(hint, " ");
-        const struct span key = space ? span_between(hint.data, space) : hint;
-
-        rest = span_skip(rest, hint.length + 2);
-        if (line->width + text_width(hint) > end)
-            return;
-        line_add_span(line, INK_BOLD, key);
-        line_add_span(line, INK_PLAIN, span_skip(hint, key.length));
-        line_add(line, INK_PLAIN, "  ");
-    }
-}
-
-void keys_add_hints(struct line *line, const char *hints)
-{
-    add_hints_before(line, hints, line->limit);
 }
 
 static bool is_of_use(const struct tui *tui, const struct binding *binding)
 {
     if (binding->run == command_metric)
-        return tui->profile->metrics.count > 1;
-    return binding->run != command_threads || tui->profile->threads.count > 1;
+        return tui->work.profile->metrics.count > 1;
+    return binding->run != command_threads || tui->work.profile->threads.count > 1;
 }
 
 void keys_add_footer(struct line *line, const struct tui *tui)
 {
-    const char *always = _("? help  q quit");
+    const char *always = _("v views  ? help  q quit");
     struct buffer hints = {0};
 
     for (size_t i = 0; i < COUNT_OF(bindings); i++) {
@@ -167,10 +154,11 @@ void keys_add_footer(struct line *line, const struct tui *tui)
             continue;
         const bool first = hints.length == 0;
         buffer_printf(&hints, "%s %s  ", bindings[i].label, _(bindings[i].footer));
-        if (first && tui->view->type->hints)
-            buffer_printf(&hints, "%s  ", _(tui->view->type->hints));
+        if (first && tui->work.view->type->hints)
+            buffer_printf(&hints, "%s  ", _(tui->work.view->type->hints));
     }
-    add_hints_before(line, buffer_text(&hints), line->limit - text_width(span_of(always)) - 2);
-    keys_add_hints(line, always);
+    footer_add_hints(line, buffer_text(&hints),
+                     line->limit - MIN(line->limit, text_width(span_of(always)) + 2));
+    footer_add_hints(line, always, line->limit);
     buffer_free(&hints);
 }

@@ -2,114 +2,121 @@
 #include "base/i18n.h"
 #include "tui/commands.h"
 
-enum { WHEEL_ROWS = 3 };
+static void say_no_effect(struct tui *tui)
+{
+    footer_tell(&tui->footer, _("That key does nothing here, in the view '%s'."),
+                tui->work.view->type->name);
+}
 
 void command_act(struct tui *tui, int argument)
 {
-    app_act(tui, (enum action)argument);
+    if (workspace_act(&tui->work, (enum action)argument) == EFFECT_NONE)
+        say_no_effect(tui);
 }
 
 void command_wheel(struct tui *tui, int argument)
 {
     for (int i = 0; i < WHEEL_ROWS; i++)
-        app_act(tui, (enum action)argument);
+        workspace_act(&tui->work, (enum action)argument);
 }
 
 void command_back(struct tui *tui, int argument)
 {
     struct error unused;
 
-    if (app_act(tui, ACTION_ZOOM_OUT) != EFFECT_NONE)
+    (void)argument;
+    if (workspace_act(&tui->work, ACTION_ZOOM_OUT) != EFFECT_NONE)
         return;
-    if (tui->view->type->of_one_function) {
-        command_source(tui, argument);
-    } else if (app_query(tui)->search) {
-        query_set_search(app_query(tui), NULL);
-        analysis_search(tui->analysis, &unused);
-        app_rebuild(tui);
-    }
+    if (tui->work.view->type->of_one_function)
+        workspace_show(&tui->work, tui->work.previous_view);
+    else if (workspace_query(&tui->work)->search)
+        workspace_search(&tui->work, NULL, &unused);
+    else
+        footer_tell(&tui->footer, "%s",
+                    _("There is no zoom or search to leave; u undoes a filter."));
 }
 
+/* A view of one function is a detour: its key also leads back. */
 void command_view(struct tui *tui, int argument)
 {
-    if ((uint32_t)argument < tui->views.count)
-        app_show_view(tui, &tui->views.items[argument]);
+    struct workspace *work = &tui->work;
+    struct view *view = &work->views.items[argument];
+
+    if (!view->type->of_one_function) {
+        workspace_show(work, view);
+    } else if (view == work->view) {
+        workspace_show(work, work->previous_view);
+    } else if (workspace_function(work) != NO_INDEX) {
+        position_copy(&work->chosen, &work->view->position);
+        workspace_show(work, view);
+    }
 }
 
 void command_next_view(struct tui *tui, int argument)
 {
-    const uint32_t count = tui->views.count;
-    uint32_t index = (uint32_t)(tui->view - tui->views.items);
+    const uint32_t count = tui->work.views.count;
+    uint32_t index = (uint32_t)(tui->work.view - tui->work.views.items);
 
     do
         index = (index + (argument > 0 ? 1 : count - 1)) % count;
-    while (!screen_has_tab(tui, &tui->views.items[index]));
-    app_show_view(tui, &tui->views.items[index]);
-}
-
-void command_source(struct tui *tui, int argument)
-{
-    (void)argument;
-    if (tui->view->type->of_one_function) {
-        app_show_view(tui, tui->previous_view);
-    } else if (app_function(tui) != NO_INDEX) {
-        spot_copy(&tui->chosen, &tui->view->spot);
-        app_show_view(tui, &ARRAY_LAST(&tui->views));
-    }
+    while (!workspace_has_tab(&tui->work, &tui->work.views.items[index]));
+    workspace_show(&tui->work, &tui->work.views.items[index]);
 }
 
 void command_sort(struct tui *tui, int argument)
 {
-    const char *const *sorts = tui->view->type->sorts;
+    const char *const *sorts = tui->work.view->type->sorts;
     size_t next = 0;
 
     (void)argument;
     if (!sorts) {
-        tui_tell(tui, "%s", _("This view has only one order."));
+        footer_tell(&tui->footer, "%s", _("This view has only one order."));
         return;
     }
-    while (tui->view->sort && sorts[next] != tui->view->sort)
+    while (tui->work.view->sort && sorts[next] != tui->work.view->sort)
         next++;
     do
         next = sorts[next + 1] ? next + 1 : 0;
-    while (strstr(sorts[next], "change") && !tui->analysis->selection.compared);
-    tui->view->sort = sorts[next];
-    app_rebuild(tui);
-    tui_tell(tui, _("Sorted by %s."), sorts[next]);
+    while (strstr(sorts[next], "change") && !tui->work.analysis->selection.compared);
+    tui->work.view->sort = sorts[next];
+    workspace_rebuild(&tui->work);
+    footer_tell(&tui->footer, _("Sorted by %s."), sorts[next]);
 }
 
 void command_figures(struct tui *tui, int argument)
 {
     (void)argument;
-    tui->display.figures = tui->view->shares ? FIGURES_AMOUNTS : FIGURES_SHARES;
-    app_rebuild(tui);
+    tui->work.display.figures = tui->work.view->shares ? FIGURES_AMOUNTS : FIGURES_SHARES;
+    workspace_rebuild(&tui->work);
 }
 
 void command_state_bars(struct tui *tui, int argument)
 {
     (void)argument;
-    if (!tui->analysis->has_states) {
-        app_complain(tui, _("This profile has no scheduling states."));
+    if (!tui->work.analysis->has_states) {
+        footer_complain(&tui->footer, _("This profile has no scheduling states."));
         return;
     }
-    tui->display.state_bars = !tui->display.state_bars;
-    app_rebuild(tui);
+    tui->work.display.state_bars = !tui->work.display.state_bars;
+    workspace_rebuild(&tui->work);
+    if (tui->work.view->type != &tree_view)
+        footer_tell(&tui->footer, "%s", _("That changes the tree; 1 shows it."));
 }
 
 void command_colours(struct tui *tui, int argument)
 {
     (void)argument;
-    tui->display.colour_by_name = !tui->display.colour_by_name;
-    tui_tell(tui, "%s",
-             tui->display.colour_by_name
-                 ? _("The icicle is coloured by name.")
-                 : _("The icicle is coloured by kind of frame, or by change."));
+    tui->work.display.colour_by_name = !tui->work.display.colour_by_name;
+    footer_tell(&tui->footer, "%s",
+                tui->work.display.colour_by_name
+                    ? _("The icicle is coloured by name.")
+                    : _("The icicle is coloured by kind of frame, or by change."));
 }
 
 void command_step_threshold(struct tui *tui, int argument)
 {
     static const double steps[] = {0, 0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50};
-    double *threshold = &app_query(tui)->threshold;
+    double *threshold = &workspace_query(&tui->work)->threshold;
 
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         const double step = steps[argument > 0 ? i : COUNT_OF(steps) - 1 - i];
@@ -118,14 +125,16 @@ void command_step_threshold(struct tui *tui, int argument)
             break;
         }
     }
-    app_rebuild(tui);
+    workspace_rebuild(&tui->work);
+    if (!tui->work.view->type->uses_threshold)
+        footer_tell(&tui->footer, _("The threshold is %g%%; only trees use it."), *threshold);
 }
 
 static bool accept_threshold(struct tui *tui, const char *text, struct error *error)
 {
-    if (!query_parse_threshold(app_query(tui), text, error))
+    if (!query_parse_threshold(workspace_query(&tui->work), text, error))
         return false;
-    app_rebuild(tui);
+    workspace_rebuild(&tui->work);
     return true;
 }
 
@@ -136,7 +145,7 @@ void command_type_threshold(struct tui *tui, int argument)
                                              .accept = accept_threshold};
 
     (void)argument;
-    app_ask(tui, &question, "");
+    footer_ask(&tui->footer, &question);
 }
 
 void command_repaint(struct tui *tui, int argument)

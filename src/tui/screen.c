@@ -1,23 +1,16 @@
-/* What goes where on the screen. */
+#include "tui/screen.h"
+
 #include "base/i18n.h"
 #include "base/text.h"
-#include "tui/app.h"
 #include "tui/keys.h"
-#include "views/figures.h"
 
 #include <sys/param.h>
 
-enum {
-    FEWEST_COLUMNS = 40,
-    FEWEST_ROWS = 9,
-    TAB_ROW = 1,
-    /* The source, the tabs, the columns' heading; the detail line and the footer. */
-    FIXED_ROWS = 5,
-};
+enum { TAB_ROW = 1, FIRST_LIST_ROW = 3 };
 
 static struct line new_line(const struct tui *tui)
 {
-    return (struct line){.limit = terminal_columns(), .ascii = tui->display.ascii};
+    return (struct line){.limit = terminal_columns(), .ascii = tui->work.display.ascii};
 }
 
 static void put(unsigned *row, struct line *line)
@@ -26,44 +19,17 @@ static void put(unsigned *row, struct line *line)
     line_clear(line);
 }
 
-void screen_measure(struct tui *tui)
-{
-    tui->display.width = MAX(terminal_columns(), FEWEST_COLUMNS);
-    if (tui->display.height == 0 || tui->display.height + FIXED_ROWS + 2 < terminal_rows() ||
-        tui->display.height + FIXED_ROWS > terminal_rows())
-        tui->display.height = MAX(terminal_rows(), FEWEST_ROWS) - FIXED_ROWS;
-}
-
-static const char *status_word(const struct tui *tui)
-{
-    if (tui->frozen)
-        return _("frozen");
-    if (tui->status == TUI_ENDED)
-        return _("ended");
-    if (tui->status == TUI_STOPPED)
-        return _("done");
-    return tui->status == TUI_STATIC ? NULL : _("live");
-}
-
-bool screen_has_tab(const struct tui *tui, const struct view *view)
-{
-    const struct view_type *type = view->type;
-
-    return view == tui->view ||
-           (!type->of_one_function && !(type->lacks && type->lacks(tui->analysis)));
-}
-
 /* Returns the view whose tab is at `column`, or NULL. */
 static struct view *add_tabs(struct tui *tui, struct line *line, size_t column)
 {
     struct view *hit = NULL;
 
-    for (uint32_t i = 0; i < tui->views.count; i++) {
-        struct view *view = &tui->views.items[i];
-        if (!screen_has_tab(tui, view))
+    for (uint32_t i = 0; i < tui->work.views.count; i++) {
+        struct view *view = &tui->work.views.items[i];
+        if (!workspace_has_tab(&tui->work, view))
             continue;
         const size_t begin = line->width;
-        if (view == tui->view)
+        if (view == tui->work.view)
             line_printf(line, INK_BOLD, "[%s]", view->type->name);
         else
             line_printf(line, INK_DIM, "%s%s ",
@@ -78,19 +44,20 @@ static struct view *add_tabs(struct tui *tui, struct line *line, size_t column)
 
 static void draw_tabs(struct tui *tui, struct line *line)
 {
-    const struct analysis *analysis = tui->analysis;
+    const struct analysis *analysis = tui->work.analysis;
     struct line settings = new_line(tui);
 
     add_tabs(tui, line, SIZE_MAX);
     if (line_room(line) == 0) {
         line_clear(line);
-        line_printf(line, INK_BOLD, "[%s]", tui->view->type->name);
+        line_printf(line, INK_BOLD, "[%s]", tui->work.view->type->name);
     }
-    if (tui->view->type->zoom_to)
-        line_printf(&settings, INK_PLAIN, " %s%g%% ", display_glyph(&tui->display, GLYPH_AT_LEAST),
-                    app_query(tui)->threshold);
+    if (tui->work.view->type->uses_threshold)
+        line_printf(&settings, INK_PLAIN, " %s%g%% ",
+                    display_glyph(&tui->work.display, GLYPH_AT_LEAST),
+                    workspace_query(&tui->work)->threshold);
     line_printf(&settings, INK_BOLD, " %s",
-                profile_text(tui->profile, analysis_metric(analysis)->name));
+                profile_text(tui->work.profile, analysis_metric(analysis)->name));
     line_pad(line, line->limit - settings.width);
     line_append(line, &settings);
     line_free(&settings);
@@ -98,17 +65,16 @@ static void draw_tabs(struct tui *tui, struct line *line)
 
 static void draw_empty(struct tui *tui, unsigned row, struct line *line)
 {
-    const bool waiting = tui->profile->samples.count == 0 &&
-                         (tui->status == TUI_SAMPLING || tui->status == TUI_STREAMING);
+    const bool waiting = tui->work.profile->samples.count == 0 && live_is_growing(&tui->live);
     struct span rest =
-        span_of(waiting ? _("Waiting for the first samples.") : view_why_empty(tui->view));
+        span_of(waiting ? _("Waiting for the first samples.") : view_why_empty(tui->work.view));
 
     for (row++; rest.length && row + 3 < terminal_rows();) {
         line_add(line, INK_PLAIN, "  ");
         line_add_span(line, INK_PLAIN, text_take_line(&rest, line_room(line)));
         put(&row, line);
     }
-    if (tui->present > 0 && tui->analysis->total < tui->analysis->whole) {
+    if (tui->work.present > 0 && tui->work.analysis->total < tui->work.analysis->whole) {
         line_printf(line, INK_DIM, "  %s", _("Press u to undo the last change."));
         put(&row, line);
     }
@@ -116,22 +82,22 @@ static void draw_empty(struct tui *tui, unsigned row, struct line *line)
 
 static void draw_view(struct tui *tui, unsigned row, struct line *line)
 {
-    const struct view *view = tui->view;
+    const struct view *view = tui->work.view;
     const unsigned height = view_list_height(view);
 
     if (view->type->draw_heading)
         view->type->draw_heading(view, line);
     put(&row, line);
-    tui->first_row = row;
+    const unsigned first_row = row;
     for (uint32_t index = view->top; index < view->row_count && index - view->top < height;
          index++) {
         line->selected = index == view->cursor;
         view->type->draw_row(view, index, line);
         put(&row, line);
     }
-    row = tui->first_row + height;
-    for (unsigned index = 0; index < view->panel_height && height + index < tui->display.height;
-         index++) {
+    row = first_row + height;
+    for (unsigned index = 0;
+         index < view->panel_height && height + index < tui->work.display.height; index++) {
         view->type->draw_panel(view, index, line);
         put(&row, line);
     }
@@ -146,18 +112,18 @@ static void draw_main(struct tui *tui, struct line *line)
     struct line trail = new_line(tui), trust = new_line(tui);
     unsigned row = 0;
 
-    heading_add_trail(&trail, tui->view);
-    heading_add_trust(&trust, tui->view, &tui->doubts);
-    tui->display.height = terminal_rows() - FIXED_ROWS - (trail.width > 0) - (trust.width > 0);
-    view_settle(tui->view);
+    heading_add_trail(&trail, tui->work.view);
+    heading_add_trust(&trust, tui->work.view, &tui->work.incomplete);
+    tui->work.display.height = terminal_rows() - FIXED_ROWS - (trail.width > 0) - (trust.width > 0);
+    view_settle(tui->work.view);
 
-    heading_add_source(line, tui->view, status_word(tui));
+    heading_add_source(line, tui->work.view, live_status_word(&tui->live));
     put(&row, line);
     draw_tabs(tui, line);
     put(&row, line);
     if (trail.width)
         put(&row, &trail);
-    if (tui->view->row_count)
+    if (tui->work.view->row_count)
         draw_view(tui, row, line);
     else
         draw_empty(tui, row, line);
@@ -170,18 +136,11 @@ static void draw_main(struct tui *tui, struct line *line)
 /* Returns the caret's column, or -1. */
 static int draw_footer(struct tui *tui, struct line *line)
 {
-    const enum ink ink = tui->message_is_error ? INK_WARNING : INK_BOLD;
-    int caret = -1;
+    const int caret = footer_draw(&tui->footer, line);
 
-    if (tui->question) {
-        caret = (int)prompt_draw(&tui->prompt, line);
-        line_add(line, INK_PLAIN, "   ");
-    }
-    if (tui->message.length)
-        line_add_span(line, ink, buffer_span(&tui->message));
-    else if (tui->sheet && !tui->question)
-        keys_add_hints(line, _(tui->sheet->hints));
-    else if (!tui->question)
+    if (line->width == 0 && tui->overlay.type)
+        footer_add_hints(line, _(tui->overlay.type->hints), line->limit);
+    else if (line->width == 0)
         keys_add_footer(line, tui);
     terminal_draw(terminal_rows() - 1, line);
     return caret;
@@ -209,8 +168,8 @@ void screen_draw(struct tui *tui)
     if (terminal_columns() < FEWEST_COLUMNS || terminal_rows() < FEWEST_ROWS) {
         draw_too_small(&line);
     } else {
-        if (tui->sheet)
-            sheet_draw(tui, &line);
+        if (tui->overlay.type)
+            overlay_draw(&tui->overlay, &line);
         else
             draw_main(tui, &line);
         caret = draw_footer(tui, &line);
@@ -219,37 +178,21 @@ void screen_draw(struct tui *tui)
     line_free(&line);
 }
 
-static bool same_place(const struct spot *a, const struct spot *b)
-{
-    return a->path.count == b->path.count && spot_function(a) == spot_function(b);
-}
-
-/* A click chooses; a click on what is chosen opens it, or else zooms to it. */
-static void click_row(struct tui *tui, uint32_t row, int column)
-{
-    struct view *view = tui->view;
-    const bool same_row = row == view->cursor;
-    struct spot before = {0};
-
-    spot_copy(&before, &view->spot);
-    view_click(view, row, column);
-    if (spot_function(&view->spot) != NO_INDEX)
-        spot_copy(&tui->chosen, &view->spot);
-    if (same_row && same_place(&before, &view->spot) && app_act(tui, ACTION_TOGGLE) == EFFECT_NONE)
-        app_act(tui, ACTION_ZOOM_IN);
-    spot_free(&before);
-}
-
 void screen_click(struct tui *tui, const struct key *key)
 {
+    struct workspace *work = &tui->work;
+    struct line line = new_line(tui);
+
     if (key->row == TAB_ROW) {
-        struct line line = new_line(tui);
         struct view *view = add_tabs(tui, &line, key->column);
-        line_free(&line);
         if (view)
-            app_show_view(tui, view);
-    } else if (key->row >= tui->first_row &&
-               key->row - tui->first_row < view_list_height(tui->view)) {
-        click_row(tui, tui->view->top + key->row - tui->first_row, (int)key->column);
+            workspace_show(work, view);
+    } else {
+        heading_add_trail(&line, work->view);
+
+        const unsigned first_row = FIRST_LIST_ROW + (line.width > 0);
+        if (key->row >= first_row && key->row - first_row < view_list_height(work->view))
+            workspace_click(work, work->view->top + key->row - first_row, (int)key->column);
     }
+    line_free(&line);
 }

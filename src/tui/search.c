@@ -3,23 +3,11 @@
 #include "base/i18n.h"
 #include "tui/commands.h"
 
-/* Takes over the pattern, which may be NULL. */
-static bool search_for(struct tui *tui, struct pattern *pattern, struct error *error)
-{
-    query_set_search(app_query(tui), pattern);
-
-    const bool done = analysis_search(tui->analysis, error);
-    if (!done)
-        query_set_search(app_query(tui), NULL);
-    app_rebuild(tui);
-    return done;
-}
-
 static bool matches_nothing(const struct tui *tui)
 {
-    const struct tally *matched = &tui->analysis->search.matched;
+    const struct tally *matched = &tui->work.analysis->search.matched;
 
-    return tui->view->type->zoom_to && matched->of[LAYER_NOW].total == 0 &&
+    return tui->work.view->type->zoom_to && matched->of[LAYER_NOW].total == 0 &&
            matched->of[LAYER_BASE].total == 0;
 }
 
@@ -27,14 +15,14 @@ static bool preview(struct tui *tui, const char *text, struct error *error)
 {
     struct pattern *pattern = *text ? pattern_new(text, error) : NULL;
 
-    if ((*text && !pattern) || !search_for(tui, pattern, error))
+    if ((*text && !pattern) || !workspace_search(&tui->work, pattern, error))
         return false;
     if (!pattern || matches_nothing(tui))
-        view_seek(tui->view, &tui->spot_before);
+        view_seek(tui->work.view, &tui->search_undo.position);
     else
-        app_act(tui, ACTION_FIRST_MATCH);
+        workspace_act(&tui->work, ACTION_FIRST_MATCH);
     if (pattern && matches_nothing(tui))
-        app_complain(tui, _("no match"));
+        footer_complain(&tui->footer, _("no match"));
     return true;
 }
 
@@ -42,9 +30,9 @@ static void cancel(struct tui *tui)
 {
     struct error unused;
 
-    search_for(tui, pattern_share(tui->search_before), &unused);
-    view_seek(tui->view, &tui->spot_before);
-    spot_copy(&tui->chosen, &tui->spot_before);
+    workspace_search(&tui->work, pattern_share(tui->search_undo.pattern), &unused);
+    view_seek(tui->work.view, &tui->search_undo.position);
+    position_copy(&tui->work.chosen, &tui->search_undo.position);
 }
 
 void command_search(struct tui *tui, int argument)
@@ -52,30 +40,31 @@ void command_search(struct tui *tui, int argument)
     static const struct question question = {"/", HISTORY_PATTERNS, preview, preview, cancel};
 
     (void)argument;
-    pattern_release(tui->search_before);
-    tui->search_before = pattern_share(app_query(tui)->search);
-    spot_copy(&tui->spot_before, &tui->view->spot);
-    app_ask(tui, &question, "");
+    pattern_release(tui->search_undo.pattern);
+    tui->search_undo.pattern = pattern_share(workspace_query(&tui->work)->search);
+    position_copy(&tui->search_undo.position, &tui->work.view->position);
+    footer_ask(&tui->footer, &question);
 }
 
 void command_search_function(struct tui *tui, int argument)
 {
-    const function_id function = app_function(tui);
+    const function_id function = workspace_function(&tui->work);
     struct error error;
 
     (void)argument;
     if (function == NO_INDEX)
         return;
 
-    struct pattern *pattern = matching_only_function(tui->profile, function, &error);
-    if (!pattern || !search_for(tui, pattern, &error))
-        app_complain(tui, error.message);
+    struct pattern *pattern = matching_only_function(tui->work.profile, function, &error);
+    if (!pattern || !workspace_search(&tui->work, pattern, &error))
+        footer_complain(&tui->footer, error.message);
 }
 
 void command_match(struct tui *tui, int argument)
 {
-    if (!app_query(tui)->search)
-        app_complain(tui, _("There is no search; / starts one."));
-    else if (matches_nothing(tui) || app_act(tui, (enum action)argument) == EFFECT_NONE)
-        app_complain(tui, _("no match"));
+    if (!workspace_query(&tui->work)->search)
+        footer_complain(&tui->footer, _("There is no search; / starts one."));
+    else if (matches_nothing(tui) ||
+             workspace_act(&tui->work, (enum action)argument) == EFFECT_NONE)
+        footer_complain(&tui->footer, _("no match"));
 }

@@ -2,22 +2,14 @@
 #ifndef TPROF_TUI_TUI_H
 #define TPROF_TUI_TUI_H
 
-#include "views/request.h"
+#include "tui/live.h"
 
 struct tui_setup {
     const struct query *query;
-    const struct request *request;
+    const struct view_options *options;
     struct display display;
     /* How a command line names the source, and what follows its "--" or NULL; both borrowed. */
     const char *source_words, *command_words;
-};
-
-enum tui_status {
-    TUI_STATIC,
-    TUI_STREAMING, /* a pipe, to be read as fast as it comes */
-    TUI_SAMPLING,  /* a feed, which can wait until the screen wants more */
-    TUI_ENDED,     /* the target has ended */
-    TUI_STOPPED,   /* sampling has ended, and the target goes on */
 };
 
 struct tui;

@@ -98,10 +98,10 @@ static enum effect act(struct view *view, enum action action, struct query *quer
 
     const uint32_t index = neighbours->count && neighbours->items[0].function == chosen;
     if (index < neighbours->count) {
-        struct spot spot = {0};
-        spot_choose(&spot, neighbours->items[index].function);
-        view_seek(view, &spot);
-        spot_free(&spot);
+        struct position position = {0};
+        position_choose(&position, neighbours->items[index].function);
+        view_seek(view, &position);
+        position_free(&position);
     }
     return EFFECT_DONE;
 }

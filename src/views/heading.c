@@ -147,7 +147,7 @@ static void add_steps(struct line *line, const struct view *view)
 {
     const struct analysis *analysis = view->analysis;
     const struct query *query = analysis->query;
-    const uint32_t zoom = spot_zoom_depth(&view->spot);
+    const uint32_t zoom = position_zoom_depth(&view->position);
 
     if (query->has_base_scope)
         add_scope(line, view, &query->base_scope, _("base threads"), _("base"));
@@ -162,7 +162,7 @@ static void add_steps(struct line *line, const struct view *view)
     if (zoom && view->type->zoom_to) {
         add_separator(line, view);
         line_printf(line, INK_PLAIN, "%s ", _("zoom"));
-        names_add_function(line, view, view->spot.path.items[zoom - 1], PATTERN_AT_MOST);
+        names_add_function(line, view, view->position.path.items[zoom - 1], PATTERN_AT_MOST);
     }
     if (query->search) {
         add_separator(line, view);
@@ -190,13 +190,13 @@ void heading_add_trail(struct line *line, const struct view *view)
     line_free(&steps);
 }
 
-struct doubts heading_count_doubts(const struct analysis *analysis)
+struct incomplete_stacks heading_count_incomplete(const struct analysis *analysis)
 {
     enum { TRUNCATED = 1, UNNAMED = 2, UNSAMPLED = 4 };
     const struct profile *profile = analysis->profile;
     const struct tree *tree = &analysis->tree;
     unsigned char *faults = memory_zeroed(profile->functions.count, 1);
-    struct doubts doubts = {0};
+    struct incomplete_stacks incomplete = {0};
     unsigned any = 0;
 
     for (function_id function = 0; function < profile->functions.count; function++) {
@@ -213,12 +213,12 @@ struct doubts heading_count_doubts(const struct analysis *analysis)
         const node_id parent = tree_parent(tree, node);
         const bool outermost = parent == TRIE_ROOT || (analysis->query->grouping != GROUP_NONE &&
                                                        tree_parent(tree, parent) == TRIE_ROOT);
-        doubts.truncated += fault == TRUNCATED && outermost ? weights.total : 0;
-        doubts.unsampled += fault == UNSAMPLED ? weights.self : 0;
-        doubts.unnamed += fault == UNNAMED ? weights.self : 0;
+        incomplete.truncated += fault == TRUNCATED && outermost ? weights.total : 0;
+        incomplete.unsampled += fault == UNSAMPLED ? weights.self : 0;
+        incomplete.unnamed += fault == UNNAMED ? weights.self : 0;
     }
     free(faults);
-    return doubts;
+    return incomplete;
 }
 
 /* Starts a new part of the line, unless the share would read as zero. */
@@ -232,7 +232,8 @@ static bool share_worth_telling(struct line *line, const struct view *view, int6
     return true;
 }
 
-void heading_add_trust(struct line *line, const struct view *view, const struct doubts *doubts)
+void heading_add_trust(struct line *line, const struct view *view,
+                       const struct incomplete_stacks *incomplete)
 {
     const struct notes *notes = &view->analysis->profile->notes;
     struct buffer words = {0};
@@ -244,11 +245,11 @@ void heading_add_trust(struct line *line, const struct view *view, const struct 
         add_separator(line, view);
         line_add(line, INK_WARNING, _("almost no CPU used: showing wall time"));
     }
-    if (share_worth_telling(line, view, doubts->truncated, &share))
+    if (share_worth_telling(line, view, incomplete->truncated, &share))
         line_printf(line, INK_WARNING, _("%s truncated"), share.text);
-    if (share_worth_telling(line, view, doubts->unnamed, &share))
+    if (share_worth_telling(line, view, incomplete->unnamed, &share))
         line_printf(line, INK_WARNING, _("%s unnamed"), share.text);
-    if (share_worth_telling(line, view, doubts->unsampled, &share))
+    if (share_worth_telling(line, view, incomplete->unsampled, &share))
         line_printf(line, INK_WARNING, _("%s unsampled"), share.text);
     for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++) {
         if (notes->of[kind].count == 0)

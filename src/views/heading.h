@@ -11,13 +11,14 @@ void heading_add_source(struct line *line, const struct view *view, const char *
 void heading_add_trail(struct line *line, const struct view *view);
 
 /* The stacks that are not whole, and those that end in a function without a name. */
-struct doubts {
+struct incomplete_stacks {
     int64_t truncated, unnamed, unsampled;
 };
 
-struct doubts heading_count_doubts(const struct analysis *analysis);
+struct incomplete_stacks heading_count_incomplete(const struct analysis *analysis);
 
 /* What is missing from the picture; nothing if it is whole. */
-void heading_add_trust(struct line *line, const struct view *view, const struct doubts *doubts);
+void heading_add_trust(struct line *line, const struct view *view,
+                       const struct incomplete_stacks *incomplete);
 
 #endif

@@ -161,11 +161,11 @@ static function_id row_function(const struct view *view, uint32_t row)
 static void moved(struct view *view, int column)
 {
     (void)column;
-    spot_choose(&view->spot, NO_INDEX);
+    position_choose(&view->position, NO_INDEX);
     if (row_at(view, view->cursor)->kind == ROW_TITLE)
         return;
-    trie_path(view->analysis->tree.shape, row_at(view, view->cursor)->node, &view->spot.path);
-    view->spot.rooted = true;
+    trie_path(view->analysis->tree.shape, row_at(view, view->cursor)->node, &view->position.path);
+    view->position.rooted = true;
 }
 
 static enum effect act(struct view *view, enum action action, struct query *query)
@@ -373,6 +373,7 @@ const struct view_type stacks_view = {
     .sorts = (const char *const[]){"sum", "count", NULL},
     .state_size = sizeof(struct listing),
     .timeless = true,
+    .opens_rows = true,
     .build = build,
     .release = release,
     .forget = forget,

@@ -5,16 +5,31 @@
 
 #include <sys/param.h>
 
-/* In the order of the keys 1 to 9. The screen takes the first for the tree, and the last for
- * source. */
-static const struct view_type *const types[] = {
-    &tree_view,    &flame_view,  &functions_view, &callers_view, &stacks_view,
-    &threads_view, &states_view, &slices_view,    &locks_view,   &source_view,
+static const struct {
+    char key;
+    const struct view_type *type;
+} types[] = {
+    {'1', &tree_view},   {'2', &flame_view},   {'3', &functions_view}, {'4', &callers_view},
+    {'5', &stacks_view}, {'6', &threads_view}, {'7', &states_view},    {'8', &slices_view},
+    {'9', &locks_view},  {'a', &source_view},
 };
 
 const struct view_type *view_type_at(size_t index)
 {
-    return index < COUNT_OF(types) ? types[index] : NULL;
+    return index < COUNT_OF(types) ? types[index].type : NULL;
+}
+
+char view_key_at(size_t index)
+{
+    return types[index].key;
+}
+
+int view_index_of_key(int key)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i].key == key)
+            return (int)i;
+    return -1;
 }
 
 void view_init(struct view *view, const struct view_type *type, const struct display *display)
@@ -36,7 +51,7 @@ void view_free(struct view *view)
     view_release(view);
     if (view->type->forget)
         view->type->forget(view);
-    spot_free(&view->spot);
+    position_free(&view->position);
     free(view->state);
 }
 
@@ -93,8 +108,8 @@ void view_settle(struct view *view)
     if (view->type->row_key)
         view->cursor_key = view->type->row_key(view, view->cursor);
     if (view->type->row_function &&
-        view->type->row_function(view, view->cursor) != spot_function(&view->spot))
-        spot_choose(&view->spot, view->type->row_function(view, view->cursor));
+        view->type->row_function(view, view->cursor) != position_function(&view->position))
+        position_choose(&view->position, view->type->row_function(view, view->cursor));
 }
 
 static void place(struct view *view, uint32_t row, int column)
@@ -147,13 +162,13 @@ static void centre(struct view *view)
         view->top = view->cursor - MIN(view->cursor, height / 2);
 }
 
-void view_seek(struct view *view, const struct spot *spot)
+void view_seek(struct view *view, const struct position *position)
 {
-    const function_id function = spot_function(spot);
+    const function_id function = position_function(position);
 
     if (function == NO_INDEX || lacks(view))
         return;
-    spot_copy(&view->spot, spot);
+    position_copy(&view->position, position);
     view->moved = true;
     if (view->type->seek) {
         view->type->seek(view);
@@ -192,7 +207,8 @@ static enum effect seek_match(struct view *view, uint32_t from, bool backwards)
 
 static enum effect move(struct view *view, enum action action)
 {
-    const uint32_t page = view_list_height(view);
+    const bool half = action == ACTION_HALF_PAGE_UP || action == ACTION_HALF_PAGE_DOWN;
+    const uint32_t page = half ? (view_list_height(view) + 1) / 2 : view_list_height(view);
 
     switch (action) {
     case ACTION_UP:
@@ -202,10 +218,12 @@ static enum effect move(struct view *view, enum action action)
         place(view, view->cursor + 1, -1);
         return EFFECT_DONE;
     case ACTION_PAGE_UP:
+    case ACTION_HALF_PAGE_UP:
         view->top -= MIN(view->top, page);
         place(view, view->cursor - MIN(view->cursor, page), -1);
         return EFFECT_DONE;
     case ACTION_PAGE_DOWN:
+    case ACTION_HALF_PAGE_DOWN:
         view->top += page;
         place(view, view->cursor + page, -1);
         return EFFECT_DONE;
@@ -227,6 +245,8 @@ enum effect view_act(struct view *view, enum action action, struct query *query)
 {
     if (view->row_count == 0)
         return EFFECT_NONE;
+    if (view->type->opens_rows && (action == ACTION_MORE || action == ACTION_LESS))
+        action = action == ACTION_MORE ? ACTION_RIGHT : ACTION_LEFT;
 
     enum effect effect = view->type->act ? view->type->act(view, action, query) : EFFECT_NONE;
     if (effect == EFFECT_NONE)

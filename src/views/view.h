@@ -9,7 +9,7 @@
 #include "base/json_writer.h"
 #include "views/draw/display.h"
 #include "views/draw/line.h"
-#include "views/spot.h"
+#include "views/position.h"
 
 enum action {
     ACTION_UP,
@@ -18,9 +18,13 @@ enum action {
     ACTION_RIGHT,
     ACTION_PAGE_UP,
     ACTION_PAGE_DOWN,
+    ACTION_HALF_PAGE_UP,
+    ACTION_HALF_PAGE_DOWN,
     ACTION_FIRST,
     ACTION_LAST,
     ACTION_TOGGLE,
+    ACTION_MORE, /* open a row, or magnify */
+    ACTION_LESS,
     ACTION_OPEN_ALL,
     ACTION_CLOSE_ALL,
     ACTION_HOT_PATH,
@@ -37,7 +41,7 @@ enum effect {
     EFFECT_DONE,
     EFFECT_QUERY,        /* it changed the query */
     EFFECT_TO_TREE,      /* it changed the query, and the result is best seen in the tree */
-    EFFECT_SHOW_IN_TREE, /* its spot is to be shown in the tree */
+    EFFECT_SHOW_IN_TREE, /* its position is to be shown in the tree */
 };
 
 struct view {
@@ -52,9 +56,9 @@ struct view {
     bool overgrown;        /* set by `build`, if a limit kept rows closed */
     uint32_t cursor, top;
     uint64_t cursor_key;
-    bool moved;       /* the user has placed the cursor, which from then on keeps to its row */
-    struct spot spot; /* what the cursor is on, and what is brought from another view */
-    void *state;      /* the type's own: state_size bytes, zeroed once and kept across builds */
+    bool moved; /* the user has placed the cursor, which from then on keeps to its row */
+    struct position position; /* what the cursor is on, and what is brought from another view */
+    void *state; /* the type's own: state_size bytes, zeroed once and kept across builds */
 };
 
 /* Only name, description, build, draw_row and write_row are required. */
@@ -64,8 +68,10 @@ struct view_type {
     const char *hints;        /* for the footer, marked with N_: "Enter zoom  Space open" */
     const char *const *sorts; /* ends in NULL */
     size_t state_size;
-    bool of_one_function; /* it shows the chosen function, and has no key of its own */
-    bool timeless;        /* its rows are the same at whatever times the samples were */
+    bool of_one_function; /* it shows the chosen function, and so has no tab */
+    bool uses_threshold;
+    bool opens_rows; /* ACTION_RIGHT opens a row and ACTION_LEFT closes it */
+    bool timeless;   /* its rows are the same at whatever times the samples were */
 
     /* Why this source has nothing for the view, translated, or NULL. It must be quick. */
     const char *(*lacks)(const struct analysis *analysis);
@@ -88,11 +94,11 @@ struct view_type {
 
     /* What a row is, whatever its position, so that the cursor can stay on it across builds. */
     uint64_t (*row_key)(const struct view *view, uint32_t row);
-    /* The row's function, or NO_INDEX. It serves the spot and the search. */
+    /* The row's function, or NO_INDEX. It serves the position and the search. */
     function_id (*row_function)(const struct view *view, uint32_t row);
-    /* Moves the cursor to view->spot, for a view where row_function is not enough. */
+    /* Moves the cursor to view->position, for a view where row_function is not enough. */
     void (*seek)(struct view *view);
-    /* For trees: zooms to a path as spot_add_zoom writes it. */
+    /* For trees: zooms to a path as position_add_zoom writes it. */
     bool (*zoom_to)(struct view *view, const char *path, struct error *error);
     /* Told of a move of the cursor that it did not make; `column` is that of a click, or -1. */
     void (*moved)(struct view *view, int column);
@@ -103,8 +109,12 @@ struct view_type {
 extern const struct view_type tree_view, flame_view, functions_view, callers_view, stacks_view,
     threads_view, states_view, slices_view, locks_view, source_view;
 
-/* In the order of their keys; NULL past the last. */
+/* In the order of their tabs, the tree first; NULL past the last. */
 const struct view_type *view_type_at(size_t index);
+
+/* Between that index and the key that shows the view; -1 for any other key. */
+char view_key_at(size_t index);
+int view_index_of_key(int key);
 
 void view_init(struct view *view, const struct view_type *type, const struct display *display);
 void view_free(struct view *view);
@@ -127,7 +137,7 @@ unsigned view_list_height(const struct view *view);
 /* Scrolls the cursor into sight, as after a change of height, and notes what it is on. */
 void view_settle(struct view *view);
 
-void view_seek(struct view *view, const struct spot *spot);
+void view_seek(struct view *view, const struct position *position);
 void view_click(struct view *view, uint32_t row, int column);
 enum effect view_act(struct view *view, enum action action, struct query *query);
 

@@ -138,10 +138,10 @@ static void take_step(struct trial *trial)
         const uint32_t row = below(trial, trial->view.row_count + 1);
         view_click(&trial->view, row, (int)below(trial, (uint32_t)trial->display.width));
     } else if (choice == 5) {
-        struct spot spot = {0};
-        spot_choose(&spot, below(trial, trial->profile->functions.count));
-        view_seek(&trial->view, &spot);
-        spot_free(&spot);
+        struct position position = {0};
+        position_choose(&position, below(trial, trial->profile->functions.count));
+        view_seek(&trial->view, &position);
+        position_free(&position);
     } else {
         const enum effect effect =
             view_act(&trial->view, below(trial, ACTION_PREVIOUS_MATCH + 1), &trial->query);

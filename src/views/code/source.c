@@ -105,9 +105,9 @@ static void build(struct view *view)
 {
     struct source *source = view->state;
 
-    if (spot_function(&view->spot) == NO_INDEX)
-        spot_choose(&view->spot, lines_hottest_function(view->analysis));
-    source->function = spot_function(&view->spot);
+    if (position_function(&view->position) == NO_INDEX)
+        position_choose(&view->position, lines_hottest_function(view->analysis));
+    source->function = position_function(&view->position);
     lines_of_function(view->analysis, source->function, &source->lines);
     for (uint32_t i = 0; i < source->lines.count; i++)
         add_line(view, i);

@@ -6,7 +6,7 @@ const char *display_glyph(const struct display *display, enum glyph glyph)
         [GLYPH_OPEN] = {"▾", "-"},      [GLYPH_CLOSED] = {"▸", "+"},     [GLYPH_CALLS] = {"›", ">"},
         [GLYPH_CALLED_BY] = {"‹", "<"}, [GLYPH_ELLIPSIS] = {"…", "..."}, [GLYPH_TIMES] = {"×", "x"},
         [GLYPH_RESTART] = {"»", ">"},   [GLYPH_AT_LEAST] = {"≥", ">="},  [GLYPH_EDGE] = {"│", "|"},
-        [GLYPH_RULE] = {"─", "-"},      [GLYPH_SLIVER] = {"░", ":"},     [GLYPH_DOT] = {"·", "|"},
+        [GLYPH_RULE] = {"─", "-"},      [GLYPH_NARROW] = {"░", ":"},     [GLYPH_DOT] = {"·", "|"},
     };
 
     return glyphs[glyph][display->ascii];

@@ -35,7 +35,7 @@ enum glyph {
     GLYPH_AT_LEAST,
     GLYPH_EDGE,
     GLYPH_RULE,
-    GLYPH_SLIVER,
+    GLYPH_NARROW,
     GLYPH_DOT,
 };
 

@@ -12,22 +12,22 @@ static size_t cell_at(double position)
 }
 
 /* Slivers too thin for a cell of their own still take one from a gap beside them. */
-static void add_slivers(struct flame *flame, struct box *slivers, size_t room_end)
+static void add_narrow(struct flame *flame, struct box *narrow, size_t room_end)
 {
-    if (slivers->begin == slivers->end && slivers->end < room_end)
-        slivers->end++;
-    if (slivers->slivers && slivers->begin < slivers->end)
-        ARRAY_PUSH(&flame->boxes, *slivers);
-    slivers->slivers = false;
+    if (narrow->begin == narrow->end && narrow->end < room_end)
+        narrow->end++;
+    if (narrow->narrow && narrow->begin < narrow->end)
+        ARRAY_PUSH(&flame->boxes, *narrow);
+    narrow->narrow = false;
 }
 
 static void add_children(struct view *view, struct box parent)
 {
     struct flame *flame = view->state;
-    struct box slivers = {0};
+    struct box narrow = {0};
     double left = parent.left;
 
-    branches_children(flame_branches(view), parent.node, &flame->children);
+    navigator_children(flame_navigator(view), parent.node, &flame->children);
     for (uint32_t i = 0; i < flame->children.count; i++) {
         const node_id child = flame->children.items[i];
         const double width = flame_size(view, child) * flame->scale;
@@ -38,23 +38,23 @@ static void add_children(struct view *view, struct box parent)
                                 MIN(cell_at(left), parent.end),
                                 MIN(cell_at(left + width), parent.end)};
         left += width;
-        if (!box.slivers) {
-            add_slivers(flame, &slivers, 0);
+        if (!box.narrow) {
+            add_narrow(flame, &narrow, 0);
             ARRAY_PUSH(&flame->boxes, box);
             continue;
         }
-        if (!slivers.slivers)
-            slivers = box;
-        slivers.end = box.end;
-        slivers.slivers_match |= branches_lead_to_match(flame_branches(view), child);
+        if (!narrow.narrow)
+            narrow = box;
+        narrow.end = box.end;
+        narrow.narrow_match |= navigator_leads_to_match(flame_navigator(view), child);
     }
-    add_slivers(flame, &slivers, parent.end);
+    add_narrow(flame, &narrow, parent.end);
 }
 
 static void lay_out(struct view *view)
 {
     struct flame *flame = view->state;
-    const struct box whole = {.node = flame_branches(view)->zoom, .end = view->display->width};
+    const struct box whole = {.node = flame_navigator(view)->zoom, .end = view->display->width};
     const double size = flame_size(view, whole.node);
 
     flame->boxes.count = flame->levels.count = 0;
@@ -69,37 +69,38 @@ static void lay_out(struct view *view)
         const uint32_t end = flame->boxes.count;
         ARRAY_PUSH(&flame->levels, end);
         for (; index < end; index++)
-            if (!flame->boxes.items[index].slivers)
+            if (!flame->boxes.items[index].narrow)
                 add_children(view, flame->boxes.items[index]);
     }
 }
 
 static uint32_t cursor_level(const struct view *view)
 {
-    return view->spot.path.count - MIN(view->spot.path.count, MAX(spot_zoom_depth(&view->spot), 1));
+    return view->position.path.count -
+           MIN(view->position.path.count, MAX(position_zoom_depth(&view->position), 1));
 }
 
 static double cursor_left(struct view *view)
 {
     struct flame *flame = view->state;
-    struct branches *branches = flame_branches(view);
+    struct navigator *navigator = flame_navigator(view);
     double size = 0;
 
-    for (node_id node = branches->cursor; node != branches->zoom;
-         node = tree_parent(branches->tree, node)) {
-        branches_children(branches, tree_parent(branches->tree, node), &flame->children);
+    for (node_id node = navigator->cursor; node != navigator->zoom;
+         node = tree_parent(navigator->tree, node)) {
+        navigator_children(navigator, tree_parent(navigator->tree, node), &flame->children);
         for (uint32_t i = 0; flame->children.items[i] != node; i++)
             size += flame_size(view, flame->children.items[i]);
     }
     return size * flame->scale;
 }
 
-/* Brings the rows in line with the cursor and the zoom of the branches. */
+/* Brings the rows in line with the cursor and the zoom of the navigator. */
 static void follow(struct view *view)
 {
     struct flame *flame = view->state;
 
-    if (flame->levels.count == 0 || flame->laid_out_zoom != flame_branches(view)->zoom)
+    if (flame->levels.count == 0 || flame->laid_out_zoom != flame_navigator(view)->zoom)
         lay_out(view);
     view->cursor = cursor_level(view);
     view->row_count = flame->boxes.count ? MAX(flame->levels.count - 1, view->cursor + 1) : 0;
@@ -119,7 +120,7 @@ static void build(struct view *view)
         tree_view.build(view);
         return;
     }
-    branches_init(flame_branches(view), view, false);
+    navigator_init(flame_navigator(view), view, false);
     follow(view);
 }
 
@@ -145,7 +146,7 @@ static void seek(struct view *view)
         tree_view.seek(view);
         return;
     }
-    branches_seek(flame_branches(view));
+    navigator_seek(flame_navigator(view));
     follow(view);
 }
 
@@ -154,7 +155,7 @@ static bool zoom_to(struct view *view, const char *path, struct error *error)
     if (is_json(view))
         return tree_view.zoom_to(view, path, error);
 
-    const bool found = branches_parse_zoom(flame_branches(view), path, error);
+    const bool found = navigator_parse_zoom(flame_navigator(view), path, error);
     follow(view);
     return found;
 }
@@ -162,19 +163,19 @@ static bool zoom_to(struct view *view, const char *path, struct error *error)
 static node_id next_down(struct view *view, node_id node)
 {
     const struct flame *flame = view->state;
-    const struct tree *tree = flame_branches(view)->tree;
+    const struct tree *tree = flame_navigator(view)->tree;
 
     for (node_id below = flame->came_from; below > node; below = tree_parent(tree, below))
         if (tree_parent(tree, below) == node)
             return below;
-    return branches_heaviest(flame_branches(view), node);
+    return navigator_heaviest(flame_navigator(view), node);
 }
 
 static void moved(struct view *view, int column)
 {
     struct flame *flame = view->state;
-    struct branches *branches = flame_branches(view);
-    node_id node = branches->cursor;
+    struct navigator *navigator = flame_navigator(view);
+    node_id node = navigator->cursor;
     uint32_t level = cursor_level(view), index;
 
     if (column >= 0) {
@@ -183,16 +184,16 @@ static void moved(struct view *view, int column)
                 (size_t)column < flame->boxes.items[index].end)
                 node = flame->boxes.items[index].node;
     } else if (view->cursor < level) {
-        if (next_down(view, node) == branches_heaviest(branches, node))
+        if (next_down(view, node) == navigator_heaviest(navigator, node))
             flame->came_from = node;
         for (; level > view->cursor; level--)
-            node = tree_parent(branches->tree, node);
+            node = tree_parent(navigator->tree, node);
     } else {
         for (node_id next; level < view->cursor && (next = next_down(view, node)) != NO_INDEX;
              level++)
             node = next;
     }
-    branches_move(branches, node);
+    navigator_move(navigator, node);
     follow(view);
 }
 
@@ -200,21 +201,21 @@ static void moved(struct view *view, int column)
 static node_id beside(struct view *view, bool leftwards)
 {
     struct flame *flame = view->state;
-    struct branches *branches = flame_branches(view);
-    const node_id parent = tree_parent(branches->tree, branches->cursor);
-    node_id found = branches->cursor;
+    struct navigator *navigator = flame_navigator(view);
+    const node_id parent = tree_parent(navigator->tree, navigator->cursor);
+    node_id found = navigator->cursor;
     uint32_t index = 0;
 
-    if (branches->cursor == branches->zoom)
+    if (navigator->cursor == navigator->zoom)
         return found;
-    branches_children(branches, parent, &flame->children);
-    while (flame->children.items[index] != branches->cursor)
+    navigator_children(navigator, parent, &flame->children);
+    while (flame->children.items[index] != navigator->cursor)
         index++;
     if (leftwards ? index > 0 : index + 1 < flame->children.count)
         return flame->children.items[leftwards ? index - 1 : index + 1];
     for (const uint32_t end = flame_level(flame, view->cursor, &index); index < end; index++) {
         const struct box *box = &flame->boxes.items[index];
-        if (tree_parent(branches->tree, box->node) == parent ||
+        if (tree_parent(navigator->tree, box->node) == parent ||
             (box->begin < flame->cursor_cell) != leftwards)
             continue;
         found = box->node;
@@ -226,15 +227,17 @@ static node_id beside(struct view *view, bool leftwards)
 
 static enum effect act(struct view *view, enum action action, struct query *query)
 {
-    struct branches *branches = flame_branches(view);
-    const node_id below = action == ACTION_DOWN ? next_down(view, branches->cursor) : NO_INDEX;
+    struct navigator *navigator = flame_navigator(view);
+    const node_id below = action == ACTION_DOWN ? next_down(view, navigator->cursor) : NO_INDEX;
 
     (void)query;
+    if (action == ACTION_MORE || action == ACTION_LESS)
+        action = action == ACTION_MORE ? ACTION_ZOOM_IN : ACTION_ZOOM_OUT;
     if (below != NO_INDEX)
-        branches_move(branches, below);
+        navigator_move(navigator, below);
     else if (action == ACTION_LEFT || action == ACTION_RIGHT)
-        branches_move(branches, beside(view, action == ACTION_LEFT));
-    else if (!branches_act(branches, action))
+        navigator_move(navigator, beside(view, action == ACTION_LEFT));
+    else if (!navigator_act(navigator, action))
         return EFFECT_NONE;
     follow(view);
     return EFFECT_DONE;
@@ -244,7 +247,7 @@ const struct view_type flame_view = {
     .name = "flame",
     .description = N_("the icicle graph, where width is weight"),
     .hints = N_("Enter zoom  Esc out  0 reset  * hot path"),
-    .sorts = branches_sorts,
+    .sorts = navigator_sorts,
     .state_size = sizeof(struct flame),
     .timeless = true,
     .build = build,

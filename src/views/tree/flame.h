@@ -4,33 +4,33 @@
 
 #include "views/tree/outline.h"
 
-/* A frame, or a run of slivers: frames that are each under a cell wide. */
+/* A frame, or a run of narrow: frames that are each under a cell wide. */
 struct box {
-    node_id node; /* of slivers, the first */
-    bool slivers, slivers_match;
+    node_id node; /* of narrow, the first */
+    bool narrow, narrow_match;
     double left; /* in cells, before rounding */
     size_t begin, end;
 };
 
 struct flame {
-    struct outline outline; /* first: JSON has the tree's rows, and the branches are shared */
+    struct outline outline; /* first: JSON has the tree's rows, and the navigator are shared */
     ARRAY(struct box) boxes;
     struct index_list levels; /* where each level's boxes begin, and where the last one's end */
     struct index_list children;
     node_id laid_out_zoom;
     double scale;       /* cells for a unit of size */
-    size_t cursor_cell; /* where the cursor is, should it be on a sliver */
+    size_t cursor_cell; /* where the cursor is, should it be on a shade */
     node_id came_from;  /* going up and then down again returns towards this */
 };
 
-static inline struct branches *flame_branches(const struct view *view)
+static inline struct navigator *flame_navigator(const struct view *view)
 {
-    return &((struct flame *)view->state)->outline.branches;
+    return &((struct flame *)view->state)->outline.navigator;
 }
 
 static inline double flame_size(const struct view *view, node_id node)
 {
-    return order_node_size(view, flame_branches(view)->tree, node);
+    return order_node_size(view, flame_navigator(view)->tree, node);
 }
 
 /* The boxes of a level, from *begin to the result. */

@@ -13,7 +13,7 @@ enum { SHADED_WIDTH = 12 };
 /* The shade of a change, by its size against the larger side; *sign is its mark. */
 static enum ink ink_of_change(const struct view *view, node_id node, const char **sign)
 {
-    const struct tally tally = tree_tally(flame_branches(view)->tree, node);
+    const struct tally tally = tree_tally(flame_navigator(view)->tree, node);
     const struct change change = change_of_total(&tally);
     const double size = change_size(view->analysis, change, view->shares);
     const double now =
@@ -36,7 +36,7 @@ static enum ink ink_of(const struct view *view, const struct box *box, const cha
         [FRAME_THREAD] = INK_BOX_NEUTRAL,  [FRAME_SCRIPT] = INK_BOX_JIT};
     const struct profile *profile = view->analysis->profile;
     const struct frame *frame =
-        &profile->frames.items[tree_frame(flame_branches(view)->tree, node)];
+        &profile->frames.items[tree_frame(flame_navigator(view)->tree, node)];
     const struct span name = profile_span(profile, profile->functions.items[frame->function].name);
     const uint32_t hash = hash_bytes(name.data, name.length);
     const enum ink change =
@@ -58,7 +58,7 @@ static void add_frame(struct line *line, const struct view *view, const struct b
     const struct display *display = view->display;
     const struct profile *profile = view->analysis->profile;
     const struct frame *frame =
-        &profile->frames.items[tree_frame(flame_branches(view)->tree, box->node)];
+        &profile->frames.items[tree_frame(flame_navigator(view)->tree, box->node)];
     const char *sign = "", *tag = names_tag(frame->kind);
     const enum ink ink = ink_of(view, box, &sign);
     struct buffer name = {0};
@@ -76,19 +76,19 @@ static void add_frame(struct line *line, const struct view *view, const struct b
     buffer_free(&name);
 }
 
-/* Fills up to a column with slivers or with nothing, and shows a cursor that has no frame. */
-static void fill(struct line *line, const struct view *view, const struct box *slivers, size_t end,
+/* Fills up to a column with narrow or with nothing, and shows a cursor that has no frame. */
+static void fill(struct line *line, const struct view *view, const struct box *narrow, size_t end,
                  bool loose_cursor)
 {
     const struct flame *flame = view->state;
-    const char *sliver = display_glyph(view->display, GLYPH_SLIVER);
+    const char *shade = display_glyph(view->display, GLYPH_NARROW);
 
     while (line->width < MIN(end, line->limit)) {
         line->marking = loose_cursor && line->width == flame->cursor_cell;
-        if (slivers && slivers->slivers_match)
+        if (narrow && narrow->narrow_match)
             line_add(line, INK_MATCH, "*");
         else
-            line_add(line, INK_PLAIN, slivers || line->marking ? sliver : " ");
+            line_add(line, INK_PLAIN, narrow || line->marking ? shade : " ");
     }
     line->marking = false;
 }
@@ -96,15 +96,15 @@ static void fill(struct line *line, const struct view *view, const struct box *s
 void flame_draw_row(const struct view *view, uint32_t row, struct line *line)
 {
     const struct flame *flame = view->state;
-    const node_id cursor = flame_branches(view)->cursor;
-    const bool loose = line->selected && cursor != flame_branches(view)->zoom &&
+    const node_id cursor = flame_navigator(view)->cursor;
+    const bool loose = line->selected && cursor != flame_navigator(view)->zoom &&
                        flame_size(view, cursor) * flame->scale < 1;
     uint32_t index;
 
     for (const uint32_t end = flame_level(flame, row, &index); index < end; index++) {
         const struct box *box = &flame->boxes.items[index];
         fill(line, view, NULL, box->begin, loose);
-        if (box->slivers) {
+        if (box->narrow) {
             fill(line, view, box, box->end, loose);
         } else if (box->begin < box->end) {
             line->marking = box->node == cursor || (loose && flame->cursor_cell >= box->begin &&
@@ -137,14 +137,14 @@ void flame_draw_heading(const struct view *view, struct line *line)
         add_key(line, INK_BOX_INLINED, _("inlined"));
         add_key(line, INK_BOX_JIT, _("JIT"));
     }
-    line_printf(line, INK_DIM, "%s %s", display_glyph(display, GLYPH_SLIVER),
+    line_printf(line, INK_DIM, "%s %s", display_glyph(display, GLYPH_NARROW),
                 _("too narrow to draw"));
 }
 
 void flame_draw_detail(const struct view *view, struct line *line)
 {
-    const struct branches *branches = flame_branches(view);
-    const struct tally tally = tree_tally(branches->tree, branches->cursor);
+    const struct navigator *navigator = flame_navigator(view);
+    const struct tally tally = tree_tally(navigator->tree, navigator->cursor);
 
-    branches_draw_detail(branches, &tally, line);
+    navigator_draw_detail(navigator, &tally, line);
 }

@@ -1,6 +1,6 @@
-libtprof_a_SOURCES += src/views/tree/branches.c src/views/tree/branches.h
 libtprof_a_SOURCES += src/views/tree/flame.c src/views/tree/flame.h
 libtprof_a_SOURCES += src/views/tree/flame_draw.c
+libtprof_a_SOURCES += src/views/tree/navigator.c src/views/tree/navigator.h
 libtprof_a_SOURCES += src/views/tree/outline.c src/views/tree/outline.h
 libtprof_a_SOURCES += src/views/tree/outline_draw.c
 libtprof_a_SOURCES += src/views/tree/outline_rows.c

@@ -13,12 +13,12 @@ static void build_outline(struct view *view, bool inverted)
         outline->unmarked = UNMARKED_BY_THRESHOLD;
         outline->threshold = threshold;
     }
-    const function_id before = spot_function(&view->spot);
-    const bool on_root_crowd = outline->on_crowd && before == NO_INDEX;
-    branches_init(&outline->branches, view, inverted);
-    if (on_root_crowd)
-        branches_move(&outline->branches, TRIE_ROOT);
-    outline->on_crowd &= before == spot_function(&view->spot);
+    const function_id before = position_function(&view->position);
+    const bool on_root_rest = outline->on_rest && before == NO_INDEX;
+    navigator_init(&outline->navigator, view, inverted);
+    if (on_root_rest)
+        navigator_move(&outline->navigator, TRIE_ROOT);
+    outline->on_rest &= before == position_function(&view->position);
     if (!inverted && view->display->state_bars && view->analysis->has_states)
         outline->states = state_times_of_nodes(view->analysis);
     outline_lay_out(view);
@@ -38,9 +38,9 @@ static void release(struct view *view)
 {
     struct outline *outline = view->state;
 
-    branches_free(&outline->branches);
+    navigator_free(&outline->navigator);
     ARRAY_FREE(&outline->rows);
-    ARRAY_FREE(&outline->crowds);
+    ARRAY_FREE(&outline->rests);
     free(outline->states);
     outline->states = NULL;
 }
@@ -54,15 +54,16 @@ static void seek(struct view *view)
 {
     struct outline *outline = view->state;
 
-    branches_seek(&outline->branches);
-    outline->on_crowd = false;
+    navigator_seek(&outline->navigator);
+    outline->on_rest = false;
     outline->unpinned = true;
     outline_lay_out(view);
 }
 
 static bool zoom_to(struct view *view, const char *path, struct error *error)
 {
-    const bool found = branches_parse_zoom(&((struct outline *)view->state)->branches, path, error);
+    const bool found =
+        navigator_parse_zoom(&((struct outline *)view->state)->navigator, path, error);
 
     outline_lay_out(view);
     return found;
@@ -71,7 +72,7 @@ static bool zoom_to(struct view *view, const char *path, struct error *error)
 static void pin(struct outline *outline)
 {
     if (outline->unpinned)
-        outline_pin(outline, outline->branches.cursor);
+        outline_pin(outline, outline->navigator.cursor);
 }
 
 static void moved(struct view *view, int column)
@@ -81,19 +82,19 @@ static void moved(struct view *view, int column)
 
     (void)column;
     pin(outline);
-    outline->on_crowd = row->crowd != NO_INDEX;
-    branches_move(&outline->branches, row->first);
+    outline->on_rest = row->rest != NO_INDEX;
+    navigator_move(&outline->navigator, row->first);
 }
 
 static void open_row(struct outline *outline, const struct outline_row *row)
 {
-    if (row->crowd == NO_INDEX) {
+    if (row->rest == NO_INDEX) {
         outline_mark(outline, row->first, MARK_OPEN, MARK_CLOSED);
         return;
     }
 
     /* The cursor goes to the first of the rows that appear. */
-    struct view *view = outline->branches.view;
+    struct view *view = outline->navigator.view;
     const uint32_t index = view->cursor;
     outline_mark(outline, row->first, MARK_ALL_CHILDREN, 0);
     outline_lay_out(view);
@@ -105,7 +106,7 @@ static void close_row(struct outline *outline, const struct outline_row *row)
 {
     outline_mark(outline, row->last, 0, MARK_ALL_CHILDREN);
     outline_mark(outline, row->first, MARK_CLOSED, MARK_OPEN);
-    branches_move(&outline->branches, row->first);
+    navigator_move(&outline->navigator, row->first);
 }
 
 /* The first node of the run of one function that this node is in, within its row. */
@@ -120,11 +121,11 @@ static node_id start_of_run(const struct tree *tree, const struct outline_row *r
 static void go_left(struct view *view, const struct outline_row *row)
 {
     struct outline *outline = view->state;
-    const struct tree *tree = outline->branches.tree;
-    const node_id start = start_of_run(tree, row, outline->branches.cursor);
+    const struct tree *tree = outline->navigator.tree;
+    const node_id start = start_of_run(tree, row, outline->navigator.cursor);
 
     if (start != row->first) {
-        branches_move(&outline->branches, start_of_run(tree, row, tree_parent(tree, start)));
+        navigator_move(&outline->navigator, start_of_run(tree, row, tree_parent(tree, start)));
     } else if (row->open) {
         close_row(outline, row);
     } else if (row->level > 0) {
@@ -137,19 +138,20 @@ static void go_left(struct view *view, const struct outline_row *row)
 static void go_right(struct view *view, const struct outline_row *row)
 {
     struct outline *outline = view->state;
-    const struct tree *tree = outline->branches.tree;
+    const struct tree *tree = outline->navigator.tree;
     node_id next = NO_INDEX;
 
     if (!row->open) {
-        if (row->has_children || row->crowd != NO_INDEX)
+        if (row->has_children || row->rest != NO_INDEX)
             open_row(outline, row);
         return;
     }
-    for (node_id node = row->last; node != outline->branches.cursor; node = tree_parent(tree, node))
+    for (node_id node = row->last; node != outline->navigator.cursor;
+         node = tree_parent(tree, node))
         if (tree_function(tree, node) != tree_function(tree, tree_parent(tree, node)))
             next = node;
     if (next != NO_INDEX) {
-        branches_move(&outline->branches, next);
+        navigator_move(&outline->navigator, next);
     } else if (view->cursor + 1 < view->row_count && row[1].level > row->level) {
         view->cursor++;
         moved(view, -1);
@@ -169,18 +171,18 @@ static void set_all(struct view *view, enum unmarked unmarked)
     outline->unmarked = unmarked;
 }
 
-static bool act_on_branches(struct outline *outline, const struct outline_row *row,
-                            enum action action)
+static bool act_on_navigator(struct outline *outline, const struct outline_row *row,
+                             enum action action)
 {
-    if (action == ACTION_ZOOM_IN && row->crowd != NO_INDEX) {
+    if (action == ACTION_ZOOM_IN && row->rest != NO_INDEX) {
         open_row(outline, row);
         return true;
     }
-    if (!branches_act(&outline->branches, action))
+    if (!navigator_act(&outline->navigator, action))
         return false;
     if (action == ACTION_ZOOM_IN)
-        outline_mark(outline, outline->branches.cursor, MARK_OPEN, MARK_CLOSED);
-    outline->on_crowd = false;
+        outline_mark(outline, outline->navigator.cursor, MARK_OPEN, MARK_CLOSED);
+    outline->on_rest = false;
     outline->unpinned = true;
     return true;
 }
@@ -202,15 +204,16 @@ static enum effect act(struct view *view, enum action action, struct query *quer
         close_row(outline, row);
     else if (action == ACTION_OPEN_ALL || action == ACTION_CLOSE_ALL)
         set_all(view, action == ACTION_OPEN_ALL ? UNMARKED_OPEN : UNMARKED_CLOSED);
-    else if (!act_on_branches(outline, row, action))
+    else if (!act_on_navigator(outline, row, action))
         return EFFECT_NONE;
     outline_lay_out(view);
     return EFFECT_DONE;
 }
 
 #define OUTLINE_OPERATIONS \
-    .hints = N_("Space open  Enter zoom  * hot path"), .sorts = branches_sorts, \
-    .state_size = sizeof(struct outline), .timeless = true, .release = release, .forget = forget, \
+    .hints = N_("Space open  Enter zoom  * hot path"), .sorts = navigator_sorts, \
+    .state_size = sizeof(struct outline), .timeless = true, .uses_threshold = true, \
+    .opens_rows = true, .release = release, .forget = forget, \
     .draw_heading = outline_draw_heading, .draw_row = outline_draw_row, \
     .draw_detail = outline_draw_detail, .write_row = outline_write_row, .seek = seek, \
     .zoom_to = zoom_to, .moved = moved, .act = act

@@ -4,17 +4,17 @@
 
 #include "analysis/state_times.h"
 #include "base/map.h"
-#include "views/tree/branches.h"
+#include "views/tree/navigator.h"
 
 /* A node, a chain of single callees, or the small children of a node together. */
 struct outline_row {
     node_id first, last; /* for small children, both are their parent */
     uint32_t level;
-    uint32_t crowd; /* an index into `crowds`, or NO_INDEX */
+    uint32_t rest; /* an index into `rests`, or NO_INDEX */
     bool open, has_children;
 };
 
-struct crowd {
+struct small_rows {
     uint32_t count;
     struct tally tally;
     bool leads_to_match;
@@ -26,16 +26,16 @@ enum { MARK_OPEN = 1, MARK_CLOSED = 2, MARK_SHOWN = 4, MARK_ALL_CHILDREN = 8 };
 enum unmarked { UNMARKED_BY_THRESHOLD, UNMARKED_OPEN, UNMARKED_CLOSED };
 
 struct outline {
-    struct branches branches;
+    struct navigator navigator;
     ARRAY(struct outline_row) rows;
-    ARRAY(struct crowd) crowds;
+    ARRAY(struct small_rows) rests;
     struct state_times *states; /* by node, while they are shown */
 
     /* Kept across builds. */
     struct map marks;
     enum unmarked unmarked;
     double threshold; /* that the marks were made under */
-    bool on_crowd;    /* the cursor is on the small children of its node */
+    bool on_rest;     /* the cursor is on the small children of its node */
     bool unpinned;    /* rows are open only because the cursor is inside them */
 };
 

@@ -26,7 +26,7 @@ static bool shows_self(const struct view *view)
 {
     const struct outline *outline = view->state;
 
-    return !outline->branches.inverted &&
+    return !outline->navigator.inverted &&
            (!view->analysis->selection.compared || view->display->width >= 100);
 }
 
@@ -49,7 +49,7 @@ void outline_draw_heading(const struct view *view, struct line *line)
     if (outline->states) {
         line_add(line, INK_PLAIN, " ");
         state_bar_add_legend(line, view->display);
-    } else if (outline->branches.zoom != TRIE_ROOT && bar_width(view)) {
+    } else if (outline->navigator.zoom != TRIE_ROOT && bar_width(view)) {
         line_add_right(line, INK_DIM, _("zoom"), bar_width(view));
     }
 }
@@ -57,10 +57,10 @@ void outline_draw_heading(const struct view *view, struct line *line)
 /* A chain's own weight is that of all its nodes. */
 static struct tally tally_of(const struct outline *outline, const struct outline_row *row)
 {
-    const struct tree *tree = outline->branches.tree;
+    const struct tree *tree = outline->navigator.tree;
 
-    if (row->crowd != NO_INDEX)
-        return outline->crowds.items[row->crowd].tally;
+    if (row->rest != NO_INDEX)
+        return outline->rests.items[row->rest].tally;
 
     struct tally tally = tree_tally(tree, row->first);
     for (node_id node = row->last; node != row->first; node = tree_parent(tree, node))
@@ -74,17 +74,16 @@ static void add_bar(struct line *line, const struct view *view, const struct out
 {
     const struct outline *outline = view->state;
     const int64_t whole =
-        tree_weights(outline->branches.tree, LAYER_NOW, outline->branches.zoom).total;
+        tree_weights(outline->navigator.tree, LAYER_NOW, outline->navigator.zoom).total;
     const size_t width = bar_width(view);
 
     if (width == 0)
         return;
     if (outline->states)
-        state_bar_add(line, view->display,
-                      row->crowd == NO_INDEX ? &outline->states[row->first]
-                                             : &(struct state_times){0},
-                      width);
-    else if (outline->branches.zoom != TRIE_ROOT)
+        state_bar_add(
+            line, view->display,
+            row->rest == NO_INDEX ? &outline->states[row->first] : &(struct state_times){0}, width);
+    else if (outline->navigator.zoom != TRIE_ROOT)
         line_add_right(line, INK_BAR, figure_share(weight, whole).text, width);
     else
         figures_add_bar(line, view->display, weight, whole, width);
@@ -126,7 +125,7 @@ static size_t times_width(const struct link *link)
 
 static frame_id frame_of(const struct view *view, const struct link *link)
 {
-    return tree_frame(((const struct outline *)view->state)->branches.tree, link->node);
+    return tree_frame(((const struct outline *)view->state)->navigator.tree, link->node);
 }
 
 static size_t brief_width(const struct view *view, const struct link *link)
@@ -243,7 +242,7 @@ static void add_elision(struct line *line, const struct view *view, const struct
 
     for (; *index != UINT32_MAX && chain->items[*index].width == 0; --*index, count++)
         matches |= analysis_matches(
-            view->analysis, tree_function(outline->branches.tree, chain->items[*index].node));
+            view->analysis, tree_function(outline->navigator.tree, chain->items[*index].node));
     ++*index;
     line_printf(line, matches ? INK_MATCH : INK_DIM, "%s%u",
                 view->display->ascii ? ".." : display_glyph(view->display, GLYPH_ELLIPSIS), count);
@@ -253,12 +252,13 @@ static void add_chain(struct line *line, const struct view *view, const struct o
 {
     const struct outline *outline = view->state;
     const char *separator =
-        display_glyph(view->display, outline->branches.inverted ? GLYPH_CALLED_BY : GLYPH_CALLS);
+        display_glyph(view->display, outline->navigator.inverted ? GLYPH_CALLED_BY : GLYPH_CALLS);
     struct chain chain = {0}; /* the innermost first */
 
-    collect_links(outline->branches.tree, row, &chain);
+    collect_links(outline->navigator.tree, row, &chain);
     uint32_t chosen = chain.count - 1;
-    while (line->selected && chosen > 0 && chain.items[chosen - 1].node <= outline->branches.cursor)
+    while (line->selected && chosen > 0 &&
+           chain.items[chosen - 1].node <= outline->navigator.cursor)
         chosen--;
     choose_links(view, &chain, chosen, line_room(line));
     for (uint32_t i = chain.count; i-- > 0;) {
@@ -272,13 +272,13 @@ static void add_chain(struct line *line, const struct view *view, const struct o
     ARRAY_FREE(&chain);
 }
 
-static void add_crowd(struct line *line, const struct view *view, const struct crowd *crowd)
+static void add_rest(struct line *line, const struct view *view, const struct small_rows *rest)
 {
     line_add(line, INK_PLAIN, "  ");
     line->marking = true;
-    line_printf(line, crowd->leads_to_match ? INK_MATCH : INK_DIM, "%s ",
+    line_printf(line, rest->leads_to_match ? INK_MATCH : INK_DIM, "%s ",
                 display_glyph(view->display, GLYPH_ELLIPSIS));
-    line_printf(line, INK_DIM, ngettext("%u more", "%u more", crowd->count), crowd->count);
+    line_printf(line, INK_DIM, ngettext("%u more", "%u more", rest->count), rest->count);
 }
 
 void outline_draw_row(const struct view *view, uint32_t index, struct line *line)
@@ -292,13 +292,13 @@ void outline_draw_row(const struct view *view, uint32_t index, struct line *line
     line->marking = false;
     add_bar(line, view, row, tally.of[LAYER_NOW].total);
     add_indent(line, view, row->level);
-    if (row->crowd != NO_INDEX) {
-        add_crowd(line, view, &outline->crowds.items[row->crowd]);
+    if (row->rest != NO_INDEX) {
+        add_rest(line, view, &outline->rests.items[row->rest]);
         return;
     }
 
-    const bool hides_match =
-        !row->open && row->has_children && branches_lead_to_match(&outline->branches, row->first);
+    const bool hides_match = !row->open && row->has_children &&
+                             navigator_leads_to_match(&outline->navigator, row->first);
     line_add(line, hides_match ? INK_MATCH : INK_DIM,
              row->has_children ? display_glyph(view->display, row->open ? GLYPH_OPEN : GLYPH_CLOSED)
                                : " ");
@@ -306,7 +306,7 @@ void outline_draw_row(const struct view *view, uint32_t index, struct line *line
     if (view->display->medium == MEDIUM_SCREEN)
         add_chain(line, view, row);
     else
-        names_add_frame(line, view, tree_frame(outline->branches.tree, row->first),
+        names_add_frame(line, view, tree_frame(outline->navigator.tree, row->first),
                         line_room(line));
 }
 
@@ -315,32 +315,32 @@ void outline_draw_detail(const struct view *view, struct line *line)
     const struct outline *outline = view->state;
     const struct outline_row *row = &outline->rows.items[view->cursor];
 
-    if (row->crowd == NO_INDEX) {
-        const struct tally tally = tree_tally(outline->branches.tree, outline->branches.cursor);
-        branches_draw_detail(&outline->branches, &tally, line);
+    if (row->rest == NO_INDEX) {
+        const struct tally tally = tree_tally(outline->navigator.tree, outline->navigator.cursor);
+        navigator_draw_detail(&outline->navigator, &tally, line);
         return;
     }
 
-    const struct crowd *crowd = &outline->crowds.items[row->crowd];
+    const struct small_rows *rest = &outline->rests.items[row->rest];
     line_printf(line, INK_PLAIN,
                 ngettext("%u row under the threshold; Space shows it",
-                         "%u rows under the threshold; Space shows them", crowd->count),
-                crowd->count);
+                         "%u rows under the threshold; Space shows them", rest->count),
+                rest->count);
     line_add(line, INK_PLAIN, "  ");
-    figures_add_sentence(line, view, &crowd->tally);
+    figures_add_sentence(line, view, &rest->tally);
 }
 
 void outline_write_row(const struct view *view, uint32_t index, struct json_writer *json)
 {
     const struct outline *outline = view->state;
     const struct outline_row *row = &outline->rows.items[index];
-    const function_id function = tree_function(outline->branches.tree, row->first);
+    const function_id function = tree_function(outline->navigator.tree, row->first);
     const struct tally tally = tally_of(outline, row);
 
     json_open_object(json, NULL);
     json_put_integer(json, "depth", row->level);
     json_put_text(json, "name", profile_function_name(view->analysis->profile, function));
     figures_write(json, view, &tally);
-    names_write_kind(json, view, tree_frame(outline->branches.tree, row->first));
+    names_write_kind(json, view, tree_frame(outline->navigator.tree, row->first));
     json_close_object(json);
 }

@@ -4,15 +4,15 @@
 #include <sys/param.h>
 
 enum {
-    FEWEST_IN_CROWD = 3,
-    FEWEST_IN_REPORT_CROWD = 20,
+    FEWEST_IN_REST = 3,
+    FEWEST_IN_REPORT_REST = 20,
     SHOWN_OF_ALL_SMALL = 5, /* so that opening a row always shows something */
 };
 
 /* A row still to be made. */
 struct pending {
     node_id node;
-    uint32_t level, depth, crowd;
+    uint32_t level, depth, rest;
     uint64_t hash;
     bool above_cursor; /* on the cursor's path, its own node included */
 };
@@ -53,7 +53,7 @@ static uint64_t walk_path(struct outline *outline, node_id node, bool pin)
     struct index_list path = {0};
     uint64_t hash = 0;
 
-    trie_path(outline->branches.tree->shape, node, &path);
+    trie_path(outline->navigator.tree->shape, node, &path);
     for (uint32_t i = 0; i < path.count; i++) {
         if (pin)
             change_marks(outline, hash, MARK_OPEN | MARK_SHOWN, MARK_CLOSED);
@@ -77,14 +77,14 @@ void outline_pin(struct outline *outline, node_id node)
 static struct pending descend(const struct layout *layout, const struct pending *parent,
                               node_id child)
 {
-    const struct index_list *path = &layout->view->spot.path;
+    const struct index_list *path = &layout->view->position.path;
     const function_id function = tree_function(layout->tree, child);
 
     return (struct pending){
         .node = child,
         .level = parent->level + 1,
         .depth = parent->depth + 1,
-        .crowd = NO_INDEX,
+        .rest = NO_INDEX,
         .hash = extend_hash(parent->hash, function),
         .above_cursor = parent->above_cursor && parent->depth < path->count &&
                         path->items[parent->depth] == function,
@@ -103,7 +103,7 @@ static bool is_open(const struct layout *layout, const struct pending *at)
     const struct outline *outline = layout->outline;
     const uint32_t marks = marks_of(outline, at->hash);
 
-    if (at->above_cursor && (at->node != outline->branches.cursor || outline->on_crowd))
+    if (at->above_cursor && (at->node != outline->navigator.cursor || outline->on_rest))
         return true;
     if (marks & (MARK_OPEN | MARK_CLOSED))
         return marks & MARK_OPEN;
@@ -123,10 +123,10 @@ static bool stands_out(const struct layout *layout, const struct pending *child)
 }
 
 /* The position from which small children share a row, or NO_INDEX if they do not. */
-static uint32_t crowd_start(const struct layout *layout, const struct pending *parent)
+static uint32_t rest_start(const struct layout *layout, const struct pending *parent)
 {
     const enum medium medium = layout->view->display->medium;
-    const uint32_t fewest = medium == MEDIUM_SCREEN ? FEWEST_IN_CROWD : FEWEST_IN_REPORT_CROWD;
+    const uint32_t fewest = medium == MEDIUM_SCREEN ? FEWEST_IN_REST : FEWEST_IN_REPORT_REST;
     uint32_t small = 0, large = 0;
 
     if (medium == MEDIUM_JSON || layout->outline->unmarked == UNMARKED_OPEN ||
@@ -141,15 +141,15 @@ static uint32_t crowd_start(const struct layout *layout, const struct pending *p
     return small >= start + fewest ? start : NO_INDEX;
 }
 
-static void join_crowd(struct layout *layout, node_id node)
+static void join_rest(struct layout *layout, node_id node)
 {
-    struct crowd *crowd = &ARRAY_LAST(&layout->outline->crowds);
+    struct small_rows *rest = &ARRAY_LAST(&layout->outline->rests);
     const struct tally tally = tree_tally(layout->tree, node);
 
-    crowd->count++;
-    tally_add(&crowd->tally, &tally);
-    crowd->leads_to_match =
-        crowd->leads_to_match || branches_lead_to_match(&layout->outline->branches, node);
+    rest->count++;
+    tally_add(&rest->tally, &tally);
+    rest->leads_to_match =
+        rest->leads_to_match || navigator_leads_to_match(&layout->outline->navigator, node);
 }
 
 /* Adds layout->children, but for one, to the rows below. */
@@ -163,9 +163,9 @@ static void gather_children(struct layout *layout, const struct pending *parent,
 /* Queues the rows below in the view's order, the last first. */
 static void queue_children(struct layout *layout, const struct pending *parent)
 {
-    const uint32_t start = crowd_start(layout, parent);
+    const uint32_t start = rest_start(layout, parent);
     const enum order order = order_of(layout->view, ORDER_TOTAL);
-    struct ranking *ranking = &layout->outline->branches.ranking;
+    struct ranking *ranking = &layout->outline->navigator.ranking;
 
     ranking->count = 0;
     for (uint32_t i = 0; i < layout->below.count; i++) {
@@ -177,16 +177,16 @@ static void queue_children(struct layout *layout, const struct pending *parent)
     order_sort(layout->view, ranking);
 
     if (start != NO_INDEX) {
-        struct pending crowd = *parent;
-        crowd.level++;
-        crowd.crowd = layout->outline->crowds.count;
-        ARRAY_PUSH(&layout->outline->crowds, (struct crowd){0});
-        ARRAY_PUSH(&layout->stack, crowd);
+        struct pending rest = *parent;
+        rest.level++;
+        rest.rest = layout->outline->rests.count;
+        ARRAY_PUSH(&layout->outline->rests, (struct small_rows){0});
+        ARRAY_PUSH(&layout->stack, rest);
     }
     for (uint32_t i = ranking->count; i-- > 0;) {
         const struct pending child = layout->below.items[ranking->items[i].item];
         if (start != NO_INDEX && i >= start && !stands_out(layout, &child))
-            join_crowd(layout, child.node);
+            join_rest(layout, child.node);
         else
             ARRAY_PUSH(&layout->stack, child);
     }
@@ -225,7 +225,7 @@ static node_id next_in_row(const struct layout *layout, node_id node, bool weigh
 static void follow_chain(struct layout *layout, struct pending *at)
 {
     for (bool weighs = false;;) {
-        branches_list_children(&layout->outline->branches, at->node, &layout->children);
+        navigator_list_children(&layout->outline->navigator, at->node, &layout->children);
         weighs |= has_own_weight(layout->tree, at->node);
 
         const node_id next = next_in_row(layout, at->node, weighs);
@@ -241,10 +241,10 @@ static void add_row(struct layout *layout, struct pending at)
 {
     struct outline *outline = layout->outline;
     struct outline_row row = {
-        .first = at.node, .last = at.node, .level = at.level, .crowd = at.crowd};
+        .first = at.node, .last = at.node, .level = at.level, .rest = at.rest};
 
-    if (at.crowd != NO_INDEX) {
-        if (outline->on_crowd && at.node == outline->branches.cursor)
+    if (at.rest != NO_INDEX) {
+        if (outline->on_rest && at.node == outline->navigator.cursor)
             layout->view->cursor = outline->rows.count;
         ARRAY_PUSH(&outline->rows, row);
         return;
@@ -252,7 +252,7 @@ static void add_row(struct layout *layout, struct pending at)
     if (at.above_cursor)
         layout->view->cursor = outline->rows.count;
     layout->view->overgrown =
-        outline->branches.inverted && inverted_is_overgrown(outline->branches.inverted);
+        outline->navigator.inverted && inverted_is_overgrown(outline->navigator.inverted);
     row.has_children = has_children(layout->tree, at.node);
     row.open = row.has_children && is_open(layout, &at);
     if (row.open) {
@@ -268,30 +268,31 @@ static void leave_root(struct view *view)
 {
     struct outline *outline = view->state;
 
-    if (outline->branches.cursor != TRIE_ROOT || outline->on_crowd || view->row_count == 0)
+    if (outline->navigator.cursor != TRIE_ROOT || outline->on_rest || view->row_count == 0)
         return;
     view->cursor = MIN(view->cursor, view->row_count - 1);
     while (outline->rows.items[view->cursor].level > 0)
         view->cursor--;
-    outline->on_crowd = outline->rows.items[view->cursor].crowd != NO_INDEX;
-    branches_move(&outline->branches, outline->rows.items[view->cursor].first);
+    outline->on_rest = outline->rows.items[view->cursor].rest != NO_INDEX;
+    navigator_move(&outline->navigator, outline->rows.items[view->cursor].first);
 }
 
 void outline_lay_out(struct view *view)
 {
     struct outline *outline = view->state;
-    struct layout layout = {.view = view, .outline = outline, .tree = outline->branches.tree};
-    const node_id zoom = outline->branches.zoom;
+    struct layout layout = {.view = view, .outline = outline, .tree = outline->navigator.tree};
+    const node_id zoom = outline->navigator.zoom;
     const uint32_t most =
         view->display->medium == MEDIUM_SCREEN ? NO_INDEX : view_limit(view, NO_INDEX);
     struct pending top = {
-        zoom, 0, spot_zoom_depth(&view->spot), NO_INDEX, walk_path(outline, zoom, false), true};
+        zoom, 0, position_zoom_depth(&view->position), NO_INDEX, walk_path(outline, zoom, false),
+        true};
 
-    outline->rows.count = outline->crowds.count = 0;
+    outline->rows.count = outline->rests.count = 0;
     layout.whole = tree_tally(layout.tree, zoom);
     if (zoom == TRIE_ROOT) {
         top.level = UINT32_MAX; /* its children are at level 0 */
-        branches_list_children(&outline->branches, zoom, &layout.children);
+        navigator_list_children(&outline->navigator, zoom, &layout.children);
         gather_children(&layout, &top, NO_INDEX);
         queue_children(&layout, &top);
     } else {
@@ -300,8 +301,8 @@ void outline_lay_out(struct view *view)
     while (layout.stack.count && outline->rows.count < most)
         add_row(&layout, layout.stack.items[--layout.stack.count]);
     view->row_count = outline->rows.count;
-    outline->on_crowd &=
-        view->cursor < view->row_count && outline->rows.items[view->cursor].crowd != NO_INDEX;
+    outline->on_rest &=
+        view->cursor < view->row_count && outline->rows.items[view->cursor].rest != NO_INDEX;
     leave_root(view);
     ARRAY_FREE(&layout.stack);
     ARRAY_FREE(&layout.children);

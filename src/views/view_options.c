@@ -1,4 +1,4 @@
-#include "views/request.h"
+#include "views/view_options.h"
 
 #include "base/i18n.h"
 #include "base/text.h"
@@ -22,24 +22,24 @@ static function_id function_named(const struct profile *profile, const char *nam
 static bool choose_function(struct view *view, const char *name, struct error *error)
 {
     const function_id function = function_named(view->analysis->profile, name);
-    struct spot spot = {0};
+    struct position position = {0};
 
     if (function == NO_INDEX)
         return FAIL(error, _("there is no function named '%s'; give its whole name"), name);
-    spot_choose(&spot, function);
-    view_seek(view, &spot);
-    spot_free(&spot);
-    if (view->row_count && spot_function(&view->spot) != function)
+    position_choose(&position, function);
+    view_seek(view, &position);
+    position_free(&position);
+    if (view->row_count && position_function(&view->position) != function)
         return FAIL(error, _("the function '%s' is in no row of this view"), name);
     return true;
 }
 
-bool request_apply(const struct request *request, struct view *view, struct error *error)
+bool view_options_apply(const struct view_options *options, struct view *view, struct error *error)
 {
-    if (request->function && !choose_function(view, request->function, error))
+    if (options->function && !choose_function(view, options->function, error))
         return false;
-    view->moved |= request->zoom != NULL;
-    return !request->zoom || view->type->zoom_to(view, request->zoom, error);
+    view->moved |= options->zoom != NULL;
+    return !options->zoom || view->type->zoom_to(view, options->zoom, error);
 }
 
 struct command_line {
@@ -107,6 +107,8 @@ static void add_query(const struct command_line *command, const struct analysis 
         else
             add_option(command, "fold-recursion", NULL);
     }
+    if (query->native)
+        add_option(command, "native", NULL);
     if (query->search)
         add_option(command, "search", pattern_source(query->search));
     if (query->threshold != DEFAULT_THRESHOLD)
@@ -115,7 +117,7 @@ static void add_query(const struct command_line *command, const struct analysis 
         add_option(command, "top", units_exact(query->top, 0).text);
 }
 
-void request_add_options(const struct view *view, struct buffer *out)
+void view_options_add_words(const struct view *view, struct buffer *out)
 {
     const struct command_line *command = &(struct command_line){out, view->display->width};
     const struct profile *profile = view->analysis->profile;
@@ -132,11 +134,12 @@ void request_add_options(const struct view *view, struct buffer *out)
         add_option(command, "state-bars", NULL);
     if (display->source_dir)
         add_option(command, "source-dir", display->source_dir);
-    if (view->type->of_one_function && spot_function(&view->spot) != NO_INDEX)
-        add_option(command, "function", profile_function_name(profile, spot_function(&view->spot)));
-    if (view->type->zoom_to && spot_zoom_depth(&view->spot)) {
+    if (view->type->of_one_function && position_function(&view->position) != NO_INDEX)
+        add_option(command, "function",
+                   profile_function_name(profile, position_function(&view->position)));
+    if (view->type->zoom_to && position_zoom_depth(&view->position)) {
         struct buffer path = {0};
-        spot_add_zoom(&view->spot, profile, &path);
+        position_add_zoom(&view->position, profile, &path);
         add_option(command, "zoom", buffer_text(&path));
         buffer_free(&path);
     }

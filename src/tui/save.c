@@ -5,51 +5,46 @@
 #include "export/export.h"
 #include "report/report.h"
 #include "tui/commands.h"
+#include "tui/page.h"
 
 #include <sys/stat.h>
 
-void command_copy_text(struct tui *tui, struct span text)
-{
-    if (terminal_copy(text))
-        tui_tell(tui, "%s", _("Copied, if the terminal allows it (OSC 52)."));
-    else
-        app_complain(tui, _("That is too long for the terminal's clipboard; w saves to a file."));
-}
-
 void command_copy(struct tui *tui, int argument)
 {
-    const struct spot *spot = &tui->view->spot;
+    const struct position *position = &tui->work.view->position;
     struct buffer text = {0};
 
     (void)argument;
-    if (app_function(tui) == NO_INDEX)
+    if (workspace_function(&tui->work) == NO_INDEX)
         return;
-    for (uint32_t depth = 0; depth < spot->path.count; depth++) {
+    for (uint32_t depth = 0; depth < position->path.count; depth++) {
         buffer_add_text(&text, depth ? "\n" : "");
         text_add_printable(
-            &text, span_of(profile_function_name(tui->profile, spot->path.items[depth])), false);
+            &text, span_of(profile_function_name(tui->work.profile, position->path.items[depth])),
+            false);
     }
-    command_copy_text(tui, buffer_span(&text));
+    page_copy(&tui->footer, buffer_span(&text));
     buffer_free(&text);
 }
 
 void command_show_command(struct tui *tui, int argument)
 {
+    struct buffer text = {0};
+
     (void)argument;
-    buffer_clear(&tui->page);
-    buffer_add_text(&tui->page, "tprof report ");
-    text_add_printable(&tui->page, span_of(tui->source_words), false);
-    request_add_options(tui->view, &tui->page);
+    buffer_add_text(&text, "tprof report ");
+    text_add_printable(&text, span_of(tui->source_words), false);
+    view_options_add_words(tui->work.view, &text);
     if (tui->command_words) {
-        buffer_add_text(&tui->page, " -- ");
-        text_add_printable(&tui->page, span_of(tui->command_words), false);
+        buffer_add_text(&text, " -- ");
+        text_add_printable(&text, span_of(tui->command_words), false);
     }
-    sheet_open(tui, &command_page);
+    page_open(&tui->overlay, &tui->footer, _("The command that prints this view"), text, false);
 }
 
 static bool write_view(struct tui *tui, const char *path, enum medium medium, struct error *error)
 {
-    struct display display = tui->display;
+    struct display display = tui->work.display;
     struct output output;
     struct view view;
 
@@ -58,15 +53,16 @@ static bool write_view(struct tui *tui, const char *path, enum medium medium, st
     display.medium = medium;
     display.height = 0;
     display.colour = false;
-    view_init(&view, tui->view->type, &display);
-    view.sort = tui->view->sort;
-    view_build(&view, tui->analysis);
-    if (view.type->of_one_function || spot_zoom_depth(&tui->view->spot)) {
-        struct spot spot = {0};
-        spot_copy(&spot, &tui->view->spot);
-        spot.path.count = view.type->of_one_function ? spot.path.count : spot_zoom_depth(&spot);
-        view_seek(&view, &spot);
-        spot_free(&spot);
+    view_init(&view, tui->work.view->type, &display);
+    view.sort = tui->work.view->sort;
+    view_build(&view, tui->work.analysis);
+    if (view.type->of_one_function || position_zoom_depth(&tui->work.view->position)) {
+        struct position position = {0};
+        position_copy(&position, &tui->work.view->position);
+        position.path.count =
+            view.type->of_one_function ? position.path.count : position_zoom_depth(&position);
+        view_seek(&view, &position);
+        position_free(&position);
     }
     report_write(output.stream, &view, false);
     view_free(&view);
@@ -97,7 +93,7 @@ static void add_endings(struct buffer *out)
 /* The name as typed, with the home folder for a leading tilde. The caller frees it. */
 static char *typed_path(const struct tui *tui)
 {
-    const char *text = buffer_text(&tui->prompt.text);
+    const char *text = buffer_text(&tui->footer.prompt.text);
     const char *home = getenv("HOME");
 
     return home && span_starts_with(span_of(text), "~/") ? memory_format("%s%s", home, text + 1)
@@ -110,12 +106,12 @@ static bool save(struct tui *tui, struct error *error)
     const struct exporter *exporter = exporter_for(span_of(path));
     const bool saved =
         exporter
-            ? export_write(exporter, tui->analysis, path, error)
+            ? export_write(exporter, tui->work.analysis, path, error)
             : write_view(tui, path,
                          span_ends_with(span_of(path), ".json") ? MEDIUM_JSON : MEDIUM_TEXT, error);
 
     if (saved)
-        tui_tell(tui, _("Saved %s."), path);
+        footer_tell(&tui->footer, _("Saved %s."), path);
     free(path);
     return saved;
 }
@@ -125,9 +121,9 @@ static void confirm_overwrite(struct tui *tui, int key)
     struct error error;
 
     if (key != 'y')
-        tui_tell(tui, "%s", _("Nothing was saved."));
+        footer_tell(&tui->footer, "%s", _("Nothing was saved."));
     else if (!save(tui, &error))
-        app_complain(tui, error.message);
+        footer_complain(&tui->footer, error.message);
 }
 
 static bool accept_name(struct tui *tui, const char *text, struct error *error)
@@ -150,8 +146,8 @@ static bool accept_name(struct tui *tui, const char *text, struct error *error)
     free(path);
     if (!exists)
         return save(tui, error);
-    tui_tell(tui, _("%.40s exists. Overwrite it? (y/n)"), span_basename(name).data);
-    tui->on_answer = confirm_overwrite;
+    footer_tell(&tui->footer, _("%.40s exists. Overwrite it? (y/n)"), span_basename(name).data);
+    tui->footer.on_key = confirm_overwrite;
     return true;
 }
 
@@ -161,7 +157,7 @@ void command_save(struct tui *tui, int argument)
         .label = N_("Save as: "), .history = HISTORY_FILES, .accept = accept_name};
 
     (void)argument;
-    app_ask(tui, &question, "");
-    add_endings(&tui->message);
-    tui->message_is_error = false;
+    footer_ask(&tui->footer, &question);
+    add_endings(&tui->footer.message);
+    tui->footer.message_is_error = false;
 }

@@ -1,0 +1,60 @@
+#include "tui/live.h"
+
+#include "base/i18n.h"
+#include "base/units.h"
+
+#include <sys/param.h>
+
+enum { QUICK_REFRESHES = 3 };
+
+const char *live_status_word(const struct live *live)
+{
+    if (live->frozen)
+        return _("frozen");
+    if (live->status == TUI_ENDED)
+        return _("ended");
+    if (live->status == TUI_STOPPED)
+        return _("done");
+    return live->status == TUI_STATIC ? NULL : _("live");
+}
+
+/* Once a second, and never for more than a fifth of the time. */
+void live_refresh(struct live *live, struct workspace *work)
+{
+    const int64_t began = units_now();
+    const struct query *query = workspace_query(work);
+
+    if (live->drop_backlog)
+        profile_restart(work->profile);
+    live->drop_backlog = false;
+    if (work->profile->origin.engine != EMPTY_STRING && live->status != TUI_STATIC) {
+        live->coarsener.budget = coarsen_live_budget(work->profile);
+        live->coarsener.seam = selection_clock_time(work->profile, query->scope.from);
+        coarsen(&live->coarsener, work->profile);
+    }
+    live->stale = false;
+    workspace_refresh(work);
+    memory_return_spare();
+
+    const int64_t pause = live->refreshes++ < QUICK_REFRESHES ? NS_PER_SECOND / 3 : NS_PER_SECOND;
+    live->next_refresh = began + MAX(pause, 5 * (units_now() - began));
+}
+
+/* The ranges of time in every query would mean other moments afterwards. */
+void live_restart(struct live *live, struct workspace *work)
+{
+    for (uint32_t i = 0; i < work->queries.count; i++) {
+        struct query *query = work->queries.items[i];
+        query->scope.from = 0;
+        query->scope.to = OPEN_END;
+        query->has_base_scope = false;
+    }
+    profile_restart(work->profile);
+    live->coarsener.left = 0;
+    live->refreshes = 0;
+    live->next_refresh = 0;
+    live->drop_backlog = live->frozen;
+    live->frozen = false;
+    live->stale = false;
+    workspace_refresh(work);
+}

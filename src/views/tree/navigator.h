@@ -1,0 +1,53 @@
+/* The cursor and the zoom in a tree, upright or inverted, which the outline and the icicle share.
+ */
+#ifndef TPROF_VIEWS_TREE_NAVIGATOR_H
+#define TPROF_VIEWS_TREE_NAVIGATOR_H
+
+#include "analysis/inverted.h"
+#include "views/order.h"
+
+struct navigator {
+    struct view *view;
+    const struct tree *tree;
+    struct inverted *inverted; /* NULL for the call tree */
+    node_id zoom;              /* the top of what is shown; TRIE_ROOT is not itself shown */
+    node_id cursor;            /* TRIE_ROOT only in an empty tree */
+    struct ranking ranking;
+};
+
+extern const char *const navigator_sorts[];
+
+/* Finds the view's position again, as navigator_seek does. */
+void navigator_init(struct navigator *navigator, struct view *view, bool inverted);
+void navigator_free(struct navigator *navigator);
+
+/*
+ * Puts cursor and zoom at the view's position. Where its path is gone, the cursor goes to the
+ * heaviest node of its function, or else as far along the path as there is.
+ */
+void navigator_seek(struct navigator *navigator);
+
+/* Moves the cursor and notes it in the position. The zoom widens if the node is outside it. */
+void navigator_move(struct navigator *navigator, node_id node);
+
+/* Replaces `children` with the node's: in no order, or in the view's. */
+void navigator_list_children(struct navigator *navigator, node_id node,
+                             struct index_list *children);
+void navigator_children(struct navigator *navigator, node_id node, struct index_list *children);
+
+/* The node's heaviest child, or NO_INDEX. */
+node_id navigator_heaviest(struct navigator *navigator, node_id node);
+
+bool navigator_leads_to_match(const struct navigator *navigator, node_id node);
+
+/* The actions that mean the same in any tree: zoom, matches and the hot path. False for others. */
+bool navigator_act(struct navigator *navigator, enum action action);
+
+/* The detail line for the cursor, with the weights of `tally`. */
+void navigator_draw_detail(const struct navigator *navigator, const struct tally *tally,
+                           struct line *line);
+
+/* Sets the position to a path as position_add_zoom writes it, zoomed to its end. */
+bool navigator_parse_zoom(struct navigator *navigator, const char *path, struct error *error);
+
+#endif
