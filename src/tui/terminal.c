@@ -26,8 +26,10 @@ static struct {
 
 static void restore(void)
 {
+    interrupt_begin_write();
     if (terminal.screen && !isendwin())
         endwin();
+    interrupt_end_write();
 }
 
 static void restore_and_crash(int number)
@@ -244,11 +246,13 @@ void terminal_draw(unsigned row, const struct line *line)
 
 void terminal_show(int caret_column)
 {
+    interrupt_begin_write();
     leaveok(stdscr, caret_column < 0);
     curs_set(caret_column >= 0);
     if (caret_column >= 0)
         move(LINES - 1, caret_column);
     refresh();
+    interrupt_end_write();
 }
 
 void terminal_repaint(void)
@@ -263,6 +267,7 @@ bool terminal_copy(struct span text)
 
     if (text.length > CLIPBOARD_BYTES)
         return false;
+    interrupt_begin_write();
     fputs("\033]52;c;", stdout);
     for (; text.length; text = span_skip(text, 3)) {
         unsigned char bytes[3] = {0};
@@ -273,5 +278,6 @@ bool terminal_copy(struct span text)
     }
     fputs("\a", stdout);
     fflush(stdout);
+    interrupt_end_write();
     return true;
 }

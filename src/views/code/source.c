@@ -53,9 +53,8 @@ static void add_line(struct view *view, uint32_t index)
 
     if (first) {
         ARRAY_EXTEND(&source->files, (size_t)source->files.count + 1);
-        source_file_read(&ARRAY_LAST(&source->files),
-                         profile_text(view->analysis->profile, line->file),
-                         view->display->source_dir);
+        source_file_load(&ARRAY_LAST(&source->files), view->analysis->profile, line->file,
+                         view->display);
         ARRAY_PUSH(&source->rows,
                    (struct source_row){ROW_FILE, source->files.count - 1, line->file, 0, NULL});
     }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 enum medium {
     MEDIUM_SCREEN,
@@ -22,6 +23,7 @@ struct display {
     bool state_bars;
     bool colour_by_name;
     const char *source_dir; /* where else to look for source files, or NULL */
+    uid_t source_owner;     /* of the profile's file, with whose rights they are read */
 };
 
 enum glyph {
