@@ -54,7 +54,12 @@ static bool choose_metric(struct analysis *analysis, struct error *error)
     analysis->metric = name ? metric_named(profile, name) : profile->default_metric;
     if (analysis->metric == NO_INDEX)
         return fail_for_metric(profile, name, error);
+    if (analysis_metric(analysis)->one_sided && !analysis->query->has_base_scope)
+        return FAIL(error, _("only one side of the comparison measures '%s'; try --metric %s"),
+                    profile_text(profile, analysis_metric(analysis)->name),
+                    profile_text(profile, profile->metrics.items[profile->default_metric].name));
     analysis->idle = !name && profile->origin.sampled && wall != NO_INDEX &&
+                     !profile_has_base(profile) &&
                      analysis->metric == profile_find_metric(profile, METRIC_CPU) &&
                      is_idle(profile, analysis->metric);
     if (analysis->idle)
@@ -137,9 +142,17 @@ static void weigh_side(struct analysis *analysis, enum side side)
         if (node == NO_INDEX)
             continue;
         add_self(&analysis->tree, weights, node, weight);
-        if (sample->observations)
-            add_self(&analysis->tree, seen, node,
-                     selection_share(&analysis->selection, side, sample, sample->observations));
+        if (!analysis->selection.compared && !sample->observations)
+            continue;
+
+        const int64_t observations =
+            analysis_metric(analysis)->is_level
+                ? 0
+                : selection_share(&analysis->selection, side, sample, sample->observations);
+        if (observations)
+            add_self(&analysis->tree, seen, node, observations);
+        if (analysis->selection.compared)
+            comparison_add(&analysis->comparison, side, sample, weight, observations);
     }
 }
 
@@ -153,8 +166,24 @@ static void add_up(struct tree *tree, enum layer layer)
     }
 }
 
+void analysis_prepare(struct profile *profile, const struct query *query)
+{
+    profile->no_stack = profile_call(profile, EMPTY_STACK, span_of(NAME_NO_STACK), FRAME_USER);
+    profile_label_threads(profile);
+    if (grouping_is_by_process(query->grouping))
+        profile_label_processes(profile, query->grouping == GROUP_BY_PROCESS_NAME);
+    profile_match_functions(profile);
+}
+
 struct analysis *analysis_new(struct profile *profile, const struct query *query,
                               struct error *error)
+{
+    analysis_prepare(profile, query);
+    return analysis_of_prepared(profile, query, error);
+}
+
+struct analysis *analysis_of_prepared(const struct profile *profile, const struct query *query,
+                                      struct error *error)
 {
     struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
 
@@ -166,7 +195,10 @@ struct analysis *analysis_new(struct profile *profile, const struct query *query
         analysis_free(analysis);
         return NULL;
     }
+    levels_init(&analysis->levels, profile, &analysis->selection);
     shape_tree(analysis);
+    if (analysis->selection.compared)
+        comparison_init(&analysis->comparison, profile, analysis->metric, &analysis->selection);
     weigh_side(analysis, SIDE_NOW);
     if (analysis->selection.compared)
         weigh_side(analysis, SIDE_BASE);
@@ -174,6 +206,8 @@ struct analysis *analysis_new(struct profile *profile, const struct query *query
         add_up(&analysis->tree, layer);
     analysis->total = tree_weights(&analysis->tree, LAYER_NOW, TRIE_ROOT).total;
     analysis->base_total = tree_weights(&analysis->tree, LAYER_BASE, TRIE_ROOT).total;
+    if (analysis->selection.compared)
+        comparison_finish(&analysis->comparison, &analysis->tree);
     if (analysis_search(analysis, error))
         return analysis;
     analysis_free(analysis);
@@ -195,6 +229,8 @@ void analysis_free(struct analysis *analysis)
     forget_search(&analysis->search);
     tree_free(&analysis->tree);
     rewrite_free(&analysis->rewrite);
+    levels_free(&analysis->levels);
+    comparison_free(&analysis->comparison);
     selection_free(&analysis->selection);
     free(analysis->node_of_stack);
     free(analysis);

@@ -5,6 +5,8 @@
 #ifndef TPROF_ANALYSIS_ANALYSIS_H
 #define TPROF_ANALYSIS_ANALYSIS_H
 
+#include "analysis/comparison.h"
+#include "analysis/levels.h"
 #include "analysis/rewrite.h"
 #include "analysis/selection.h"
 #include "analysis/tree.h"
@@ -27,16 +29,26 @@ struct analysis {
     struct rewrite rewrite;
     struct tree tree;
     struct search search;
-    int64_t total, base_total; /* after the transforms; shares are of these */
-    int64_t whole;             /* the weight before threads, time and transforms were chosen */
+    struct levels levels;
+    struct comparison comparison; /* zeroed unless the selection is compared */
+    int64_t total, base_total;    /* after the transforms; shares are of these */
+    int64_t whole;                /* the weight before threads, time and transforms were chosen */
 
     node_id *node_of_stack; /* by rewritten stack; NULL where they are the same */
 };
 
-/* Borrows both. It adds a few made-up frames to the profile, and changes nothing else. */
+/* Borrows both. */
 struct analysis *analysis_new(struct profile *profile, const struct query *query,
                               struct error *error);
 void analysis_free(struct analysis *analysis);
+
+/*
+ * The two halves of analysis_new. The first labels the profile's threads and functions. The second
+ * only reads the profile, so it can run on another thread while an older analysis is in use.
+ */
+void analysis_prepare(struct profile *profile, const struct query *query);
+struct analysis *analysis_of_prepared(const struct profile *profile, const struct query *query,
+                                      struct error *error);
 
 /* Brings `search` up to date after a change of the query's. On failure there is no search. */
 bool analysis_search(struct analysis *analysis, struct error *error);
@@ -57,12 +69,15 @@ node_id analysis_node(const struct analysis *analysis, thread_id thread, stack_i
 /* The slice's own node; NO_INDEX if the query leaves it out or hides its function. */
 node_id analysis_slice_node(const struct analysis *analysis, const struct slice *slice);
 
-/* The sample's weight within the query's threads and time, whatever becomes of its stack. */
+/* The sample's weight within the query's threads and time, whatever becomes of its stack. Never
+ * negative. */
 static inline int64_t analysis_weight(const struct analysis *analysis, enum side side,
                                       sample_id sample, metric_id metric)
 {
     const struct profile *profile = analysis->profile;
 
+    if (profile->metrics.items[metric].is_level)
+        return analysis->levels.of[metric][side] ? analysis->levels.of[metric][side][sample] : 0;
     return selection_share(&analysis->selection, side, &profile->samples.items[sample],
                            profile_weight(profile, sample, metric));
 }

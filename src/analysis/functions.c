@@ -11,18 +11,6 @@ struct open_call {
     uint32_t outer_depth;
 };
 
-static void count_call(struct functions *functions, node_id node, bool outermost)
-{
-    const struct tree *tree = &functions->analysis->tree;
-    struct tally *tally = &functions->tallies[tree_function(tree, node)];
-
-    for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
-        const struct weights weights = tree_weights(tree, layer, node);
-        tally->of[layer].self += weights.self;
-        tally->of[layer].total += outermost ? weights.total : 0;
-    }
-}
-
 void functions_init(struct functions *functions, const struct analysis *analysis)
 {
     const struct tree *tree = &analysis->tree;
@@ -49,7 +37,7 @@ void functions_init(struct functions *functions, const struct analysis *analysis
             continue;
         }
         ARRAY_PUSH(&path, (struct open_call){walk.node, presence->depth});
-        count_call(functions, walk.node, presence->depth == 0);
+        tally_add_call(&functions->tallies[function], tree, walk.node, presence->depth == 0);
         if (presence->depth)
             functions->instances[walk.node].via = path.items[presence->depth + 1].node;
         *(presence->last ? &functions->instances[presence->last].next

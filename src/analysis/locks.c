@@ -122,11 +122,7 @@ static void add_counts(struct builder *builder)
 
 static bool is_narrowed(const struct query *query)
 {
-    for (uint32_t i = 0; i < query->transforms.count; i++)
-        if (query->transforms.items[i].kind == TRANSFORM_FOCUS ||
-            query->transforms.items[i].kind == TRANSFORM_EXCLUDE)
-            return true;
-    return scope_limits_time(&query->scope) ||
+    return query_drops_stacks(query) || scope_limits_time(&query->scope) ||
            (query->has_base_scope && scope_limits_time(&query->base_scope));
 }
 

@@ -10,10 +10,22 @@
 typedef enum match match_row(const struct profile *profile, const struct pattern *pattern,
                              uint32_t row);
 
+/* A function that has namesakes also goes by its name and owner, but only as a whole. */
 static enum match match_function(const struct profile *profile, const struct pattern *pattern,
                                  function_id function)
 {
-    return pattern_find(pattern, profile_span(profile, profile->functions.items[function].name));
+    const struct function *row = &profile->functions.items[function];
+
+    if (row->display_name != row->name && strstr(pattern_source(pattern), "\\(") &&
+        pattern_match_whole(pattern, profile_span(profile, row->display_name)) == MATCH_YES)
+        return MATCH_YES;
+    return pattern_find(pattern, profile_span(profile, row->name));
+}
+
+static bool matches_id(const struct pattern *pattern, int64_t id)
+{
+    return id != NO_TASK &&
+           pattern_match_whole(pattern, span_of(units_exact(id, 0).text)) == MATCH_YES;
 }
 
 static enum match match_thread(const struct profile *profile, const struct pattern *pattern,
@@ -21,10 +33,31 @@ static enum match match_thread(const struct profile *profile, const struct patte
 {
     const struct thread *thread = &profile->threads.items[id];
 
-    if (thread->tid != NO_TASK &&
-        pattern_match_whole(pattern, span_of(units_exact(thread->tid, 0).text)) == MATCH_YES)
+    return matches_id(pattern, thread->tid)
+               ? MATCH_YES
+               : pattern_find(pattern, profile_span(profile, thread->name));
+}
+
+/* Whether the thread's process matches. A number is a pid, not part of some command line. */
+static enum match match_process(const struct profile *profile, const struct pattern *pattern,
+                                thread_id id)
+{
+    const struct process_row *process =
+        &profile->processes.items[profile->threads.items[id].process];
+    const string_id commands[] = {process->command, process->private_command};
+    const char *source = pattern_source(pattern);
+
+    if (matches_id(pattern, process->pid))
         return MATCH_YES;
-    return pattern_find(pattern, profile_span(profile, thread->name));
+    if (source[0] != '\0' && source[strspn(source, "0123456789|()^$")] == '\0')
+        return MATCH_NO;
+
+    enum match result =
+        pattern_find(pattern, profile_span(profile, profile_process_name(profile, id)));
+    for (size_t i = 0; i < COUNT_OF(commands) && result == MATCH_NO; i++)
+        if (commands[i] != EMPTY_STRING)
+            result = pattern_find(pattern, profile_span(profile, commands[i]));
+    return result;
 }
 
 static bool *match_rows(const struct profile *profile, const struct pattern *pattern,
@@ -59,6 +92,12 @@ bool *matching_threads(const struct profile *profile, const struct pattern *patt
     return match_rows(profile, pattern, match_thread, profile->threads.count, error);
 }
 
+bool *matching_processes(const struct profile *profile, const struct pattern *pattern,
+                         struct error *error)
+{
+    return match_rows(profile, pattern, match_process, profile->threads.count, error);
+}
+
 /* `mind_case` overrides the rule that a pattern without capitals ignores case. */
 static struct pattern *anchor(const char *source, bool mind_case, struct error *error)
 {
@@ -72,13 +111,13 @@ static struct pattern *anchor(const char *source, bool mind_case, struct error *
 struct pattern *matching_only_function(const struct profile *profile, function_id function,
                                        struct error *error)
 {
-    const string_id name = profile->functions.items[function].name;
+    const string_id name = profile->functions.items[function].display_name;
     struct buffer literal = {0};
 
     pattern_add_literal(&literal, profile_span(profile, name));
     struct pattern *pattern = anchor(buffer_text(&literal), false, error);
     for (function_id other = 0; pattern && other < profile->functions.count; other++) {
-        if (profile->functions.items[other].name != name &&
+        if (profile->functions.items[other].display_name != name &&
             match_function(profile, pattern, other) == MATCH_YES) {
             pattern_release(pattern);
             pattern = anchor(buffer_text(&literal), true, error);
@@ -145,5 +184,22 @@ struct pattern *matching_only_thread(const struct profile *profile, thread_id th
     chosen[thread] = true;
     struct pattern *pattern = matching_only_threads(profile, chosen, error);
     free(chosen);
+    return pattern;
+}
+
+struct pattern *matching_only_process(const struct profile *profile, process_id process,
+                                      bool with_namesakes, struct error *error)
+{
+    const struct process_row *row = &profile->processes.items[process];
+    const bool by_name = row->pid == NO_TASK || (with_namesakes && row->name != EMPTY_STRING);
+    struct buffer source = {0};
+
+    if (by_name)
+        pattern_add_literal(&source, profile_span(profile, row->name));
+    else
+        buffer_add_text(&source, units_exact(row->pid, 0).text);
+
+    struct pattern *pattern = anchor(buffer_text(&source), false, error);
+    buffer_free(&source);
     return pattern;
 }

@@ -14,7 +14,11 @@ bool *matching_functions(const struct profile *profile, const struct pattern *pa
 bool *matching_threads(const struct profile *profile, const struct pattern *pattern,
                        struct error *error);
 
-/* A pattern for this function's name and no other. */
+/* By thread, whether its process matches: by its whole pid, its name or its command line. */
+bool *matching_processes(const struct profile *profile, const struct pattern *pattern,
+                         struct error *error);
+
+/* A pattern for this function and no other. */
 struct pattern *matching_only_function(const struct profile *profile, function_id function,
                                        struct error *error);
 
@@ -25,5 +29,9 @@ struct pattern *matching_only_threads(const struct profile *profile, const bool 
 /* The same for one thread. */
 struct pattern *matching_only_thread(const struct profile *profile, thread_id thread,
                                      struct error *error);
+
+/* A pattern for one process, or for all the processes of its name. */
+struct pattern *matching_only_process(const struct profile *profile, process_id process,
+                                      bool with_namesakes, struct error *error);
 
 #endif

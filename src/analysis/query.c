@@ -11,12 +11,24 @@ void query_init(struct query *query)
         .scope.to = OPEN_END, .base_scope.to = OPEN_END, .threshold = DEFAULT_THRESHOLD};
 }
 
+static void share_scope(const struct scope *scope)
+{
+    pattern_share(scope->threads);
+    pattern_share(scope->processes);
+}
+
+static void release_scope(const struct scope *scope)
+{
+    pattern_release(scope->threads);
+    pattern_release(scope->processes);
+}
+
 void query_copy(struct query *copy, const struct query *query)
 {
     *copy = *query;
     copy->metric = query->metric ? memory_string(query->metric) : NULL;
-    pattern_share(copy->scope.threads);
-    pattern_share(copy->base_scope.threads);
+    share_scope(&copy->scope);
+    share_scope(&copy->base_scope);
     pattern_share(copy->search);
     memset(&copy->transforms, 0, sizeof copy->transforms);
     for (uint32_t i = 0; i < query->transforms.count; i++) {
@@ -28,8 +40,8 @@ void query_copy(struct query *copy, const struct query *query)
 void query_free(struct query *query)
 {
     free(query->metric);
-    pattern_release(query->scope.threads);
-    pattern_release(query->base_scope.threads);
+    release_scope(&query->scope);
+    release_scope(&query->base_scope);
     pattern_release(query->search);
     for (uint32_t i = 0; i < query->transforms.count; i++)
         pattern_release(query->transforms.items[i].pattern);
@@ -54,6 +66,12 @@ void scope_set_threads(struct scope *scope, struct pattern *pattern)
     scope->threads = pattern;
 }
 
+void scope_set_processes(struct scope *scope, struct pattern *pattern)
+{
+    pattern_release(scope->processes);
+    scope->processes = pattern;
+}
+
 void query_set_metric(struct query *query, const char *name)
 {
     char *copy = name ? memory_string(name) : NULL;
@@ -62,11 +80,20 @@ void query_set_metric(struct query *query, const char *name)
     query->metric = copy;
 }
 
+bool query_drops_stacks(const struct query *query)
+{
+    for (uint32_t i = 0; i < query->transforms.count; i++)
+        if (query->transforms.items[i].kind == TRANSFORM_FOCUS ||
+            query->transforms.items[i].kind == TRANSFORM_EXCLUDE)
+            return true;
+    return false;
+}
+
 void query_mark_base(struct query *query)
 {
-    pattern_release(query->base_scope.threads);
+    release_scope(&query->base_scope);
     query->base_scope = query->scope;
-    pattern_share(query->base_scope.threads);
+    share_scope(&query->base_scope);
     query->has_base_scope = true;
 }
 

@@ -15,13 +15,25 @@ struct transform {
     struct pattern *pattern; /* NULL for every function */
 };
 
-/* A choice of threads and time. */
+/* A choice of processes, threads and time. */
 struct scope {
-    struct pattern *threads; /* NULL for all */
-    int64_t from, to;        /* nanoseconds from the profile's start; 0 and OPEN_END for all */
+    struct pattern *threads;   /* NULL for all */
+    int64_t from, to;          /* nanoseconds from the profile's start; 0 and OPEN_END for all */
+    struct pattern *processes; /* NULL for all */
 };
 
-enum grouping { GROUP_NONE, GROUP_BY_THREAD, GROUP_BY_THREAD_NAME };
+enum grouping {
+    GROUP_NONE,
+    GROUP_BY_THREAD,
+    GROUP_BY_THREAD_NAME,
+    GROUP_BY_PROCESS,
+    GROUP_BY_PROCESS_NAME
+};
+
+static inline bool grouping_is_by_process(enum grouping grouping)
+{
+    return grouping == GROUP_BY_PROCESS || grouping == GROUP_BY_PROCESS_NAME;
+}
 
 struct query {
     char *metric; /* NULL for the profile's own choice */
@@ -46,8 +58,12 @@ void query_free(struct query *query);
 void query_add_transform(struct query *query, enum transform_kind kind, struct pattern *pattern);
 void query_set_search(struct query *query, struct pattern *pattern);
 void scope_set_threads(struct scope *scope, struct pattern *pattern);
+void scope_set_processes(struct scope *scope, struct pattern *pattern);
 
 void query_set_metric(struct query *query, const char *name);
+
+/* Whether a transform leaves whole stacks out. */
+bool query_drops_stacks(const struct query *query);
 
 /* Makes the present scope the base. */
 void query_mark_base(struct query *query);

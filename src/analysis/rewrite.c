@@ -86,7 +86,7 @@ static void adopt(struct rewrite *rewrite, struct trie stacks)
 static stack_id transformed(const struct rewrite *rewrite, stack_id stack)
 {
     if (stack == EMPTY_STACK)
-        stack = rewrite->no_stack;
+        stack = rewrite->profile->no_stack;
     return rewrite->transformed ? rewrite->transformed[stack] : stack;
 }
 
@@ -151,6 +151,8 @@ static frame_id root_frame(const struct rewrite *rewrite, thread_id thread)
 {
     const struct thread *row = &rewrite->profile->threads.items[thread];
 
+    if (grouping_is_by_process(rewrite->grouping))
+        return row->process_frame;
     return rewrite->grouping == GROUP_BY_THREAD ? row->own_frame : row->shared_frame;
 }
 
@@ -200,17 +202,15 @@ static void group(struct rewrite *rewrite)
     adopt(rewrite, into);
 }
 
-bool rewrite_init(struct rewrite *rewrite, struct profile *profile, const struct query *query,
+bool rewrite_init(struct rewrite *rewrite, const struct profile *profile, const struct query *query,
                   struct error *error)
 {
     *rewrite = (struct rewrite){
-        .profile = profile, .stacks = &profile->stacks, .grouping = query->grouping};
-    rewrite->no_stack_frame =
-        profile_frame(profile, &(struct frame_info){.name = span_of(NAME_NO_STACK)});
-    rewrite->no_stack = profile_stack(profile, EMPTY_STACK, rewrite->no_stack_frame);
-    profile_label_threads(profile);
-    profile_match_functions(profile);
-
+        .profile = profile,
+        .stacks = &profile->stacks,
+        .no_stack_frame = profile->stacks.nodes.items[profile->no_stack].key,
+        .grouping = query->grouping,
+    };
     if (profile->has_interpreter_frames && !query->native)
         hide_interpreter(rewrite);
     for (uint32_t i = 0; i < query->transforms.count; i++)

@@ -6,23 +6,19 @@
 #include "base/map.h"
 #include "model/profile.h"
 
-/* Stands in for the empty stack, so that its weight has a row and patterns can name it. */
-#define NAME_NO_STACK "[no stack]"
-
 struct rewrite {
     const struct profile *profile;
     const struct trie *stacks; /* the profile's own if nothing changes them */
     frame_id no_stack_frame;
 
     struct trie own;
-    stack_id no_stack;
     stack_id *transformed; /* by stack of the profile; NULL without transforms */
     enum grouping grouping;
     struct map grouped; /* by thread's frame and transformed stack */
 };
 
-/* Adds the frames for threads and for the empty stack to the profile. */
-bool rewrite_init(struct rewrite *rewrite, struct profile *profile, const struct query *query,
+/* The profile has been through analysis_prepare. */
+bool rewrite_init(struct rewrite *rewrite, const struct profile *profile, const struct query *query,
                   struct error *error);
 void rewrite_free(struct rewrite *rewrite);
 

@@ -29,10 +29,15 @@ static bool choose(struct selection *selection, enum side side, const struct pro
                    const struct scope *scope, bool in_base, struct error *error)
 {
     selection->threads[side] = matching_threads(profile, scope->threads, error);
-    if (!selection->threads[side])
+
+    bool *of_process =
+        selection->threads[side] ? matching_processes(profile, scope->processes, error) : NULL;
+    if (!of_process)
         return false;
     for (thread_id thread = 0; thread < profile->threads.count; thread++)
-        selection->threads[side][thread] &= profile->threads.items[thread].in_base == in_base;
+        selection->threads[side][thread] &=
+            of_process[thread] && profile->threads.items[thread].in_base == in_base;
+    free(of_process);
 
     /* Another file's times are not this one's. */
     selection->window[side] = (struct window){0, OPEN_END};
@@ -49,13 +54,16 @@ static bool choose(struct selection *selection, enum side side, const struct pro
 bool selection_init(struct selection *selection, const struct profile *profile,
                     const struct query *query, struct error *error)
 {
-    *selection = (struct selection){.compared = query->has_base_scope};
-    for (thread_id thread = 0; thread < profile->threads.count; thread++)
-        selection->compared |= profile->threads.items[thread].in_base;
+    struct scope base = query->has_base_scope ? query->base_scope : query->scope;
+
+    /* A base of other threads or times is of the same processes, unless it names its own. */
+    if (!base.processes)
+        base.processes = query->scope.processes;
+    *selection = (struct selection){.compared = query->has_base_scope || profile_has_base(profile),
+                                    .base_is_scope = query->has_base_scope,
+                                    .keeps_all_stacks = !query_drops_stacks(query)};
     return choose(selection, SIDE_NOW, profile, &query->scope, false, error) &&
-           choose(selection, SIDE_BASE, profile,
-                  query->has_base_scope ? &query->base_scope : &query->scope,
-                  !query->has_base_scope, error);
+           choose(selection, SIDE_BASE, profile, &base, !query->has_base_scope, error);
 }
 
 void selection_free(struct selection *selection)
@@ -85,7 +93,7 @@ int64_t selection_share(const struct selection *selection, enum side side,
 
     if (!selection->threads[side][sample->thread])
         return 0;
-    if (window.from == 0 && window.to == OPEN_END)
+    if (window_is_open(window))
         return amount;
     if (sample->start == NO_TIME || !touches(window, sample->start, sample->length))
         return 0;

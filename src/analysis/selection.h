@@ -12,10 +12,17 @@ struct window {
     int64_t from, to;
 };
 
+static inline bool window_is_open(struct window window)
+{
+    return window.from == 0 && window.to == OPEN_END;
+}
+
 struct selection {
     bool *threads[SIDE_COUNT];
     struct window window[SIDE_COUNT]; /* 0 and OPEN_END where the query sets no limit */
     bool compared;
+    bool base_is_scope;    /* the base is other threads or times of the same profile */
+    bool keeps_all_stacks; /* no transform of the query drops any */
 };
 
 bool selection_init(struct selection *selection, const struct profile *profile,

@@ -23,6 +23,7 @@ void threads_init(struct threads *threads, const struct analysis *analysis)
             continue;
         summary->total += weight;
         summary->states[profile->contexts.items[sample->context].state] += time;
+        summary->throttled += profile->contexts.items[sample->context].throttled ? time : 0;
         threads->next[id] = summary->first;
         summary->first = id;
     }
@@ -49,11 +50,10 @@ static size_t column_of(struct window span, int64_t time, size_t count)
                : (size_t)units_scale(time - span.from, (int64_t)count, span.to - span.from);
 }
 
-struct state_times *threads_strip(const struct threads *threads, thread_id thread,
-                                  struct window span, size_t count)
+void threads_add_strip(const struct threads *threads, thread_id thread, struct window span,
+                       size_t count, struct state_times *strip)
 {
     const struct profile *profile = threads->analysis->profile;
-    struct state_times *strip = memory_zeroed(count, sizeof *strip);
 
     for (sample_id id = threads->summaries[thread].first; id != NO_INDEX; id = threads->next[id]) {
         const struct sample *sample = &profile->samples.items[id];
@@ -70,5 +70,13 @@ struct state_times *threads_strip(const struct threads *threads, thread_id threa
                 sample->length ? units_scale(weight, MAX(0, to - from), sample->length) : weight;
         }
     }
+}
+
+struct state_times *threads_strip(const struct threads *threads, thread_id thread,
+                                  struct window span, size_t count)
+{
+    struct state_times *strip = memory_zeroed(count, sizeof *strip);
+
+    threads_add_strip(threads, thread, span, count, strip);
     return strip;
 }

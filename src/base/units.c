@@ -95,7 +95,13 @@ struct figure units_count(double count)
 {
     static const struct step steps[] = {{"", 1},     {"k", 1e3},  {"M", 1e6}, {"G", 1e9},
                                         {"T", 1e12}, {"P", 1e15}, {"E", 1e18}};
+    struct figure figure;
 
+    /* Two decimals would show a tiny weight as none. */
+    if (count != 0 && fabs(count) < 0.0995) {
+        snprintf(figure.text, sizeof figure.text, fabs(count) < 0.001 ? "%.1e" : "%.2g", count);
+        return figure;
+    }
     return in_steps(count, steps, fabs(count) < 99999.5 ? 1 : COUNT_OF(steps));
 }
 
@@ -104,6 +110,13 @@ int64_t units_scale(int64_t value, int64_t numerator, int64_t denominator)
     __extension__ const __int128 result = (__int128)value * numerator / denominator;
 
     return result > INT64_MAX ? INT64_MAX : result < -INT64_MAX ? -INT64_MAX : (int64_t)result;
+}
+
+int64_t units_divide(int64_t value, int64_t divisor)
+{
+    const int64_t rest = value % divisor;
+
+    return value / divisor + (rest >= divisor - rest) - (-rest >= divisor + rest);
 }
 
 int64_t units_now(void)

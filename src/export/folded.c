@@ -16,12 +16,15 @@ static string_id spell(struct folding *folding, const struct profile *profile,
 {
     struct buffer text = {0};
 
-    text_add_printable(&text, span_of(profile_function_name(profile, frame->function)), false);
+    text_add_printable(&text,
+                       span_of(frame->spelling ? profile_text(profile, frame->spelling)
+                                               : profile_function_name(profile, frame->function)),
+                       false);
     for (size_t i = 0; i < text.length; i++)
         if (text.data[i] == ';')
             text.data[i] = ':';
     /* Other tools know no mark for a thread. */
-    if (frame->kind != FRAME_THREAD)
+    if (frame->kind != FRAME_THREAD && !frame->spelling)
         buffer_add_text(&text, frame_kind_suffix(frame->kind));
 
     const string_id spelling = string_pool_add(&folding->spellings, buffer_span(&text));

@@ -131,6 +131,8 @@ void pprof_sample_add_context(struct pprof_sample *sample, context_id context)
         add_text(sample, LABEL_IO_WAIT, row->io_wait == IO_WAIT_YES ? "true" : "false");
     add_string(sample, LABEL_BLOCKED_FUNCTION, row->blocked_function);
     add_wait(sample, row->wait);
+    if (row->run != 0)
+        add_number(sample, LABEL_RUN, row->run);
     if (row->throttled)
         add_text(sample, LABEL_THROTTLED, "true");
     add_lock(sample, row->lock);

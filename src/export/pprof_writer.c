@@ -151,7 +151,8 @@ static void write_types(struct pprof_writer *writer)
 static void write_origin(struct pprof_writer *writer)
 {
     const struct profile *profile = writer->profile;
-    const struct origin now = profile->origin, before = writer->origin;
+    const struct origin before = writer->origin;
+    struct origin now = profile->origin;
 
     /* Any other title is the name of a file, and this file has its own. */
     if (now.title != before.title && now.sampled)
@@ -160,6 +161,9 @@ static void write_origin(struct pprof_writer *writer)
         set_text(writer, "engine", profile_text(profile, now.engine));
     if (now.sampled != before.sampled || now.engine != before.engine)
         set_text(writer, "sampled", now.sampled ? "true" : "false");
+    now.is_window |= profile->merged_window;
+    if (now.is_window != before.is_window)
+        set_text(writer, "window", now.is_window ? "true" : "false");
     if (now.event != before.event) {
         set_text(writer, "event", profile_text(profile, now.event));
         set_number(writer, "event_start", now.event_start);

@@ -1,13 +1,11 @@
 #include "export/recorder.h"
 
-#include "base/i18n.h"
 #include "base/interrupt.h"
 #include "base/units.h"
 #include "export/pprof_writer.h"
 #include "model/coarsen.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -19,11 +17,10 @@ enum { FLUSH_EVERY_MS = 1000, FLUSH_EARLIEST_MS = 700 };
 
 struct recorder {
     struct feed *feed;
-    char *name; /* NULL for standard output */
-    FILE *out;
+    struct output output;
     pthread_t thread;
     int ended;
-    int failure; /* the errno of the first failed write */
+    struct error failure;
 };
 
 /* Takes batches until the next flush is due. False once the feed has closed. */
@@ -45,18 +42,18 @@ static bool flush(struct recorder *recorder, struct pprof_writer *writer, struct
 {
     coarsen_join_waits(profile);
     pprof_writer_flush(writer);
-    if (ferror(recorder->out))
-        recorder->failure = errno;
+    const bool written = !ferror(recorder->output.stream) ||
+                         output_fail(&recorder->output, errno, &recorder->failure);
     profile_clear_samples(profile);
     notes_clear(&profile->notes);
-    return recorder->failure == 0;
+    return written;
 }
 
 static void *record(void *argument)
 {
     struct recorder *recorder = argument;
     struct profile *profile = profile_new();
-    struct pprof_writer *writer = pprof_writer_new(recorder->out, profile);
+    struct pprof_writer *writer = pprof_writer_new(recorder->output.stream, profile);
     struct pollfd batch = {.fd = feed_descriptor(recorder->feed), .events = POLLIN};
 
     /* The first batch brings the metrics, with which the file begins. */
@@ -64,82 +61,50 @@ static void *record(void *argument)
     for (bool open = feed_take(recorder->feed, profile); flush(recorder, writer, profile) && open;)
         open = gather(recorder->feed, profile);
     pprof_writer_finish(writer);
-    if (ferror(recorder->out) && recorder->failure == 0)
-        recorder->failure = errno;
-    if (fclose(recorder->out) != 0 && recorder->failure == 0)
-        recorder->failure = errno;
+    output_close(&recorder->output, !error_is_set(&recorder->failure), &recorder->failure);
     profile_free(profile);
     eventfd_write(recorder->ended, 1);
     return NULL;
 }
 
-/* Stacks tell much about a program, so a file is private before it is emptied and filled. */
-static int create_private(const char *path, bool replace)
+static void recorder_free(struct recorder *recorder)
 {
-    const int descriptor =
-        open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (replace ? 0 : O_EXCL), 0600);
-    struct stat status;
-
-    if (descriptor < 0 || (fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode)))
-        return descriptor;
-    if (fchmod(descriptor, 0600) == 0 && ftruncate(descriptor, 0) == 0)
-        return descriptor;
-
-    const int cause = errno;
-    close(descriptor);
-    errno = cause;
-    return -1;
+    if (recorder->ended >= 0)
+        close(recorder->ended);
+    free(recorder);
 }
 
-/* Returns an errno, or zero. */
-static int begin(struct recorder *recorder, const char *path, bool replace)
+struct recorder *recorder_new(const struct output *output, struct feed *feed, struct error *error)
 {
-    recorder->ended = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (recorder->ended < 0)
-        return errno;
+    struct recorder *recorder = memory_zeroed(1, sizeof *recorder);
 
-    const int descriptor =
-        recorder->name ? create_private(path, replace) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (descriptor < 0)
-        return errno;
-    recorder->out = fdopen(descriptor, "w");
+    recorder->feed = feed;
+    recorder->output = *output;
+    recorder->ended = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
     /* Without signals, a closed pipe or a file's size limit is just an error. */
     const int cause =
-        recorder->out ? interrupt_start_thread(&recorder->thread, record, recorder) : errno;
-    if (cause != 0 && recorder->out)
-        fclose(recorder->out);
-    else if (cause != 0)
-        close(descriptor);
-    return cause;
-}
-
-/* Frees the recorder, and is false if there is a cause to report. */
-static bool end(struct recorder *recorder, int cause, struct error *error)
-{
-    if (cause != 0 && recorder->name)
-        error_format(error, _("cannot write %s: %s"), recorder->name, strerror(cause));
-    else if (cause != 0)
-        error_format(error, _("cannot write to standard output: %s"), strerror(cause));
-    if (recorder->ended >= 0)
-        close(recorder->ended);
-    free(recorder->name);
-    free(recorder);
-    return cause == 0;
+        recorder->ended < 0 ? errno : interrupt_start_thread(&recorder->thread, record, recorder);
+    if (cause == 0)
+        return recorder;
+    output_close(&recorder->output, output_fail(output, cause, error), error);
+    recorder_free(recorder);
+    return NULL;
 }
 
 struct recorder *recorder_start(const char *path, bool replace, struct feed *feed,
                                 struct error *error)
 {
-    struct recorder *recorder = memory_zeroed(1, sizeof *recorder);
+    struct output output;
 
-    recorder->feed = feed;
-    recorder->name = strcmp(path, "-") == 0 ? NULL : memory_string(path);
-
-    const int cause = begin(recorder, path, replace);
-    if (cause == 0)
-        return recorder;
-    end(recorder, cause, error);
+    (void)replace;
+    if (!output_open(&output, path, error))
+        return NULL;
+    if (output.temporary)
+        fchmod(fileno(output.stream), 0600);
+    if (output_publish(&output, error))
+        return recorder_new(&output, feed, error);
+    output_close(&output, false, error);
     return NULL;
 }
 
@@ -151,5 +116,10 @@ int recorder_descriptor(const struct recorder *recorder)
 bool recorder_finish(struct recorder *recorder, struct error *error)
 {
     pthread_join(recorder->thread, NULL);
-    return end(recorder, recorder->failure, error);
+
+    const bool written = !error_is_set(&recorder->failure);
+    if (!written)
+        *error = recorder->failure;
+    recorder_free(recorder);
+    return written;
 }

@@ -2,15 +2,15 @@
 #ifndef TPROF_EXPORT_RECORDER_H
 #define TPROF_EXPORT_RECORDER_H
 
-#include "base/error.h"
+#include "base/output.h"
 #include "model/feed.h"
 
 struct recorder;
 
-/*
- * Creates `path` with mode 0600 ("-" is standard output) and flushes to it once a second until
- * the feed closes. An existing file is an error unless `replace` is set.
- */
+/* Takes over a published output, and flushes to it once a second until the feed closes. */
+struct recorder *recorder_new(const struct output *output, struct feed *feed, struct error *error);
+
+/* The same for a path, which is replaced by a file of mode 0600. */
 struct recorder *recorder_start(const char *path, bool replace, struct feed *feed,
                                 struct error *error);
 

@@ -221,7 +221,7 @@ static void write_titles(struct graph *graph)
         fputs(", against a base of ", graph->out);
         write_amount(graph, analysis->base_total);
         fprintf(graph->out, "; red grew and blue shrank, in %s",
-                graph->colors.as_shares ? "share" : "amount");
+                analysis->comparison.mode == CHANGE_RATE ? "amount per second" : "amount");
     }
     fputs("</text>\n", graph->out);
 }

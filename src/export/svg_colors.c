@@ -45,7 +45,6 @@ struct svg_colors svg_colors_for(const struct analysis *analysis)
     return (struct svg_colors){
         .analysis = analysis,
         .is_off_cpu = analysis->metric == profile_find_metric(analysis->profile, METRIC_OFFCPU),
-        .as_shares = analysis->selection.compared && change_needs_shares(analysis),
     };
 }
 
@@ -59,9 +58,10 @@ static struct change change_of_node(const struct svg_colors *colors, node_id nod
 double svg_colors_change(const struct svg_colors *colors, node_id node)
 {
     const struct analysis *analysis = colors->analysis;
-    const double size = change_size(analysis, change_of_node(colors, node), colors->as_shares);
+    const enum change_mode mode = analysis->comparison.mode;
+    const double size = change_size(analysis, change_of_node(colors, node), mode);
 
-    return colors->as_shares || analysis->total == 0 ? size : size / (double)analysis->total;
+    return analysis->total ? size / change_value(analysis, SIDE_NOW, analysis->total, mode) : size;
 }
 
 void svg_colors_note(struct svg_colors *colors, node_id node)
@@ -74,7 +74,7 @@ static struct rgb fill_by_change(const struct svg_colors *colors, node_id node)
     const double change = svg_colors_change(colors, node);
 
     if (change == 0 || change_noise(colors->analysis, change_of_node(colors, node),
-                                    colors->as_shares) == NOISE_WITHIN)
+                                    colors->analysis->comparison.mode) == NOISE_WITHIN)
         return unchanged;
     return blend(change > 0 ? &grown : &shrunk, fabs(change) / colors->largest_change);
 }

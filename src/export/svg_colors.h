@@ -11,7 +11,6 @@ struct rgb {
 struct svg_colors {
     const struct analysis *analysis;
     bool is_off_cpu;
-    bool as_shares;        /* how a comparison's changes are measured */
     double largest_change; /* of the nodes noted so far */
 };
 

@@ -81,6 +81,8 @@ bool feed_take(struct feed *feed, struct profile *profile)
     const bool open = !feed->closed;
     if (open)
         eventfd_read(feed->ready, &puts);
+    if (feed->queue->start != NO_TIME && feed->queue->start < profile->restarted_at)
+        profile_forget_before(feed->queue, profile->restarted_at);
     feed->out.into = profile;
     merger_copy_all(&feed->out);
     profile_clear_samples(feed->queue);

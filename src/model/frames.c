@@ -166,6 +166,8 @@ bool profile_function_is_unnamed(const struct profile *profile, function_id func
 
     if (span_is(name, NAME_UNKNOWN) || span_is(name, "??") || span_starts_with(name, "0x"))
         return true;
+    if (span_starts_with(name, "[") && span_equal(name, profile_span(profile, module->path)))
+        return true;
     if (!span_take_prefix(&name, "[") || !span_take_suffix(&name, "]"))
         return false;
     return span_find(name, "+0x") ||

@@ -13,3 +13,5 @@ libtprof_a_SOURCES += src/model/recording.c src/model/recording.h
 libtprof_a_SOURCES += src/model/lock_functions.c src/model/lock_functions.h
 libtprof_a_SOURCES += src/model/lock_facts.c src/model/lock_facts.h
 libtprof_a_SOURCES += src/model/namesakes.c
+libtprof_a_SOURCES += src/model/forget.c
+libtprof_a_SOURCES += src/model/combine.c

@@ -28,6 +28,22 @@ void locks_clear(struct lock_tables *locks)
     hash_free(&locks->count_index);
 }
 
+void locks_keep_threads(struct lock_tables *locks, const bool *kept)
+{
+    const uint32_t rows = locks->counts.count;
+
+    locks->counts.count = 0;
+    hash_free(&locks->count_index);
+    for (uint32_t row = 0; row < rows; row++) {
+        const struct lock_count count = locks->counts.items[row];
+        if (kept[count.thread])
+            locks_add_count(locks, &count);
+    }
+    for (thread_id thread = 0; thread < locks->lifetimes.count; thread++)
+        if (!kept[thread])
+            locks->lifetimes.items[thread] = (struct lifetime){0};
+}
+
 lock_id locks_intern(struct lock_tables *locks, const struct lock *lock)
 {
     const uint64_t key[] = {lock->address, (uint64_t)lock->pid, lock->kind, lock->name};

@@ -67,6 +67,9 @@ void locks_free(struct lock_tables *locks);
 /* Forgets counts and times. */
 void locks_clear(struct lock_tables *locks);
 
+/* Forgets the counts and lifetimes of the threads that are not marked. */
+void locks_keep_threads(struct lock_tables *locks, const bool *kept);
+
 /* The row of this lock, added if it is new. A caller that it lacked is filled in. */
 lock_id locks_intern(struct lock_tables *locks, const struct lock *lock);
 

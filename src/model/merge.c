@@ -1,7 +1,9 @@
 #include "model/merge.h"
 
-#include "base/i18n.h"
 #include "base/units.h"
+
+#include <math.h>
+#include <sys/param.h>
 
 /* The copy of a row, or NO_INDEX. */
 static uint32_t copy_of(const struct index_list *copies, uint32_t row)
@@ -146,6 +148,7 @@ context_id merger_context(struct merger *merger, context_id context)
     row.holder = row.holder == NO_THREAD ? NO_THREAD : merger_thread(merger, row.holder);
     row.holder_stack = merger_stack(merger, row.holder_stack);
     row.labels = merger_labels(merger, row.labels);
+    row.run += merger->first_run;
     row.wait = merger_wait(merger, row.wait);
     return remember(&merger->contexts, context, profile_context(merger->into, &row));
 }
@@ -158,6 +161,18 @@ static metric_id merger_metric(struct merger *merger, metric_id metric)
                           profile_span(merger->from, row->unit));
 }
 
+/* The finer of the two scales, unless the sum would not fit in it. */
+static unsigned common_scale(const struct metric *a, const struct metric *b)
+{
+    const double sum = (double)(a->total + a->released) / pow(10, a->scale) +
+                       (double)(b->total + b->released) / pow(10, b->scale);
+    unsigned scale = MAX(a->scale, b->scale);
+
+    while (scale > 0 && sum * pow(10, scale) > 9e18)
+        scale--;
+    return scale;
+}
+
 static void copy_metrics(struct merger *merger)
 {
     if (merger->into->metrics.count == 0) {
@@ -168,7 +183,10 @@ static void copy_metrics(struct merger *merger)
         const struct metric *row = &merger->from->metrics.items[metric];
         const metric_id copy = merger_metric(merger, metric);
         merger->into->metrics.items[copy].is_level |= row->is_level;
-        profile_rescale(merger->into, copy, row->scale);
+
+        const unsigned scale = common_scale(&merger->into->metrics.items[copy], row);
+        profile_round(merger->into, copy, scale);
+        profile_rescale(merger->into, copy, scale);
     }
 }
 
@@ -197,6 +215,7 @@ void merger_copy_heading(struct merger *merger)
     origin.event = merger_string(merger, origin.event);
     origin.sampled |= origin.engine != EMPTY_STRING;
     merger->into->origin = origin;
+    merger->into->merged_window |= merger->from->merged_window;
     merger->into->overflowed |= merger->from->overflowed;
     copy_metrics(merger);
     refresh_names(merger);
@@ -211,14 +230,17 @@ static void copy_weights(struct merger *merger, metric_id metric, sample_id firs
 
     if (merger->into->overflowed)
         return;
-    const int64_t factor =
-        units_power_of_ten(merger->into->metrics.items[copy].scale - column->scale);
+
+    const unsigned scale = merger->into->metrics.items[copy].scale;
+    const int64_t factor = units_power_of_ten(scale - MIN(scale, column->scale));
+    const int64_t divisor = units_power_of_ten(column->scale - MIN(scale, column->scale));
     for (sample_id sample = 0; sample < merger->from->samples.count; sample++) {
         int64_t weight;
         if (__builtin_mul_overflow(profile_weight(merger->from, sample, metric), factor, &weight))
             merger->into->overflowed = true;
         else
-            profile_add_weight(merger->into, first + sample, copy, weight);
+            profile_add_weight(merger->into, first + sample, copy,
+                               divisor > 1 ? units_divide(weight, divisor) : weight);
     }
 }
 
@@ -260,77 +282,4 @@ void merger_free(struct merger *merger)
     ARRAY_FREE(&merger->contexts);
     ARRAY_FREE(&merger->locks);
     ARRAY_FREE(&merger->pending);
-}
-
-static const char *title_of(const struct profile *profile)
-{
-    return profile_text(profile, profile->origin.title);
-}
-
-static bool check_units(const struct profile *a, metric_id in_a, const struct profile *b,
-                        metric_id in_b, struct error *error)
-{
-    const struct metric *first = &a->metrics.items[in_a];
-    const struct metric *second = &b->metrics.items[in_b];
-
-    if (span_equal(profile_span(a, first->unit), profile_span(b, second->unit)))
-        return true;
-    return FAIL(
-        error,
-        _("%s measures %s (unit: %s) but %s measures %s (unit: %s); they cannot be combined"),
-        title_of(a), profile_text(a, first->name), profile_text(a, first->unit), title_of(b),
-        profile_text(b, second->name), profile_text(b, second->unit));
-}
-
-/* Renames the default metric of `from` if that is the only way for the two to meet. */
-static bool align_metrics(const struct profile *into, struct profile *from, struct error *error)
-{
-    uint32_t shared = 0;
-
-    for (metric_id metric = 0; metric < from->metrics.count; metric++) {
-        const metric_id match =
-            profile_find_metric(into, profile_text(from, from->metrics.items[metric].name));
-        if (match != NO_INDEX && !check_units(into, match, from, metric, error))
-            return false;
-        shared += match != NO_INDEX;
-    }
-    if (shared == 0) {
-        if (!check_units(into, into->default_metric, from, from->default_metric, error))
-            return false;
-        const struct span name = profile_span(into, into->metrics.items[into->default_metric].name);
-        from->metrics.items[from->default_metric].name = profile_string(from, name);
-        shared = 1;
-    }
-    if (into->metrics.count + from->metrics.count - shared > MAX_METRICS)
-        return FAIL(error, _("%s and %s together have more than the limit of %d metrics"),
-                    title_of(into), title_of(from), MAX_METRICS);
-    return true;
-}
-
-/* A cycle counter's rate is measured anew for each log, so allow it a thousandth. */
-static bool clocks_agree(int64_t a, int64_t b)
-{
-    return llabs(a - b) <= a / 1000;
-}
-
-bool merge_profiles(struct profile *into, struct profile *from, bool as_base, struct error *error)
-{
-    if (into->metrics.count && from->metrics.count) {
-        if (!align_metrics(into, from, error))
-            return false;
-        if (!clocks_agree(into->clock_hz, from->clock_hz))
-            return FAIL(error,
-                        _("%s and %s count time at different rates; they cannot be combined"),
-                        title_of(into), title_of(from));
-    }
-
-    const struct origin origin = into->origin;
-    struct merger merger = {.into = into, .from = from, .as_base = as_base};
-    merger_copy_all(&merger);
-    merger_free(&merger);
-    into->origin = origin;
-    if (into->overflowed)
-        return FAIL(error, _("the weights of %s and %s together overflow 63 bits"), title_of(into),
-                    title_of(from));
-    return true;
 }

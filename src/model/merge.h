@@ -9,7 +9,8 @@
 struct merger {
     struct profile *into;
     const struct profile *from;
-    bool as_base; /* put every thread into the base of a comparison */
+    bool as_base;       /* put every thread into the base of a comparison */
+    uint32_t first_run; /* what run 0 of `from` becomes */
 
     /* By row of `from`: the row of `into` plus one, or zero. */
     struct index_list frames, stacks, processes, threads, labels, contexts, locks;
@@ -34,8 +35,9 @@ void merger_copy_all(struct merger *merger);
 void merger_free(struct merger *merger);
 
 /*
- * Adds a whole profile of another source. Where no metric names match, the default metrics are
- * taken for one. Fails, naming both titles, if units or clocks do not fit.
+ * Adds a whole profile of another source, as one more run. The two must have a metric in common,
+ * or one must not say what it measures. Fails, naming both titles, if metrics or clocks do not fit.
+ * With `as_base`, a profile that is already a comparison counts as its later side.
  */
 bool merge_profiles(struct profile *into, struct profile *from, bool as_base, struct error *error);
 

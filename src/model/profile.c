@@ -79,6 +79,7 @@ label_id profile_label(struct profile *profile, const struct label *label)
 
 context_id profile_context(struct profile *profile, const struct context *context)
 {
+    profile->last_run = MAX(profile->last_run, context->run);
     return HASH_INTERN(&profile->context_index, &profile->contexts, context);
 }
 
@@ -125,6 +126,24 @@ void profile_rescale(struct profile *profile, metric_id metric, unsigned scale)
     column->total *= factor;
     column->released *= factor;
     column->scale = scale;
+}
+
+void profile_round(struct profile *profile, metric_id metric, unsigned scale)
+{
+    struct metric *column = &profile->metrics.items[metric];
+
+    if (scale >= column->scale)
+        return;
+    profile_store_weights(profile);
+
+    const int64_t divisor = units_power_of_ten(column->scale - scale);
+    column->total = column->released = 0;
+    column->scale = scale;
+    for (sample_id sample = 0; sample < column->weights.count; sample++) {
+        const int64_t weight = units_divide(column->weights.items[sample], divisor);
+        column->weights.items[sample] = 0;
+        profile_add_weight(profile, sample, metric, weight);
+    }
 }
 
 /* Widens the profile's span of time. False, for good, if the stretch cannot be held. */
@@ -224,7 +243,7 @@ void profile_add_reading(struct profile *profile, const struct resident_reading 
         ARRAY_PUSH(&profile->readings, *reading);
 }
 
-void profile_clear_samples(struct profile *profile)
+void profile_clear_times(struct profile *profile)
 {
     for (metric_id metric = 0; metric < profile->metrics.count; metric++) {
         profile->metrics.items[metric].weights.count = 0;
@@ -232,27 +251,11 @@ void profile_clear_samples(struct profile *profile)
     }
     profile->samples.count = profile->slices.count = profile->readings.count = profile->stretches =
         0;
-    locks_clear(&profile->locks);
     profile->start = profile->end = NO_TIME;
 }
 
-void profile_restart(struct profile *profile)
+void profile_clear_samples(struct profile *profile)
 {
-    const uint32_t count = profile->samples.count;
-    sample_id kept = 0;
-
-    profile_store_weights(profile);
-    for (metric_id metric = 0; metric < profile->metrics.count; metric++)
-        ARRAY_EXTEND(&profile->metrics.items[metric].weights, count);
-    profile_clear_samples(profile);
-    for (sample_id id = 0; id < count; id++) {
-        const struct sample sample = profile->samples.items[id];
-        if (!profile->threads.items[sample.thread].in_base)
-            continue;
-        profile_add_sample(profile, &sample);
-        for (metric_id metric = 0; metric < profile->metrics.count; metric++)
-            profile_add_weight(profile, kept, metric,
-                               profile->metrics.items[metric].weights.items[id]);
-        kept++;
-    }
+    profile_clear_times(profile);
+    locks_clear(&profile->locks);
 }

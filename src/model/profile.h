@@ -17,6 +17,9 @@
 #define NAME_UNKNOWN "[unknown]"
 #define NAME_UNSAMPLED "[unsampled]"
 
+/* Stands in for the empty stack, so that its weight has a row and patterns can name it. */
+#define NAME_NO_STACK "[no stack]"
+
 #define UNIT_NANOSECONDS "nanoseconds"
 #define UNIT_BYTES "bytes"
 #define UNIT_COUNT "count"
@@ -27,7 +30,7 @@
 #define METRIC_CPU "cpu"
 #define METRIC_OFFCPU "offcpu"
 
-enum { MAX_METRICS = 64, MAX_SCALE = 9 };
+enum { MAX_METRICS = 64, MAX_SCALE = 18 };
 
 enum frame_kind {
     FRAME_USER,
@@ -118,6 +121,7 @@ struct thread {
     uint32_t generation;    /* the earlier owners of the tid that the source has seen */
     /* Its frames at the root of a tree, alone and with its namesakes; see profile_label_threads. */
     frame_id own_frame, shared_frame;
+    frame_id process_frame; /* and that of its process; see profile_label_processes */
 };
 
 /* What a sleeper waits on. */
@@ -144,6 +148,7 @@ struct context {
     stack_id holder_stack;
     label_id labels;
     wait_id wait;
+    uint32_t run;       /* which of several merged profiles it is from */
     uint32_t throttled; /* 1 if it is runnable but its cgroup is over its CPU limit */
 };
 
@@ -180,6 +185,7 @@ struct metric {
     unsigned scale; /* weights are in units of 10^-scale */
     bool is_level;  /* set it before the first weight */
     int64_t total;
+    bool one_sided;         /* only one side of a comparison measured it */
     int64_t released;       /* the size of the negative weights, which `total` is net of */
     ARRAY(int64_t) weights; /* by sample; read them with profile_weight */
 };
@@ -189,6 +195,7 @@ struct origin {
     string_id title;  /* the command or the file */
     bool sampled;     /* tprof's own sampler made it */
     string_id engine; /* and with which engine */
+    bool is_window;   /* it is a stretch of a longer run, not a command from start to end */
     int64_t pid;      /* zero where unknown */
     int64_t began_at; /* nanoseconds since the epoch; zero where unknown */
     uint32_t rate;    /* samples a second; zero where unknown */
@@ -218,13 +225,17 @@ struct profile {
 
     uint32_t stretches; /* the first samples, whose weights are not stored */
     metric_id default_metric;
-    int64_t clock_hz;   /* of all times, and of UNIT_TICKS; 10^9 at first, zero where unknown */
-    int64_t start, end; /* around every time outside the base; NO_TIME while there is none */
-    bool overflowed;    /* a total or a time passed 2^63: the profile must be refused */
+    int64_t clock_hz;     /* of all times, and of UNIT_TICKS; 10^9 at first, zero where unknown */
+    int64_t start, end;   /* around every time outside the base; NO_TIME while there is none */
+    uint32_t last_run;    /* the highest of the contexts' */
+    bool merged_window;   /* one of the profiles that were merged into it is a window */
+    int64_t restarted_at; /* a feed brings it nothing from before this time */
+    bool overflowed;      /* a total or a time passed 2^63: the profile must be refused */
 
     struct index_list function_of_name; /* by string: the first function plus one, or zero */
     struct hash_index function_index, module_index, frame_index, process_index, thread_index;
     struct hash_index wait_index, label_index, context_index;
+    stack_id no_stack; /* NAME_NO_STACK alone, once an analysis has needed it */
     uint32_t labelled_threads, matched_frames;
     bool has_namesakes, has_interpreter_frames;
 };
@@ -331,6 +342,9 @@ bool profile_has_base(const struct profile *profile);
 /* Brings own_frame and shared_frame up to date; a query by thread needs them. */
 void profile_label_threads(struct profile *profile);
 
+/* The same for process_frame, which with `shared` is one for all the processes of a name. */
+void profile_label_processes(struct profile *profile, bool shared);
+
 /* Samples */
 
 wait_id profile_wait(struct profile *profile, const struct wait *wait);
@@ -345,6 +359,9 @@ metric_id profile_find_metric(const struct profile *profile, const char *name);
 
 /* Raises a metric's decimal scale, up to MAX_SCALE, and its weights with it. */
 void profile_rescale(struct profile *profile, metric_id metric, unsigned scale);
+
+/* Lowers it, and rounds each weight. */
+void profile_round(struct profile *profile, metric_id metric, unsigned scale);
 
 sample_id profile_add_sample(struct profile *profile, const struct sample *sample);
 void profile_add_weight(struct profile *profile, sample_id sample, metric_id metric,
@@ -361,10 +378,22 @@ void profile_store_weights(struct profile *profile);
 void profile_add_slice(struct profile *profile, const struct slice *slice);
 
 /* Forgets samples, slices, readings and the span of time; every other table stays. */
+void profile_clear_times(struct profile *profile);
+
+/* The same, and lock counts too: all that a batch holds. */
 void profile_clear_samples(struct profile *profile);
 
-/* The same, but the samples of the base stay. */
+/*
+ * Forgets what was before `time`, and cuts the samples that reach across it. The base, lock counts,
+ * and the levels and readings as they then stood stay. Samples are renumbered.
+ */
+void profile_forget_before(struct profile *profile, int64_t time);
+
+/* Begins a live profile afresh at this moment. The base and the levels stay. */
 void profile_restart(struct profile *profile);
+
+/* Leaves only the later side of a comparison. */
+void profile_forget_base(struct profile *profile);
 
 int64_t profile_stretch_weight(const struct profile *profile, sample_id sample, metric_id metric);
 

@@ -22,6 +22,7 @@ static const char *const key_names[LABEL_OTHER] = {
     [LABEL_WAIT_OBJECT] = "wait_object",
     [LABEL_WAIT_IDLE] = "wait_idle",
     [LABEL_THROTTLED] = "cpu_throttled",
+    [LABEL_RUN] = "merged_run",
     [LABEL_FACT] = "fact",
 };
 

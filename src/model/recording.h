@@ -36,6 +36,7 @@ enum recording_key {
     LABEL_WAIT_OBJECT,
     LABEL_WAIT_IDLE,
     LABEL_THROTTLED,
+    LABEL_RUN,
     LABEL_FACT,
     LABEL_OTHER, /* no key of the scheme; also their number */
 };

@@ -39,6 +39,7 @@ static const struct spelling wait_kinds[WAIT_KIND_COUNT] = {
     [WAIT_POLL] = {"poll", N_("poll")},
     [WAIT_SIGNAL] = {"signal", N_("signal")},
     [WAIT_RUNTIME] = {"runtime", N_("runtime")},
+    [WAIT_THROTTLED] = {"throttled", N_("throttled")},
 };
 
 const char *state_code(enum thread_state state)

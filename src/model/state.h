@@ -39,7 +39,8 @@ enum wait_kind {
     WAIT_SLEEP,
     WAIT_POLL, /* any of several descriptors */
     WAIT_SIGNAL,
-    WAIT_RUNTIME, /* something of a language's own, such as a channel */
+    WAIT_RUNTIME,   /* something of a language's own, such as a channel */
+    WAIT_THROTTLED, /* how the waits view lists a context's `throttled` */
     WAIT_KIND_COUNT,
 };
 

@@ -132,20 +132,18 @@ void profile_rename_thread(struct profile *profile, thread_id thread, string_id 
 }
 
 /* Like thread names, these words are data: they appear in exports and are not translated. */
-static frame_id label_frame(struct profile *profile, const struct thread *thread, bool with_id)
+static frame_id label_frame(struct profile *profile, const char *noun, string_id name, int64_t id,
+                            bool with_id)
 {
-    const char *name = profile_text(profile, thread->name);
-    const int64_t id = thread->tid != NO_TASK ? thread->tid : thread->pid;
     struct buffer label = {0};
 
-    if (id == NO_TASK)
-        buffer_add_text(&label, name[0] ? name : "[no thread]");
-    else if (!name[0])
-        buffer_printf(&label, "thread %" PRId64, id);
-    else if (with_id)
-        buffer_printf(&label, "%s/%" PRId64, name, id);
-    else
-        buffer_add_text(&label, name);
+    buffer_add(&label, profile_span(profile, name));
+    if (name == EMPTY_STRING && id == NO_TASK)
+        buffer_printf(&label, "[no %s]", noun);
+    else if (name == EMPTY_STRING)
+        buffer_printf(&label, "%s %" PRId64, noun, id);
+    else if (with_id && id != NO_TASK)
+        buffer_printf(&label, "/%" PRId64, id);
 
     const frame_id frame = profile_frame(
         profile, &(struct frame_info){.name = buffer_span(&label), .kind = FRAME_THREAD});
@@ -153,11 +151,27 @@ static frame_id label_frame(struct profile *profile, const struct thread *thread
     return frame;
 }
 
+/* Many sources name a process only on its threads, or only name its first thread. */
+static void name_processes(struct profile *profile)
+{
+    for (int by_leader = 0; by_leader <= 1; by_leader++) {
+        for (thread_id id = 0; id < profile->threads.count; id++) {
+            struct thread *thread = &profile->threads.items[id];
+            struct process_row *process = &profile->processes.items[thread->process];
+            if (!by_leader)
+                thread->process_name = profile_process_name(profile, id);
+            if (thread->process == NO_PROCESS || process->name != EMPTY_STRING)
+                continue;
+            if (!by_leader || thread->tid == thread->pid)
+                process->name = by_leader ? thread->name : thread->process_name;
+        }
+    }
+}
+
 /* A name that is unique on its side goes without its tid, so that it matches across runs. */
 void profile_label_threads(struct profile *profile)
 {
-    for (thread_id id = 0; id < profile->threads.count; id++)
-        profile->threads.items[id].process_name = profile_process_name(profile, id);
+    name_processes(profile);
     if (profile->labelled_threads == profile->threads.count)
         return;
 
@@ -166,10 +180,41 @@ void profile_label_threads(struct profile *profile)
         bearers[profile->threads.items[id].name][profile->threads.items[id].in_base]++;
     for (thread_id id = 0; id < profile->threads.count; id++) {
         struct thread *thread = &profile->threads.items[id];
-        thread->own_frame =
-            label_frame(profile, thread, bearers[thread->name][thread->in_base] > 1);
-        thread->shared_frame = label_frame(profile, thread, false);
+        const int64_t number = thread->tid != NO_TASK ? thread->tid : thread->pid;
+        thread->own_frame = label_frame(profile, "thread", thread->name, number,
+                                        bearers[thread->name][thread->in_base] > 1);
+        thread->shared_frame = label_frame(profile, "thread", thread->name, number, false);
     }
     free(bearers);
     profile->labelled_threads = profile->threads.count;
+}
+
+/* A title that the process gave itself, such as "nginx: worker process", or else its name. */
+static string_id title_of(const struct profile *profile, const struct process_row *process)
+{
+    struct span command = profile_span(profile, process->command);
+
+    return span_take_prefix(&command, profile_text(profile, process->name)) &&
+                   span_starts_with(command, ": ")
+               ? process->command
+               : process->name;
+}
+
+void profile_label_processes(struct profile *profile, bool shared)
+{
+    const struct process_row *processes = profile->processes.items;
+    uint32_t(*bearers)[2] = memory_zeroed(profile->strings.strings.count, sizeof *bearers);
+
+    for (process_id id = 0; id < profile->processes.count; id++)
+        bearers[title_of(profile, &processes[id])][processes[id].in_base]++;
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        const struct process_row *process = &processes[profile->threads.items[id].process];
+        const string_id title = shared || process->name == EMPTY_STRING
+                                    ? profile_process_name(profile, id)
+                                    : title_of(profile, process);
+        profile->threads.items[id].process_frame =
+            label_frame(profile, "process", title, process->pid,
+                        !shared && bearers[title][process->in_base] > 1);
+    }
+    free(bearers);
 }

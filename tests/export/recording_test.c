@@ -395,11 +395,12 @@ static void a_sleeper_is_one_sample_for_each_flush(void **state)
     struct error error = {0};
     struct feed *feed = feed_new(&error);
     struct profile *profile = profile_new();
+    struct output output;
 
     (void)state;
     close(mkstemp(path));
-    assert_null(recorder_start(path, false, feed, &error));
-    struct recorder *recorder = recorder_start(path, true, feed, &error);
+    assert_true(output_open(&output, path, &error) && output_publish(&output, &error));
+    struct recorder *recorder = recorder_new(&output, feed, &error);
     put_ticks(feed);
     feed_close(feed);
     assert_true(recorder_finish(recorder, &error));

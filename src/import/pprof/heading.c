@@ -214,6 +214,8 @@ static void read_setting(struct pprof_heading *heading, struct span key, struct 
         profile->origin.engine = profile_string(profile, value);
     else if (span_is(key, "sampled"))
         profile->origin.sampled = span_is(value, "true");
+    else if (span_is(key, "window"))
+        profile->origin.is_window = span_is(value, "true");
     else if (span_is(key, "event"))
         profile->origin.event = profile_string(profile, value);
     else if (span_is(key, "event_start"))

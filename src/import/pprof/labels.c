@@ -215,6 +215,7 @@ void pprof_labels_describe(struct pprof_labels *labels, bool in_base, struct sam
         .holder_stack = holder.stack,
         .labels = keep_others(labels),
         .wait = read_wait(labels),
+        .run = (uint32_t)labels->known[LABEL_RUN].number,
         .throttled = is_true(labels, LABEL_THROTTLED),
     };
 
