@@ -14,7 +14,7 @@ static int64_t *net_weights(const struct profile *profile, metric_id metric, con
     const bool falls = profile->metrics.items[metric].released > 0;
     int64_t *weights = memory_zeroed(profile->samples.count, sizeof *weights);
     ARRAY(struct holding) holdings = {0};
-    struct index_list first_samples = {0}; /* by holding */
+    struct index_list first_samples = {0}; /* by holding, plus one */
     struct hash_index index = {0};
 
     for (sample_id id = 0; id < profile->samples.count; id++) {
@@ -26,14 +26,15 @@ static int64_t *net_weights(const struct profile *profile, metric_id metric, con
         if (falls) {
             const struct holding key = {sample->stack, sample->thread, sample->context};
             const uint32_t row = HASH_INTERN(&index, &holdings, &key);
-            if (row == first_samples.count)
-                ARRAY_PUSH(&first_samples, id);
-            first = first_samples.items[row];
+            ARRAY_EXTEND(&first_samples, holdings.count);
+            if (first_samples.items[row] == 0)
+                first_samples.items[row] = id + 1;
+            first = first_samples.items[row] - 1;
         }
         weights[first] += weight;
     }
-    for (uint32_t row = 0; row < first_samples.count; row++)
-        weights[first_samples.items[row]] = MAX(weights[first_samples.items[row]], 0);
+    for (sample_id id = 0; falls && id < profile->samples.count; id++)
+        weights[id] = MAX(weights[id], 0);
     ARRAY_FREE(&holdings);
     ARRAY_FREE(&first_samples);
     hash_free(&index);

@@ -76,7 +76,7 @@ static struct span java_package(struct span name, struct buffer *dotted)
                        : (struct span){0};
         if (!ends_part && !isalnum((unsigned char)name.data[i]) && name.data[i] != '_')
             break;
-        buffer_add_byte(dotted, ends_part ? '.' : name.data[i]);
+        buffer_add(dotted, ends_part ? span_of(".") : (struct span){name.data + i, 1});
     }
     return (struct span){0};
 }

@@ -113,3 +113,20 @@ struct window selection_span(const struct selection *selection, const struct pro
 
     return (struct window){from, MAX(from, MIN(window.to, profile->end))};
 }
+
+bool selection_choose_event(const struct profile *profile, struct query *query)
+{
+    const struct origin *origin = &profile->origin;
+
+    if (origin->event == EMPTY_STRING || profile->start == NO_TIME || profile->last_run > 0 ||
+        origin->event_start <= profile->start || origin->event_start >= profile->end ||
+        scope_limits_time(&query->scope) || query->has_base_scope || profile_has_base(profile))
+        return false;
+    query->scope.to = selection_offset(profile, origin->event_start);
+    query_mark_base(query);
+    query->scope.from = query->scope.to;
+    query->scope.to = origin->event_end > origin->event_start
+                          ? selection_offset(profile, origin->event_end)
+                          : OPEN_END;
+    return true;
+}

@@ -43,4 +43,10 @@ struct window selection_span(const struct selection *selection, const struct pro
 int64_t selection_clock_time(const struct profile *profile, int64_t offset);
 int64_t selection_offset(const struct profile *profile, int64_t time);
 
+/*
+ * Makes the query compare a flight recorder's event with the calm before it. False, and no change,
+ * if there is no event or no time before it, or if the query has a time or a base of its own.
+ */
+bool selection_choose_event(const struct profile *profile, struct query *query);
+
 #endif
