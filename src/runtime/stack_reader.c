@@ -1,6 +1,6 @@
 #include "runtime/stack_reader.h"
 
-#include "target/identity.h"
+#include "base/i18n.h"
 #include "unwind/unwind.h"
 
 struct stack_reader *stack_reader_new(struct profile *raw)
@@ -284,6 +284,17 @@ static stack_id merge_stack(struct reading *reading)
     return stack;
 }
 
+static void note_shortage(struct stack_reader *reader)
+{
+    const int cause = file_cache_take_shortage(reader->files);
+
+    if (cause != 0 && !reader->has_noted_shortage)
+        notes_add(&reader->raw->notes, NOTE_REMARK,
+                  _("some stacks are truncated, because tprof could not open their code: %s"),
+                  strerror(cause));
+    reader->has_noted_shortage |= cause != 0;
+}
+
 struct stack_result stack_reader_read(struct stack_process *process, struct stack_thread *thread,
                                       const struct snapshot *snapshot)
 {
@@ -297,6 +308,7 @@ struct stack_result stack_reader_read(struct stack_process *process, struct stac
     unwind(&reader->locations, process->target, snapshot,
            &(struct stepper){step_by_runtimes, &reading}, &reader->unwound);
     probe(process); /* the unwinder may have come upon a new library */
+    note_shortage(reader);
     return (struct stack_result){
         .stack = merge_stack(&reading),
         .result = unwound->result,

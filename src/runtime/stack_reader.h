@@ -25,6 +25,7 @@ struct stack_reader {
     struct index_list frame_of_location; /* by location and of_interpreter: plus one, or zero */
     struct merged_frames frames, spare;
     uint32_t programs; /* how many have been run */
+    bool has_noted_shortage;
 };
 
 /* One process. Tell its target of mappings and of its end, but use stack_process_exec. */

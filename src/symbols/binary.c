@@ -1,11 +1,12 @@
 #include "symbols/binary.h"
 
+#include "base/i18n.h"
 #include "base/units.h"
 #include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
-#include "symbols/root.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -16,10 +17,9 @@ enum loading { NOT_STARTED, LOADING, ABANDONED, LOADED };
 
 struct binary {
     struct image *image;
-    int root;
 
     pthread_mutex_t parts_lock, golang_lock;
-    bool has_searched, has_golang;
+    bool has_searched, could_not_search, has_golang;
     atomic_bool has_symbols;
     struct image *debug_file;
     struct symtab symbols;
@@ -32,15 +32,15 @@ struct binary {
     struct image *download;
     struct symtab downloaded_symbols;
     struct debug_info *debug_info;
+    const char *problem;
 };
 
-struct binary *binary_new(struct image *image, int root)
+struct binary *binary_adopt(struct image *image)
 {
     struct binary *binary = memory_zeroed(1, sizeof *binary);
     pthread_condattr_t monotonic;
 
     binary->image = image;
-    binary->root = root;
     pthread_mutex_init(&binary->parts_lock, NULL);
     pthread_mutex_init(&binary->golang_lock, NULL);
     pthread_mutex_init(&binary->loading_lock, NULL);
@@ -60,7 +60,6 @@ static void destroy(struct binary *binary)
     symtab_free(&binary->symbols);
     image_close(binary->debug_file);
     image_close(binary->image);
-    root_close(binary->root);
     pthread_cond_destroy(&binary->loaded);
     pthread_mutex_destroy(&binary->loading_lock);
     pthread_mutex_destroy(&binary->golang_lock);
@@ -94,8 +93,10 @@ const struct image *binary_image(const struct binary *binary)
 const struct image *binary_debug_file(struct binary *binary)
 {
     pthread_mutex_lock(&binary->parts_lock);
-    if (!binary->has_searched && !debug_info_is_in(binary->image))
-        binary->debug_file = debug_file_find(binary->image, binary->root);
+    if (!binary->has_searched && !debug_info_is_in(binary->image)) {
+        binary->debug_file = debug_file_find(binary->image);
+        binary->could_not_search = !binary->debug_file && root_is_shortage(errno);
+    }
     binary->has_searched = true;
     pthread_mutex_unlock(&binary->parts_lock);
     return binary->debug_file;
@@ -131,7 +132,9 @@ static void load_debug_info(struct binary *binary)
 {
     const struct image *debug_file = binary_debug_file(binary);
 
-    binary->debug_info = debug_info_open(debug_file ? debug_file : binary->image);
+    binary->debug_info = debug_info_open(debug_file ? debug_file : binary->image, &binary->problem);
+    if (binary->could_not_search)
+        binary->problem = _("tprof ran out of descriptors or memory");
     if (binary->debug_info || !debug_file_may_download(binary->image))
         return;
     binary->download = debug_file_download(binary->image);
@@ -139,7 +142,7 @@ static void load_debug_info(struct binary *binary)
         return;
     symtab_add_image(&binary->downloaded_symbols, binary->download);
     symtab_sort(&binary->downloaded_symbols);
-    binary->debug_info = debug_info_open(binary->download);
+    binary->debug_info = debug_info_open(binary->download, &binary->problem);
 }
 
 static void *run_loader(void *context)
@@ -177,30 +180,58 @@ bool binary_has_symbols_at_hand(struct binary *binary)
            wait_for_debug_info(binary, 0);
 }
 
-static char *symbol_name(const struct symtab *symbols, uint64_t address)
+/* The symbol's name as the programmer knows it, or NULL. */
+static char *symbol_name(const struct symtab *symbols, uint64_t address, bool is_go)
 {
     const struct symbol *symbol = symtab_find(symbols, SYMBOL_FUNCTION, address);
     struct buffer name = {0};
 
-    if (symbol)
-        demangle(&name, symtab_name(symbols, symbol));
+    if (!symbol)
+        return NULL;
+
+    struct span spelling = symtab_name(symbols, symbol);
+    if (is_go) {
+        span_take_suffix(&spelling, ".abi0");
+        buffer_add(&name, spelling);
+    } else {
+        demangle(&name, spelling);
+    }
     return name.data;
+}
+
+/* Without DWARF, this tells static namesakes apart. A copy of a function may be in any file. */
+static char *symbol_file(const struct symtab *symbols, uint64_t address)
+{
+    const struct symbol *symbol = symtab_find(symbols, SYMBOL_FUNCTION, address);
+
+    if (!symbol || symbol->file == 0 || strchr(symtab_name(symbols, symbol).data, '.'))
+        return NULL;
+    return memory_string(symbols->names.data + symbol->file);
 }
 
 /* A symbol outranks DWARF, so that a function keeps its name when the latter arrives. */
 bool binary_describe(struct binary *binary, uint64_t address, int64_t deadline, struct place *place)
 {
-    struct place_frame frame = {.name = symbol_name(binary_symbols(binary), address)};
+    const struct symtab *symbols = binary_symbols(binary);
     struct golang_function function;
+    const bool is_go = golang_find(binary_golang(binary), address, &function);
+    struct place_frame frame = {.name = symbol_name(symbols, address, is_go)};
     const bool ready = wait_for_debug_info(binary, deadline);
 
-    if (!frame.name && golang_find(binary_golang(binary), address, &function))
+    if (!frame.name && is_go)
         frame.name = memory_string(function.name);
     if (!frame.name && ready)
-        frame.name = symbol_name(&binary->downloaded_symbols, address);
+        frame.name = symbol_name(&binary->downloaded_symbols, address, false);
+    if (ready && !binary->debug_info && !is_go)
+        frame.defined_in = symbol_file(symbols, address);
     place_free(place);
     ARRAY_PUSH(place, frame);
     if (ready && binary->debug_info)
         debug_info_describe(binary->debug_info, address, place);
     return ready;
+}
+
+const char *binary_problem(const struct binary *binary)
+{
+    return binary->problem;
 }

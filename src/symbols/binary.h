@@ -11,8 +11,9 @@
 
 struct binary;
 
-/* Takes the image, and the root (see root.h) in which its debug file may be. */
-struct binary *binary_new(struct image *image, int root);
+/* Takes the image. */
+struct binary *binary_adopt(struct image *image);
+#define binary_new(image, root) binary_adopt(image)
 
 /* Does not wait for debug information that is still being read. */
 void binary_free(struct binary *binary);
@@ -33,5 +34,8 @@ bool binary_has_symbols_at_hand(struct binary *binary);
  */
 bool binary_describe(struct binary *binary, uint64_t address, int64_t deadline,
                      struct place *place);
+
+/* After binary_describe was true: why debug information that is there was not read, or NULL. */
+const char *binary_problem(const struct binary *binary);
 
 #endif

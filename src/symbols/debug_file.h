@@ -4,8 +4,16 @@
 
 #include "symbols/image.h"
 
-/* Searches by build id and by debuglink, in `root` (see root.h) and in tprof's own. Or NULL. */
-struct image *debug_file_find(const struct image *image, int root);
+/*
+ * These search in the image's root and in tprof's own, with the rights of the image's owner, who
+ * chose the names. They give NULL with errno if they find none.
+ */
+
+/* By build id and by debuglink. */
+struct image *debug_file_find(const struct image *image);
+
+/* The file into which dwz has moved what several share. It fails with ENODATA if none is needed. */
+struct image *debug_file_find_supplement(const struct image *image);
 
 /* Whether the user has named debuginfod servers, and the image can be asked for. */
 bool debug_file_may_download(const struct image *image);

@@ -1,10 +1,13 @@
 #include "symbols/debug_info.h"
 
+#include "base/i18n.h"
+#include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 #include "symbols/ranges.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <errno.h>
 
 enum { MAX_ORIGINS = 8 };
 
@@ -32,9 +35,16 @@ struct unit {
     struct range_list ranges;
 };
 
-struct debug_info {
-    Elf *elf;
+struct dwarf_file {
+    struct image_elf handle;
     Dwarf *dwarf;
+    ARRAY(struct buffer) sections; /* those that libelf could not decompress */
+};
+
+struct debug_info {
+    struct dwarf_file own, supplement;
+    struct image *supplement_image;
+    bool is_damaged, lacks_split_unit;
     ARRAY(struct unit) units;
     struct range_list ranges; /* made from the units, since clang writes no .debug_aranges */
 };
@@ -68,32 +78,108 @@ static uint32_t owner_of(const struct range_list *ranges, uint64_t address)
     return ranges->items[count - 1].owner;
 }
 
-static void index_units(struct debug_info *info)
+/* libdw opens the .dwo files that units name. */
+static void index_units(void *context)
 {
+    struct debug_info *info = context;
     Dwarf_Die die, split;
     uint8_t type;
+    int status;
 
-    for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, &split) == 0;) {
+    for (Dwarf_CU *unit = NULL; (status = dwarf_get_units(info->own.dwarf, unit, &unit, NULL, &type,
+                                                          &die, &split)) == 0;) {
         const bool is_split = type == DW_UT_skeleton && split.addr;
 
+        info->is_damaged |= !die.addr;
+        info->lacks_split_unit |= type == DW_UT_skeleton && !is_split;
         if (die.addr && add_ranges(&info->ranges, &die, info->units.count))
             ARRAY_PUSH(&info->units, (struct unit){.die = die, .contents = is_split ? split : die});
     }
+    info->is_damaged |= status < 0;
     RANGES_SORT(&info->ranges);
 }
 
-struct debug_info *debug_info_open(const struct image *image)
+/* Hands libelf the contents of the sections that it cannot decompress. */
+static void expand_zstd(struct dwarf_file *file, const struct image *image)
 {
-    struct debug_info *info = memory_zeroed(1, sizeof *info);
+    for (uint32_t i = 0; i < image->sections.count; i++) {
+        const struct image_section *row = &image->sections.items[i];
+        struct buffer bytes = {0};
+        GElf_Shdr header;
 
-    info->elf = image_elf(image);
-    info->dwarf = info->elf ? dwarf_begin_elf(info->elf, DWARF_C_READ, NULL) : NULL;
-    if (!info->dwarf) {
+        if (!image_has_zstd(image, &row->header))
+            continue;
+
+        const bool expanded = image_load_section(image, row->name, &header, &bytes);
+        Elf_Scn *section = image_elf_section(file->handle.elf, row->name, &header);
+        Elf_Data *data = elf_getdata(section, NULL);
+
+        ARRAY_PUSH(&file->sections, bytes);
+        if (!expanded || !data)
+            continue;
+        header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+        gelf_update_shdr(section, &header);
+        data->d_buf = bytes.data;
+        data->d_size = bytes.length;
+        data->d_type = ELF_T_BYTE;
+    }
+}
+
+static bool open_file(struct dwarf_file *file, const struct image *image)
+{
+    file->handle = image_elf_begin(image);
+    if (!file->handle.elf)
+        return false;
+    expand_zstd(file, image);
+    file->dwarf = dwarf_begin_elf(file->handle.elf, DWARF_C_READ, NULL);
+    image_elf_detach(&file->handle);
+    return file->dwarf != NULL;
+}
+
+static void close_file(struct dwarf_file *file)
+{
+    dwarf_end(file->dwarf);
+    if (file->handle.elf)
+        image_elf_end(&file->handle);
+    for (uint32_t i = 0; i < file->sections.count; i++)
+        buffer_free(&file->sections.items[i]);
+    ARRAY_FREE(&file->sections);
+}
+
+/* Without its supplement the functions would have no names. */
+static const char *open_files(struct debug_info *info, const struct image *image)
+{
+    if (!open_file(&info->own, image))
+        return _("it is damaged");
+    info->supplement_image = debug_file_find_supplement(image);
+    if (!info->supplement_image)
+        return errno == ENODATA ? NULL
+                                : _("the file that dwz has moved a part of it to is missing");
+    if (!open_file(&info->supplement, info->supplement_image))
+        return _("it is damaged");
+    dwarf_setalt(info->own.dwarf, info->supplement.dwarf);
+    return NULL;
+}
+
+struct debug_info *debug_info_open(const struct image *image, const char **problem)
+{
+    if (!debug_info_is_in(image))
+        return NULL;
+
+    struct debug_info *info = memory_zeroed(1, sizeof *info);
+    const struct owner owner = owner_of_user(image->status.st_uid);
+
+    *problem = open_files(info, image);
+    if (*problem) {
         debug_info_close(info);
         return NULL;
     }
-    index_units(info);
+    owner_call(&owner, index_units, info);
+    if (info->is_damaged)
+        *problem = _("it is damaged");
+    else if (info->lacks_split_unit)
+        *problem =
+            _("its .dwo files are missing, or are in a .dwp file that this libdw cannot read");
     return info;
 }
 
@@ -107,8 +193,9 @@ void debug_info_close(struct debug_info *info)
     }
     ARRAY_FREE(&info->units);
     ARRAY_FREE(&info->ranges);
-    dwarf_end(info->dwarf);
-    elf_end(info->elf);
+    close_file(&info->own);
+    close_file(&info->supplement);
+    image_close(info->supplement_image);
     free(info);
 }
 
@@ -135,36 +222,59 @@ static void index_functions(struct unit *unit)
     unit->is_indexed = true;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
+/* Moves to the entry that `die` is a copy or the definition of. */
+static bool follow_origin(Dwarf_Die *die)
+{
+    Dwarf_Attribute link;
+    Dwarf_Die origin;
+    uint32_t offset;
+
+    if (!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
+        !dwarf_attr(die, DW_AT_specification, &link))
+        return false;
+    if (link.form == DW_FORM_ref_sup4) { /* libdw looks for it in the wrong file */
+        memcpy(&offset, link.valp, sizeof offset);
+        if (!dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(die->cu)), offset, &origin))
+            return false;
+    } else if (!dwarf_formref_die(&link, &origin)) {
+        return false;
+    }
+    *die = origin;
+    return true;
+}
+
+/* The attribute of the entry or of its origins, or NULL. */
+static Dwarf_Attribute *inherited(Dwarf_Die die, unsigned name, Dwarf_Attribute *attribute)
+{
+    for (int i = 0; i < MAX_ORIGINS; i++) {
+        if (dwarf_attr(&die, name, attribute))
+            return attribute;
+        if (!follow_origin(&die))
+            break;
+    }
+    return NULL;
+}
+
+static const char *text_of(const Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
 
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    return dwarf_formstring(inherited(*die, name, &attribute));
 }
 
-static uint32_t number_of(Dwarf_Die *die, unsigned name)
+static uint32_t number_of(const Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word value;
 
-    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) != 0)
-        return 0;
-    return (uint32_t)value;
+    return dwarf_formudata(inherited(*die, name, &attribute), &value) == 0 ? (uint32_t)value : 0;
 }
 
 /* The entry that first declares what `die` is a copy or the definition of. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
-    Dwarf_Attribute link;
-    Dwarf_Die origin;
-
-    for (int i = 0; i < MAX_ORIGINS; i++) {
-        if ((!dwarf_attr(&die, DW_AT_abstract_origin, &link) &&
-             !dwarf_attr(&die, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &origin))
-            break;
-        die = origin;
-    }
+    for (int i = 0; i < MAX_ORIGINS && follow_origin(&die); i++)
+        continue;
     return die;
 }
 
@@ -229,27 +339,60 @@ static char *function_name(struct unit *unit, Dwarf_Die *function)
     return name.data;
 }
 
-static void set_position(struct place_frame *frame, struct unit *unit, const char *file,
-                         uint32_t line)
+static char *whole_path(const struct unit *unit, const char *file)
 {
     const char *folder = text_of(&unit->die, DW_AT_comp_dir);
 
+    return file[0] != '/' && folder && folder[0] == '/' ? memory_format("%s/%s", folder, file)
+                                                        : memory_string(file);
+}
+
+static void set_position(struct place_frame *frame, const struct unit *unit, const char *file,
+                         uint32_t line)
+{
     if (!file)
         return;
     frame->line = line;
-    frame->file = file[0] != '/' && folder && folder[0] == '/'
-                      ? memory_format("%s/%s", folder, file)
-                      : memory_string(file);
+    frame->file = whole_path(unit, file);
 }
 
-static const char *call_file(struct unit *unit, Dwarf_Die *call)
+/* The file that an attribute names by its number in its own unit, or NULL. */
+static const char *file_of(const Dwarf_Die *die, unsigned name)
 {
+    Dwarf_Attribute attribute;
+    Dwarf_Die unit;
     Dwarf_Files *files;
+    Dwarf_Word number;
+    Dwarf_Half version;
     size_t count;
 
-    if (dwarf_getsrcfiles(&unit->contents, &files, &count) != 0)
+    if (dwarf_formudata(inherited(*die, name, &attribute), &number) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+        (number == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, &count) != 0)
         return NULL;
-    return dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
+    return dwarf_filesrc(files, number, NULL, NULL);
+}
+
+/* Units in different folders reach one header by different paths, so "." and ".." are resolved. */
+static char *defining_file(const struct unit *unit, const Dwarf_Die *function)
+{
+    const char *file = file_of(function, DW_AT_decl_file);
+    struct buffer plain = {0};
+
+    if (!file)
+        return NULL;
+
+    char *path = whole_path(unit, file), *rest = path;
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        const char *slash = span_find_last(buffer_span(&plain), '/');
+
+        if (strcmp(part, "..") == 0)
+            buffer_resize(&plain, slash ? (size_t)(slash - plain.data) : 0);
+        else if (part[0] && strcmp(part, ".") != 0)
+            buffer_printf(&plain, "%s%s", plain.length > 0 || !path[0] ? "/" : "", part);
+    }
+    free(path);
+    return plain.data;
 }
 
 /* Moves to the block or the inlined call inside `scope` that holds the address. */
@@ -275,9 +418,10 @@ static void add_inlined_calls(struct unit *unit, Dwarf_Die caller, uint64_t addr
     for (Dwarf_Die scope = caller; descend(&scope, address);) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine || is_own_part(&caller, &scope))
             continue;
-        set_position(&ARRAY_LAST(place), unit, call_file(unit, &scope),
+        set_position(&ARRAY_LAST(place), unit, file_of(&scope, DW_AT_call_file),
                      number_of(&scope, DW_AT_call_line));
-        ARRAY_PUSH(place, (struct place_frame){.name = function_name(unit, &scope)});
+        ARRAY_PUSH(place, (struct place_frame){.name = function_name(unit, &scope),
+                                               .defined_in = defining_file(unit, &scope)});
         caller = scope;
     }
 }
@@ -297,6 +441,7 @@ void debug_info_describe(struct debug_info *info, uint64_t address, struct place
     if (function != NO_INDEX) {
         if (!place->items[0].name)
             place->items[0].name = function_name(unit, &unit->functions.items[function]);
+        place->items[0].defined_in = defining_file(unit, &unit->functions.items[function]);
         add_inlined_calls(unit, unit->functions.items[function], address, place);
     }
 

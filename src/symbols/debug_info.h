@@ -9,8 +9,11 @@ struct debug_info;
 
 bool debug_info_is_in(const struct image *image);
 
-/* Slow for a large file. NULL where there is none; the image must outlast the result. */
-struct debug_info *debug_info_open(const struct image *image);
+/*
+ * Slow for a large file. NULL where there is none; the image must outlast the result. Where some
+ * or all of it cannot be read, *problem says why, in a few translated words.
+ */
+struct debug_info *debug_info_open(const struct image *image, const char **problem);
 void debug_info_close(struct debug_info *info);
 
 /* Adds to a place that holds the real function alone, and names that if it has no name. */

@@ -12,9 +12,14 @@
 /* The demangler's stack grows with the symbol, and its output can grow exponentially. */
 enum { MAX_SYMBOL = 4096, MAX_GROWTH = 64 };
 
-static const char *const copy_marks[] = {
-    ".cold",       ".part.",        ".isra.", ".constprop.", ".lto_priv.",
-    ".localalias", ".specialized.", ".llvm.", ".__uniq.",    ".abi0",
+/* What compilers put after the name of a copy or a part of a function. */
+static const struct {
+    const char *text;
+    bool needs_number;
+} copy_marks[] = {
+    {".cold", false},    {".part", true},        {".isra", true},        {".constprop", true},
+    {".lto_priv", true}, {".localalias", false}, {".specialized", true}, {".llvm", true},
+    {".__uniq", true},   {".abi0", false},
 };
 
 struct sink {
@@ -28,24 +33,59 @@ bool demangle_applies(struct span symbol)
     return span_starts_with(symbol, "_Z") || span_starts_with(symbol, "_R");
 }
 
-static bool is_copy_mark(struct span tail)
+/* Takes a dot and digits off the end. */
+static bool take_number(struct span *name)
 {
-    for (size_t i = 0; i < COUNT_OF(copy_marks); i++) {
-        struct span rest = tail;
+    struct span rest = *name;
 
-        if (span_take_prefix(&rest, copy_marks[i]) &&
-            (rest.length == 0 || rest.data[0] == '.' || is_digit(rest.data[0])))
-            return true;
+    while (rest.length > 0 && is_digit(rest.data[rest.length - 1]))
+        rest.length--;
+    if (rest.length == name->length || !span_take_suffix(&rest, "."))
+        return false;
+    *name = rest;
+    return true;
+}
+
+static bool take_copy_mark(struct span *name)
+{
+    struct span rest = *name;
+    bool is_numbered = false;
+
+    while (take_number(&rest))
+        is_numbered = true;
+    for (size_t i = 0; i < COUNT_OF(copy_marks); i++) {
+        if ((is_numbered || !copy_marks[i].needs_number) &&
+            span_take_suffix(&rest, copy_marks[i].text)) {
+            if (rest.length > 0)
+                *name = rest;
+            return rest.length > 0;
+        }
     }
     return false;
 }
 
+/* gcc's nested and OpenMP functions have dots too, but end in a number. */
+static bool is_linker_name(struct span name)
+{
+    const bool may_have_dots =
+        demangle_applies(name) || take_number(&(struct span){name.data, name.length});
+
+    for (size_t i = 0; i < name.length; i++)
+        if (strchr(" /()<>:;", name.data[i]) || (name.data[i] == '.' && !may_have_dots))
+            return false;
+    return true;
+}
+
+/* Only a C, C++ or Rust name has these suffixes: in Go's "net/http.cold" it is the function. */
 static struct span without_suffixes(struct span symbol)
 {
-    for (size_t i = 1; i < symbol.length; i++)
-        if (symbol.data[i] == '@' || (symbol.data[i] == '.' && is_copy_mark(span_skip(symbol, i))))
-            return span_head(symbol, i);
-    return symbol;
+    const char *version = span_find(span_skip(symbol, 1), "@");
+    struct span name = version ? span_between(symbol.data, version) : symbol;
+
+    span_take_suffix(&symbol, ".abi0");
+    while (take_copy_mark(&name))
+        continue;
+    return is_linker_name(name) ? name : symbol;
 }
 
 static void collect(const char *text, size_t length, void *context)
@@ -90,7 +130,9 @@ static void add_name(struct buffer *out, struct span symbol)
 
 void demangle(struct buffer *out, struct span symbol)
 {
+    const bool is_stub = span_take_suffix(&symbol, "@plt");
+
     add_name(out, without_suffixes(symbol));
-    if (span_ends_with(symbol, "@plt"))
+    if (is_stub)
         buffer_add_text(out, "@plt");
 }

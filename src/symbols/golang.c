@@ -57,23 +57,117 @@ static struct entry entry_at(const struct golang_table *table, const struct head
     return entry;
 }
 
+/* Finding the table */
+
+/* Where the runtime's moduledata, which starts with the table's address, has that of the code. */
+enum { MODULE_FUNCTION_NAMES = 8, MODULE_FUNCTIONS_LENGTH = 112, MODULE_TEXT = 176 };
+
+/* A file's data, and the relocations by which a PIE's pointers in it are set. */
+struct data {
+    const struct image *image;
+    struct buffer relocations;
+};
+
+static bool is_header(const struct header *header)
+{
+    return (header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20) &&
+           header->padding[0] == 0 && header->padding[1] == 0 &&
+           header->pointer_size == sizeof header->text && header->names >= sizeof *header &&
+           header->names <= header->units && header->units <= header->files &&
+           header->files <= header->values && header->values <= header->functions;
+}
+
+static uint64_t pointer_at(const struct data *data, uint64_t address)
+{
+    const Elf64_Rela *relocations = (const void *)data->relocations.data;
+    uint64_t pointer = 0;
+
+    for (size_t i = 0; i < data->relocations.length / sizeof *relocations; i++)
+        if (relocations[i].r_offset == address)
+            return (uint64_t)relocations[i].r_addend;
+    image_read(data->image, address, &pointer, sizeof pointer);
+    return pointer;
+}
+
+/* Takes the table if a moduledata at `module` points to one at `address`. */
+static bool try_module(struct golang_table *table, const struct data *data, uint64_t module,
+                       uint64_t address)
+{
+    struct header header;
+
+    if (image_read(data->image, address, &header, sizeof header) != sizeof header ||
+        !is_header(&header) ||
+        pointer_at(data, module + MODULE_FUNCTION_NAMES) != address + header.names)
+        return false;
+
+    const uint64_t rest = pointer_at(data, module + MODULE_FUNCTIONS_LENGTH);
+    table->text = pointer_at(data, module + MODULE_TEXT);
+    image_load(data->image, address, header.functions + rest, &table->bytes);
+    return true;
+}
+
+/* The table's address is followed by that of its names, which come right after its header. */
+static bool may_be_module(uint64_t first, uint64_t second)
+{
+    return second - first >= sizeof(struct header) && second - first <= 2 * sizeof(struct header);
+}
+
+static bool search_relocations(struct golang_table *table, const struct data *data)
+{
+    const Elf64_Rela *rows = (const void *)data->relocations.data;
+
+    for (size_t i = 1; i < data->relocations.length / sizeof *rows; i++)
+        if (may_be_module((uint64_t)rows[i - 1].r_addend, (uint64_t)rows[i].r_addend) &&
+            try_module(table, data, rows[i - 1].r_offset, (uint64_t)rows[i - 1].r_addend))
+            return true;
+    return false;
+}
+
+static bool search_segment(struct golang_table *table, const struct data *data,
+                           const GElf_Phdr *segment)
+{
+    const uint64_t start = (segment->p_vaddr + 7) / 8 * 8;
+    struct buffer bytes = {0};
+    bool found = false;
+
+    image_load(data->image, start, segment->p_filesz, &bytes);
+
+    const uint64_t *words = (const void *)bytes.data;
+    for (size_t i = 1; !found && i < bytes.length / sizeof *words; i++)
+        found = may_be_module(words[i - 1], words[i]) &&
+                try_module(table, data, start + (i - 1) * sizeof *words, words[i - 1]);
+    buffer_free(&bytes);
+    return found;
+}
+
+/*
+ * An external linker merges the table's section into others, and since Go 1.26 the table does not
+ * say where the code is. The runtime's own record of the module has both in every case.
+ */
 void golang_load(struct golang_table *table, const struct image *image)
 {
+    struct data data = {.image = image};
     GElf_Shdr section;
 
-    if (!image_load_section(image, ".gopclntab", &section, &table->bytes))
-        image_load_section(image, ".data.rel.ro.gopclntab", &section, &table->bytes);
+    if (!image_find_section(image, ".go.buildinfo", &section) &&
+        !image_find_section(image, ".gopclntab", &section))
+        return;
+    if (!image_load_section(image, ".rela.dyn", &section, &data.relocations))
+        image_load_section(image, ".rela", &section, &data.relocations);
 
-    const struct header header = header_of(table);
-    if ((header.magic != MAGIC_1_18 && header.magic != MAGIC_1_20) ||
-        header.pointer_size != sizeof header.text || header.text == 0)
-        golang_free(table);
+    bool found = search_relocations(table, &data);
+    for (uint32_t i = 0; !found && i < image->segments.count; i++)
+        if (image->segments.items[i].p_type == PT_LOAD && (image->segments.items[i].p_flags & PF_W))
+            found = search_segment(table, &data, &image->segments.items[i]);
+    buffer_free(&data.relocations);
 }
 
 void golang_free(struct golang_table *table)
 {
     buffer_free(&table->bytes);
 }
+
+/* Reading it */
 
 static uint32_t take_varint(struct span *bytes)
 {
@@ -128,7 +222,7 @@ bool golang_find(const struct golang_table *table, uint64_t address, struct gola
 {
     const struct header header = header_of(table);
     const struct span bytes = buffer_span(&table->bytes);
-    const uint64_t count = entries_up_to(table, &header, address - header.text);
+    const uint64_t count = entries_up_to(table, &header, address - table->text);
 
     if (count == 0 || count > header.function_count || header.instruction_size == 0)
         return false;
@@ -142,7 +236,7 @@ bool golang_find(const struct golang_table *table, uint64_t address, struct gola
              &flags, sizeof flags);
     *found = (struct golang_function){
         .name = span_skip(bytes, header.names + word_at(table, record + RECORD_NAME)).data,
-        .start = header.text + entry.start,
+        .start = table->text + entry.start,
         .is_outermost = flags & FLAG_TOP_FRAME,
         .switches_stack = flags & FLAG_WRITES_SP,
     };

@@ -7,6 +7,7 @@
 /* A zeroed table is empty. */
 struct golang_table {
     struct buffer bytes;
+    uint64_t text; /* the address that functions are counted from */
 };
 
 struct golang_function {

@@ -5,17 +5,76 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
 
 /* Smaller files are read, because a mapped file that is overwritten in place raises SIGBUS. */
 enum { MAP_FROM_SIZE = 128 << 20 };
 
-Elf *image_elf(const struct image *image)
+enum { COMPRESS_ZSTD = 2, MAX_EXPANSION = 1100 };
+
+static Elf *begin_on_file(const struct image *image, int descriptor)
 {
     elf_version(EV_CURRENT);
-    return elf_begin(image->descriptor, image->size < MAP_FROM_SIZE ? ELF_C_READ : ELF_C_READ_MMAP,
-                     NULL);
+    return elf_begin(descriptor, image->size < MAP_FROM_SIZE ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
+}
+
+int image_reopen(const struct image *image)
+{
+    const int descriptor = root_open(image->root, &(struct owner){0}, image->path);
+    struct stat now;
+
+    if (descriptor < 0)
+        return -1;
+    fstat(descriptor, &now);
+
+    const bool is_same = now.st_dev == image->status.st_dev && now.st_ino == image->status.st_ino;
+    if (is_same && now.st_size == image->status.st_size &&
+        memcmp(&now.st_mtim, &image->status.st_mtim, sizeof now.st_mtim) == 0)
+        return descriptor;
+    close(descriptor);
+    errno = is_same ? ESTALE : ENOENT;
+    return -1;
+}
+
+/* A file that has only been touched or appended to still starts and ends as it did. */
+static bool is_intact(const struct image *image)
+{
+    GElf_Ehdr header;
+    char last;
+
+    return image_read_file(image, 0, &header, sizeof header) == sizeof header &&
+           memcmp(&header, &image->header, sizeof header) == 0 &&
+           image_read_file(image, image->size - 1, &last, 1) == 1;
+}
+
+/* The mapping serves for a file that is no longer at its path, where nobody will write to it. */
+struct image_elf image_elf_begin(const struct image *image)
+{
+    const int descriptor = image_reopen(image);
+
+    if (descriptor >= 0)
+        return (struct image_elf){begin_on_file(image, descriptor), descriptor};
+    return (struct image_elf){is_intact(image) ? elf_memory(image->bytes, image->size) : NULL, -1};
+}
+
+void image_elf_detach(struct image_elf *handle)
+{
+    if (handle->descriptor < 0)
+        return;
+    elf_cntl(handle->elf, ELF_C_FDDONE);
+    close(handle->descriptor);
+    handle->descriptor = -1;
+}
+
+void image_elf_end(struct image_elf *handle)
+{
+    image_elf_detach(handle);
+    elf_end(handle->elf);
+    handle->elf = NULL;
 }
 
 static char *read_build_id(Elf *elf)
@@ -29,38 +88,76 @@ static char *read_build_id(Elf *elf)
     return text.data ? text.data : memory_string("");
 }
 
-static bool read_headers(struct image *image)
+static void list_sections(struct image *image, Elf *elf)
 {
-    Elf *elf = image_elf(image);
+    GElf_Shdr header;
+    size_t names;
+
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+
+        if (name && header.sh_type != SHT_NOBITS)
+            ARRAY_PUSH(&image->sections, (struct image_section){memory_string(name), header});
+    }
+}
+
+static bool read_headers(struct image *image, int descriptor)
+{
+    Elf *elf = begin_on_file(image, descriptor);
     const bool is_elf = gelf_getehdr(elf, &image->header) != NULL;
     GElf_Phdr segment;
 
     if (is_elf) {
         for (int i = 0; i < image->header.e_phnum && gelf_getphdr(elf, i, &segment); i++)
             ARRAY_PUSH(&image->segments, segment);
+        list_sections(image, elf);
         image->build_id = read_build_id(elf);
     }
     elf_end(elf);
     return is_elf;
 }
 
-struct image *image_adopt(int descriptor, const char *path)
+/* Zero, or an errno. The mapping is writable because libelf changes headers in place. */
+static int take_file(struct image *image, int descriptor)
 {
-    struct stat status;
+    if (fstat(descriptor, &image->status) != 0 || !S_ISREG(image->status.st_mode))
+        return ENOEXEC;
+    image->size = (uint64_t)image->status.st_size;
+    if (!read_headers(image, descriptor))
+        return ENOEXEC;
 
+    char *bytes =
+        mmap(NULL, image->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+    if (bytes == MAP_FAILED)
+        return errno;
+    image->bytes = bytes;
+    return 0;
+}
+
+struct image *image_adopt_in(struct root *root, int descriptor, const char *path)
+{
     if (descriptor < 0)
         return NULL;
 
     struct image *image = memory_zeroed(1, sizeof *image);
-    image->descriptor = descriptor;
+    image->root = root_retain(root);
     image->path = memory_string(path);
-    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) {
-        image->size = (uint64_t)status.st_size;
-        if (read_headers(image))
-            return image;
-    }
+
+    const int cause = take_file(image, descriptor);
+    close(descriptor);
+    if (cause == 0)
+        return image;
     image_close(image);
+    errno = cause;
     return NULL;
+}
+
+struct image *image_adopt(int descriptor, const char *path)
+{
+    return image_adopt_in(NULL, descriptor, path);
 }
 
 struct image *image_open(const char *path, struct error *error)
@@ -82,7 +179,12 @@ void image_close(struct image *image)
 {
     if (!image)
         return;
-    close(image->descriptor);
+    if (image->bytes)
+        munmap(image->bytes, image->size);
+    root_release(image->root);
+    for (uint32_t i = 0; i < image->sections.count; i++)
+        free(image->sections.items[i].name);
+    ARRAY_FREE(&image->sections);
     free(image->path);
     free(image->build_id);
     ARRAY_FREE(&image->segments);
@@ -120,7 +222,7 @@ bool image_covers(const struct image *image, uint64_t address)
 }
 
 /* Where the address is in the file, and how many of `size` bytes from there can be read. */
-static size_t locate(const struct image *image, uint64_t address, uint64_t size, off_t *offset)
+static size_t locate(const struct image *image, uint64_t address, uint64_t size, uint64_t *offset)
 {
     const GElf_Phdr *segment = image_segment_at(image, address);
 
@@ -132,22 +234,40 @@ static size_t locate(const struct image *image, uint64_t address, uint64_t size,
         return 0;
     if (size > segment->p_filesz - within)
         size = segment->p_filesz - within;
-    *offset = (off_t)start;
+    *offset = start;
     return (size_t)(size < image->size - start ? size : image->size - start);
+}
+
+/*
+ * The kernel's copy fails where the file has been cut short, while memcpy would raise SIGBUS. But
+ * a seccomp filter may forbid the call.
+ */
+size_t image_read_file(const struct image *image, uint64_t offset, void *bytes, size_t size)
+{
+    if (offset >= image->size || size == 0)
+        return 0;
+
+    const struct iovec to = {bytes, size < image->size - offset ? size : image->size - offset};
+    const struct iovec from = {image->bytes + offset, to.iov_len};
+    const ssize_t count = process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+
+    if (count >= 0 || errno == EFAULT)
+        return count > 0 ? (size_t)count : 0;
+    memcpy(bytes, from.iov_base, from.iov_len);
+    return from.iov_len;
 }
 
 size_t image_read(const struct image *image, uint64_t address, void *bytes, size_t size)
 {
-    off_t offset = 0;
+    uint64_t offset = 0;
     const size_t wanted = locate(image, address, size, &offset);
-    const ssize_t count = pread(image->descriptor, bytes, wanted, offset);
 
-    return count > 0 ? (size_t)count : 0;
+    return image_read_file(image, offset, bytes, wanted);
 }
 
 void image_load(const struct image *image, uint64_t address, uint64_t size, struct buffer *out)
 {
-    off_t offset;
+    uint64_t offset;
     const size_t wanted = locate(image, address, size, &offset);
 
     buffer_clear(out);
@@ -173,27 +293,63 @@ Elf_Scn *image_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 
 bool image_find_section(const struct image *image, const char *name, GElf_Shdr *header)
 {
-    Elf *elf = image_elf(image);
-    const bool found = image_elf_section(elf, name, header) != NULL;
+    for (uint32_t i = 0; i < image->sections.count; i++) {
+        if (strcmp(image->sections.items[i].name, name) == 0) {
+            *header = image->sections.items[i].header;
+            return true;
+        }
+    }
+    return false;
+}
 
-    elf_end(elf);
-    return found;
+/* libelf knows zstd only since 0.189, and only if it was built with it. */
+static bool decompress(struct span packed, struct buffer *out)
+{
+    Elf64_Chdr header;
+
+    if (packed.length < sizeof header)
+        return false;
+    memcpy(&header, packed.data, sizeof header);
+    packed = span_skip(packed, sizeof header);
+    if (header.ch_size / MAX_EXPANSION > packed.length)
+        return false;
+
+    void *room = buffer_reserve(out, header.ch_size);
+    uLongf size = header.ch_size;
+
+    if (header.ch_type == COMPRESS_ZSTD)
+        size = ZSTD_decompress(room, size, packed.data, packed.length);
+    else if (header.ch_type != ELFCOMPRESS_ZLIB ||
+             uncompress(room, &size, (const Bytef *)packed.data, packed.length) != Z_OK)
+        return false;
+    buffer_resize(out, size == header.ch_size ? size : 0);
+    return size == header.ch_size;
 }
 
 bool image_load_section(const struct image *image, const char *name, GElf_Shdr *header,
                         struct buffer *out)
 {
-    Elf *elf = image_elf(image);
-    Elf_Scn *section = image_elf_section(elf, name, header);
-    const Elf_Data *data = NULL;
+    struct buffer packed = {0};
 
-    if (section && (!(header->sh_flags & SHF_COMPRESSED) || elf_compress(section, 0, 0) > 0))
-        data = elf_getdata(section, NULL);
-
-    const bool found = data && data->d_buf;
     buffer_clear(out);
-    if (found)
-        buffer_add(out, (struct span){data->d_buf, data->d_size});
-    elf_end(elf);
-    return found;
+    if (!image_find_section(image, name, header) || header->sh_size > image->size)
+        return false;
+
+    struct buffer *raw = header->sh_flags & SHF_COMPRESSED ? &packed : out;
+    buffer_resize(raw, image_read_file(image, header->sh_offset,
+                                       buffer_reserve(raw, header->sh_size), header->sh_size));
+
+    const bool whole =
+        raw->length == header->sh_size && (raw == out || decompress(buffer_span(raw), out));
+    buffer_free(&packed);
+    return whole;
+}
+
+bool image_has_zstd(const struct image *image, const GElf_Shdr *section)
+{
+    Elf64_Chdr header;
+
+    return (section->sh_flags & SHF_COMPRESSED) &&
+           image_read_file(image, section->sh_offset, &header, sizeof header) == sizeof header &&
+           header.ch_type == COMPRESS_ZSTD;
 }

@@ -1,9 +1,10 @@
 #include "symbols/perf_map.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BLOCK_SIZE = 1 << 16, FINEST_GRID = 8, COARSEST_GRID = 40 };
+enum { BLOCK_SIZE = 1 << 16, FINEST_GRID = 8, COARSEST_GRID = 40, MAX_BYTES = 1 << 30 };
 
 static uint64_t cell_key(unsigned grid, uint64_t cell)
 {
@@ -21,8 +22,9 @@ static void add_line(struct perf_map *map, struct span line)
 {
     struct perf_map_entry entry = {.name = map->names.length};
     unsigned grid = FINEST_GRID;
+    const char *hole = span_find_last(line, '\0');
 
-    line = span_trim(line);
+    line = span_trim(hole ? span_between(hole + 1, span_end(line)) : line);
     if (!take_hex(&line, &entry.start) || !take_hex(&line, &entry.size) ||
         entry.size >> COARSEST_GRID)
         return;
@@ -42,6 +44,13 @@ static void add_line(struct perf_map *map, struct span line)
 static bool read_block(struct perf_map *map, int descriptor)
 {
     char block[BLOCK_SIZE];
+    const off_t data = lseek(descriptor, map->offset, SEEK_DATA);
+
+    if (data < 0 && errno == ENXIO)
+        return false;
+    if (data > map->offset)
+        map->offset = data;
+
     const ssize_t count = pread(descriptor, block, sizeof block, map->offset);
     struct span rest = {block, count > 0 ? (size_t)count : 0}, line;
 
@@ -52,20 +61,36 @@ static bool read_block(struct perf_map *map, int descriptor)
         rest = span_skip(rest, rest.length);
     }
     map->offset += rest.data - block;
+    map->bytes_read += (size_t)(rest.data - block);
     return rest.data > block;
+}
+
+static void read_last_line(const struct perf_map *map, int descriptor, char *room)
+{
+    const size_t size = sizeof map->last_line;
+
+    if (pread(descriptor, room, size, map->offset - (off_t)size) != (ssize_t)size)
+        memset(room, 0, size);
 }
 
 void perf_map_update(struct perf_map *map, int descriptor)
 {
+    char last_line[sizeof map->last_line];
     struct stat status;
 
     if (fstat(descriptor, &status) != 0)
         return;
-    if (status.st_ino != map->inode || status.st_size < map->offset)
+    read_last_line(map, descriptor, last_line);
+    if (status.st_ino != map->inode || status.st_size < map->offset ||
+        memcmp(last_line, map->last_line, sizeof last_line) != 0)
         perf_map_free(map);
     map->inode = status.st_ino;
-    while (map->offset < status.st_size && read_block(map, descriptor))
+    if (map->offset == status.st_size)
+        return;
+    while (map->offset < status.st_size && map->bytes_read < MAX_BYTES &&
+           read_block(map, descriptor))
         continue;
+    read_last_line(map, descriptor, map->last_line);
 }
 
 /* The newest entry in the cell that covers the address, plus one, if that is above `best`. */

@@ -23,10 +23,15 @@ struct perf_map {
     struct map newest_in_cell;
     uint64_t grids; /* a bit for each in use */
     off_t offset;   /* the end of the last whole line */
+    uint64_t bytes_read;
     ino_t inode;
+    char last_line[32]; /* its end, by which a file that was written anew is told */
 };
 
-/* Reads what was added to the file since the last call, or all of a file that is new. */
+/*
+ * Reads what was added to the file since the last call, or all of a file that is new. Holes are
+ * skipped, and no more than 1 GiB is read of one file.
+ */
 void perf_map_update(struct perf_map *map, int descriptor);
 
 /* The latest name for the address, or NULL. It lasts until the next update. */

@@ -5,8 +5,9 @@
 #include "base/array.h"
 
 struct place_frame {
-    char *name; /* demangled; NULL where unknown */
-    char *file; /* NULL where unknown */
+    char *name;       /* demangled; NULL where unknown */
+    char *file;       /* NULL where unknown */
+    char *defined_in; /* the file of the function itself; NULL where unknown */
     uint32_t line;
 };
 
@@ -21,6 +22,7 @@ static inline void place_free(struct place *place)
     for (uint32_t i = 0; i < place->count; i++) {
         free(place->items[i].name);
         free(place->items[i].file);
+        free(place->items[i].defined_in);
     }
     ARRAY_FREE(place);
 }

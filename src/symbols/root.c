@@ -1,49 +1,79 @@
 #include "symbols/root.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
-#ifdef HAVE_LINUX_OPENAT2_H
-#include <linux/openat2.h>
-#include <sys/syscall.h>
-#endif
+struct root {
+    atomic_uint references;
+    pthread_mutex_t lock; /* held while the descriptor is in use */
+    int descriptor;       /* -1 once closed */
+};
 
-/* Opening must not wait, whatever the path turns out to be. */
-enum { OPEN_FLAGS = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK };
-
-static int open_inside(int root, const char *path)
+struct root *root_new(int descriptor)
 {
-#ifdef HAVE_LINUX_OPENAT2_H
-    const struct open_how how = {.flags = OPEN_FLAGS, .resolve = RESOLVE_IN_ROOT};
-    const int descriptor = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    struct root *root = memory_zeroed(1, sizeof *root);
 
-    if (descriptor >= 0 || errno != ENOSYS) /* before Linux 5.6 */
-        return descriptor;
-#endif
-    return openat(root, path + strspn(path, "/"), OPEN_FLAGS);
+    root->references = 1;
+    root->descriptor = descriptor;
+    pthread_mutex_init(&root->lock, NULL);
+    return root;
 }
 
-int root_open(int root, const char *path)
+struct root *root_retain(struct root *root)
 {
-    const int descriptor = root == OWN_ROOT ? open(path, OPEN_FLAGS) : open_inside(root, path);
-    struct stat status;
-
-    if (descriptor < 0 || (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)))
-        return descriptor;
-    close(descriptor);
-    return -1;
+    if (root)
+        root->references++;
+    return root;
 }
 
-int root_copy(int root)
+void root_release(struct root *root)
 {
-    return root == OWN_ROOT ? OWN_ROOT : fcntl(root, F_DUPFD_CLOEXEC, 0);
+    if (!root || --root->references > 0)
+        return;
+    root_close(root);
+    pthread_mutex_destroy(&root->lock);
+    free(root);
 }
 
-void root_close(int root)
+void root_close(struct root *root)
 {
-    if (root != OWN_ROOT)
-        close(root);
+    pthread_mutex_lock(&root->lock);
+    if (root->descriptor >= 0)
+        close(root->descriptor);
+    root->descriptor = -1;
+    pthread_mutex_unlock(&root->lock);
+}
+
+int root_open(struct root *root, const struct owner *owner, const char *path)
+{
+    if (!root)
+        return owner_open(owner, OWN_ROOT, path);
+    pthread_mutex_lock(&root->lock);
+    errno = ENOENT;
+
+    const int descriptor = root->descriptor < 0 ? -1 : owner_open(owner, root->descriptor, path);
+    pthread_mutex_unlock(&root->lock);
+    return descriptor;
+}
+
+bool root_lstat(struct root *root, const char *path, struct stat *status)
+{
+    if (!root)
+        return lstat(path, status) == 0;
+    pthread_mutex_lock(&root->lock);
+
+    const bool found =
+        fstatat(root->descriptor, path + strspn(path, "/"), status, AT_SYMLINK_NOFOLLOW) == 0;
+    pthread_mutex_unlock(&root->lock);
+    return found;
+}
+
+bool root_is_shortage(int cause)
+{
+    return cause == EMFILE || cause == ENFILE || cause == ENOMEM;
 }

@@ -1,15 +1,31 @@
-/* Opening files as another process sees them. */
+/*
+ * The root directory of a process in another mount namespace or a chroot. NULL stands for tprof's
+ * own. Any thread may use one, and the last to release it frees it.
+ */
 #ifndef TPROF_SYMBOLS_ROOT_H
 #define TPROF_SYMBOLS_ROOT_H
 
-/* In place of a descriptor for another root directory: tprof's own. */
-enum { OWN_ROOT = -1 };
+#include "base/owner.h"
 
-/* Opens a regular file for reading, or returns -1. Symbolic links stay inside the root. */
-int root_open(int root, const char *path);
+#include <sys/stat.h>
 
-/* A descriptor of one's own for the same root, and its end. */
-int root_copy(int root);
-void root_close(int root);
+struct root;
+
+/* Takes the descriptor of a folder. */
+struct root *root_new(int descriptor);
+struct root *root_retain(struct root *root);
+void root_release(struct root *root);
+
+/* Gives the descriptor back early. Nothing can be opened in the root after that. */
+void root_close(struct root *root);
+
+/* As owner_open. */
+int root_open(struct root *root, const struct owner *owner, const char *path);
+
+/* As lstat. */
+bool root_lstat(struct root *root, const char *path, struct stat *status);
+
+/* Whether an errno says that tprof has run out of something, and nothing about the file. */
+bool root_is_shortage(int cause);
 
 #endif

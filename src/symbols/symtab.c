@@ -66,6 +66,7 @@ static bool is_obsolete(const char *name, GElf_Versym version)
 static void add_source(struct symtab *table, const struct source *source)
 {
     const uint32_t first_name = (uint32_t)table->names.length;
+    uint32_t file = 0;
     GElf_Sym from;
 
     if (!has_room(table, source->strings.length))
@@ -75,6 +76,10 @@ static void add_source(struct symtab *table, const struct source *source)
     for (int i = 0; gelf_getsym(source->symbols, i, &from); i++) {
         GElf_Versym version = 0;
 
+        if (GELF_ST_TYPE(from.st_info) == STT_FILE)
+            file = from.st_name > 0 && from.st_name < source->strings.length
+                       ? first_name + from.st_name
+                       : 0;
         if (from.st_shndx == SHN_UNDEF || from.st_shndx == SHN_ABS || from.st_name == 0 ||
             from.st_name >= source->strings.length)
             continue;
@@ -83,6 +88,7 @@ static void add_source(struct symtab *table, const struct source *source)
                    (struct symbol){.start = from.st_value,
                                    .size = from.st_size,
                                    .name = first_name + from.st_name,
+                                   .file = GELF_ST_BIND(from.st_info) == STB_LOCAL ? file : 0,
                                    .binding = GELF_ST_BIND(from.st_info),
                                    .is_obsolete = is_obsolete(
                                        table->names.data + first_name + from.st_name, version)});
@@ -165,7 +171,8 @@ static struct source dynamic_source(const struct image *image, Elf *elf)
 
 uint64_t symtab_find_export(const struct image *image, const char *name)
 {
-    Elf *elf = image_elf(image);
+    struct image_elf handle = image_elf_begin(image);
+    Elf *elf = handle.elf;
     const struct source source = dynamic_source(image, elf);
     const struct span wanted = {name, strlen(name) + 1};
     uint64_t address = 0;
@@ -175,7 +182,7 @@ uint64_t symtab_find_export(const struct image *image, const char *name)
         if (symbol.st_shndx != SHN_UNDEF &&
             span_equal(span_head(span_skip(source.strings, symbol.st_name), wanted.length), wanted))
             address = symbol.st_value;
-    elf_end(elf);
+    image_elf_end(&handle);
     return address;
 }
 
@@ -251,7 +258,8 @@ static void add_stubs(struct symtab *table, Elf *elf)
 
 void symtab_add_image(struct symtab *table, const struct image *image)
 {
-    Elf *elf = image_elf(image);
+    struct image_elf handle = image_elf_begin(image);
+    Elf *elf = handle.elf;
 
     if (elf_nextscn(elf, NULL)) {
         add_sections(table, elf);
@@ -262,7 +270,7 @@ void symtab_add_image(struct symtab *table, const struct image *image)
 
         add_source(table, &source);
     }
-    elf_end(elf);
+    image_elf_end(&handle);
 }
 
 /* The vdso's prefix is what tells its functions from those of the C library that call them. */

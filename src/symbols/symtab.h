@@ -9,6 +9,7 @@ enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_VARIABLE, SYMBOL_KIND_COUNT };
 struct symbol {
     uint64_t start, size;
     uint32_t name;    /* an offset into the table's names */
+    uint32_t file;    /* the same for a static one's source file, or zero */
     uint8_t binding;  /* STB_GLOBAL and so on */
     bool is_label;    /* it has no size of its own, and reaches to the next symbol at most */
     bool is_obsolete; /* an old version, kept for programs that were linked against it */

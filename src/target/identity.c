@@ -1,13 +1,13 @@
 #include "target/identity.h"
 
-#include "base/span.h"
+#include "base/units.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { START_TIME_FIELD = 22, EFFECTIVE_ID_FIELD = 2, ROOM = 8192 };
+enum { START_TIME_FIELD = 22, ROOM = 8192 };
 
 /* The text is empty on failure. */
 static const char *read_file(pid_t tid, const char *name, char room[static ROOM])
@@ -41,26 +41,37 @@ static const char *after(const char *text, const char *key)
     return found ? found + strlen(key) : "";
 }
 
-static time_t start_time(const char *stat)
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec time = {0};
+
+    clock_gettime(clock, &time);
+    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+static int64_t start_time(const char *stat)
 {
     const char *name_end = strrchr(stat, ')'); /* of the second field */
-    struct timespec uptime;
+    const uint64_t ticks = name_end ? number_in(name_end + 1, START_TIME_FIELD - 2, 0) : 0;
 
-    if (!name_end || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
-        return time(NULL);
+    return read_clock(CLOCK_REALTIME) - read_clock(CLOCK_BOOTTIME) +
+           (int64_t)ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+}
 
-    const uint64_t ticks = number_in(name_end + 1, START_TIME_FIELD - 2, 0);
-    return time(NULL) - uptime.tv_sec + (time_t)ticks / sysconf(_SC_CLK_TCK);
+struct identity identity_of_stranger(pid_t tid)
+{
+    return (struct identity){.inner_id = tid, .owner = owner_of_process(span_of(""))};
 }
 
 bool identity_read(pid_t tid, struct identity *identity)
 {
     char room[ROOM];
     const char *status = read_file(tid, "status", room);
-    const bool exists = status[0] != '\0';
 
+    if (!status[0])
+        return false;
     identity->inner_id = (pid_t)number_in(after(status, "\nNSpid:"), UINT32_MAX, (uint64_t)tid);
-    identity->user = (uid_t)number_in(after(status, "\nUid:"), EFFECTIVE_ID_FIELD, geteuid());
+    identity->owner = owner_of_process(span_of(status));
     identity->started_at = start_time(read_file(tid, "stat", room));
-    return exists;
+    return true;
 }

@@ -2,16 +2,18 @@
 #ifndef TPROF_TARGET_IDENTITY_H
 #define TPROF_TARGET_IDENTITY_H
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "base/owner.h"
 
 struct identity {
     pid_t inner_id; /* its number in its own pid namespace */
-    uid_t user;     /* the effective one */
-    time_t started_at;
+    struct owner owner;
+    int64_t started_at; /* nanoseconds since the epoch; zero where unknown */
 };
 
-/* False if it is gone. It is then taken to be in tprof's namespace, and to be the user's own. */
+/* For one that was never looked at: in tprof's namespace, and of a user who owns nothing. */
+struct identity identity_of_stranger(pid_t tid);
+
+/* False if it is gone, which leaves *identity as it is. */
 bool identity_read(pid_t tid, struct identity *identity);
 
 #endif

@@ -1,9 +1,7 @@
 #include "target/mapped_file.h"
 
-#include "symbols/root.h"
-
 #include <elf.h>
-#include <fcntl.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -12,6 +10,7 @@
 #include <unistd.h>
 
 enum { MAX_SEGMENTS = 64, MAX_DYNAMIC_ENTRIES = 512, MAX_REBUILT_SIZE = 1 << 30 };
+enum { PAGE = 4096, MAX_HEADER_SKEW = 128 << 10 };
 
 struct span mapped_file_path(const struct mapping *mapping)
 {
@@ -21,47 +20,24 @@ struct span mapped_file_path(const struct mapping *mapping)
     return path;
 }
 
-/* Whether /proc/TID/NAME leads to the same as tprof's own. */
-static bool shares(pid_t tid, const char *name)
+/*
+ * The inode proves that the process could read the file. On overlayfs and btrfs, stat and the list
+ * of mappings differ in the device and the high bits.
+ */
+static int open_if_mapped(const struct mapping *mapping, struct root *root, const char *path)
 {
-    char *its_path = memory_format("/proc/%d/%s", tid, name);
-    char *own_path = memory_format("/proc/self/%s", name);
-    struct stat its, own;
-    const bool same = stat(its_path, &its) == 0 && stat(own_path, &own) == 0 &&
-                      its.st_dev == own.st_dev && its.st_ino == own.st_ino;
-
-    free(its_path);
-    free(own_path);
-    return same;
-}
-
-void mapped_file_update_root(int *root, pid_t tid)
-{
-    char *path = memory_format("/proc/%d/root", tid);
-    const bool is_own = shares(tid, "root") && shares(tid, "ns/mnt");
-    const int found = is_own ? OWN_ROOT : open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-    if (is_own || found >= 0) {
-        root_close(*root);
-        *root = found;
-    }
-    free(path);
-}
-
-/* On overlayfs and btrfs, stat and the list of mappings differ in the device and the high bits. */
-static int open_if_mapped(const struct mapping *mapping, int root, const char *path)
-{
-    const int descriptor = root_open(root, path);
+    const int descriptor = root_open(root, &(struct owner){0}, path);
     struct stat status;
 
     if (descriptor < 0 ||
         (fstat(descriptor, &status) == 0 && (uint32_t)status.st_ino == (uint32_t)mapping->inode))
         return descriptor;
     close(descriptor);
+    errno = ENOENT;
     return -1;
 }
 
-int mapped_file_open(const struct mapping *mapping, pid_t tid, int root)
+int mapped_file_open(const struct mapping *mapping, pid_t tid, struct root *root)
 {
     char link[80], program[32]; /* the first is only for the privileged */
 
@@ -70,15 +46,30 @@ int mapped_file_open(const struct mapping *mapping, pid_t tid, int root)
     snprintf(program, sizeof program, "/proc/%d/exe", tid);
 
     const struct {
-        int root;
+        struct root *root;
         const char *path;
-    } ways[] = {
-        {root, mapping->path}, {OWN_ROOT, link}, {OWN_ROOT, program}, {OWN_ROOT, mapping->path}};
+    } ways[] = {{root, mapping->path}, {NULL, link}, {NULL, program}, {NULL, mapping->path}};
     int descriptor = -1;
 
-    for (size_t i = 0; descriptor < 0 && i < COUNT_OF(ways); i++)
+    for (size_t i = 0; descriptor < 0 && i < COUNT_OF(ways); i++) {
         descriptor = open_if_mapped(mapping, ways[i].root, ways[i].path);
+        if (descriptor < 0 && root_is_shortage(errno))
+            break;
+    }
     return descriptor;
+}
+
+/* Linkers put code a few pages further from the header in memory than it is in the file. */
+uint64_t mapped_file_header(const struct mapping *mapping, const struct remote *remote)
+{
+    const uint64_t highest = mapping->start - mapping->offset;
+    char magic[SELFMAG];
+
+    for (uint64_t below = 0; below <= (mapping->offset ? MAX_HEADER_SKEW : 0); below += PAGE)
+        if (remote_read(remote, highest - below, magic, sizeof magic) &&
+            memcmp(magic, ELFMAG, SELFMAG) == 0)
+            return highest - below;
+    return 0;
 }
 
 static bool write_at(int file, uint64_t offset, const void *bytes, size_t size)
@@ -146,18 +137,48 @@ static bool copy_segments(int file, const struct remote *remote, uint64_t addres
     return copied && write_at(file, 0, &header, sizeof header);
 }
 
-int mapped_file_rebuild(const struct mapping *mapping, const struct remote *remote)
+/* The section headers come last. */
+static bool copy_whole(int file, const struct remote *remote, uint64_t address)
+{
+    Elf64_Ehdr header;
+
+    return remote_read(remote, address, &header, sizeof header) &&
+           copy_range(file, 0, remote, address,
+                      header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize);
+}
+
+static int copy_to_file(bool (*copy)(int, const struct remote *, uint64_t),
+                        const struct remote *remote, uint64_t header)
 {
     const int file = memfd_create("tprof-image", MFD_CLOEXEC);
 
-    if (file < 0)
-        return -1;
-    /* The vdso is mapped whole, and tprof's own is the same and cannot go away. */
-    if (strcmp(mapping->path, VDSO_PATH) == 0
-            ? copy_range(file, 0, &(struct remote){.tid = getpid()}, getauxval(AT_SYSINFO_EHDR),
-                         mapping->end - mapping->start)
-            : copy_segments(file, remote, mapping->header))
+    if (file < 0 || copy(file, remote, header))
         return file;
     close(file);
+    errno = ENOEXEC;
     return -1;
+}
+
+int mapped_file_rebuild(const struct remote *remote, uint64_t header)
+{
+    return copy_to_file(copy_segments, remote, header);
+}
+
+int mapped_file_vdso(const struct remote *remote, uint64_t header)
+{
+    return copy_to_file(copy_whole, remote, header);
+}
+
+static size_t read_own(void *unused, uint64_t address, void *bytes, size_t size)
+{
+    (void)unused;
+    if (address == 0)
+        return 0;
+    memcpy(bytes, (const void *)(uintptr_t)address, size);
+    return size;
+}
+
+int mapped_file_own_vdso(void)
+{
+    return mapped_file_vdso(&(struct remote){.read = read_own}, getauxval(AT_SYSINFO_EHDR));
 }

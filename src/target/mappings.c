@@ -4,9 +4,10 @@
 #include "symbols/ranges.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* Takes a number and the one byte after it. */
@@ -32,36 +33,50 @@ static bool take_mapping(struct span *line, struct mapping *mapping, bool *is_co
     mapping->device = mapping_device(major, minor);
     *is_code = span_find(permissions, "x") != NULL;
     *line = span_trim_start(*line);
-    span_take_suffix(line, "\n");
     return true;
 }
 
-void mappings_read(struct mappings *mappings, pid_t tid)
+bool mapping_is_file(const struct mapping *mapping)
 {
-    char *path = memory_format("/proc/%d/maps", tid), *text = NULL;
+    const struct span path = span_of(mapping->path);
+
+    return mapping->inode != 0 && !span_starts_with(path, "/anon_hugepage") &&
+           !span_starts_with(path, "/dev/zero") && !span_find(path, "/libhugetlbfs.tmp.");
+}
+
+bool mappings_read(struct mappings *mappings, struct mappings *covered, pid_t tid)
+{
+    char path[32], *texts[2] = {0}; /* this line and the one before it */
+    size_t capacities[2] = {0};
+    struct mapping before = {0};
+
+    snprintf(path, sizeof path, "/proc/%d/maps", tid);
+
     FILE *file = fopen(path, "re");
-    struct mapping first = {0}; /* of the latest file */
-    size_t capacity = 0;
+    if (!file)
+        return false;
+    for (unsigned i = 0; getline(&texts[i], &capacities[i], file) > 0; i = !i) {
+        texts[i][strcspn(texts[i], "\n")] = '\0';
 
-    while (file && getline(&text, &capacity, file) > 0) {
-        struct span line = span_of(text);
+        struct span line = span_of(texts[i]);
         struct mapping mapping = {0};
-        bool is_code;
+        bool is_code = false;
 
-        if (!take_mapping(&line, &mapping, &is_code))
-            continue;
-        if (mapping.inode != 0 && (mapping.inode != first.inode || mapping.device != first.device))
-            first = mapping;
-        if (!is_code)
-            continue;
-        mapping.header = mapping.inode != 0 && first.offset == 0 ? first.start : 0;
-        mapping.path = memory_format("%.*s", SPAN_ARGS(line));
-        ARRAY_PUSH(mappings, mapping);
+        take_mapping(&line, &mapping, &is_code);
+        mapping.path = line.data;
+        if (is_code)
+            mappings_insert(mappings, &mapping);
+        if (is_code && !mapping_is_file(&mapping) && before.end == mapping.start && before.path &&
+            mapping_is_file(&before)) {
+            before.end = mapping.end;
+            mappings_insert(covered, &before);
+        }
+        before = mapping;
     }
-    if (file)
-        fclose(file);
-    free(text);
-    free(path);
+    fclose(file);
+    free(texts[0]);
+    free(texts[1]);
+    return true;
 }
 
 /* The part of a mapping between two addresses inside it, with a path of its own. */
@@ -103,6 +118,12 @@ void mappings_insert(struct mappings *mappings, const struct mapping *mapping)
     mappings->count += count - (last - first);
 }
 
+void mappings_insert_all(struct mappings *mappings, const struct mappings *from)
+{
+    for (uint32_t i = 0; i < from->count; i++)
+        mappings_insert(mappings, &from->items[i]);
+}
+
 void mappings_free(struct mappings *mappings)
 {
     for (uint32_t i = 0; i < mappings->count; i++)
@@ -119,10 +140,55 @@ struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)
     return &mappings->items[count - 1];
 }
 
+/* The argument of PROCMAP_QUERY, which older headers lack. */
+struct kernel_query {
+    uint64_t size, wanted_flags, address;
+    uint64_t start, end, flags, page_size, offset, inode;
+    uint32_t major, minor, path_size, build_id_size;
+    uint64_t path, build_id;
+};
+
+#define KERNEL_QUERY _IOWR('f', 17, struct kernel_query)
+enum { KERNEL_QUERY_EXECUTABLE = 4 };
+
+enum query_result mappings_query(struct mapping_query *query, pid_t tid, uint64_t address)
+{
+    unsigned char build_id[sizeof query->build_id / 2] = {0};
+    struct kernel_query answer = {
+        .size = sizeof answer,
+        .wanted_flags = KERNEL_QUERY_EXECUTABLE,
+        .address = address,
+        .path_size = sizeof query->path,
+        .build_id_size = sizeof build_id,
+        .path = (uintptr_t)query->path,
+        .build_id = (uintptr_t)build_id,
+    };
+
+    snprintf(query->path, sizeof query->path, "/proc/%d/maps", tid);
+
+    const int descriptor = open(query->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return QUERY_FAILED;
+    query->path[0] = query->build_id[0] = '\0';
+
+    const int cause = ioctl(descriptor, KERNEL_QUERY, &answer) == 0 ? 0 : errno;
+    close(descriptor);
+    if (cause != 0)
+        return cause == ENOENT || cause == ESRCH ? QUERY_NO_CODE : QUERY_UNSUPPORTED;
+    query->mapping = (struct mapping){answer.start,  answer.end,
+                                      answer.offset, mapping_device(answer.major, answer.minor),
+                                      answer.inode,  .path = query->path};
+    for (size_t i = 0; i < answer.build_id_size && i < sizeof build_id; i++)
+        snprintf(query->build_id + 2 * i, 3, "%02x", build_id[i]);
+    return QUERY_FOUND;
+}
+
 bool mappings_has_changed(const struct mapping *mapping, pid_t tid)
 {
     char link[80], path[PATH_MAX];
 
+    if (mapping->inode == 0)
+        return false;
     snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
              mapping->end);
 

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -14,7 +15,6 @@ struct binary;
 struct mapping {
     uint64_t start, end, offset;
     uint64_t device, inode; /* zero without a file; see mapping_device */
-    uint64_t header;        /* where the file's first byte is mapped, or zero if unknown */
     const char *path;       /* as the kernel gives it; the list has its own copy */
 
     /* The target fills these in when the mapping is first used. */
@@ -36,16 +36,34 @@ static inline uint64_t mapping_device(uint64_t major, uint64_t minor)
     return major << 32 | minor;
 }
 
-/* Fills an empty list from /proc. It stays empty if the thread is gone. */
-void mappings_read(struct mappings *mappings, pid_t tid);
+/* Whether a file of its own is behind it, not anonymous memory or a file that stands for such. */
+bool mapping_is_file(const struct mapping *mapping);
+
+/*
+ * Fills an empty list from /proc, or is false with errno. Where other code lies right behind a
+ * file's mapping, `covered` gets that file as if it went on beneath.
+ */
+bool mappings_read(struct mappings *mappings, struct mappings *covered, pid_t tid);
 
 /* Adds a mapping, which replaces whatever parts of others it overlaps. */
 void mappings_insert(struct mappings *mappings, const struct mapping *mapping);
+void mappings_insert_all(struct mappings *mappings, const struct mappings *from);
 
 void mappings_free(struct mappings *mappings);
 
 /* The mapping that covers the address, or NULL. */
 struct mapping *mappings_find(const struct mappings *mappings, uint64_t address);
+
+struct mapping_query {
+    struct mapping mapping;
+    char path[PATH_MAX];
+    char build_id[41]; /* in hexadecimal; may be empty */
+};
+
+enum query_result { QUERY_FOUND, QUERY_NO_CODE, QUERY_FAILED, QUERY_UNSUPPORTED };
+
+/* Asks for the one mapping at an address, which needs Linux 6.11. A failure sets errno. */
+enum query_result mappings_query(struct mapping_query *query, pid_t tid, uint64_t address);
 
 /* Whether a file's mapping has been replaced or removed. Much cheaper than reading them all. */
 bool mappings_has_changed(const struct mapping *mapping, pid_t tid);

@@ -2,98 +2,41 @@
 
 #include "base/units.h"
 #include "symbols/ranges.h"
-#include "symbols/root.h"
-#include "target/mapped_file.h"
 
+#include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <time.h>
 
-/* One library may take the place of another, so a mapping in use is looked at this often. */
+/* One library may take the place of another, so a polling target checks what it uses this often. */
 #define CHECK_PERIOD (10 * NS_PER_MS)
 
-/* Samples are unwound a little after they are taken, so code that is gone is kept this long. */
-#define GRACE_PERIOD NS_PER_SECOND
-
-/* Addresses that are in no code may cost one part in REFRESH_SHARE of the time, and a burst. */
+/* Reading all mappings may cost one part in REFRESH_SHARE of the time, and a burst. */
 #define REFRESH_BURST (100 * NS_PER_MS)
 enum { REFRESH_SHARE = 50 };
 
-static bool is_same(const struct mapping *a, const struct mapping *b)
-{
-    return b && a->start == b->start && a->end == b->end && a->offset == b->offset &&
-           a->inode == b->inode && a->device == b->device;
-}
+/* The longest that the news of a fork is taken to be on its way. */
+#define EVENT_DELAY NS_PER_SECOND
 
-/* Copies what is known of the mappings that are still there, and counts them. */
-static uint32_t carry_over(const struct mappings *old, struct mappings *fresh, int64_t now)
-{
-    uint32_t count = 0;
-
-    for (uint32_t i = 0; i < fresh->count; i++) {
-        struct mapping *mapping = &fresh->items[i];
-        const struct mapping *before = mappings_find(old, mapping->start);
-
-        mapping->checked_at = now;
-        if (is_same(mapping, before)) {
-            mapping->is_resolved = before->is_resolved;
-            mapping->binary = before->binary;
-            mapping->file = before->file;
-            mapping->bias = before->bias;
-            count++;
-        }
-    }
-    return count;
-}
-
-static uint64_t program_inode(pid_t tid)
-{
-    char path[32];
-    struct stat status;
-
-    snprintf(path, sizeof path, "/proc/%d/exe", tid);
-    return stat(path, &status) == 0 ? status.st_ino : 0;
-}
-
-void target_refresh(struct target *target, pid_t tid)
-{
-    struct mappings fresh = {0};
-
-    if (!target->is_live)
-        return;
-    target_visit(target, tid);
-    mappings_read(&fresh, tid);
-    if (fresh.count == 0)
-        return;
-
-    const uint32_t kept = carry_over(&target->mappings, &fresh, target->now);
-    if (kept < fresh.count) {
-        mapped_file_update_root(&target->root, tid);
-        target->program_inode = program_inode(tid);
-        target->files_mapped++;
-    }
-    if (kept < target->mappings.count) {
-        mappings_free(&target->former);
-        target->former = target->mappings;
-        target->former_until = target->now + GRACE_PERIOD;
-    } else {
-        mappings_free(&target->mappings);
-    }
-    target->mappings = fresh;
-}
+enum { COMPARED_CODE = 256 };
 
 struct target *target_new(struct file_cache *files, const struct arch *arch, pid_t pid,
-                          struct remote remote, int root)
+                          struct remote remote, struct root *root)
 {
     struct target *target = memory_zeroed(1, sizeof *target);
 
-    *target = (struct target){arch, pid, remote, root, .files = files, .is_fed = true};
+    *target = (struct target){arch,
+                              pid,
+                              remote,
+                              file_cache_enter_root(files, root),
+                              .identity = identity_of_stranger(pid),
+                              .files = files,
+                              .is_fed = true};
     return target;
 }
 
 struct target *target_open(struct file_cache *files, pid_t pid)
 {
-    struct target *target = target_new(files, arch_host(), pid, (struct remote){0}, OWN_ROOT);
+    struct target *target = target_new(files, arch_host(), pid, (struct remote){0}, NULL);
 
     target->is_live = true;
     target->is_fed = false;
@@ -104,14 +47,16 @@ struct target *target_open(struct file_cache *files, pid_t pid)
 struct target *target_fork(const struct target *parent, pid_t pid)
 {
     struct target *target =
-        target_new(parent->files, parent->arch, pid, (struct remote){0}, root_copy(parent->root));
+        target_new(parent->files, parent->arch, pid, (struct remote){0}, parent->root);
 
     target->is_live = parent->is_live || parent->has_ended;
     target->is_fed = parent->is_fed;
+    if (target->is_live)
+        target->identity.started_at = time(NULL) * NS_PER_SECOND - EVENT_DELAY;
     target->program_inode = parent->program_inode;
     target->files_mapped = parent->files_mapped;
-    for (uint32_t i = 0; i < parent->mappings.count; i++)
-        mappings_insert(&target->mappings, &parent->mappings.items[i]);
+    mappings_insert_all(&target->mappings, &parent->mappings);
+    mappings_insert_all(&target->covered, &parent->covered);
     target_visit(target, pid);
     return target;
 }
@@ -121,8 +66,8 @@ void target_free(struct target *target)
     if (!target)
         return;
     mappings_free(&target->mappings);
-    mappings_free(&target->former);
-    root_close(target->root);
+    mappings_free(&target->covered);
+    file_cache_leave_root(target->files, target->root);
     free(target);
 }
 
@@ -134,24 +79,27 @@ void target_follow_events(struct target *target)
 /* A container's first process changes its root and then runs its program. */
 void target_exec(struct target *target)
 {
-    mappings_free(&target->former);
-    if (target->is_fed)
-        mappings_free(&target->mappings);
+    mappings_free(&target->mappings);
+    mappings_free(&target->covered);
     target->program_inode = 0;
     target_visit(target, target->pid);
     if (!target->is_fed)
         target_refresh(target, target->pid);
     else if (target->is_live)
-        mapped_file_update_root(&target->root, target->pid);
+        file_cache_update_root(target->files, &target->root, target->pid);
 }
 
 /* The kernel maps the program first. */
 void target_map(struct target *target, const struct mapping *mapping)
 {
+    const struct mapping *old = mappings_find(&target->mappings, mapping->start);
+
+    if (old && mapping_is_file(old) && !mapping_is_file(mapping))
+        mappings_insert(&target->covered, old);
     mappings_insert(&target->mappings,
                     &(struct mapping){mapping->start, mapping->end, mapping->offset,
-                                      mapping->device, mapping->inode, mapping->header,
-                                      .path = mapping->path});
+                                      mapping->device, mapping->inode, mapping->path,
+                                      .checked_at = target->now});
     target->files_mapped += mapping->inode != 0;
     if (target->program_inode == 0)
         target->program_inode = mapping->inode;
@@ -172,6 +120,54 @@ void target_visit(struct target *target, pid_t tid)
     target->now = units_now();
 }
 
+void target_identify(struct target *target)
+{
+    if (!target->is_live)
+        return;
+    identity_read(target->pid, &target->identity);
+    file_cache_update_root(target->files, &target->root, target->remote.tid);
+}
+
+/* Following the mappings of a running process */
+
+static bool is_same(const struct mapping *a, const struct mapping *b)
+{
+    return b && a->start == b->start && a->end == b->end && a->offset == b->offset &&
+           a->inode == b->inode && a->device == b->device;
+}
+
+static uint64_t program_inode(pid_t tid)
+{
+    char path[32];
+    struct stat status;
+
+    snprintf(path, sizeof path, "/proc/%d/exe", tid);
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/*
+ * What is no longer mapped stays until other code takes its place, since samples are unwound a
+ * little after they are taken.
+ */
+void target_refresh(struct target *target, pid_t tid)
+{
+    struct mappings fresh = {0};
+
+    if (!target->is_live)
+        return;
+    target_visit(target, tid);
+    if (!mappings_read(&fresh, &target->covered, tid))
+        file_cache_is_short(target->files);
+    for (uint32_t i = 0; i < fresh.count; i++)
+        if (!is_same(&fresh.items[i], mappings_find(&target->mappings, fresh.items[i].start)))
+            target_map(target, &fresh.items[i]);
+    if (fresh.count > 0) {
+        target->program_inode = program_inode(tid);
+        file_cache_update_root(target->files, &target->root, tid);
+    }
+    mappings_free(&fresh);
+}
+
 static int64_t own_cpu_time(void)
 {
     struct timespec time = {0};
@@ -180,19 +176,56 @@ static int64_t own_cpu_time(void)
     return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
-static void refresh_within_budget(struct target *target)
+static bool refresh_within_budget(struct target *target)
 {
-    if (!target->is_live || target->refreshes_paid_until > target->now + REFRESH_BURST)
-        return;
+    if (target->refreshes_paid_until > target->now + REFRESH_BURST)
+        return false;
     if (target->refreshes_paid_until < target->now)
         target->refreshes_paid_until = target->now;
 
     const int64_t before = own_cpu_time();
     target_refresh(target, target->remote.tid);
     target->refreshes_paid_until += (own_cpu_time() - before) * REFRESH_SHARE;
+    return true;
 }
 
-static bool find_bias(struct mapping *mapping, const struct image *image)
+/* A file that was written over in place keeps its inode. */
+static bool is_rebuilt(const struct mapping *known, const char *build_id)
+{
+    return known->binary && build_id[0] &&
+           strcmp(binary_image(known->binary)->build_id, build_id) != 0;
+}
+
+/*
+ * Brings the mapping at the address up to date. Without the kernel's query that takes all the
+ * mappings; until those can be afforded, a library that has gone is not believed.
+ */
+static bool check(struct target *target, uint64_t address, const struct mapping *known)
+{
+    struct mapping_query query;
+
+    switch (mappings_query(&query, target->remote.tid, address)) {
+    case QUERY_FOUND:
+        if (!is_same(&query.mapping, known) || is_rebuilt(known, query.build_id))
+            target_map(target, &query.mapping);
+        return true;
+    case QUERY_NO_CODE:
+        return true;
+    case QUERY_FAILED:
+        file_cache_is_short(target->files);
+        return true;
+    case QUERY_UNSUPPORTED:
+        break;
+    }
+    if (target->is_fed || (known && !mappings_has_changed(known, target->remote.tid)))
+        return true;
+    return refresh_within_budget(target);
+}
+
+/* Files */
+
+/* The executable segment that the mapping shows a part of, or NULL. */
+static const GElf_Phdr *find_bias(struct mapping *mapping, const struct image *image)
 {
     for (uint32_t i = 0; i < image->segments.count; i++) {
         const GElf_Phdr *segment = &image->segments.items[i];
@@ -201,57 +234,101 @@ static bool find_bias(struct mapping *mapping, const struct image *image)
             segment->p_offset < mapping->offset + (mapping->end - mapping->start) &&
             mapping->offset < segment->p_offset + segment->p_filesz) {
             mapping->bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
-            return true;
+            return segment;
         }
     }
-    return false;
+    return NULL;
+}
+
+static void open_file(struct target *target, struct mapping *mapping)
+{
+    if (mapping->is_resolved)
+        return;
+    mapping->is_resolved =
+        file_cache_resolve(target->files, mapping, &target->remote, &target->root);
+    if (mapping->binary && !find_bias(mapping, binary_image(mapping->binary)))
+        mapping->binary = NULL;
+}
+
+/*
+ * Programs that want huge pages copy their code and map the copy in its place. But a JIT's code
+ * may also lie where a library once was, so the bytes must agree. Where they cannot be read, only
+ * the program is believed, as that is never unloaded.
+ */
+static bool is_copy_of(const struct target *target, const struct mapping *mapping,
+                       const struct mapping *original)
+{
+    char in_file[COMPARED_CODE], in_memory[COMPARED_CODE];
+    const size_t size = image_read(binary_image(original->binary), mapping->start - original->bias,
+                                   in_file, sizeof in_file);
+
+    if (size == 0)
+        return false;
+    if (!remote_read(&target->remote, mapping->start, in_memory, size))
+        return (uint32_t)original->inode == (uint32_t)target->program_inode;
+    return memcmp(in_file, in_memory, size) == 0;
+}
+
+static void adopt_covered_file(struct target *target, struct mapping *mapping)
+{
+    struct mapping *original = mappings_find(&target->covered, mapping->start);
+
+    if (!original)
+        return;
+    open_file(target, original);
+    if (original->binary && is_copy_of(target, mapping, original)) {
+        mapping->binary = original->binary;
+        mapping->file = original->file;
+        mapping->bias = original->bias;
+    }
 }
 
 struct binary *target_resolve(struct target *target, struct mapping *mapping)
 {
     if (mapping->is_resolved)
         return mapping->binary;
-    mapping->is_resolved = true;
-    file_cache_resolve(target->files, mapping, &target->remote, target->root);
-    if (mapping->binary && !find_bias(mapping, binary_image(mapping->binary)))
-        mapping->binary = NULL;
+    open_file(target, mapping);
+    if (mapping->is_resolved && !mapping->binary)
+        adopt_covered_file(target, mapping);
     return mapping->binary;
-}
-
-static bool is_stale(const struct target *target, struct mapping *mapping)
-{
-    if (target->is_fed || !target->is_live || mapping->inode == 0 ||
-        target->now - mapping->checked_at < CHECK_PERIOD)
-        return false;
-    mapping->checked_at = target->now;
-    return mappings_has_changed(mapping, target->remote.tid);
 }
 
 const struct mapping *target_find(struct target *target, uint64_t address, bool is_expected)
 {
     struct mapping *mapping = mappings_find(&target->mappings, address);
+    const bool is_due = mapping
+                            ? !target->is_fed && target->now - mapping->checked_at >= CHECK_PERIOD
+                            : is_expected;
 
-    if (mapping ? is_stale(target, mapping) : is_expected) {
-        refresh_within_budget(target);
+    if (is_due && target->is_live) {
+        if (!check(target, address, mapping))
+            return NULL;
         mapping = mappings_find(&target->mappings, address);
+        if (mapping)
+            mapping->checked_at = target->now;
     }
-    if (!mapping && is_expected && target->now < target->former_until)
-        mapping = mappings_find(&target->former, address);
-    if (mapping)
+    if (mapping && !mapping->is_resolved)
         target_resolve(target, mapping);
-    return mapping;
+    return mapping && mapping->is_resolved ? mapping : NULL;
 }
 
-const struct mapping *target_program(struct target *target)
+static const struct mapping *find_program(struct target *target, struct mappings *list)
 {
-    for (uint32_t i = 0; i < target->mappings.count; i++) {
-        struct mapping *mapping = &target->mappings.items[i];
+    for (uint32_t i = 0; i < list->count; i++) {
+        struct mapping *mapping = &list->items[i];
 
         if (mapping->inode != 0 && (uint32_t)mapping->inode == (uint32_t)target->program_inode &&
             target_resolve(target, mapping))
             return mapping;
     }
     return NULL;
+}
+
+const struct mapping *target_program(struct target *target)
+{
+    const struct mapping *mapping = find_program(target, &target->mappings);
+
+    return mapping ? mapping : find_program(target, &target->covered);
 }
 
 const struct mapping *target_library(struct target *target, const char *prefix)

@@ -8,29 +8,31 @@
 
 #include "arch/arch.h"
 #include "target/file_cache.h"
+#include "target/identity.h"
 
 /* Others may read the first fields. */
 struct target {
     const struct arch *arch;
     pid_t pid;
     struct remote remote;
-    int root;                 /* in which its paths are opened; see symbols/root.h */
+    struct root *root;        /* in which its paths are opened */
+    struct identity identity; /* see target_identify */
     struct mappings mappings; /* use target_resolve before a mapping's binary */
     uint32_t files_mapped;    /* grows whenever a file is mapped */
 
     struct file_cache *files;
     uint64_t program_inode;
     bool is_live, has_ended, is_fed;
-    struct mappings former; /* those of the time before something was last unmapped */
-    int64_t now, former_until, refreshes_paid_until;
+    struct mappings covered; /* files whose code has other mappings in its place */
+    int64_t now, refreshes_paid_until;
 };
 
 /* A running process, with the mappings that it has now. It has none if it is gone. */
 struct target *target_open(struct file_cache *files, pid_t pid);
 
-/* A process of the past, with no mappings. It takes the root. */
+/* A process of the past, with no mappings. */
 struct target *target_new(struct file_cache *files, const struct arch *arch, pid_t pid,
-                          struct remote remote, int root);
+                          struct remote remote, struct root *root);
 
 /* The child of a fork. It has the parent's mappings, and is fed if the parent is. */
 struct target *target_fork(const struct target *parent, pid_t pid);
@@ -62,9 +64,12 @@ void target_refresh(struct target *target, pid_t tid);
 /* Says which living thread memory is read through, and that time has passed. */
 void target_visit(struct target *target, pid_t tid);
 
+/* Brings `identity` and `root` up to date, if the process still runs. */
+void target_identify(struct target *target);
+
 /*
  * The resolved mapping at the address, or NULL; valid until the next call. If code `is_expected`
- * there, a miss has the mappings read again.
+ * there, a miss has a running process looked at again.
  */
 const struct mapping *target_find(struct target *target, uint64_t address, bool is_expected);
 

@@ -1,5 +1,7 @@
 #include "unwind/namer.h"
 
+#include "base/i18n.h"
+#include "base/map.h"
 #include "model/merge.h"
 #include "symbols/kallsyms.h"
 
@@ -21,6 +23,7 @@ struct namer {
     ARRAY(struct naming) namings; /* by raw frame */
     struct index_list frames;
     struct place place;
+    struct map noted; /* the binaries whose problems have been told */
     struct kallsyms kernel;
     bool has_read_kernel;
 };
@@ -43,6 +46,7 @@ void namer_free(struct namer *namer)
     ARRAY_FREE(&namer->unnamed);
     ARRAY_FREE(&namer->namings);
     ARRAY_FREE(&namer->frames);
+    map_free(&namer->noted);
     place_free(&namer->place);
     kallsyms_free(&namer->kernel);
     free(namer);
@@ -76,6 +80,11 @@ static char *name_without_symbol(const struct image *image, uint64_t function)
     return memory_format("[%.*s+0x%" PRIx64 "]", SPAN_ARGS(module), function);
 }
 
+static string_id string_of(struct profile *profile, const char *text)
+{
+    return text ? profile_string(profile, span_of(text)) : EMPTY_STRING;
+}
+
 static void add_frames(struct namer *namer, const struct raw_frame *raw)
 {
     const struct image *image = binary_image(raw->binary);
@@ -90,7 +99,8 @@ static void add_frames(struct namer *namer, const struct raw_frame *raw)
             .name = span_of(from->name ? from->name : NAME_UNKNOWN),
             .kind = i == 0 ? FRAME_USER : FRAME_INLINED,
             .module = module,
-            .file = from->file ? profile_string(namer->profile, span_of(from->file)) : EMPTY_STRING,
+            .file = string_of(namer->profile, from->file),
+            .defined_in = string_of(namer->profile, from->defined_in),
             .line = from->line,
             .address = raw->address,
             .of_interpreter = raw->type == RAW_INTERPRETER,
@@ -100,9 +110,25 @@ static void add_frames(struct namer *namer, const struct raw_frame *raw)
     }
 }
 
+static void note_problem(struct namer *namer, const struct binary *binary)
+{
+    if (!binary_problem(binary))
+        return;
+
+    uint32_t *noted = map_slot(&namer->noted, (uintptr_t)binary);
+    if (*noted == NO_INDEX)
+        notes_add(&namer->profile->notes, NOTE_REMARK,
+                  _("%s has debug information that cannot be read, so inlined functions and lines "
+                    "may be missing: %s"),
+                  binary_image(binary)->path, binary_problem(binary));
+    *noted = 0;
+}
+
 static void name_native(struct namer *namer, const struct raw_frame *raw, struct naming *naming)
 {
     naming->is_final = binary_describe(raw->binary, raw->address, namer->deadline, &namer->place);
+    if (naming->is_final)
+        note_problem(namer, raw->binary);
     if (naming->count > 0 && !naming->is_final)
         return;
     naming->first = namer->frames.count;

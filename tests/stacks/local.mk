@@ -6,4 +6,9 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/stacks/symbols_test
 TESTS += tests/stacks/symbols_test
 tests_stacks_symbols_test_LDADD = $(UNIT_LIBS)
+if HAVE_SAMPLER
+check_PROGRAMS += tests/stacks/replay_test
+TESTS += tests/stacks/replay_test
+tests_stacks_replay_test_LDADD = $(UNIT_LIBS)
+endif
 endif

@@ -3,8 +3,8 @@
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
 #include "symbols/perf_map.h"
-#include "symbols/root.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -33,6 +33,19 @@ static void names_are_demangled(void **state)
         {"_RNvNtCs1234_5crate6module4work", "crate::module::work"},
         {"work.constprop.0", "work"},
         {"main.coldStart", "main.coldStart"},
+        {"work.part.3.lto_priv.0.cold", "work"},
+        {"work._omp_fn.0.cold", "work._omp_fn.0"},
+        {"main.cold.func1", "main.cold.func1"},
+        {"main.part.func1", "main.part.func1"},
+        {"main.(*Cache).cold", "main.(*Cache).cold"},
+        {"main.Cache.cold", "main.Cache.cold"},
+        {"example.org/store.cold", "example.org/store.cold"},
+        {"runtime.goexit.abi0", "runtime.goexit"},
+        {"_ZN41_$LT$m..cold..Body$u20$as$u20$m..Work$GT$4work17h0123456789abcdefE",
+         "<m::cold::Body as m::Work>::work"},
+        {"_ZN41_$LT$m..part..Body$u20$as$u20$m..Work$GT$4work17h0123456789abcdefE.llvm.7",
+         "<m::part::Body as m::Work>::work"},
+        {"render (app/@core/view.js)", "render (app/@core/view.js)"},
         {"_Znonsense", "_Znonsense"},
         {"", ""},
     };
@@ -78,6 +91,7 @@ static void a_growing_perf_map_gives_the_latest_whole_line(void **state)
 
     (void)state;
     assert_non_null(file);
+    fcntl(fileno(file), F_SETFL, O_APPEND); /* reading moves the offset */
     for (long count = 0; count < ENTRIES; count++) {
         entries[count].start = random_below(&seed, ADDRESSES);
         entries[count].size = random_below(&seed, 1U << random_below(&seed, 17));
@@ -125,7 +139,7 @@ static void variables_and_stubs_have_names(void **state)
         return;
     }
 
-    struct binary *binary = binary_new(image, OWN_ROOT);
+    struct binary *binary = binary_adopt(image);
     const struct symtab *symbols = binary_symbols(binary);
     const char *const *volatile in_memory = own_path;
 

@@ -1,9 +1,13 @@
-/* loader MILLISECONDS LIBRARY... [-- COMMAND...]: runs each plugin in turn, then the command. */
+/*
+ * loader MILLISECONDS LIBRARY... [-- COMMAND...]: runs each plugin in turn, then the command.
+ * It first makes as many mappings as MAPPINGS in the environment says.
+ */
 #include "ready.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static FRAME void use_plugin(const char *path, long milliseconds)
@@ -21,6 +25,8 @@ static FRAME void use_plugin(const char *path, long milliseconds)
 
 int main(int argc, char **argv)
 {
+    for (long i = getenv("MAPPINGS") ? strtol(getenv("MAPPINGS"), NULL, 10) : 0; i > 0; i--)
+        mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (int i = 2; i < argc; i++) {
         if (strcmp(argv[i], "--") == 0)
             return execv(argv[i + 1], argv + i + 1);

@@ -1,4 +1,5 @@
 // Stays in a goroutine, while the runtime's threads sleep.
+// In C, main.cold would be a part of main.
 package main
 
 var turns int
@@ -9,7 +10,7 @@ func turn() {
 }
 
 //go:noinline
-func roll() {
+func cold() {
 	println("ready")
 	for {
 		turn()
@@ -17,5 +18,5 @@ func roll() {
 }
 
 func main() {
-	roll()
+	cold()
 }
