@@ -1,6 +1,7 @@
-/* Picking a word from a list, and guessing what a mistyped one meant. */
+#include "cli/choices.h"
+
+#include "base/buffer.h"
 #include "base/i18n.h"
-#include "cli/option_table.h"
 
 #include <ctype.h>
 #include <sys/param.h>

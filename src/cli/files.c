@@ -1,11 +1,15 @@
-/* Files and pipes as the source. */
+#include "cli/files.h"
+
+#include "base/command_line.h"
 #include "base/i18n.h"
-#include "cli/run.h"
+#include "base/owner.h"
 #include "import/import.h"
 #include "model/merge.h"
 #include "tui/progress.h"
 
 #include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { QUIET_MS = 100 };
 
@@ -15,6 +19,52 @@ struct loading {
     bool may_go_live; /* it is the only file, and it is for the screen */
     struct progress progress;
 };
+
+static bool look_at(const char *path, int dash_means, struct stat *file)
+{
+    return (strcmp(path, "-") == 0 ? fstat(dash_means, file) : stat(path, file)) == 0;
+}
+
+static void note_owner(struct run_state *run, const struct stat *file)
+{
+    run->display.source_owner = owner_common(run->display.source_owner, file->st_uid);
+}
+
+static bool check_not_output(struct run_state *run, const char *path)
+{
+    struct stat input, output;
+
+    if (!path || !run->options->output || !look_at(path, STDIN_FILENO, &input) ||
+        !look_at(run->options->output, STDOUT_FILENO, &output) || !S_ISREG(input.st_mode) ||
+        input.st_dev != output.st_dev || input.st_ino != output.st_ino)
+        return true;
+    return FAIL(&run->error, _("%s is an input, and -o would destroy it; give another name"),
+                run->options->output);
+}
+
+static bool examine(struct run_state *run, const char *path)
+{
+    struct stat file;
+
+    if (path && look_at(path, STDIN_FILENO, &file)) {
+        run->is_private |= !(file.st_mode & S_IROTH);
+        note_owner(run, &file);
+    }
+    return check_not_output(run, path);
+}
+
+bool files_examine(struct run_state *run)
+{
+    const struct options *options = run->options;
+
+    for (uint32_t i = 0; i < options->files.count; i++)
+        if (!examine(run, options->files.items[i]))
+            return false;
+    if (options->sampling.command && strchr(options->sampling.command[0], '/') &&
+        !check_not_output(run, options->sampling.command[0]))
+        return false;
+    return examine(run, options->base) && check_not_output(run, options->instr_map);
+}
 
 static bool becomes_readable(int descriptor, int timeout_ms)
 {
@@ -28,7 +78,11 @@ static bool before_read(void *context, const struct import_progress *at)
 {
     struct loading *loading = context;
     struct run_state *run = loading->run;
+    struct stat file;
 
+    /* The path may have been made to lead elsewhere since it was examined. */
+    if (at->done == 0 && fstat(at->descriptor, &file) == 0)
+        note_owner(run, &file);
     while (!run->tui) {
         run->quit = !progress_update(&loading->progress, loading->path, at->done, at->size);
         if (run->quit || at->size || becomes_readable(at->descriptor, QUIET_MS))
@@ -47,15 +101,18 @@ static bool before_read(void *context, const struct import_progress *at)
 /* Whether the result is the same at whatever times the samples were. */
 static bool needs_only_totals(const struct options *options)
 {
-    static const char *const timeless[] = {"tree", "flame", "functions", "callers", "stacks"};
+    return options->verb == VERB_REPORT && options->view.type->timeless &&
+           !scope_limits_time(&options->query.scope) && !options->query.has_base_scope;
+}
 
-    if (options->verb != VERB_REPORT || scope_limits_time(&options->query.scope) ||
-        options->query.has_base_scope)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(timeless); i++)
-        if (strcmp(options->request.type->name, timeless[i]) == 0)
-            return true;
-    return false;
+/* A recording may hold a whole command line: tprof 0.1 always kept it. */
+static void mask_title(struct profile *profile)
+{
+    struct buffer title = {0};
+
+    command_line_add(&title, profile_span(profile, profile->origin.title), COMMAND_LINE_MASKED);
+    profile->origin.title = profile_string(profile, buffer_span(&title));
+    buffer_free(&title);
 }
 
 static bool load(struct run_state *run, struct profile *profile, const char *path, bool may_go_live)
@@ -69,6 +126,9 @@ static bool load(struct run_state *run, struct profile *profile, const char *pat
     const bool loaded = import_file(profile, path, &options, &error);
 
     progress_end(&loading.progress);
+    if (profile->origin.sampled && !run->options->keep_arguments &&
+        (run->options->verb == VERB_EXPORT || run->options->verb == VERB_RECORD))
+        mask_title(profile);
     if (error_is_set(&error) && !error_is_set(&run->error))
         run->error = error;
     if (run->quit && run->options->verb != VERB_VIEW)
@@ -107,7 +167,7 @@ bool files_load(struct run_state *run)
 {
     const struct options *options = run->options;
 
-    run_survive_failed_writes();
+    run_prepare_writing(run);
     if (!load(run, run->profile, options->files.items[0],
               options->verb == VERB_VIEW && options->files.count == 1))
         return false;

@@ -2,13 +2,15 @@ bin_PROGRAMS += tprof
 tprof_LDADD = $(TPROF_LIBS)
 tprof_DEPENDENCIES = libtprof.a
 tprof_SOURCES = src/cli/main.c
-tprof_SOURCES += src/cli/choices.c
-tprof_SOURCES += src/cli/files.c
+tprof_SOURCES += src/cli/choices.c src/cli/choices.h
+tprof_SOURCES += src/cli/files.c src/cli/files.h
 tprof_SOURCES += src/cli/help.c src/cli/help.h
 tprof_SOURCES += src/cli/message.c src/cli/message.h
 tprof_SOURCES += src/cli/option_table.c src/cli/option_table.h
 tprof_SOURCES += src/cli/options.c src/cli/options.h
+tprof_SOURCES += src/cli/parser.c src/cli/parser.h
 tprof_SOURCES += src/cli/run.c src/cli/run.h
+tprof_SOURCES += src/cli/sampling.h
 if HAVE_SAMPLER
 tprof_SOURCES += src/cli/sampling.c
 else

@@ -1,9 +1,11 @@
 #include "base/i18n.h"
 #include "base/output.h"
+#include "cli/files.h"
 #include "cli/help.h"
 #include "cli/message.h"
 #include "cli/option_table.h"
-#include "cli/run.h"
+#include "cli/parser.h"
+#include "cli/sampling.h"
 
 #include <errno.h>
 #include <langinfo.h>
@@ -66,6 +68,20 @@ static int refuse_usage(const struct options *options, const struct error *error
     return EXIT_USAGE;
 }
 
+static int run_command(const struct options *options)
+{
+    struct run_state run;
+
+    run_init(&run, options);
+
+    const bool done =
+        files_examine(&run) && files_load_base(&run) &&
+        (run.quit || (options_sample(options) ? sampling_run(&run) : files_load(&run))) &&
+        run_finish(&run);
+    run_free(&run);
+    return done && !error_is_set(&run.error) ? run.status : message_failure(&run.error);
+}
+
 int main(int argc, char **argv)
 {
     struct options options;
@@ -77,7 +93,7 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     set_language(false);
-    if (!options_parse(&options, argc, argv, &error)) {
+    if (!parser_read(&options, argc, argv, &error)) {
         status = refuse_usage(&options, &error);
     } else if (options.help || options.help_keys || options.version) {
         status = write_about_tprof(&options);

@@ -1,6 +1,6 @@
 /* Takes the place of sampling.c where the sampler cannot be built. */
 #include "base/i18n.h"
-#include "cli/run.h"
+#include "cli/sampling.h"
 
 bool sampling_run(struct run_state *run)
 {

@@ -159,13 +159,13 @@ static bool take_choice(struct options *options, const char *value, int variant,
 
     if (index < 0)
         return false;
-    options->request.type_given |= variant == CHOICE_VIEW;
+    options->view.type_given |= variant == CHOICE_VIEW;
     if (variant == CHOICE_ENGINE)
         options->sampling.engine = (enum engine_choice)index;
     else if (variant == CHOICE_INPUT)
         options->input_format = value;
     else if (variant == CHOICE_VIEW)
-        options->request.type = view_type_at((size_t)index);
+        options->view.type = view_type_at((size_t)index);
     else if (variant == CHOICE_MEDIUM)
         options->display.medium = index ? MEDIUM_JSON : MEDIUM_TEXT;
     else
@@ -295,14 +295,15 @@ static const struct option_row rows[] = {
     {"search", 0, "REGEX", OPTIONS_QUERY, ASKING, take_search, 0, NULL, N_("mark matches and give their share")},
     {"threshold", 0, "PERCENT", OPTIONS_QUERY, ASKING, take_threshold, 0, NULL, N_("smaller rows stay closed (1); 0 opens all")},
     {"top", 0, "N", OPTIONS_QUERY, ASKING, take_number, NUMBER_TOP, NULL, N_("the number of rows")},
-    {"sort", 0, "KEY", OPTIONS_QUERY, ASKING, TEXT(request.sort), sort_names, N_("the order, such as total, self, name or count")},
+    {"sort", 0, "KEY", OPTIONS_QUERY, ASKING, TEXT(view.sort), sort_names, N_("the order, such as total, self, name or count")},
 
     {"view", 0, "VIEW", OPTIONS_OUTPUT, SHOWING, take_choice, CHOICE_VIEW, view_names, N_("one of the views below (tree)")},
     {"format", 0, "FORMAT", OPTIONS_OUTPUT, SHOWING, take_choice, CHOICE_MEDIUM, medium_names, N_("text or json, for a report (text)")},
     {"to", 0, "FORMAT", OPTIONS_OUTPUT, EXPORT, take_choice, CHOICE_EXPORTER, exporter_names, N_("one of the export formats below")},
     {"output", 'o', "FILE", OPTIONS_OUTPUT, ANY, TEXT(output), NULL, N_("the recording or export; - is standard output")},
-    {"zoom", 0, "PATH", OPTIONS_OUTPUT, SHOWING, TEXT(request.zoom), NULL, N_("start a tree at this path, such as 'main;run'")},
-    {"function", 0, "NAME", OPTIONS_OUTPUT, SHOWING, TEXT(request.function), NULL, N_("choose this function, for its source or callers")},
+    {"keep-arguments", 0, NULL, OPTIONS_OUTPUT, ANY, FLAG(keep_arguments), NULL, N_("write command lines whole, with any secrets")},
+    {"zoom", 0, "PATH", OPTIONS_OUTPUT, SHOWING, TEXT(view.zoom), NULL, N_("start a tree at this path, such as 'main;run'")},
+    {"function", 0, "NAME", OPTIONS_OUTPUT, SHOWING, TEXT(view.function), NULL, N_("choose this function, for its source or callers")},
     {"source-dir", 0, "DIR", OPTIONS_OUTPUT, SHOWING, TEXT(display.source_dir), NULL, N_("also look for source files here")},
     {"shares", 0, NULL, OPTIONS_OUTPUT, SHOWING, take_figures, FIGURES_SHARES, NULL, N_("show percentages")},
     {"amounts", 0, NULL, OPTIONS_OUTPUT, SHOWING, take_figures, FIGURES_AMOUNTS, NULL, N_("show times, bytes or counts")},

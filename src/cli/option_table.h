@@ -2,6 +2,7 @@
 #ifndef TPROF_CLI_OPTION_TABLE_H
 #define TPROF_CLI_OPTION_TABLE_H
 
+#include "cli/choices.h"
 #include "cli/options.h"
 
 struct verb_row {
@@ -11,9 +12,6 @@ struct verb_row {
 };
 
 extern const struct verb_row verb_rows[VERB_COUNT];
-
-/* The words that something may be, by index; NULL past the last. */
-typedef const char *choices(size_t index);
 
 enum option_group {
     OPTIONS_SOURCE,
@@ -40,11 +38,5 @@ struct option_row {
 const struct option_row *option_row_at(size_t index);
 
 choices verb_names, option_names;
-
-/* The position of the word among the choices; or -1, with an error that suggests the nearest. */
-int choices_find(choices *list, const char *word, const char *complaint, struct error *error);
-
-/* The choice that a slip of the fingers could have turned into the word, or NULL. */
-const char *choices_nearest(choices *list, const char *word);
 
 #endif

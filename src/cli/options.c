@@ -1,104 +1,26 @@
 #include "cli/options.h"
 
 #include "base/i18n.h"
-#include "cli/option_table.h"
+#include "base/output.h"
 
-#include <getopt.h>
 #include <unistd.h>
 
-enum { DEFAULT_RATE = 99, MOST_OPTIONS = 64, FIRST_LONG_CODE = 256, NOT_AN_OPTION = 1 };
+enum { DEFAULT_RATE = 99 };
 
-struct parser {
-    struct option longs[MOST_OPTIONS + 1];
-    char letters[2 * MOST_OPTIONS + 3];
-    bool given[MOST_OPTIONS];
-};
-
-static void prepare(struct parser *parser)
+void options_init(struct options *options)
 {
-    const struct option_row *row;
-    char *letters = stpcpy(parser->letters, "-:");
-
-    for (int i = 0; i < MOST_OPTIONS && (row = option_row_at((size_t)i)); i++) {
-        parser->longs[i] = (struct option){
-            row->name, row->argument ? required_argument : no_argument, NULL, FIRST_LONG_CODE + i};
-        if (row->letter)
-            *letters++ = row->letter;
-        if (row->letter && row->argument)
-            *letters++ = ':';
-    }
+    *options = (struct options){
+        .sampling.rate = DEFAULT_RATE, .view.type = &tree_view, .display.medium = MEDIUM_TEXT};
+    query_init(&options->query);
 }
 
-/* The row that a word names in full. Abbreviations would break as options are added. */
-static int find_row(const char *word, int letter, struct error *error)
+void options_free(struct options *options)
 {
-    const struct option_row *row;
-    char name[64];
-
-    if (word[1] != '-') {
-        for (int i = 0; (row = option_row_at((size_t)i)); i++)
-            if (row->letter == letter)
-                return i;
-    }
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(word + strspn(word, "-"), "="),
-             word + strspn(word, "-"));
-    for (int i = 0; word[1] == '-' && (row = option_row_at((size_t)i)); i++)
-        if (strcmp(row->name, name) == 0)
-            return i;
-
-    const char *nearest = strlen(name) > 1 ? choices_nearest(option_names, name) : NULL;
-    if (nearest)
-        error_format(error, _("unknown option '%s'; did you mean '--%s'?"), word, nearest);
-    else
-        error_format(error, _("unknown option '%s'"), word);
-    return -1;
+    ARRAY_FREE(&options->files);
+    query_free(&options->query);
 }
 
-static bool take_option(struct options *options, struct parser *parser, const char *word, int code,
-                        struct error *error)
-{
-    const bool faulty = code == '?' || code == ':';
-    const int index = find_row(word, faulty ? optopt : code, error);
-
-    if (index < 0)
-        return false;
-
-    const struct option_row *row = option_row_at((size_t)index);
-    if (faulty && row->argument)
-        return FAIL(error, _("%s needs a value: %s"), word, row->argument);
-    if (faulty)
-        return FAIL(error, _("--%s takes no value"), row->name);
-    parser->given[index] = true;
-    return row->take(options, row->argument ? optarg : NULL, row->variant, error);
-}
-
-static bool take_word(struct options *options, const char *word, struct error *error)
-{
-    if (options->verb_given || options->files.count) {
-        ARRAY_PUSH(&options->files, word);
-        return true;
-    }
-    for (enum verb verb = 0; verb < VERB_COUNT; verb++) {
-        if (strcmp(verb_rows[verb].name, word) == 0) {
-            options->verb = verb;
-            options->verb_given = true;
-            return true;
-        }
-    }
-
-    const bool may_be_verb = !strpbrk(word, "./") && strlen(word) > 2 && access(word, F_OK) != 0;
-    const char *nearest = may_be_verb ? choices_nearest(verb_names, word) : NULL;
-    if (nearest)
-        return FAIL(error, _("'%s' is neither a command nor a file; did you mean '%s'?"), word,
-                    nearest);
-    if (may_be_verb && strcmp(word, "help") == 0)
-        options->help = true;
-    else
-        ARRAY_PUSH(&options->files, word);
-    return true;
-}
-
-static bool check_source(const struct options *options, struct error *error)
+bool options_check_source(const struct options *options, struct error *error)
 {
     const int sources = (options->files.count > 0) + (options->sampling.pid != 0) +
                         (options->sampling.command != NULL);
@@ -119,44 +41,25 @@ static bool check_source(const struct options *options, struct error *error)
     return true;
 }
 
-static bool check_given(const struct options *options, const struct parser *parser,
-                        struct error *error)
-{
-    const struct option_row *row;
-
-    for (size_t i = 0; (row = option_row_at(i)); i++) {
-        if (!parser->given[i])
-            continue;
-        if (!(row->verbs & 1U << options->verb))
-            return FAIL(error, _("--%s is not an option of 'tprof %s'"), row->name,
-                        verb_rows[options->verb].name);
-        if (row->group == OPTIONS_SAMPLING && !options_sample(options))
-            return FAIL(error,
-                        _("--%s is for sampling, with -p PID or -- COMMAND, and not for files"),
-                        row->name);
-    }
-    return true;
-}
-
 /* Also makes the sort the view's own string. */
-static bool check_request(struct request *request, struct error *error)
+static bool check_view(struct view_options *view, struct error *error)
 {
-    const char *const *sorts = request->type->sorts;
+    const char *const *sorts = view->type->sorts;
     struct buffer all = {0};
 
-    if (request->zoom && !request->type->zoom_to)
-        return FAIL(error, _("the view '%s' cannot zoom"), request->type->name);
-    if (!request->sort)
+    if (view->zoom && !view->type->zoom_to)
+        return FAIL(error, _("the view '%s' cannot zoom"), view->type->name);
+    if (!view->sort)
         return true;
     if (!sorts)
-        return FAIL(error, _("the view '%s' has only one order"), request->type->name);
-    for (; *sorts && strcmp(*sorts, request->sort) != 0; sorts++)
+        return FAIL(error, _("the view '%s' has only one order"), view->type->name);
+    for (; *sorts && strcmp(*sorts, view->sort) != 0; sorts++)
         buffer_printf(&all, "%s%s", all.length ? ", " : "", *sorts);
     if (!*sorts)
         error_format(error, _("the view '%s' cannot sort by '%s'; the choices are: %s"),
-                     request->type->name, request->sort, buffer_text(&all));
+                     view->type->name, view->sort, buffer_text(&all));
     buffer_free(&all);
-    request->sort = *sorts;
+    view->sort = *sorts;
     return *sorts != NULL;
 }
 
@@ -176,10 +79,9 @@ static bool check_output(const struct options *options, struct error *error)
             error, "%s",
             _("standard output shows the view; only 'tprof record' can write a recording there"));
 
-    const bool binary = options->exporter
-                            ? options->exporter->binary && (to_stdout || !options->output)
-                            : to_stdout;
-    if (binary && isatty(STDOUT_FILENO))
+    const char *path = options->output ? options->output : options->exporter ? "-" : NULL;
+    if (path && (!options->exporter || options->exporter->binary) && output_is_stdout(path) &&
+        isatty(STDOUT_FILENO))
         return FAIL(error, "%s",
                     _("this would write binary data to the terminal; use -o FILE, or a pipe"));
     return true;
@@ -199,37 +101,9 @@ static void complete_base(struct options *options)
     }
 }
 
-bool options_parse(struct options *options, int argc, char *const *argv, struct error *error)
+bool options_complete(struct options *options, struct error *error)
 {
-    struct parser parser = {0};
-
-    *options = (struct options){
-        .sampling.rate = DEFAULT_RATE, .request.type = &tree_view, .display.medium = MEDIUM_TEXT};
-    query_init(&options->query);
-    prepare(&parser);
-    while (optind < argc) {
-        const char *word = argv[optind];
-        const int code = getopt_long(argc, argv, parser.letters, parser.longs, NULL);
-        if (code == -1 && optind == argc)
-            return FAIL(error, "%s", _("a command must follow --"));
-        if (code == -1) {
-            options->sampling.command = argv + optind;
-            break;
-        }
-        if (!(code == NOT_AN_OPTION ? take_word(options, word, error)
-                                    : take_option(options, &parser, word, code, error)))
-            return false;
-    }
-    if (options->help || options->help_keys || options->version)
-        return true;
     if (options->query.has_base_scope)
         complete_base(options);
-    return check_source(options, error) && check_given(options, &parser, error) &&
-           check_request(&options->request, error) && check_output(options, error);
-}
-
-void options_free(struct options *options)
-{
-    ARRAY_FREE(&options->files);
-    query_free(&options->query);
+    return check_view(&options->view, error) && check_output(options, error);
 }

@@ -1,10 +1,10 @@
-/* The command line, parsed. */
+/* What the command line asks for, and the rules on what goes together. */
 #ifndef TPROF_CLI_OPTIONS_H
 #define TPROF_CLI_OPTIONS_H
 
 #include "export/export.h"
 #include "sampler/sampler.h"
-#include "views/request.h"
+#include "views/view_options.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -21,16 +21,20 @@ struct options {
 
     struct query query;
     bool base_time_given;
-    struct request request;
+    struct view_options view;
     struct display display;
     bool ascii_given;
     const struct exporter *exporter;
     const char *output;
+    bool keep_arguments;
 };
 
-/* The options borrow from argv. On failure the error says what was wrong with the usage. */
-bool options_parse(struct options *options, int argc, char *const *argv, struct error *error);
+void options_init(struct options *options);
 void options_free(struct options *options);
+
+/* Each fails with what was wrong with the usage. The second also fills in what was implied. */
+bool options_check_source(const struct options *options, struct error *error);
+bool options_complete(struct options *options, struct error *error);
 
 static inline bool options_sample(const struct options *options)
 {

@@ -13,6 +13,25 @@
 #include <time.h>
 #include <unistd.h>
 
+void run_init(struct run_state *run, const struct options *options)
+{
+    *run = (struct run_state){
+        .options = options,
+        .display = options->display,
+        .profile = profile_new(),
+        .is_private = options_sample(options) || options->verb == VERB_RECORD,
+    };
+}
+
+void run_free(struct run_state *run)
+{
+    tui_close(run->tui);
+    profile_free(run->profile);
+    profile_free(run->base);
+    buffer_free(&run->source_words);
+    buffer_free(&run->command_words);
+}
+
 char *run_new_recording_name(void)
 {
     const time_t now = time(NULL);
@@ -23,8 +42,10 @@ char *run_new_recording_name(void)
     return memory_format("tprof-%s-%d.pb.gz", stamp, (int)getpid());
 }
 
-void run_survive_failed_writes(void)
+void run_prepare_writing(const struct run_state *run)
 {
+    if (run->is_private)
+        umask(umask(0077) | 0077);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 }
@@ -88,7 +109,7 @@ bool run_open_screen(struct run_state *run)
         return false;
     describe_source(run);
 
-    const struct tui_setup setup = {&options->query, &options->request, options->display,
+    const struct tui_setup setup = {&options->query, &options->view, run->display,
                                     buffer_text(&run->source_words), run->command_words.data};
     run->tui = tui_open(run->profile, &setup, &run->error);
     return run->tui != NULL;
@@ -108,11 +129,11 @@ static bool report(struct run_state *run, const struct analysis *analysis)
     struct output output;
     struct view view;
 
-    view_init(&view, options->request.type, &options->display);
-    view.sort = options->request.sort;
+    view_init(&view, options->view.type, &run->display);
+    view.sort = options->view.sort;
     view_build(&view, analysis);
 
-    bool done = request_apply(&options->request, &view, &run->error) &&
+    bool done = view_options_apply(&options->view, &view, &run->error) &&
                 check_growth(&view, &run->error) && output_open(&output, "-", &run->error);
     if (done) {
         report_write(output.stream, &view,
@@ -129,7 +150,6 @@ static bool record_files(struct run_state *run, const struct analysis *analysis)
     char *path =
         run->options->output ? memory_string(run->options->output) : run_new_recording_name();
 
-    umask(0077);
     const bool done = export_write(export_find("pprof"), analysis, path, &run->error);
     if (done && !run->options->output)
         message(_("recorded in %s"), path);
@@ -157,7 +177,7 @@ static bool write_result(struct run_state *run)
     return done;
 }
 
-static bool finish(struct run_state *run)
+bool run_finish(struct run_state *run)
 {
     const struct options *options = run->options;
 
@@ -173,20 +193,4 @@ static bool finish(struct run_state *run)
     }
     message_notes(&run->profile->notes);
     return (options->verb == VERB_RECORD && options_sample(options)) || write_result(run);
-}
-
-int run_command(const struct options *options)
-{
-    struct run_state run = {.options = options, .profile = profile_new()};
-    const bool done =
-        files_load_base(&run) &&
-        (run.quit || (options_sample(options) ? sampling_run(&run) : files_load(&run))) &&
-        finish(&run);
-
-    tui_close(run.tui);
-    profile_free(run.profile);
-    profile_free(run.base);
-    buffer_free(&run.source_words);
-    buffer_free(&run.command_words);
-    return done && !error_is_set(&run.error) ? run.status : message_failure(&run.error);
 }

@@ -7,6 +7,8 @@
 
 struct run_state {
     const struct options *options;
+    struct display display;
+    bool is_private; /* the source is a process, or a file that not everyone may read */
     struct profile *profile;
     struct profile *base; /* loaded first, and merged in once there is something to compare */
     struct tui *tui;      /* once the screen is open */
@@ -16,19 +18,21 @@ struct run_state {
     struct error error;
 };
 
-/* files.c and sampling.c: each fills the profile, opening the screen early for a live source. */
-bool files_load_base(struct run_state *run);
-bool files_load(struct run_state *run);
-bool sampling_run(struct run_state *run);
+void run_init(struct run_state *run, const struct options *options);
 
-/* run.c */
+/* Also closes the screen. The status and the error stay. */
+void run_free(struct run_state *run);
+
 bool run_open_screen(struct run_state *run);
 
-/* A closed pipe or a full quota becomes an error from write. Launch any command first. */
-void run_survive_failed_writes(void);
+/*
+ * Keeps new files private if the source is, and makes a closed pipe or a full quota an error from
+ * write. A command would inherit both, so launch it first.
+ */
+void run_prepare_writing(const struct run_state *run);
 
-/* Returns the exit status. */
-int run_command(const struct options *options);
+/* Shows or writes the profile, once the source has filled it. */
+bool run_finish(struct run_state *run);
 
 /* A name for a recording that no file has yet. The caller frees it. */
 char *run_new_recording_name(void);

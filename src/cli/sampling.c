@@ -1,17 +1,20 @@
-/* A live process as the source. */
+#include "cli/sampling.h"
+
 #include "base/i18n.h"
 #include "base/interrupt.h"
 #include "cli/message.h"
-#include "cli/run.h"
 #include "export/recorder.h"
 #include "model/coarsen.h"
+#include "sampler/launch.h"
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { KEPT_SAMPLES = 200000, SIGNAL_STATUS_BASE = 128 };
+enum { KEPT_SAMPLES = 200000, SIGNAL_STATUS_BASE = 128, GRACE_SECONDS = 3 };
 
 struct sampling {
     struct run_state *run;
@@ -25,36 +28,66 @@ struct sampling {
 
 static bool records_to_stdout(const struct options *options)
 {
-    return options->verb == VERB_RECORD && options->output && strcmp(options->output, "-") == 0;
+    return options->verb == VERB_RECORD && options->output && output_is_stdout(options->output) &&
+           strcmp(options->output, "/dev/null") != 0;
 }
 
-/* The output is opened only after the attach, so that a failed one leaves an old file alone. */
-static bool start(struct sampling *sampling)
+static bool open_recording(struct sampling *sampling, struct output *output)
 {
     const struct options *options = sampling->run->options;
     struct error *error = &sampling->run->error;
+
+    sampling->path = options->output ? memory_string(options->output) : run_new_recording_name();
+    if (!(sampling->recorder_feed = feed_new(error)) || !output_open(output, sampling->path, error))
+        return false;
+    /* The umask does not reach a file behind a name such as /dev/stdout. */
+    if (strcmp(sampling->path, "-") != 0 && fileno(output->stream) >= 0)
+        fchmod(fileno(output->stream), S_IRUSR | S_IWUSR);
+    return true;
+}
+
+/* An export is opened only at the end, when a mistyped path would cost all the samples. */
+static bool try_export(const char *path, struct error *error)
+{
+    struct output output;
+    struct stat old;
+
+    if (stat(path, &old) == 0 && S_ISFIFO(old.st_mode))
+        return true;
+    if (!output_open(&output, path, error))
+        return false;
+    output_close(&output, false, error);
+    return true;
+}
+
+/* The recording takes its name only once the target runs, so a failure leaves an old file alone. */
+static bool start(struct sampling *sampling)
+{
+    const struct options *options = sampling->run->options;
+    const bool exports = options->verb == VERB_EXPORT && options->output;
+    const bool records = options->verb == VERB_RECORD || (options->output && !exports);
+    struct error *error = &sampling->run->error;
     struct sampler_options wanted = options->sampling;
+    struct output output;
 
     wanted.command_output_to_stderr = records_to_stdout(options);
     sampling->sampler = sampler_open(&wanted, error);
     if (!sampling->sampler || !interrupt_catch(error) || !(sampling->feed = feed_new(error)))
         return false;
-    run_survive_failed_writes();
-    if (options->verb == VERB_RECORD || (options->output && options->verb != VERB_EXPORT)) {
-        sampling->path =
-            options->output ? memory_string(options->output) : run_new_recording_name();
-        if (!(sampling->recorder_feed = feed_new(error)))
-            return false;
-        if (!(sampling->recorder = recorder_start(sampling->path, options->output != NULL,
-                                                  sampling->recorder_feed, error)))
-            return false;
-    }
+    run_prepare_writing(sampling->run);
+    if ((exports && !try_export(options->output, error)) ||
+        (records && !open_recording(sampling, &output)))
+        return false;
 
     struct feed *const feeds[] = {sampling->feed, sampling->recorder_feed};
-    sampling->open = sampler_start(sampling->sampler, feeds, sampling->recorder ? 2 : 1, error);
-    if (!sampling->open && sampling->recorder)
-        feed_close(sampling->recorder_feed);
-    return sampling->open;
+    sampling->open = sampler_start(sampling->sampler, feeds, records ? 2 : 1, error);
+    if (!records)
+        return sampling->open;
+    if (sampling->open && output_publish(&output, error))
+        sampling->recorder = recorder_new(&output, sampling->recorder_feed, error);
+    else
+        output_close(&output, false, error);
+    return sampling->recorder != NULL;
 }
 
 static void take(struct sampling *sampling)
@@ -144,18 +177,39 @@ static void settle_interrupt(struct run_state *run)
     interrupt_forget();
 }
 
-/* A signal sent to tprof alone is meant for the command too, which is then waited for. */
+/*
+ * A signal sent to tprof alone is meant for the command too, which gets a moment to act on it. As
+ * the first process of a container tprof must wait for good, since its end would kill the command.
+ */
+static bool pass_signal_on(struct sampling *sampling)
+{
+    const int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+
+    sampler_signal_command(sampling->sampler, interrupt_signal());
+    timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = GRACE_SECONDS}, NULL);
+
+    const bool ended = sampler_await_command(sampling->sampler, timer);
+    close(timer);
+    return ended || getpid() == 1;
+}
+
 static void see_command_out(struct sampling *sampling)
 {
-    const struct options *options = sampling->run->options;
+    struct run_state *run = sampling->run;
+    const struct sampler_options *wanted = &run->options->sampling;
 
-    if (!interrupt_signal() && options->sampling.duration &&
-        sampling->run->profile->end >= options->sampling.duration && isatty(STDERR_FILENO))
-        message(_("sampling is done; waiting for %s to end"), options->sampling.command[0]);
+    if (!interrupt_signal() && wanted->duration && run->profile->end >= wanted->duration &&
+        isatty(STDERR_FILENO))
+        message(_("sampling is done; waiting for %s to end"), wanted->command[0]);
     while (!sampler_await_command(sampling->sampler, interrupt_descriptor())) {
-        if (!interrupt_was_typed())
-            sampler_signal_command(sampling->sampler, interrupt_signal());
-        settle_interrupt(sampling->run);
+        if (!interrupt_was_typed() && !pass_signal_on(sampling)) {
+            message(_("%s got the signal but has not ended; it is left running"),
+                    wanted->command[0]);
+            if (run->options->verb == VERB_RECORD)
+                run->status = SIGNAL_STATUS_BASE + interrupt_signal();
+            return;
+        }
+        settle_interrupt(run);
     }
 }
 
@@ -166,6 +220,8 @@ static void tell_outcome(struct run_state *run, const struct sampler_outcome *ou
     if (run->options->verb == VERB_RECORD && status != -1)
         run->status =
             WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    if (status != -1)
+        launch_note_end(&run->profile->notes, run->options->sampling.command[0], status, 0);
     if (run->tui) {
         tui_set_status(run->tui, outcome->target_ended ? TUI_ENDED : TUI_STOPPED);
         if (outcome->target_ended && !error_is_set(&run->error))
@@ -189,19 +245,22 @@ bool sampling_run(struct run_state *run)
         done = watch(&sampling);
     else if (started)
         gather(&sampling);
-    if (started)
+    if (sampling.open || started)
         drain(&sampling);
-
-    const bool recorded = sampling.recorder && finish_recording(&sampling, &run->error);
     if (started && options->sampling.command)
         see_command_out(&sampling);
+
+    const bool recorded = sampling.recorder && finish_recording(&sampling, &run->error);
     if (sampling.sampler)
         sampler_close(sampling.sampler, &outcome);
     tell_outcome(run, &outcome);
     settle_interrupt(run);
+    /* Ctrl-C only ends sampling: the result may then wait for a pager, or on the screen. */
+    if (!run->quit && (options->verb == VERB_VIEW || interrupt_was_typed()))
+        interrupt_allow_waiting();
     if (options->verb != VERB_VIEW)
-        signal(SIGINT, SIG_DFL);
-    if (started && recorded && options->verb == VERB_RECORD && !records_to_stdout(options))
+        interrupt_release();
+    if (recorded && options->verb == VERB_RECORD && !records_to_stdout(options))
         message(_("recorded in %s"), sampling.path);
     feed_free(sampling.feed);
     feed_free(sampling.recorder_feed);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { EXIT_NOT_RUN = 127 };
@@ -95,4 +96,22 @@ bool launch_release(int gate, const char *program, struct error *error)
         return FAIL(error, _("cannot run %s: the interpreter that it names was not found"),
                     program);
     return FAIL(error, _("cannot run %s: %s"), program, strerror(cause));
+}
+
+void launch_note_end(struct notes *notes, const char *program, int status, unsigned left_running)
+{
+    if (WIFSIGNALED(status))
+        notes_add(notes, NOTE_REMARK, _("%s was killed by signal %d (%s)"), program,
+                  WTERMSIG(status), strsignal(WTERMSIG(status)));
+    else if (WEXITSTATUS(status) != 0)
+        notes_add(notes, NOTE_REMARK, _("%s failed with exit status %d"), program,
+                  WEXITSTATUS(status));
+    if (left_running)
+        notes_add(notes, NOTE_REMARK,
+                  ngettext("%s left %u process running, which was sampled only until then; -p "
+                           "attaches to it",
+                           "%s left %u processes running, which were sampled only until then; -p "
+                           "attaches to them",
+                           left_running),
+                  program, left_running);
 }

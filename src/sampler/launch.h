@@ -26,4 +26,10 @@ pid_t launch_fork(const struct sampler_options *options, const struct inheritanc
 /* Lets the command run, from the other end of the gate, and waits for its exec. */
 bool launch_release(int gate, const char *program, struct error *error);
 
+/*
+ * Adds a note for each way in which the command's end was not a plain success. `status` is as from
+ * waitpid, and `left_running` counts the descendants that outlive it.
+ */
+void launch_note_end(struct notes *notes, const char *program, int status, unsigned left_running);
+
 #endif

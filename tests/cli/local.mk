@@ -1,3 +1,7 @@
+cli_tests = tests/cli/files.test tests/cli/signals.test
+TESTS += $(cli_tests)
+EXTRA_DIST += $(cli_tests)
+
 if HAVE_CMOCKA
 check_PROGRAMS += tests/cli/command_line_test
 TESTS += tests/cli/command_line_test

@@ -409,16 +409,31 @@ static void old_conditions(void)
 #define old_conditions abort
 #endif
 
-/* In a pid namespace of its own, it has the kernel give each thread the same tid. */
+static void *tell_tid(void *tid)
+{
+    *(pid_t *)tid = gettid();
+    return wait_once(&plain);
+}
+
+/*
+ * In a pid namespace of its own, it has the kernel give five threads the same tid, and prints how
+ * many it made. One of tprof's threads may take the number first; then it goes for the next one.
+ */
 static void same_tid(void)
 {
-    TIMES (5) {
+    pid_t previous = 1001, tid;
+    int made = 0;
+
+    for (int alike = 0; alike < 5; made++) {
         FILE *last = fopen("/proc/sys/kernel/ns_last_pid", "w");
-        EXPECT(last && fputs("1000", last) >= 0 && fclose(last) == 0, true);
-        OK(pthread_join(start(wait_once, &plain), NULL));
-        while (access("/proc/1001", F_OK) == 0)
+        EXPECT(last && fprintf(last, "%d", previous - 1) > 0 && fclose(last) == 0, true);
+        OK(pthread_join(start(tell_tid, &tid), NULL));
+        while (tgkill(getpid(), tid, 0) == 0)
             usleep(1000);
+        alike = tid == previous ? alike + 1 : 1;
+        previous = tid;
     }
+    printf("%d\n", made);
 }
 
 static void linger(void)

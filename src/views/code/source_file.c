@@ -51,19 +51,10 @@ static struct owner owner_of_profile(const struct profile *profile, uid_t uid)
     return owner_of_user(uid);
 }
 
-void source_file_read(struct source_file *file, const char *path, const char *folder)
-{
-    struct profile *profile = profile_new();
-
-    source_file_load(file, profile, profile_string(profile, span_of(path)),
-                     &(struct display){.source_dir = folder});
-    profile_free(profile);
-}
-
 void source_file_load(struct source_file *file, const struct profile *profile, string_id name,
                       const struct display *display)
 {
-    const struct owner owner = owner_of_profile(profile, 0);
+    const struct owner owner = owner_of_profile(profile, display->source_owner);
     const char *path = profile_text(profile, name), *folder = display->source_dir;
 
     *file = (struct source_file){0};

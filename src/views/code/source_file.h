@@ -17,7 +17,6 @@ struct source_file {
  */
 void source_file_load(struct source_file *file, const struct profile *profile, string_id name,
                       const struct display *display);
-void source_file_read(struct source_file *file, const char *path, const char *folder);
 void source_file_free(struct source_file *file);
 
 #endif

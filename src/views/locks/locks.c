@@ -181,6 +181,7 @@ const struct view_type locks_view = {
     .description = N_("locks by waiting time, with waiters, holders and deadlocks"),
     .hints = N_("Space open  E open all  Enter to tree"),
     .state_size = sizeof(struct lock_sheet),
+    .opens_rows = true,
     .lacks = lacks,
     .build = build,
     .release = release,
