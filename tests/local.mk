@@ -26,5 +26,6 @@ include tests/analysis/local.mk
 include tests/cli/local.mk
 include tests/viewer/local.mk
 include tests/release/local.mk
+include tests/guest/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk
