@@ -34,7 +34,7 @@ static void write_text(FILE *out, const struct view *view, bool ascii_names)
         view->type->draw_heading(view, &line);
     flush_if_used(out, &line);
     for (uint32_t row = 0; row < view->row_count && !ferror(out); row++) {
-        view->type->draw_row(view, row, &line);
+        view->type->draw_row(view, view_row_at(view, row), &line);
         flush_line(out, &line);
     }
     for (unsigned index = 0; index < view->panel_height; index++) {
@@ -72,6 +72,10 @@ static void write_json(FILE *out, const struct view *view)
     if (analysis->query->search)
         json_put_decimal(&json, "matched", analysis->search.matched.of[LAYER_NOW].total,
                          metric->scale);
+    if (analysis->query->search && view->type->zoom_to && position_zoom_depth(&view->position)) {
+        json_put_decimal(&json, "zoom_total", view->zoom_total, metric->scale);
+        json_put_decimal(&json, "zoom_matched", view->zoom_matched, metric->scale);
+    }
     if (profile->origin.engine != EMPTY_STRING)
         json_put_text(&json, "engine", profile_text(profile, profile->origin.engine));
     write_notes(&json, &profile->notes);

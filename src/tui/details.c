@@ -36,7 +36,7 @@ static void add_function(struct buffer *page, const struct workspace *work, func
     const struct module *module = &profile->modules.items[frame->module];
     struct functions functions;
 
-    text_add_printable(page, span_of(profile_function_name(profile, function)), false);
+    text_add_printable(page, profile_display_name(profile, function), false);
     buffer_add_byte(page, '\n');
     functions_init(&functions, work->analysis);
     add_weight(page, work, _("total, in all its stacks"),
@@ -58,9 +58,8 @@ static void add_path(struct buffer *page, const struct workspace *work,
     buffer_printf(page, "%s\n", _("The way here"));
     for (uint32_t depth = 0; depth < position->path.count; depth++) {
         buffer_printf(page, "%4u  ", depth);
-        text_add_printable(
-            page, span_of(profile_function_name(work->profile, position->path.items[depth])),
-            false);
+        text_add_printable(page, profile_display_name(work->profile, position->path.items[depth]),
+                           false);
         buffer_add_byte(page, '\n');
     }
     buffer_add_byte(page, '\n');

@@ -80,6 +80,7 @@ static const struct binding bindings[] = {
     {"%", {'%'}, command_figures, 0, N_("shares or amounts"), NULL},
     {"b", {'b'}, command_state_bars, 0, N_("scheduling states on each row of the tree"), NULL},
     {"o", {'o'}, command_colours, 0, N_("colour the icicle by kind of frame or by name"), NULL},
+    {"U", {'U'}, command_upright, 0, N_("the flame graph upright, or hanging as an icicle"), NULL},
     {"i", {'i'}, command_details, 0, N_("details: the whole name, its stack, the profile's notes"), NULL},
 
     {.help = N_("Keeping")},

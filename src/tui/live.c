@@ -3,9 +3,10 @@
 #include "base/i18n.h"
 #include "base/units.h"
 
+#include <poll.h>
 #include <sys/param.h>
 
-enum { QUICK_REFRESHES = 3 };
+enum { QUICK_REFRESHES = 3, BACKLOG_QUIET_MS = 20, BACKLOG_NS = NS_PER_SECOND / 2 };
 
 const char *live_status_word(const struct live *live)
 {
@@ -24,10 +25,7 @@ void live_refresh(struct live *live, struct workspace *work)
     const int64_t began = units_now();
     const struct query *query = workspace_query(work);
 
-    if (live->drop_backlog)
-        profile_restart(work->profile);
-    live->drop_backlog = false;
-    if (work->profile->origin.engine != EMPTY_STRING && live->status != TUI_STATIC) {
+    if (work->profile->origin.sampled && live->status != TUI_STATIC) {
         live->coarsener.budget = coarsen_live_budget(work->profile);
         live->coarsener.seam = selection_clock_time(work->profile, query->scope.from);
         coarsen(&live->coarsener, work->profile);
@@ -38,6 +36,20 @@ void live_refresh(struct live *live, struct workspace *work)
 
     const int64_t pause = live->refreshes++ < QUICK_REFRESHES ? NS_PER_SECOND / 3 : NS_PER_SECOND;
     live->next_refresh = began + MAX(pause, 5 * (units_now() - began));
+}
+
+/* A pipe that never runs dry has no end to its backlog, so the wait for that is short. */
+bool live_drop_backlog(struct live *live, struct workspace *work, int descriptor)
+{
+    struct pollfd source = {descriptor, POLLIN, 0};
+
+    if (!live->drop_backlog)
+        return false;
+    profile_restart(work->profile);
+    live->stale = true;
+    live->drop_backlog =
+        units_now() < live->restarted + BACKLOG_NS && poll(&source, 1, BACKLOG_QUIET_MS) > 0;
+    return live->drop_backlog;
 }
 
 /* The ranges of time in every query would mean other moments afterwards. */
@@ -51,9 +63,10 @@ void live_restart(struct live *live, struct workspace *work)
     }
     profile_restart(work->profile);
     live->coarsener.left = 0;
+    live->restarted = units_now();
     live->refreshes = 0;
     live->next_refresh = 0;
-    live->drop_backlog = live->frozen;
+    live->drop_backlog = live->frozen && live->status == TUI_STREAMING;
     live->frozen = false;
     live->stale = false;
     workspace_refresh(work);

@@ -24,7 +24,8 @@ struct live {
     int64_t next_refresh;
     unsigned refreshes;
     struct coarsener coarsener;
-    bool drop_backlog; /* it was restarted while frozen, and what piled up is from before */
+    int64_t restarted;
+    bool drop_backlog; /* a pipe was restarted while frozen, and what piled up is from before */
 };
 
 static inline bool live_is_growing(const struct live *live)
@@ -40,5 +41,8 @@ void live_refresh(struct live *live, struct workspace *work);
 
 /* Forgets all that happened until now. */
 void live_restart(struct live *live, struct workspace *work);
+
+/* Drops what the last read brought of the backlog. True while more of it waits to be read. */
+bool live_drop_backlog(struct live *live, struct workspace *work, int descriptor);
 
 #endif

@@ -42,7 +42,9 @@ void command_view(struct tui *tui, int argument)
     struct workspace *work = &tui->work;
     struct view *view = &work->views.items[argument];
 
-    if (!view->type->of_one_function) {
+    if (view == work->view && view->subject != NO_INDEX) {
+        workspace_act(work, ACTION_ZOOM_RESET);
+    } else if (!view->type->of_one_function) {
         workspace_show(work, view);
     } else if (view == work->view) {
         workspace_show(work, work->previous_view);
@@ -113,14 +115,25 @@ void command_colours(struct tui *tui, int argument)
                     : _("The icicle is coloured by kind of frame, or by change."));
 }
 
+void command_upright(struct tui *tui, int argument)
+{
+    (void)argument;
+    tui->work.display.upright = !tui->work.display.upright;
+    workspace_rebuild(&tui->work);
+    if (tui->work.view->type != &flame_view)
+        footer_tell(&tui->footer, "%s", _("That turns the flame graph over; 2 shows it."));
+}
+
 void command_step_threshold(struct tui *tui, int argument)
 {
     static const double steps[] = {0, 0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50};
     double *threshold = &workspace_query(&tui->work)->threshold;
+    const double shown = tui->work.view->threshold;
 
+    tui->work.display.fixed_threshold = true;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         const double step = steps[argument > 0 ? i : COUNT_OF(steps) - 1 - i];
-        if (argument > 0 ? step > *threshold : step < *threshold) {
+        if (argument > 0 ? step > shown : step < shown) {
             *threshold = step;
             break;
         }
@@ -134,6 +147,7 @@ static bool accept_threshold(struct tui *tui, const char *text, struct error *er
 {
     if (!query_parse_threshold(workspace_query(&tui->work), text, error))
         return false;
+    tui->work.display.fixed_threshold = true;
     workspace_rebuild(&tui->work);
     return true;
 }

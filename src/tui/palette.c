@@ -16,6 +16,8 @@ struct look {
         BLACK, of_256, BLACK, of_8, 0, 0 \
     }
 
+#define SHADES(a, b, c, d, of_8) BOX(a, of_8), BOX(b, of_8), BOX(c, of_8), BOX(d, of_8)
+
 static const struct look looks[INK_COUNT + 1] = {
     [INK_PLAIN] = TEXT(OWN, OWN),
     [INK_DIM] = {244, OWN, OWN, OWN, 0, 0},
@@ -32,16 +34,16 @@ static const struct look looks[INK_COUNT + 1] = {
     [INK_DISK] = TEXT(166, RED),
     [INK_SLEEPING] = TEXT(244, OWN),
     [INK_STOPPED] = TEXT(133, MAGENTA),
-    [INK_BOX_NEUTRAL] = BOX(251, WHITE),
+    [INK_SCRIPT] = TEXT(30, GREEN),
+    [INK_MEMORY] = TEXT(98, MAGENTA),
     [INK_BOX_MATCH] = {16, 213, BLACK, MAGENTA, EMPHASIS_UNDERLINE,
                        EMPHASIS_BOLD | EMPHASIS_UNDERLINE},
-    [INK_BOX_KERNEL] = BOX(110, CYAN),
-    [INK_BOX_INLINED] = BOX(187, WHITE),
-    [INK_BOX_JIT] = BOX(114, GREEN),
-    [INK_BOX_USER] = BOX(215, YELLOW),
-    BOX(222, YELLOW),
-    BOX(209, YELLOW),
-    BOX(179, YELLOW),
+    [INK_BOX_NEUTRAL] = SHADES(252, 248, 254, 250, WHITE),
+    [INK_BOX_KERNEL] = SHADES(110, 153, 117, 111, CYAN),
+    [INK_BOX_INLINED] = SHADES(187, 144, 230, 186, WHITE),
+    [INK_BOX_JIT] = SHADES(114, 157, 150, 78, GREEN),
+    [INK_BOX_SCRIPT] = SHADES(116, 159, 80, 122, GREEN),
+    [INK_BOX_USER] = SHADES(215, 222, 209, 179, YELLOW),
     [INK_BOX_NAME] = BOX(215, YELLOW),
     BOX(114, GREEN),
     BOX(110, CYAN),

@@ -20,8 +20,7 @@ void command_copy(struct tui *tui, int argument)
     for (uint32_t depth = 0; depth < position->path.count; depth++) {
         buffer_add_text(&text, depth ? "\n" : "");
         text_add_printable(
-            &text, span_of(profile_function_name(tui->work.profile, position->path.items[depth])),
-            false);
+            &text, profile_display_name(tui->work.profile, position->path.items[depth]), false);
     }
     page_copy(&tui->footer, buffer_span(&text));
     buffer_free(&text);
@@ -53,8 +52,10 @@ static bool write_view(struct tui *tui, const char *path, enum medium medium, st
     display.medium = medium;
     display.height = 0;
     display.colour = false;
+    display.merge_recursion |= tui->work.view->zoom_is_merged;
     view_init(&view, tui->work.view->type, &display);
     view.sort = tui->work.view->sort;
+    view.subject = tui->work.view->subject;
     view_build(&view, tui->work.analysis);
     if (view.type->of_one_function || position_zoom_depth(&tui->work.view->position)) {
         struct position position = {0};

@@ -53,9 +53,8 @@ static void draw_tabs(struct tui *tui, struct line *line)
         line_printf(line, INK_BOLD, "[%s]", tui->work.view->type->name);
     }
     if (tui->work.view->type->uses_threshold)
-        line_printf(&settings, INK_PLAIN, " %s%g%% ",
-                    display_glyph(&tui->work.display, GLYPH_AT_LEAST),
-                    workspace_query(&tui->work)->threshold);
+        line_printf(&settings, INK_PLAIN, " %s%.3g%% ",
+                    display_glyph(&tui->work.display, GLYPH_AT_LEAST), tui->work.view->threshold);
     line_printf(&settings, INK_BOLD, " %s",
                 profile_text(tui->work.profile, analysis_metric(analysis)->name));
     line_pad(line, line->limit - settings.width);
@@ -88,14 +87,15 @@ static void draw_view(struct tui *tui, unsigned row, struct line *line)
     if (view->type->draw_heading)
         view->type->draw_heading(view, line);
     put(&row, line);
-    const unsigned first_row = row;
-    for (uint32_t index = view->top; index < view->row_count && index - view->top < height;
-         index++) {
+
+    for (unsigned place = 0; place < height; place++) {
+        const uint32_t index = view_row_at(view, place);
         line->selected = index == view->cursor;
-        view->type->draw_row(view, index, line);
+        if (index < view->row_count)
+            view->type->draw_row(view, index, line);
         put(&row, line);
     }
-    row = first_row + height;
+
     for (unsigned index = 0;
          index < view->panel_height && height + index < tui->work.display.height; index++) {
         view->type->draw_panel(view, index, line);
@@ -114,8 +114,8 @@ static void draw_main(struct tui *tui, struct line *line)
 
     heading_add_trail(&trail, tui->work.view);
     heading_add_trust(&trust, tui->work.view, &tui->work.incomplete);
-    tui->work.display.height = terminal_rows() - FIXED_ROWS - (trail.width > 0) - (trust.width > 0);
-    view_settle(tui->work.view);
+    workspace_set_height(&tui->work,
+                         terminal_rows() - FIXED_ROWS - (trail.width > 0) - (trust.width > 0));
 
     heading_add_source(line, tui->work.view, live_status_word(&tui->live));
     put(&row, line);
@@ -192,7 +192,7 @@ void screen_click(struct tui *tui, const struct key *key)
 
         const unsigned first_row = FIRST_LIST_ROW + (line.width > 0);
         if (key->row >= first_row && key->row - first_row < view_list_height(work->view))
-            workspace_click(work, work->view->top + key->row - first_row, (int)key->column);
+            workspace_click(work, view_row_at(work->view, key->row - first_row), (int)key->column);
     }
     line_free(&line);
 }

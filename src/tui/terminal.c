@@ -218,7 +218,7 @@ static attr_t attributes_of(enum ink ink, bool cursor)
 {
     if (!cursor)
         return terminal.attributes[ink];
-    if (ink >= INK_BOX_NEUTRAL && terminal.colours >= 8)
+    if (ink >= INK_BOX_MATCH && terminal.colours >= 8)
         return terminal.attributes[INK_COUNT] | (terminal.attributes[ink] & A_UNDERLINE);
     return A_REVERSE | (terminal.attributes[ink] & A_UNDERLINE);
 }
@@ -233,8 +233,7 @@ void terminal_draw(unsigned row, const struct line *line)
     move((int)row, 0);
     for (uint32_t i = 0; i < line->runs.count; i++) {
         const struct run run = line->runs.items[i];
-        const bool is_bar =
-            run.ink == INK_BAR || (run.ink >= INK_RUNNING && run.ink <= INK_STOPPED);
+        const bool is_bar = run.ink == INK_BAR || (run.ink >= INK_RUNNING && run.ink <= INK_MEMORY);
         attrset((int)attributes_of(run.ink, run.cursor || (whole && !is_bar)));
         addnstr(line->text.data + begin, (int)(run.end - begin));
         begin = run.end;

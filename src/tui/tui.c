@@ -99,6 +99,8 @@ static void take_keys(struct tui *tui)
 bool tui_wait(struct tui *tui, int descriptor)
 {
     while (!tui->quitting) {
+        if (live_drop_backlog(&tui->live, &tui->work, descriptor))
+            return true;
         if (tui->live.stale && units_now() >= tui->live.next_refresh)
             live_refresh(&tui->live, &tui->work);
         if (!tui->live.stale)

@@ -8,6 +8,7 @@
 bool workspace_init(struct workspace *work, const struct query *query, struct error *error)
 {
     work->display.medium = MEDIUM_SCREEN;
+    work->display.fixed_threshold |= query->threshold != DEFAULT_THRESHOLD;
     ARRAY_PUSH(&work->queries, memory_zeroed(1, sizeof(struct query)));
     query_copy(workspace_query(work), query);
     work->analysis = analysis_new(work->profile, workspace_query(work), error);
@@ -71,6 +72,16 @@ void workspace_rebuild(struct workspace *work)
     if (display->height > most || display->height + OPTIONAL_ROWS < most)
         display->height = most;
     view_build(work->view, work->analysis);
+}
+
+void workspace_set_height(struct workspace *work, unsigned height)
+{
+    const bool changed = height != work->display.height;
+
+    work->display.height = height;
+    if (changed && work->view->row_count && work->view->type->resize)
+        work->view->type->resize(work->view);
+    view_settle(work->view);
 }
 
 /* On failure the old analysis stays. */

@@ -48,6 +48,9 @@ void workspace_refresh(struct workspace *work);
 /* Makes only the rows anew, for the terminal's present size. */
 void workspace_rebuild(struct workspace *work);
 
+/* Gives the view this many rows of the screen. */
+void workspace_set_height(struct workspace *work, unsigned height);
+
 /* Makes a copy of the present query, for workspace_adopt to take over, or to be discarded. */
 struct query *workspace_draft(const struct workspace *work);
 bool workspace_adopt(struct workspace *work, struct query *query, struct error *error);

@@ -39,8 +39,11 @@ static void add_facts(struct line *line, const struct view *view, const char *st
                     offcpu = profile_find_metric(profile, METRIC_OFFCPU);
     const uint32_t threads = count_threads(profile);
 
+    /* After a command's arguments, a bare number would read as one more. */
     if (profile->origin.pid)
-        line_printf(line, INK_PLAIN, " %s", units_exact(profile->origin.pid, 0).text);
+        line_printf(line, INK_PLAIN,
+                    strchr(profile_text(profile, profile->origin.title), ' ') ? "  pid %s" : " %s",
+                    units_exact(profile->origin.pid, 0).text);
     line_add(line, INK_PLAIN, status || profile->end > profile->start ? " " : "");
     if (status)
         line_printf(line, INK_BOLD, " %s", status);
@@ -73,9 +76,9 @@ void heading_add_source(struct line *line, const struct view *view, const char *
         line_add(line, INK_TITLE, "tprof  ");
 
     const size_t room = MAX(TITLE_AT_LEAST, line_room(line) - MIN(line_room(line), facts.width));
-    if (text_width(title) > room)
-        title = text_head(profile->origin.pid ? title : span_basename(title), room);
-    line_add_span(line, INK_BOLD, title);
+    if (text_width(title) > room && !profile->origin.pid)
+        title = span_basename(title);
+    line_add_cut(line, INK_BOLD, title, room, display_glyph(view->display, GLYPH_ELLIPSIS));
     line_append(line, &facts);
     line_free(&facts);
 }
@@ -159,6 +162,13 @@ static void add_steps(struct line *line, const struct view *view)
                     figure_amount(analysis->profile, analysis->metric, analysis->total).text,
                     figure_share(analysis->total, analysis->whole).text);
     }
+    if (view->subject != NO_INDEX) {
+        add_separator(line, view);
+        line_printf(line, INK_PLAIN, "%s ", _("callers of"));
+        names_add_function(line, view, view->subject, PATTERN_AT_MOST);
+        if (view->display->medium == MEDIUM_SCREEN && !zoom)
+            line_printf(line, INK_DIM, " %s", _("(Esc: of every function)"));
+    }
     if (zoom && view->type->zoom_to) {
         add_separator(line, view);
         line_printf(line, INK_PLAIN, "%s ", _("zoom"));
@@ -169,9 +179,13 @@ static void add_steps(struct line *line, const struct view *view)
         line_add(line, INK_PLAIN, _("search"));
         add_pattern(line, view, query->search);
         line_add(line, INK_PLAIN, ": ");
-        line_printf(
-            line, INK_PLAIN, _("%s matched"),
-            figure_share(analysis->search.matched.of[LAYER_NOW].total, analysis->total).text);
+        const struct figure of_all =
+            figure_share(analysis->search.matched.of[LAYER_NOW].total, analysis->total);
+        if (zoom && view->type->zoom_to)
+            line_printf(line, INK_PLAIN, _("%s of the zoom and %s of all matched"),
+                        figure_share(view->zoom_matched, view->zoom_total).text, of_all.text);
+        else
+            line_printf(line, INK_PLAIN, _("%s matched"), of_all.text);
     }
 }
 

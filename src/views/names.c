@@ -5,6 +5,7 @@
 
 #include <sys/param.h>
 
+/* Colour is never the only signal of a kind that changes what a figure means. */
 static const struct {
     const char *code, *tag;
     enum ink ink;
@@ -14,13 +15,8 @@ static const struct {
     [FRAME_INLINED] = {"inlined", " [i]", INK_PLAIN},
     [FRAME_JIT] = {"jit", " [j]", INK_PLAIN},
     [FRAME_THREAD] = {"thread", "", INK_BOLD},
-    [FRAME_SCRIPT] = {"script", "", INK_PLAIN},
+    [FRAME_SCRIPT] = {"script", "", INK_SCRIPT},
 };
-
-const char *names_tag(enum frame_kind kind)
-{
-    return kinds[kind].tag;
-}
 
 static const struct frame *frame_row(const struct view *view, frame_id frame)
 {
@@ -34,18 +30,58 @@ static struct span name_of(const struct view *view, frame_id frame)
     return profile_span(profile, profile->functions.items[frame_row(view, frame)->function].name);
 }
 
+static struct span owner_of(const struct view *view, frame_id frame)
+{
+    const struct profile *profile = view->analysis->profile;
+
+    return profile_span(profile,
+                        profile->functions.items[frame_row(view, frame)->function].owner_label);
+}
+
+/* Of " (owner)". */
+static size_t owner_width(const struct view *view, frame_id frame)
+{
+    return owner_of(view, frame).length ? text_width(owner_of(view, frame)) + 3 : 0;
+}
+
 size_t names_whole_width(const struct view *view, frame_id frame)
 {
     return text_width(text_head(name_of(view, frame), view->display->width)) +
-           strlen(names_tag(frame_row(view, frame)->kind));
+           owner_width(view, frame) + strlen(kinds[frame_row(view, frame)->kind].tag);
 }
 
 size_t names_brief_width(const struct view *view, frame_id frame)
 {
     const enum frame_kind kind = frame_row(view, frame)->kind;
 
-    return shorten_brief_width(name_of(view, frame)) +
-           (kind == FRAME_KERNEL ? strlen(names_tag(kind)) : 0);
+    return shorten_brief_width(name_of(view, frame)) + owner_width(view, frame) +
+           (kind == FRAME_KERNEL ? strlen(kinds[kind].tag) : 0);
+}
+
+/* As room runs out, the name is shortened, then the owner goes, and then the name is cut. */
+void names_add_inked(struct line *line, const struct view *view, frame_id frame, size_t width,
+                     enum ink ink)
+{
+    const struct frame *row = frame_row(view, frame);
+    const char *tag = kinds[row->kind].tag;
+    struct buffer name = {0};
+
+    width = MIN(width, line_room(line));
+    /* Only the kernel's tag is worth a part of the name, and only of a long one. */
+    if (width <
+        MIN(names_whole_width(view, frame), row->kind == FRAME_KERNEL ? 5 * strlen(tag) : SIZE_MAX))
+        tag = "";
+
+    const size_t owner = owner_width(view, frame) && width >= names_brief_width(view, frame)
+                             ? owner_width(view, frame)
+                             : 0;
+    shorten(&name, name_of(view, frame), width - MIN(width, strlen(tag) + owner),
+            display_glyph(view->display, GLYPH_ELLIPSIS));
+    if (owner)
+        buffer_printf(&name, " (%s)", owner_of(view, frame).data);
+    line_add_span(line, ink, buffer_span(&name));
+    line_add(line, ink == INK_MATCH ? kinds[row->kind].ink : ink, tag);
+    buffer_free(&name);
 }
 
 void names_add_frame(struct line *line, const struct view *view, frame_id frame, size_t width)
@@ -53,22 +89,13 @@ void names_add_frame(struct line *line, const struct view *view, frame_id frame,
     const struct frame *row = frame_row(view, frame);
     const enum ink ink =
         analysis_matches(view->analysis, row->function) ? INK_MATCH : kinds[row->kind].ink;
-    const char *tag = kinds[row->kind].tag;
 
     if (view->display->medium == MEDIUM_SCREEN) {
-        struct buffer name = {0};
-        width = MIN(width, line_room(line));
-        /* Only the kernel's tag is worth a part of the name. */
-        if (width < (row->kind == FRAME_KERNEL ? 2 * strlen(tag) : names_whole_width(view, frame)))
-            tag = "";
-        shorten(&name, name_of(view, frame), width - strlen(tag),
-                display_glyph(view->display, GLYPH_ELLIPSIS));
-        line_add_span(line, ink, buffer_span(&name));
-        buffer_free(&name);
-    } else {
-        line_add_span(line, ink, name_of(view, frame));
+        names_add_inked(line, view, frame, width, ink);
+        return;
     }
-    line_add(line, kinds[row->kind].ink, tag);
+    line_add_span(line, ink, profile_display_name(view->analysis->profile, row->function));
+    line_add(line, kinds[row->kind].ink, kinds[row->kind].tag);
     if (ink == INK_MATCH && view->display->medium == MEDIUM_TEXT)
         line_add(line, ink, " *");
 }
@@ -112,6 +139,8 @@ void names_add_detail(struct line *line, const struct view *view, frame_id frame
 void names_write_kind(struct json_writer *json, const struct view *view, frame_id frame)
 {
     json_put_text(json, "kind", kinds[frame_row(view, frame)->kind].code);
+    if (owner_of(view, frame).length)
+        json_put_text(json, "owner", owner_of(view, frame).data);
     if (view->analysis->query->search)
         json_put_boolean(json, "matched",
                          analysis_matches(view->analysis, frame_row(view, frame)->function));

@@ -9,18 +9,19 @@ void names_add_frame(struct line *line, const struct view *view, frame_id frame,
 void names_add_function(struct line *line, const struct view *view, function_id function,
                         size_t width);
 
+/* The same in an ink of the caller's, and never more than `width` cells, in a report either. */
+void names_add_inked(struct line *line, const struct view *view, frame_id frame, size_t width,
+                     enum ink ink);
+
 /* The cells that the frame's name needs whole, or shortened but still telling. */
 size_t names_whole_width(const struct view *view, frame_id frame);
 size_t names_brief_width(const struct view *view, frame_id frame);
-
-/* " [k]" for a frame of the kernel, and so on; colour is never the only signal. */
-const char *names_tag(enum frame_kind kind);
 
 /* A detail line: the name, and as far as there is room its file and module, then `figures`. */
 void names_add_detail(struct line *line, const struct view *view, frame_id frame,
                       const struct line *figures);
 
-/* The JSON members `kind`, and `matched` while there is a search. */
+/* The JSON members `kind`, `owner` where names collide, and `matched` while there is a search. */
 void names_write_kind(struct json_writer *json, const struct view *view, frame_id frame);
 
 /* The thread's name, or what is known of it. It needs no freeing. */

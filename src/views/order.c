@@ -3,6 +3,7 @@
 #include "analysis/change.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum order order_of(const struct view *view, enum order otherwise)
 {
@@ -31,6 +32,11 @@ double order_node_size(const struct view *view, const struct tree *tree, node_id
 {
     return order_size(view, tree_weights(tree, LAYER_NOW, node).total,
                       tree_weights(tree, LAYER_BASE, node).total);
+}
+
+double order_tally_size(const struct view *view, const struct tally *tally)
+{
+    return order_size(view, tally->of[LAYER_NOW].total, tally->of[LAYER_BASE].total);
 }
 
 struct ranked order_rank(const struct view *view, enum order order, const struct tally *tally,
@@ -74,4 +80,26 @@ static int compare(const void *left, const void *right, void *profile)
 void order_sort(const struct view *view, struct ranking *ranking)
 {
     ARRAY_SORT(ranking, compare, view->analysis->profile);
+}
+
+void order_sort_first(const struct view *view, struct ranking *ranking, uint32_t count)
+{
+    enum { FEW = 64 };
+    struct ranked *items = ranking->items;
+    void *profile = (void *)view->analysis->profile;
+
+    if (count > FEW) {
+        order_sort(view, ranking);
+        return;
+    }
+    for (uint32_t i = 1; i < ranking->count; i++) {
+        const struct ranked item = items[i];
+        uint32_t hole = i;
+        for (uint32_t place = MIN(i, count);
+             place > 0 && compare(&item, &items[place - 1], profile) < 0; place--) {
+            items[hole] = items[place - 1];
+            hole = place - 1;
+        }
+        items[hole] = item;
+    }
 }

@@ -23,8 +23,13 @@ enum order order_of(const struct view *view, enum order otherwise);
 /* In a comparison both sides count, so that what vanished keeps its place. */
 double order_node_size(const struct view *view, const struct tree *tree, node_id node);
 
+double order_tally_size(const struct view *view, const struct tally *tally);
+
 struct ranked order_rank(const struct view *view, enum order order, const struct tally *tally,
                          function_id function, uint32_t item);
 void order_sort(const struct view *view, struct ranking *ranking);
+
+/* Puts only the first `count` in order, in one pass where they are few. */
+void order_sort_first(const struct view *view, struct ranking *ranking, uint32_t count);
 
 #endif

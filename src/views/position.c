@@ -29,13 +29,32 @@ void position_choose(struct position *position, function_id function)
         ARRAY_PUSH(&position->path, function);
 }
 
+void position_merge_recursion(struct position *position)
+{
+    struct index_list *path = &position->path, *zooms = &position->zooms;
+    uint32_t kept = 0, zoom = 0, kept_zooms = 0;
+
+    for (uint32_t depth = 0; depth < path->count; depth++) {
+        if (kept == 0 || path->items[kept - 1] != path->items[depth])
+            path->items[kept++] = path->items[depth];
+        if (zoom == zooms->count || zooms->items[zoom] != depth + 1)
+            continue;
+        zoom++;
+        if (kept_zooms == 0 || zooms->items[kept_zooms - 1] != kept)
+            zooms->items[kept_zooms++] = kept;
+    }
+    path->count = kept;
+    zooms->count = kept_zooms;
+}
+
 void position_add_zoom(const struct position *position, const struct profile *profile,
                        struct buffer *out)
 {
     for (uint32_t depth = 0; depth < position_zoom_depth(position); depth++) {
         if (depth > 0)
             buffer_add_byte(out, ';');
-        for (const char *c = profile_function_name(profile, position->path.items[depth]); *c; c++) {
+        for (const char *c = profile_display_name(profile, position->path.items[depth]).data; *c;
+             c++) {
             if (*c == ';' || *c == '\\')
                 buffer_add_byte(out, '\\');
             buffer_add_byte(out, *c);

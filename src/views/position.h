@@ -20,6 +20,9 @@ void position_free(struct position *position);
 /* Makes it this function alone, or nowhere for NO_INDEX. */
 void position_choose(struct position *position, function_id function);
 
+/* Takes repeats of a function out of the path. */
+void position_merge_recursion(struct position *position);
+
 /* The chosen function, or NO_INDEX. */
 static inline function_id position_function(const struct position *position)
 {

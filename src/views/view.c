@@ -34,8 +34,10 @@ int view_index_of_key(int key)
 
 void view_init(struct view *view, const struct view_type *type, const struct display *display)
 {
-    *view = (struct view){
-        .type = type, .display = display, .state = memory_zeroed(1, MAX(type->state_size, 1))};
+    *view = (struct view){.type = type,
+                          .display = display,
+                          .subject = NO_INDEX,
+                          .state = memory_zeroed(1, MAX(type->state_size, 1))};
 }
 
 void view_release(struct view *view)
@@ -71,6 +73,13 @@ unsigned view_list_height(const struct view *view)
 {
     return view->display->height > view->panel_height ? view->display->height - view->panel_height
                                                       : 1;
+}
+
+uint32_t view_row_at(const struct view *view, uint32_t place)
+{
+    if (view->display->medium != MEDIUM_SCREEN)
+        return view->bottom_up ? view->row_count - 1 - place : place;
+    return view->top + (view->bottom_up ? view_list_height(view) - 1 - place : place);
 }
 
 static const char *lacks(const struct view *view)
@@ -137,6 +146,7 @@ void view_build(struct view *view, const struct analysis *analysis)
 
     view_release(view);
     view->analysis = analysis;
+    view->threshold = analysis->query->threshold;
     if (view->display->figures == FIGURES_AUTOMATIC)
         view->shares = !analysis->selection.compared || change_needs_shares(analysis);
     else
@@ -241,10 +251,24 @@ static enum effect move(struct view *view, enum action action)
     }
 }
 
+static enum action upside_down(enum action action)
+{
+    static const enum action pairs[][2] = {{ACTION_UP, ACTION_DOWN},
+                                           {ACTION_PAGE_UP, ACTION_PAGE_DOWN},
+                                           {ACTION_HALF_PAGE_UP, ACTION_HALF_PAGE_DOWN}};
+
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (pairs[i][0] == action || pairs[i][1] == action)
+            return pairs[i][pairs[i][0] == action];
+    return action;
+}
+
 enum effect view_act(struct view *view, enum action action, struct query *query)
 {
     if (view->row_count == 0)
         return EFFECT_NONE;
+    if (view->bottom_up)
+        action = upside_down(action);
     if (view->type->opens_rows && (action == ACTION_MORE || action == ACTION_LESS))
         action = action == ACTION_MORE ? ACTION_RIGHT : ACTION_LEFT;
 

@@ -54,6 +54,12 @@ struct view {
     uint32_t row_count;    /* set by `build` */
     unsigned panel_height; /* set by `build`, if it has a panel */
     bool overgrown;        /* set by `build`, if a limit kept rows closed */
+    bool bottom_up;        /* set by `build`: the first row is drawn last */
+    double threshold;      /* in percent: the query's, unless the view raised it to fit */
+    /* Set by a tree: the weight of the zoom, and of the stacks in it that match the search. */
+    int64_t zoom_total, zoom_matched;
+    bool zoom_is_merged; /* the way to the zoom goes through merged recursion */
+    function_id subject; /* the one function whose callers are shown, or NO_INDEX */
     uint32_t cursor, top;
     uint64_t cursor_key;
     bool moved; /* the user has placed the cursor, which from then on keeps to its row */
@@ -98,6 +104,8 @@ struct view_type {
     function_id (*row_function)(const struct view *view, uint32_t row);
     /* Moves the cursor to view->position, for a view where row_function is not enough. */
     void (*seek)(struct view *view);
+    /* Lays the rows out for a new height, where they depend on it. */
+    void (*resize)(struct view *view);
     /* For trees: zooms to a path as position_add_zoom writes it. */
     bool (*zoom_to)(struct view *view, const char *path, struct error *error);
     /* Told of a move of the cursor that it did not make; `column` is that of a click, or -1. */
@@ -133,6 +141,9 @@ uint32_t view_limit(const struct view *view, uint32_t count);
 
 /* The rows of the screen that the list has. */
 unsigned view_list_height(const struct view *view);
+
+/* The row that is drawn at this place of the list, counted from its top; it may not exist. */
+uint32_t view_row_at(const struct view *view, uint32_t place);
 
 /* Scrolls the cursor into sight, as after a change of height, and notes what it is on. */
 void view_settle(struct view *view);

@@ -1,27 +1,45 @@
 #include "views/view_options.h"
 
+#include "analysis/functions.h"
 #include "base/i18n.h"
 #include "base/text.h"
 #include "base/units.h"
 
 #include <math.h>
 
-/* The program's function goes before the kernel's of the same name. */
-static function_id function_named(const struct profile *profile, const char *name)
+/* Of namesakes, one that is spelled out wins, then the program's, and then the heaviest. */
+static function_id function_named(const struct analysis *analysis, const char *name)
 {
+    const struct profile *profile = analysis->profile;
     const string_id string = string_pool_find(&profile->strings, span_of(name));
     function_id found = NO_INDEX;
+    struct functions functions;
+    int best_rank = -1;
+    int64_t best_weight = 0;
 
-    for (function_id function = 0; function < profile->functions.count; function++)
-        if (profile->functions.items[function].name == string &&
-            (found == NO_INDEX || profile_function_frame(profile, found)->kind != FRAME_USER))
+    functions_init(&functions, analysis);
+    for (function_id function = 0; function < profile->functions.count; function++) {
+        const struct function *row = &profile->functions.items[function];
+        if (row->name != string && row->display_name != string)
+            continue;
+        const int64_t weight = functions.tallies[function].of[LAYER_NOW].total +
+                               functions.tallies[function].of[LAYER_BASE].total;
+        const int rank =
+            4 * (weight > 0) + 2 * (row->display_name == string) +
+            (frame_kind_realm(profile_function_frame(profile, function)->kind) == FRAME_USER);
+        if (rank > best_rank || (rank == best_rank && weight > best_weight)) {
             found = function;
+            best_rank = rank;
+            best_weight = weight;
+        }
+    }
+    functions_free(&functions);
     return found;
 }
 
 static bool choose_function(struct view *view, const char *name, struct error *error)
 {
-    const function_id function = function_named(view->analysis->profile, name);
+    const function_id function = function_named(view->analysis, name);
     struct position position = {0};
 
     if (function == NO_INDEX)
@@ -132,11 +150,16 @@ void view_options_add_words(const struct view *view, struct buffer *out)
         add_option(command, display->figures == FIGURES_SHARES ? "shares" : "amounts", NULL);
     if (display->state_bars)
         add_option(command, "state-bars", NULL);
+    if (view->bottom_up)
+        add_option(command, "upright", NULL);
+    if (display->merge_recursion || view->zoom_is_merged)
+        add_option(command, "merge-recursion", NULL);
     if (display->source_dir)
         add_option(command, "source-dir", display->source_dir);
-    if (view->type->of_one_function && position_function(&view->position) != NO_INDEX)
-        add_option(command, "function",
-                   profile_function_name(profile, position_function(&view->position)));
+    const function_id function =
+        view->type->of_one_function ? position_function(&view->position) : view->subject;
+    if (function != NO_INDEX)
+        add_option(command, "function", profile_display_name(profile, function).data);
     if (view->type->zoom_to && position_zoom_depth(&view->position)) {
         struct buffer path = {0};
         position_add_zoom(&view->position, profile, &path);

@@ -22,6 +22,9 @@ struct display {
     enum figures figures;
     bool state_bars;
     bool colour_by_name;
+    bool upright;           /* the flame graph grows from the bottom */
+    bool merge_recursion;   /* in a report too, direct recursion is one row of a tree */
+    bool fixed_threshold;   /* the user chose it, so a tree does not raise it to fit */
     const char *source_dir; /* where else to look for source files, or NULL */
     uid_t source_owner;     /* of the profile's file, with whose rights they are read */
 };
@@ -33,7 +36,7 @@ enum glyph {
     GLYPH_CALLED_BY,
     GLYPH_ELLIPSIS,
     GLYPH_TIMES,
-    GLYPH_RESTART,
+
     GLYPH_AT_LEAST,
     GLYPH_EDGE,
     GLYPH_RULE,

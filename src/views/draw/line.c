@@ -77,6 +77,18 @@ void line_add_left(struct line *line, enum ink ink, const char *text, size_t wid
     line_pad(line, end);
 }
 
+void line_add_cut(struct line *line, enum ink ink, struct span text, size_t width,
+                  const char *ellipsis)
+{
+    const size_t mark = text_width(span_of(ellipsis));
+
+    width = MIN(width, line_room(line));
+
+    const bool is_cut = text_head(text, width).length < text.length && width > mark;
+    line_add_span(line, ink, text_head(text, is_cut ? width - mark : width));
+    line_add(line, ink, is_cut ? ellipsis : "");
+}
+
 void line_append(struct line *line, const struct line *other)
 {
     size_t begin = 0;

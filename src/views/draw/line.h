@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 
-enum { USER_SHADES = 4, NAME_SHADES = 8, CHANGE_SHADES = 3 };
+enum { KIND_SHADES = 4, NAME_SHADES = 8, CHANGE_SHADES = 3 };
 
 /* What a cell means; the screen picks the colours. */
 enum ink {
@@ -17,6 +17,7 @@ enum ink {
     INK_MATCH,
     INK_BAR,
     INK_KERNEL,
+    INK_SCRIPT,
     INK_MORE, /* it grew since the base */
     INK_LESS,
     INK_RUNNING,
@@ -24,14 +25,16 @@ enum ink {
     INK_DISK,
     INK_SLEEPING,
     INK_STOPPED,
-    /* The icicle's frames. */
-    INK_BOX_NEUTRAL,
+    INK_MEMORY,
+    /* The frames of the icicle and the chart. Most have several shades, which follow the first. */
     INK_BOX_MATCH,
-    INK_BOX_KERNEL,
-    INK_BOX_INLINED,
-    INK_BOX_JIT,
-    INK_BOX_USER,
-    INK_BOX_NAME = INK_BOX_USER + USER_SHADES,
+    INK_BOX_NEUTRAL,
+    INK_BOX_KERNEL = INK_BOX_NEUTRAL + KIND_SHADES,
+    INK_BOX_INLINED = INK_BOX_KERNEL + KIND_SHADES,
+    INK_BOX_JIT = INK_BOX_INLINED + KIND_SHADES,
+    INK_BOX_SCRIPT = INK_BOX_JIT + KIND_SHADES,
+    INK_BOX_USER = INK_BOX_SCRIPT + KIND_SHADES,
+    INK_BOX_NAME = INK_BOX_USER + KIND_SHADES,
     INK_BOX_MORE = INK_BOX_NAME + NAME_SHADES,
     INK_BOX_LESS = INK_BOX_MORE + CHANGE_SHADES,
     INK_COUNT = INK_BOX_LESS + CHANGE_SHADES,
@@ -77,6 +80,10 @@ void line_pad(struct line *line, size_t column);
 /* Text in a field: at its right, never cut, or at its left, cut to fit. */
 void line_add_right(struct line *line, enum ink ink, const char *text, size_t width);
 void line_add_left(struct line *line, enum ink ink, const char *text, size_t width);
+
+/* Adds at most `width` cells, the last of which are `ellipsis` where the text is longer. */
+void line_add_cut(struct line *line, enum ink ink, struct span text, size_t width,
+                  const char *ellipsis);
 
 /* Adds all of another line. */
 void line_append(struct line *line, const struct line *other);

@@ -10,6 +10,11 @@ enum { LONGEST_NAME = 16384 };
 /* Long names often differ only at their end. */
 enum { ROOM_FOR_A_TAIL = 24 };
 
+static bool fits(struct span text, size_t width)
+{
+    return text_head(text, width).length == text.length;
+}
+
 static bool ends_word(struct span text)
 {
     const unsigned char last = text.length ? (unsigned char)text.data[text.length - 1] : ' ';
@@ -83,6 +88,55 @@ static void drop_brackets(struct buffer *name, char open, char close)
     *name = kept;
 }
 
+/* The JVM's "read(Ljava/lang/String;I)V" becomes "read", also where a tool cut it short. */
+static void drop_descriptor(struct buffer *name)
+{
+    const struct span whole = buffer_span(name);
+    const char *open = span_find_last(whole, '(');
+
+    if (!open || !ends_word(span_between(whole.data, open)))
+        return;
+
+    const char *close = strchr(open, ')'), *type = close ? close + 1 : open + 1;
+    if (*type && strchr("VZBCSIJFDL[", *type) && !strchr(open, ' '))
+        buffer_resize(name, (size_t)(open - whole.data));
+}
+
+/* "tick src/app.js:4:14" and "(anonymous app.js:1)" have a place, whose dots are no scopes. */
+static const char *find_place(struct span name)
+{
+    const char *space = span_find_last(name, ' ');
+
+    if (!space || space == name.data)
+        return NULL;
+    for (const char *c = space; c + 1 < span_end(name); c++)
+        if (*c == '/' || (*c == ':' && is_digit(c[1])))
+            return space;
+    return NULL;
+}
+
+/* First the folders go. Then all of the place does, unless it is all that names the function. */
+static void drop_place(struct buffer *name, size_t width)
+{
+    const struct span whole = buffer_span(name);
+    const char *place = find_place(whole);
+    struct buffer kept = {0};
+
+    if (!place)
+        return;
+
+    const struct span function = span_between(whole.data, place);
+    struct span file = span_between(place + 1, span_end(whole));
+    buffer_add(&kept, function);
+    buffer_add_text(&kept, span_take_prefix(&file, "(") ? " (" : " ");
+    buffer_add(&kept, span_basename(file));
+    if (!fits(buffer_span(&kept), width) && !span_find(function, "anonymous") &&
+        ends_word(function))
+        buffer_resize(&kept, function.length);
+    buffer_free(name);
+    *name = kept;
+}
+
 /* Rust's "<Type as Trait>::method" becomes "Type::method". */
 static void drop_trait(struct buffer *name)
 {
@@ -116,7 +170,7 @@ static bool is_suffix(struct span text)
 
 static bool drop_scope(struct span *name)
 {
-    if (span_starts_with(*name, "["))
+    if (span_starts_with(*name, "[") || find_place(*name))
         return false;
     for (struct span rest = span_skip(*name, 1); rest.length; rest = span_skip(rest, 1)) {
         struct span inner = rest;
@@ -129,11 +183,6 @@ static bool drop_scope(struct span *name)
         }
     }
     return false;
-}
-
-static bool fits(struct span text, size_t width)
-{
-    return text_head(text, width).length == text.length;
 }
 
 /* Older tools leave Rust's escapes and hash in: "_$LT$T$u20$as$u20$a..B$GT$::f::h0123456789abcdef".
@@ -177,7 +226,12 @@ static void strip(struct buffer *out, struct span name, size_t width)
     else
         buffer_add(out, span_head(name, LONGEST_NAME));
     if (!fits(buffer_span(out), width))
-        drop_brackets(out, '(', ')');
+        drop_place(out, width);
+    if (!fits(buffer_span(out), width)) {
+        drop_descriptor(out);
+        if (!find_place(buffer_span(out)))
+            drop_brackets(out, '(', ')');
+    }
     if (!fits(buffer_span(out), width)) {
         drop_trait(out);
         drop_brackets(out, '<', '>');

@@ -5,8 +5,9 @@
 #include "base/buffer.h"
 
 /*
- * Replaces `out` with the name in at most `width` cells. As far as needed it loses its arguments,
- * its template parameters, its leading scopes and then a piece, for which `ellipsis` stands.
+ * Replaces `out` with the name in at most `width` cells. As far as needed it loses its place, its
+ * arguments, its template parameters, its leading scopes and then a piece, for which `ellipsis`
+ * stands.
  */
 void shorten(struct buffer *out, struct span name, size_t width, const char *ellipsis);
 

@@ -2,6 +2,7 @@
 #include "views/tree/flame.h"
 
 #include "base/i18n.h"
+#include "views/tree/chain.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -11,7 +12,7 @@ static size_t cell_at(double position)
     return (size_t)lround(position);
 }
 
-/* Slivers too thin for a cell of their own still take one from a gap beside them. */
+/* Frames too thin for a cell of their own still take one from a gap beside them. */
 static void add_narrow(struct flame *flame, struct box *narrow, size_t room_end)
 {
     if (narrow->begin == narrow->end && narrow->end < room_end)
@@ -51,6 +52,50 @@ static void add_children(struct view *view, struct box parent)
     add_narrow(flame, &narrow, parent.end);
 }
 
+static void find_trunk(struct view *view)
+{
+    struct flame *flame = view->state;
+    const struct profile *profile = view->analysis->profile;
+
+    flame->trunk.count = flame->kinds = 0;
+    for (uint32_t i = 0; i < flame->boxes.count; i++) {
+        const struct box *box = &flame->boxes.items[i];
+        flame->kinds |=
+            1U << profile->frames.items[tree_frame(flame_navigator(view)->tree, box->node)].kind;
+        if (!box->narrow &&
+            2 * flame_size(view, box->node) > flame_size(view, flame_navigator(view)->zoom))
+            ARRAY_PUSH(&flame->trunk, box->node);
+    }
+}
+
+/* The level at which the trunk branches, or before it has lost much, keeps its own row. */
+static void fold_levels(struct view *view)
+{
+    struct flame *flame = view->state;
+    const uint32_t levels = flame->levels.count - 1;
+    const bool folds = view->display->medium == MEDIUM_SCREEN && levels > view_list_height(view);
+
+    flame->rows.count = 0;
+    for (uint32_t level = 0, end; level < levels; level = MAX(end, level + 1)) {
+        ARRAY_PUSH(&flame->rows, level);
+        for (end = level; folds && end + 1 < flame->trunk.count; end++) {
+            const double size = flame_size(view, flame->trunk.items[level]);
+            if ((size - flame_size(view, flame->trunk.items[end + 1])) * TRUNK_LOSS > size)
+                break;
+        }
+    }
+    ARRAY_PUSH(&flame->rows, levels);
+}
+
+static uint32_t row_of_level(const struct flame *flame, uint32_t level)
+{
+    uint32_t row = 0;
+
+    while (flame_row_level(flame, row + 1) <= level)
+        row++;
+    return row;
+}
+
 static void lay_out(struct view *view)
 {
     struct flame *flame = view->state;
@@ -72,12 +117,8 @@ static void lay_out(struct view *view)
             if (!flame->boxes.items[index].narrow)
                 add_children(view, flame->boxes.items[index]);
     }
-}
-
-static uint32_t cursor_level(const struct view *view)
-{
-    return view->position.path.count -
-           MIN(view->position.path.count, MAX(position_zoom_depth(&view->position), 1));
+    find_trunk(view);
+    fold_levels(view);
 }
 
 static double cursor_left(struct view *view)
@@ -102,11 +143,18 @@ static void follow(struct view *view)
 
     if (flame->levels.count == 0 || flame->laid_out_zoom != flame_navigator(view)->zoom)
         lay_out(view);
-    view->cursor = cursor_level(view);
-    view->row_count = flame->boxes.count ? MAX(flame->levels.count - 1, view->cursor + 1) : 0;
+    view->bottom_up = view->display->upright;
+    view->cursor = row_of_level(flame, flame_cursor_level(view));
+    view->row_count = flame->boxes.count ? MAX(flame->rows.count - 1, view->cursor + 1) : 0;
     if (view->display->medium != MEDIUM_SCREEN)
         view->row_count = view_limit(view, view->row_count);
     flame->cursor_cell = MIN(cell_at(cursor_left(view)), view->display->width - 1);
+}
+
+static void resize(struct view *view)
+{
+    fold_levels(view);
+    follow(view);
 }
 
 static bool is_json(const struct view *view)
@@ -120,7 +168,7 @@ static void build(struct view *view)
         tree_view.build(view);
         return;
     }
-    navigator_init(flame_navigator(view), view, false);
+    navigator_init(flame_navigator(view), view, false, false);
     follow(view);
 }
 
@@ -131,6 +179,8 @@ static void release(struct view *view)
     tree_view.release(view);
     ARRAY_FREE(&flame->boxes);
     ARRAY_FREE(&flame->levels);
+    ARRAY_FREE(&flame->trunk);
+    ARRAY_FREE(&flame->rows);
     ARRAY_FREE(&flame->children);
     flame->came_from = TRIE_ROOT;
 }
@@ -176,21 +226,22 @@ static void moved(struct view *view, int column)
     struct flame *flame = view->state;
     struct navigator *navigator = flame_navigator(view);
     node_id node = navigator->cursor;
-    uint32_t level = cursor_level(view), index;
+    uint32_t level = flame_cursor_level(view), index;
+    const uint32_t wanted =
+        row_of_level(flame, level) == view->cursor ? level : flame_row_level(flame, view->cursor);
 
     if (column >= 0) {
-        for (const uint32_t end = flame_level(flame, view->cursor, &index); index < end; index++)
+        for (const uint32_t end = flame_level(flame, wanted, &index); index < end; index++)
             if ((size_t)column >= flame->boxes.items[index].begin &&
                 (size_t)column < flame->boxes.items[index].end)
                 node = flame->boxes.items[index].node;
-    } else if (view->cursor < level) {
+    } else if (wanted < level) {
         if (next_down(view, node) == navigator_heaviest(navigator, node))
             flame->came_from = node;
-        for (; level > view->cursor; level--)
+        for (; level > wanted; level--)
             node = tree_parent(navigator->tree, node);
     } else {
-        for (node_id next; level < view->cursor && (next = next_down(view, node)) != NO_INDEX;
-             level++)
+        for (node_id next; level < wanted && (next = next_down(view, node)) != NO_INDEX; level++)
             node = next;
     }
     navigator_move(navigator, node);
@@ -213,7 +264,8 @@ static node_id beside(struct view *view, bool leftwards)
         index++;
     if (leftwards ? index > 0 : index + 1 < flame->children.count)
         return flame->children.items[leftwards ? index - 1 : index + 1];
-    for (const uint32_t end = flame_level(flame, view->cursor, &index); index < end; index++) {
+    for (const uint32_t end = flame_level(flame, flame_cursor_level(view), &index); index < end;
+         index++) {
         const struct box *box = &flame->boxes.items[index];
         if (tree_parent(navigator->tree, box->node) == parent ||
             (box->begin < flame->cursor_cell) != leftwards)
@@ -235,6 +287,9 @@ static enum effect act(struct view *view, enum action action, struct query *quer
         action = action == ACTION_MORE ? ACTION_ZOOM_IN : ACTION_ZOOM_OUT;
     if (below != NO_INDEX)
         navigator_move(navigator, below);
+    else if (action == ACTION_UP &&
+             flame_cursor_level(view) > flame_row_level(view->state, view->cursor))
+        navigator_move(navigator, tree_parent(navigator->tree, navigator->cursor));
     else if (action == ACTION_LEFT || action == ACTION_RIGHT)
         navigator_move(navigator, beside(view, action == ACTION_LEFT));
     else if (!navigator_act(navigator, action))
@@ -246,7 +301,7 @@ static enum effect act(struct view *view, enum action action, struct query *quer
 const struct view_type flame_view = {
     .name = "flame",
     .description = N_("the icicle graph, where width is weight"),
-    .hints = N_("Enter zoom  Esc out  0 reset  * hot path"),
+    .hints = N_("Enter zoom  Esc out  U upright  * hot path"),
     .sorts = navigator_sorts,
     .state_size = sizeof(struct flame),
     .timeless = true,
@@ -258,6 +313,7 @@ const struct view_type flame_view = {
     .draw_detail = flame_draw_detail,
     .write_row = outline_write_row,
     .seek = seek,
+    .resize = resize,
     .zoom_to = zoom_to,
     .moved = moved,
     .act = act,

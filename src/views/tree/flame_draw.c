@@ -1,14 +1,13 @@
 /* How the icicle's frames look. */
 #include "analysis/change.h"
 #include "base/i18n.h"
-#include "views/draw/shorten.h"
-#include "views/names.h"
+#include "views/figures.h"
+#include "views/frame_box.h"
+#include "views/tree/chain.h"
 #include "views/tree/flame.h"
 
 #include <math.h>
 #include <sys/param.h>
-
-enum { SHADED_WIDTH = 12 };
 
 /* The shade of a change, by its size against the larger side; *sign is its mark. */
 static enum ink ink_of_change(const struct view *view, node_id node, const char **sign)
@@ -26,57 +25,65 @@ static enum ink ink_of_change(const struct view *view, node_id node, const char 
     return (size > 0 ? INK_BOX_MORE : INK_BOX_LESS) + (part >= 0.2) + (part >= 0.5);
 }
 
-/* Narrow frames share one shade: each change of colour costs a slow link twenty bytes. */
-static enum ink ink_of(const struct view *view, const struct box *box, const char **sign)
+static struct frame_box look_of(const struct view *view, uint32_t row, uint32_t index,
+                                const struct box *box)
 {
-    const node_id node = box->node;
-    static const enum ink kinds[] = {
-        [FRAME_USER] = INK_BOX_USER,       [FRAME_KERNEL] = INK_BOX_KERNEL,
-        [FRAME_INLINED] = INK_BOX_INLINED, [FRAME_JIT] = INK_BOX_JIT,
-        [FRAME_THREAD] = INK_BOX_NEUTRAL,  [FRAME_SCRIPT] = INK_BOX_JIT};
-    const struct profile *profile = view->analysis->profile;
-    const struct frame *frame =
-        &profile->frames.items[tree_frame(flame_navigator(view)->tree, node)];
-    const struct span name = profile_span(profile, profile->functions.items[frame->function].name);
-    const uint32_t hash = hash_bytes(name.data, name.length);
-    const enum ink change =
-        view->analysis->selection.compared ? ink_of_change(view, node, sign) : INK_PLAIN;
+    struct frame_box look = {.frame = tree_frame(flame_navigator(view)->tree, box->node),
+                             .width = box->end - box->begin,
+                             .sign = "",
+                             .figure = ""};
 
-    if (analysis_matches(view->analysis, frame->function))
-        return INK_BOX_MATCH;
-    if (view->display->colour_by_name)
-        return INK_BOX_NAME + hash % NAME_SHADES;
-    if (change != INK_PLAIN)
-        return change;
-    return kinds[frame->kind] + (frame->kind == FRAME_USER && box->end - box->begin >= SHADED_WIDTH
-                                     ? hash % USER_SHADES
-                                     : 0);
+    look.ink = frame_box_ink(view, look.frame, row, index);
+    if (view->analysis->selection.compared) {
+        const enum ink change = ink_of_change(view, box->node, &look.sign);
+        if (look.ink != INK_BOX_MATCH && !view->display->colour_by_name)
+            look.ink = change == INK_BOX_NEUTRAL ? change + 2 * (row % 2) + index % 2 : change;
+    }
+    return look;
 }
 
-static void add_frame(struct line *line, const struct view *view, const struct box *box)
+/* The trunk's nodes on the levels of a folded row, as the tree shows a chain. */
+static void add_trunk(struct line *line, const struct view *view, uint32_t row,
+                      const struct frame_box *look)
 {
-    const struct display *display = view->display;
-    const struct profile *profile = view->analysis->profile;
-    const struct frame *frame =
-        &profile->frames.items[tree_frame(flame_navigator(view)->tree, box->node)];
-    const char *sign = "", *tag = names_tag(frame->kind);
-    const enum ink ink = ink_of(view, box, &sign);
-    struct buffer name = {0};
+    const struct flame *flame = view->state;
+    const size_t end = line->width + look->width;
+    struct line chain = {.limit = look->width - 1, .ascii = line->ascii, .selected = line->marking};
+    size_t begin = 0;
 
-    line_add(line, ink, ink == INK_BOX_MATCH ? "*" : display_glyph(display, GLYPH_EDGE));
-    if (line->width < box->end)
-        line_add(line, ink, sign);
-    shorten(&name, span_of(profile_function_name(profile, frame->function)),
-            box->end - MIN(box->end, line->width), display_glyph(display, GLYPH_ELLIPSIS));
-    line_add_span(line, ink, buffer_span(&name));
-    if (line->width + strlen(tag) <= box->end)
-        line_add(line, ink, tag);
-    line_repeat(line, ink, display->colour ? " " : display_glyph(display, GLYPH_RULE),
-                box->end - MIN(box->end, line->width));
-    buffer_free(&name);
+    chain_add(&chain, flame_navigator(view), flame->trunk.items[flame_row_level(flame, row)],
+              flame->trunk.items[flame_row_level(flame, row + 1) - 1]);
+    line->marking = false;
+    line_add(line, INK_BOX_NEUTRAL, display_glyph(view->display, GLYPH_EDGE));
+    for (uint32_t i = 0; i < chain.runs.count; begin = chain.runs.items[i++].end) {
+        const struct run run = chain.runs.items[i];
+        line->marking = run.cursor;
+        line_add_span(line, run.ink == INK_MATCH ? INK_BOX_MATCH : INK_BOX_NEUTRAL,
+                      (struct span){chain.text.data + begin, run.end - begin});
+    }
+    line->marking = false;
+    frame_box_fill(line, view, INK_BOX_NEUTRAL, end);
+    line_free(&chain);
 }
 
-/* Fills up to a column with narrow or with nothing, and shows a cursor that has no frame. */
+static void add_frame(struct line *line, const struct view *view, uint32_t row, uint32_t level,
+                      uint32_t index)
+{
+    const struct flame *flame = view->state;
+    const struct box *box = &flame->boxes.items[index];
+    const struct figure weight = figure_weight(
+        view, SIDE_NOW, tree_weights(flame_navigator(view)->tree, LAYER_NOW, box->node).total);
+    struct frame_box look = look_of(view, row, index - flame->levels.items[level], box);
+
+    look.figure = view->analysis->selection.compared ? "" : weight.text;
+    if (flame_row_level(flame, row + 1) > flame_row_level(flame, row) + 1 &&
+        box->node == flame->trunk.items[level])
+        add_trunk(line, view, row, &look);
+    else
+        frame_box_add(line, view, &look);
+}
+
+/* Fills up to a column with narrow frames or with nothing, and shows a cursor that has no frame. */
 static void fill(struct line *line, const struct view *view, const struct box *narrow, size_t end,
                  bool loose_cursor)
 {
@@ -99,9 +106,11 @@ void flame_draw_row(const struct view *view, uint32_t row, struct line *line)
     const node_id cursor = flame_navigator(view)->cursor;
     const bool loose = line->selected && cursor != flame_navigator(view)->zoom &&
                        flame_size(view, cursor) * flame->scale < 1;
+    const uint32_t level =
+        row == view->cursor ? flame_cursor_level(view) : flame_row_level(flame, row);
     uint32_t index;
 
-    for (const uint32_t end = flame_level(flame, row, &index); index < end; index++) {
+    for (const uint32_t end = flame_level(flame, level, &index); index < end; index++) {
         const struct box *box = &flame->boxes.items[index];
         fill(line, view, NULL, box->begin, loose);
         if (box->narrow) {
@@ -109,36 +118,29 @@ void flame_draw_row(const struct view *view, uint32_t row, struct line *line)
         } else if (box->begin < box->end) {
             line->marking = box->node == cursor || (loose && flame->cursor_cell >= box->begin &&
                                                     flame->cursor_cell < box->end);
-            add_frame(line, view, box);
+            add_frame(line, view, row, level, index);
         }
     }
     fill(line, view, NULL, loose ? flame->cursor_cell + 1 : 0, loose);
 }
 
-static void add_key(struct line *line, enum ink ink, const char *text)
-{
-    line_printf(line, ink, " %s ", text);
-    line_add(line, INK_PLAIN, " ");
-}
-
 void flame_draw_heading(const struct view *view, struct line *line)
 {
     const struct display *display = view->display;
+    const struct flame *flame = view->state;
+    const uint32_t levels = flame_row_level(flame, view->row_count);
 
-    if (display->medium == MEDIUM_SCREEN && view->row_count > view_list_height(view))
-        line_printf(line, INK_PLAIN, _("from depth %2u of %u  "), view->top + 1, view->row_count);
+    if (display->medium == MEDIUM_SCREEN && levels > view_list_height(view))
+        line_printf(line, INK_PLAIN, _("depth %2u of %u  "), flame_cursor_level(view) + 1, levels);
     if (view->analysis->selection.compared) {
-        add_key(line, INK_BOX_MORE + 1, _("+grew"));
-        add_key(line, INK_BOX_LESS + 1, _("-shrank"));
+        frame_box_add_key(line, INK_BOX_MORE + 1, _("+grew"));
+        frame_box_add_key(line, INK_BOX_LESS + 1, _("-shrank"));
         line_printf(line, INK_DIM, "%s  ", _("width: both runs"));
-    } else if (display->colour && !display->colour_by_name) {
-        add_key(line, INK_BOX_USER, _("user"));
-        add_key(line, INK_BOX_KERNEL, _("kernel"));
-        add_key(line, INK_BOX_INLINED, _("inlined"));
-        add_key(line, INK_BOX_JIT, _("JIT"));
+    } else {
+        frame_box_add_legend(line, view, flame->kinds);
     }
     line_printf(line, INK_DIM, "%s %s", display_glyph(display, GLYPH_NARROW),
-                _("too narrow to draw"));
+                _("too narrow to name"));
 }
 
 void flame_draw_detail(const struct view *view, struct line *line)

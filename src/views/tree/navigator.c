@@ -6,12 +6,20 @@
 
 const char *const navigator_sorts[] = {"total", "self", "name", "change", NULL};
 
-void navigator_init(struct navigator *navigator, struct view *view, bool inverted)
+void navigator_init(struct navigator *navigator, struct view *view, bool inverted,
+                    bool merge_recursion)
 {
-    *navigator = (struct navigator){.view = view, .tree = &view->analysis->tree};
+    *navigator = (struct navigator){.view = view, .calls = view->analysis};
+    if (merge_recursion && (navigator->merged = reshape_merge_recursion(navigator->calls)))
+        navigator->calls = &navigator->merged->analysis;
+    if (view->subject != NO_INDEX) {
+        navigator->cut = reshape_end_at(navigator->calls, view->subject);
+        navigator->calls = &navigator->cut->analysis;
+    }
+    navigator->tree = &navigator->calls->tree;
     if (inverted) {
         navigator->inverted = memory_zeroed(1, sizeof *navigator->inverted);
-        navigator->tree = inverted_init(navigator->inverted, view->analysis);
+        navigator->tree = inverted_init(navigator->inverted, navigator->calls);
     }
     /* Until the user moves, the cursor keeps to the first row and not to a function. */
     if (!view->moved)
@@ -24,6 +32,8 @@ void navigator_free(struct navigator *navigator)
     if (navigator->inverted)
         inverted_free(navigator->inverted);
     free(navigator->inverted);
+    reshape_free(navigator->cut);
+    reshape_free(navigator->merged);
     ARRAY_FREE(&navigator->ranking);
     *navigator = (struct navigator){0};
 }
@@ -59,6 +69,11 @@ void navigator_children(struct navigator *navigator, node_id node, struct index_
         children->items[i] = navigator->ranking.items[i].item;
 }
 
+uint32_t navigator_calls(const struct navigator *navigator, node_id node)
+{
+    return navigator->merged && !navigator->inverted ? navigator->merged->calls[node] : 1;
+}
+
 node_id navigator_heaviest(struct navigator *navigator, node_id node)
 {
     struct index_list children = {0};
@@ -83,6 +98,59 @@ static node_id step(struct navigator *navigator, node_id node, function_id funct
     return child == NO_INDEX || tree_is_empty(navigator->tree, child) ? NO_INDEX : child;
 }
 
+static int64_t matched_in_inverted_zoom(const struct navigator *navigator)
+{
+    const struct party party = navigator->inverted->parties.items[navigator->zoom];
+    int64_t sum = 0;
+
+    for (uint32_t i = party.begin; i < party.end; i++) {
+        const node_id leaf = navigator->inverted->climbers.items[i].leaf;
+        if (navigator->calls->search.reach[leaf] >= party.level)
+            sum += tree_weights(&navigator->calls->tree, LAYER_NOW, leaf).self;
+    }
+    return sum;
+}
+
+/* A match above the zoom is out of sight, and does not count. */
+static int64_t matched_in_zoom(const struct navigator *navigator)
+{
+    const struct tree *tree = navigator->tree;
+    struct index_list pending = {0}, children = {0};
+    int64_t sum = 0;
+
+    ARRAY_PUSH(&pending, navigator->zoom);
+    while (pending.count) {
+        const node_id node = pending.items[--pending.count];
+        if (analysis_matches(navigator->calls, tree_function(tree, node))) {
+            sum += tree_weights(tree, LAYER_NOW, node).total;
+        } else if (navigator->calls->search.towards[node]) {
+            tree_children(tree, node, &children);
+            for (uint32_t i = 0; i < children.count; i++)
+                ARRAY_PUSH(&pending, children.items[i]);
+        }
+    }
+    ARRAY_FREE(&pending);
+    ARRAY_FREE(&children);
+    return sum;
+}
+
+static void describe_zoom(const struct navigator *navigator)
+{
+    struct view *view = navigator->view;
+
+    view->zoom_total = tree_weights(navigator->tree, LAYER_NOW, navigator->zoom).total;
+    view->zoom_matched = 0;
+    view->zoom_is_merged = navigator->merged && navigator->inverted &&
+                           navigator->zoom != TRIE_ROOT &&
+                           tree_parent(navigator->tree, navigator->zoom) != TRIE_ROOT;
+    for (node_id node = navigator->zoom; node != TRIE_ROOT;
+         node = tree_parent(navigator->tree, node))
+        view->zoom_is_merged |= navigator_calls(navigator, node) > 1;
+    if (navigator->zoom != TRIE_ROOT && navigator->calls->search.functions)
+        view->zoom_matched =
+            navigator->inverted ? matched_in_inverted_zoom(navigator) : matched_in_zoom(navigator);
+}
+
 void navigator_move(struct navigator *navigator, node_id node)
 {
     struct position *position = &navigator->view->position;
@@ -100,14 +168,17 @@ void navigator_move(struct navigator *navigator, node_id node)
     position->rooted = true;
     position->inverted = navigator->inverted != NULL;
 
+    const node_id zoom_before = navigator->zoom;
     navigator->cursor = navigator->zoom = node;
     for (uint32_t depth = path.count; depth > position_zoom_depth(position); depth--)
         navigator->zoom = tree_parent(navigator->tree, navigator->zoom);
+    if (navigator->zoom != zoom_before || navigator->zoom == TRIE_ROOT)
+        describe_zoom(navigator);
 }
 
 static node_id heaviest_of_function(const struct navigator *navigator, function_id function)
 {
-    const struct tree *calls = &navigator->view->analysis->tree;
+    const struct tree *calls = navigator->tree;
     node_id best = NO_INDEX;
     double best_size = 0;
 
@@ -121,27 +192,6 @@ static node_id heaviest_of_function(const struct navigator *navigator, function_
         }
     }
     return best;
-}
-
-/* A function that is never a leaf is found above the leaf that its hot path ends in. */
-static node_id inverted_node_of_function(struct navigator *navigator, function_id function)
-{
-    const struct tree *calls = &navigator->view->analysis->tree;
-    node_id node = step(navigator, TRIE_ROOT, function);
-    const node_id call = node == NO_INDEX ? heaviest_of_function(navigator, function) : NO_INDEX;
-
-    if (call == NO_INDEX)
-        return node;
-
-    struct navigator upright = {.view = navigator->view, .tree = calls};
-    node_id leaf = call;
-    for (node_id next; (next = navigator_heaviest(&upright, leaf)) != NO_INDEX;)
-        leaf = next;
-    navigator_free(&upright);
-    for (node = TRIE_ROOT; node != NO_INDEX && leaf != tree_parent(calls, call);
-         leaf = tree_parent(calls, leaf))
-        node = step(navigator, node, tree_function(calls, leaf));
-    return node;
 }
 
 static node_id first_child(struct navigator *navigator, node_id node)
@@ -161,13 +211,15 @@ void navigator_seek(struct navigator *navigator)
     node_id node = TRIE_ROOT;
     uint32_t depth = 0;
 
+    if (navigator->merged)
+        position_merge_recursion(position);
     for (node_id next; same_tree && depth < position->path.count &&
                        (next = step(navigator, node, position->path.items[depth])) != NO_INDEX;
          depth++)
         node = next;
     if (depth < position->path.count) {
         const function_id function = position_function(position);
-        const node_id other = navigator->inverted ? inverted_node_of_function(navigator, function)
+        const node_id other = navigator->inverted ? step(navigator, TRIE_ROOT, function)
                                                   : heaviest_of_function(navigator, function);
         node = other == NO_INDEX ? node : other;
     }
@@ -178,7 +230,7 @@ void navigator_seek(struct navigator *navigator)
 
 bool navigator_leads_to_match(const struct navigator *navigator, node_id node)
 {
-    const struct search *search = &navigator->view->analysis->search;
+    const struct search *search = &navigator->calls->search;
 
     return navigator->inverted ? inverted_leads_to_match(navigator->inverted, node)
                                : search->functions && search->towards[node];
@@ -314,17 +366,20 @@ static const char *take_zoom_name(const char *path, struct buffer *name)
     return *path ? path + 1 : path;
 }
 
+/* The owner may be left out of the name; of namesakes, the first in order is then meant. */
 static node_id child_named(struct navigator *navigator, node_id node, const char *name)
 {
+    const struct profile *profile = navigator->calls->profile;
     struct index_list children = {0};
     node_id found = NO_INDEX;
 
     navigator_children(navigator, node, &children);
-    for (uint32_t i = 0; i < children.count && found == NO_INDEX; i++)
-        if (strcmp(profile_function_name(navigator->view->analysis->profile,
-                                         tree_function(navigator->tree, children.items[i])),
-                   name) == 0)
+    for (uint32_t i = 0; i < children.count && found == NO_INDEX; i++) {
+        const function_id function = tree_function(navigator->tree, children.items[i]);
+        if (span_is(profile_display_name(profile, function), name) ||
+            strcmp(profile_function_name(profile, function), name) == 0)
             found = children.items[i];
+    }
     ARRAY_FREE(&children);
     return found;
 }
@@ -336,7 +391,12 @@ bool navigator_parse_zoom(struct navigator *navigator, const char *path, struct 
 
     while (*path && node != NO_INDEX) {
         path = take_zoom_name(path, &name);
-        node = child_named(navigator, node, buffer_text(&name));
+        const node_id child = child_named(navigator, node, buffer_text(&name));
+        const bool repeats = navigator->merged && node != TRIE_ROOT &&
+                             strcmp(profile_function_name(navigator->calls->profile,
+                                                          tree_function(navigator->tree, node)),
+                                    buffer_text(&name)) == 0;
+        node = child == NO_INDEX && repeats ? node : child;
     }
     if (node == NO_INDEX) {
         error_format(error, _("cannot zoom: the path has no '%s' at that place"),

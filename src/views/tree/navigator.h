@@ -5,20 +5,24 @@
 
 #include "analysis/inverted.h"
 #include "views/order.h"
+#include "views/tree/reshape.h"
 
 struct navigator {
     struct view *view;
-    const struct tree *tree;
-    struct inverted *inverted; /* NULL for the call tree */
-    node_id zoom;              /* the top of what is shown; TRIE_ROOT is not itself shown */
-    node_id cursor;            /* TRIE_ROOT only in an empty tree */
+    const struct analysis *calls;  /* the view's, or the last of these two */
+    struct reshaped *merged, *cut; /* NULL where not needed */
+    const struct tree *tree;       /* that of `calls`, or its inverse */
+    struct inverted *inverted;     /* NULL for the call tree */
+    node_id zoom;                  /* the top of what is shown; TRIE_ROOT is not itself shown */
+    node_id cursor;                /* TRIE_ROOT only in an empty tree */
     struct ranking ranking;
 };
 
 extern const char *const navigator_sorts[];
 
 /* Finds the view's position again, as navigator_seek does. */
-void navigator_init(struct navigator *navigator, struct view *view, bool inverted);
+void navigator_init(struct navigator *navigator, struct view *view, bool inverted,
+                    bool merge_recursion);
 void navigator_free(struct navigator *navigator);
 
 /*
@@ -34,6 +38,9 @@ void navigator_move(struct navigator *navigator, node_id node);
 void navigator_list_children(struct navigator *navigator, node_id node,
                              struct index_list *children);
 void navigator_children(struct navigator *navigator, node_id node, struct index_list *children);
+
+/* How many direct calls of a function to itself the node stands for, the first included. */
+uint32_t navigator_calls(const struct navigator *navigator, node_id node);
 
 /* The node's heaviest child, or NO_INDEX. */
 node_id navigator_heaviest(struct navigator *navigator, node_id node);

@@ -3,6 +3,8 @@
 
 #include "base/i18n.h"
 
+#include <sys/param.h>
+
 static void build_outline(struct view *view, bool inverted)
 {
     struct outline *outline = view->state;
@@ -15,12 +17,13 @@ static void build_outline(struct view *view, bool inverted)
     }
     const function_id before = position_function(&view->position);
     const bool on_root_rest = outline->on_rest && before == NO_INDEX;
-    navigator_init(&outline->navigator, view, inverted);
+    navigator_init(&outline->navigator, view, inverted,
+                   view->display->medium == MEDIUM_SCREEN || view->display->merge_recursion);
     if (on_root_rest)
         navigator_move(&outline->navigator, TRIE_ROOT);
     outline->on_rest &= before == position_function(&view->position);
     if (!inverted && view->display->state_bars && view->analysis->has_states)
-        outline->states = state_times_of_nodes(view->analysis);
+        outline->states = state_times_of_nodes(outline->navigator.calls);
     outline_lay_out(view);
 }
 
@@ -43,6 +46,7 @@ static void release(struct view *view)
     ARRAY_FREE(&outline->rests);
     free(outline->states);
     outline->states = NULL;
+    outline->fit.known = false;
 }
 
 static void forget(struct view *view)
@@ -50,9 +54,43 @@ static void forget(struct view *view)
     map_free(&((struct outline *)view->state)->marks);
 }
 
+static void resize(struct view *view)
+{
+    ((struct outline *)view->state)->fit.known = false;
+    outline_lay_out(view);
+}
+
+/* Whether some of the function's weight is not its own, and so is in other rows of the inverse. */
+static bool calls_and_is_called(const struct tree *tree, function_id function)
+{
+    for (node_id node = 1; node < tree_size(tree); node++)
+        if (tree_function(tree, node) == function && tree_parent(tree, node) != TRIE_ROOT &&
+            tree_weights(tree, LAYER_NOW, node).total > tree_weights(tree, LAYER_NOW, node).self)
+            return true;
+    return false;
+}
+
+static void set_subject(struct view *view, function_id subject)
+{
+    if (subject == view->subject)
+        return;
+    view->subject = subject;
+    release(view);
+    map_free(&((struct outline *)view->state)->marks);
+    build_callers(view);
+}
+
+/* A function that comes from another view is shown with its whole weight. */
 static void seek(struct view *view)
 {
     struct outline *outline = view->state;
+    const function_id function = position_function(&view->position);
+
+    if (view->type == &callers_view && !view->position.inverted && function != NO_INDEX)
+        set_subject(view, view->display->medium != MEDIUM_SCREEN ||
+                                  calls_and_is_called(&view->analysis->tree, function)
+                              ? function
+                              : NO_INDEX);
 
     navigator_seek(&outline->navigator);
     outline->on_rest = false;
@@ -90,15 +128,16 @@ static void open_row(struct outline *outline, const struct outline_row *row)
 {
     if (row->rest == NO_INDEX) {
         outline_mark(outline, row->first, MARK_OPEN, MARK_CLOSED);
+        outline_mark(outline, row->last, MARK_OPEN, MARK_CLOSED);
         return;
     }
 
     /* The cursor goes to the first of the rows that appear. */
     struct view *view = outline->navigator.view;
     const uint32_t index = view->cursor;
-    outline_mark(outline, row->first, MARK_ALL_CHILDREN, 0);
+    outline_show_all_children(outline, row);
     outline_lay_out(view);
-    view->cursor = index;
+    view->cursor = MIN(index, view->row_count - 1);
     moved(view, -1);
 }
 
@@ -109,23 +148,12 @@ static void close_row(struct outline *outline, const struct outline_row *row)
     navigator_move(&outline->navigator, row->first);
 }
 
-/* The first node of the run of one function that this node is in, within its row. */
-static node_id start_of_run(const struct tree *tree, const struct outline_row *row, node_id node)
-{
-    while (node != row->first &&
-           tree_function(tree, tree_parent(tree, node)) == tree_function(tree, node))
-        node = tree_parent(tree, node);
-    return node;
-}
-
 static void go_left(struct view *view, const struct outline_row *row)
 {
     struct outline *outline = view->state;
     const struct tree *tree = outline->navigator.tree;
-    const node_id start = start_of_run(tree, row, outline->navigator.cursor);
-
-    if (start != row->first) {
-        navigator_move(&outline->navigator, start_of_run(tree, row, tree_parent(tree, start)));
+    if (outline->navigator.cursor != row->first) {
+        navigator_move(&outline->navigator, tree_parent(tree, outline->navigator.cursor));
     } else if (row->open) {
         close_row(outline, row);
     } else if (row->level > 0) {
@@ -141,15 +169,14 @@ static void go_right(struct view *view, const struct outline_row *row)
     const struct tree *tree = outline->navigator.tree;
     node_id next = NO_INDEX;
 
-    if (!row->open) {
+    if (!row->open && outline->navigator.cursor == row->last) {
         if (row->has_children || row->rest != NO_INDEX)
             open_row(outline, row);
         return;
     }
     for (node_id node = row->last; node != outline->navigator.cursor;
          node = tree_parent(tree, node))
-        if (tree_function(tree, node) != tree_function(tree, tree_parent(tree, node)))
-            next = node;
+        next = node;
     if (next != NO_INDEX) {
         navigator_move(&outline->navigator, next);
     } else if (view->cursor + 1 < view->row_count && row[1].level > row->level) {
@@ -191,6 +218,11 @@ static enum effect act(struct view *view, enum action action, struct query *quer
 {
     struct outline *outline = view->state;
     const struct outline_row *row = &outline->rows.items[view->cursor];
+    const bool opens = row->has_children || row->rest != NO_INDEX;
+    const bool leaves_subject =
+        view->subject != NO_INDEX &&
+        (action == ACTION_ZOOM_RESET ||
+         (action == ACTION_ZOOM_OUT && !position_zoom_depth(&view->position)));
 
     (void)query;
     /* What a search opens while it is being typed closes again as the pattern changes. */
@@ -198,10 +230,18 @@ static enum effect act(struct view *view, enum action action, struct query *quer
         pin(outline);
     if (action == ACTION_LEFT)
         go_left(view, row);
-    else if (action == ACTION_RIGHT || (action == ACTION_TOGGLE && !row->open))
+    else if (action == ACTION_RIGHT)
         go_right(view, row);
-    else if (action == ACTION_TOGGLE)
+    else if ((action == ACTION_TOGGLE || action == ACTION_MORE) && !row->open && opens)
+        open_row(outline, row);
+    else if (action == ACTION_MORE && opens)
+        outline_show_all_children(outline, row);
+    else if ((action == ACTION_TOGGLE || action == ACTION_LESS) && row->open)
         close_row(outline, row);
+    else if (action == ACTION_LESS)
+        go_left(view, row);
+    else if (leaves_subject)
+        set_subject(view, NO_INDEX);
     else if (action == ACTION_OPEN_ALL || action == ACTION_CLOSE_ALL)
         set_all(view, action == ACTION_OPEN_ALL ? UNMARKED_OPEN : UNMARKED_CLOSED);
     else if (!act_on_navigator(outline, row, action))
@@ -213,10 +253,9 @@ static enum effect act(struct view *view, enum action action, struct query *quer
 #define OUTLINE_OPERATIONS \
     .hints = N_("Space open  Enter zoom  * hot path"), .sorts = navigator_sorts, \
     .state_size = sizeof(struct outline), .timeless = true, .uses_threshold = true, \
-    .opens_rows = true, .release = release, .forget = forget, \
-    .draw_heading = outline_draw_heading, .draw_row = outline_draw_row, \
-    .draw_detail = outline_draw_detail, .write_row = outline_write_row, .seek = seek, \
-    .zoom_to = zoom_to, .moved = moved, .act = act
+    .resize = resize, .release = release, .forget = forget, .draw_heading = outline_draw_heading, \
+    .draw_row = outline_draw_row, .draw_detail = outline_draw_detail, \
+    .write_row = outline_write_row, .seek = seek, .zoom_to = zoom_to, .moved = moved, .act = act
 
 const struct view_type tree_view = {
     .name = "tree",

@@ -15,6 +15,8 @@ struct outline_row {
 };
 
 struct small_rows {
+    node_id first; /* of the row that they are below; the rest's own row has its last */
+    node_id heaviest;
     uint32_t count;
     struct tally tally;
     bool leads_to_match;
@@ -25,8 +27,23 @@ enum { MARK_OPEN = 1, MARK_CLOSED = 2, MARK_SHOWN = 4, MARK_ALL_CHILDREN = 8 };
 
 enum unmarked { UNMARKED_BY_THRESHOLD, UNMARKED_OPEN, UNMARKED_CLOSED };
 
+/* A node with its size. Ordered by size and then by index, a parent comes before its children. */
+struct sized_node {
+    double size;
+    node_id node;
+};
+
+/* How a tree with more rows than the window is made to fit. */
+struct fit {
+    bool known; /* for this zoom and height */
+    node_id zoom;
+    bool compact;               /* trunks share rows, and all small children do */
+    struct sized_node smallest; /* the last node that counts as large */
+};
+
 struct outline {
     struct navigator navigator;
+    struct fit fit;
     ARRAY(struct outline_row) rows;
     ARRAY(struct small_rows) rests;
     struct state_times *states; /* by node, while they are shown */
@@ -41,6 +58,9 @@ struct outline {
 
 /* Makes the rows and finds the cursor's. The way to the cursor is always open. */
 void outline_lay_out(struct view *view);
+
+/* Gives each child of each node in the row a row of its own. */
+void outline_show_all_children(struct outline *outline, const struct outline_row *row);
 
 /* Changes the marks of one node, or of all the nodes above it. */
 void outline_mark(struct outline *outline, node_id node, uint32_t set, uint32_t clear);
