@@ -182,7 +182,7 @@ static void add_steps(struct line *line, const struct view *view)
         const struct figure of_all =
             figure_share(analysis->search.matched.of[LAYER_NOW].total, analysis->total);
         if (zoom && view->type->zoom_to)
-            line_printf(line, INK_PLAIN, _("%s of the zoom and %s of all matched"),
+            line_printf(line, INK_PLAIN, _("%s of zoom, %s of all"),
                         figure_share(view->zoom_matched, view->zoom_total).text, of_all.text);
         else
             line_printf(line, INK_PLAIN, _("%s matched"), of_all.text);
