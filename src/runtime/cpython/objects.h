@@ -1,0 +1,74 @@
+/*
+ * Python's strings, integers, dictionaries and attributes, read from a running process. Objects
+ * are addresses. What is of another type, too large or unreadable gives zero or false.
+ */
+#ifndef TPROF_RUNTIME_CPYTHON_OBJECTS_H
+#define TPROF_RUNTIME_CPYTHON_OBJECTS_H
+
+#include "base/array.h"
+#include "runtime/cpython/layout.h"
+
+struct python_heap {
+    const struct remote *remote;
+    struct python_layout layout;
+    uint64_t code_type, function_type;
+};
+
+/* Bits of tp_flags. */
+enum python_flag {
+    FLAG_INLINE_VALUES = 2,
+    FLAG_MANAGED_DICT = 4,
+    FLAG_HEAP_TYPE = 9,
+    FLAG_LONG = 24,
+    FLAG_TUPLE = 26,
+    FLAG_BYTES = 27,
+    FLAG_STRING = 28,
+    FLAG_DICT = 29,
+    FLAG_TYPE = 31,
+};
+
+enum { PYTHON_MAX_STRING = 4096 }; /* in bytes; a longer one is cut */
+
+/* Where the characters of a string are. */
+struct python_string {
+    struct remote_range units;
+    size_t width;
+};
+
+struct python_item {
+    uint64_t key, value;
+};
+
+struct python_items {
+    struct python_item *items;
+    uint32_t count, capacity;
+};
+
+/* A word of an object; zero if the object is. */
+uint64_t python_field(const struct python_heap *heap, uint64_t object, enum python_field field);
+
+bool python_type_has(const struct python_heap *heap, uint64_t type, enum python_flag flag);
+bool python_is(const struct python_heap *heap, uint64_t object, enum python_flag flag);
+
+bool python_string_find(const struct python_heap *heap, uint64_t object,
+                        struct python_string *string);
+
+/* Appends a string as UTF-8. */
+bool python_string_read(const struct python_heap *heap, uint64_t object, struct buffer *text);
+
+/* The lowest 60 bits of a positive integer of at least 2^30, such as an address. */
+uint64_t python_large_integer(const struct python_heap *heap, uint64_t object);
+
+/* Replaces `items` with those of a dictionary. */
+void python_dict_items(const struct python_heap *heap, uint64_t dict, struct python_items *items);
+
+/* The value under a key that is a string. */
+uint64_t python_dict_get(const struct python_heap *heap, uint64_t dict, const char *key);
+
+/* The dictionary of a module, a function or any other object that keeps it at tp_dictoffset. */
+uint64_t python_own_dict(const struct python_heap *heap, uint64_t object);
+
+/* An attribute of the object itself, not of its class. */
+uint64_t python_attribute(const struct python_heap *heap, uint64_t object, const char *name);
+
+#endif

@@ -1,0 +1,41 @@
+/* The threads of a Python process: their states, their names, and the GIL that they share. */
+#ifndef TPROF_RUNTIME_CPYTHON_THREADS_H
+#define TPROF_RUNTIME_CPYTHON_THREADS_H
+
+#include "base/map.h"
+#include "runtime/cpython/objects.h"
+#include "runtime/runtime.h"
+
+/* Set the first fields and zero the rest. */
+struct python_threads {
+    const struct python_heap *heap;
+    uint64_t runtime;   /* _PyRuntime */
+    unsigned glibc_tid; /* see struct arch; zero under another C library */
+
+    ARRAY(uint64_t) states; /* as they were last seen */
+    struct map state_of_tid;
+    uint64_t registry, registry_interpreter; /* threading._active, and whose it is */
+    uint32_t registry_misses;
+    struct python_items registered;
+};
+
+/* A PyThreadState. */
+struct python_thread {
+    uint64_t state, interpreter, pthread;
+};
+
+void python_threads_free(struct python_threads *threads);
+
+/* False if the thread runs no Python code. */
+bool python_threads_find(struct python_threads *threads, struct runtime_thread *thread,
+                         struct python_thread *found);
+
+/* Appends the name that the threading module has for it. */
+bool python_threads_name(struct python_threads *threads, struct runtime_thread *thread,
+                         struct buffer *name);
+
+/* False unless the futex at this address belongs to the thread's GIL. */
+bool python_threads_wait(struct python_threads *threads, struct runtime_thread *thread,
+                         uint64_t futex, struct runtime_wait *wait);
+
+#endif

@@ -1,0 +1,315 @@
+#include "runtime/cpython/weave.h"
+
+#include "symbols/binary.h"
+
+#include <sys/param.h>
+
+/* The evaluator points at the next instruction, which is at most this far from the frame's. */
+enum { MAX_INSTRUCTION_SIZE = 20 };
+
+struct weave {
+    struct python_weaver *weaver;
+    const struct python_calls *calls;
+    struct merge *merge;
+    uint32_t count; /* of the native frames */
+};
+
+void python_weaver_free(struct python_weaver *weaver)
+{
+    map_free(&weaver->evaluator_calls);
+    ARRAY_FREE(&weaver->evaluators);
+    ARRAY_FREE(&weaver->groups);
+}
+
+/* Native frames */
+
+static const struct native_frame *native_at(const struct weave *weave, uint32_t depth)
+{
+    return &weave->merge->frames.items[depth].native;
+}
+
+static const struct location *location_at(const struct weave *weave, uint32_t depth)
+{
+    return &weave->merge->locations->rows.items[native_at(weave, depth)->location];
+}
+
+static const struct binary *binary_at(const struct weave *weave, uint32_t depth)
+{
+    const struct code_file *file = location_at(weave, depth)->file;
+
+    return file ? file->binary : NULL;
+}
+
+static struct span file_name_at(const struct weave *weave, uint32_t depth)
+{
+    const struct binary *binary = binary_at(weave, depth);
+
+    return span_basename(span_of(binary ? binary_image(binary)->path : ""));
+}
+
+/* _asyncio is a library in some builds, but all it does is resume coroutines. */
+static bool is_of_interpreter(const struct weave *weave, uint32_t depth)
+{
+    const struct binary *binary = binary_at(weave, depth);
+
+    return binary && (binary == weave->weaver->interpreter || binary == weave->weaver->launcher ||
+                      span_starts_with(file_name_at(weave, depth), "_asyncio.cpython-"));
+}
+
+/* Its cold parts are functions of their own, with no name once stripped, so its callers tell. */
+static bool is_evaluator(const struct weave *weave, uint32_t depth)
+{
+    struct python_weaver *weaver = weave->weaver;
+    const bool has_caller = depth + 1 < weave->count;
+    const location_id caller = has_caller ? native_at(weave, depth + 1)->location : 0;
+
+    if (binary_at(weave, depth) != weaver->interpreter)
+        return false;
+    if (location_at(weave, depth)->function != weaver->evaluator)
+        return has_caller && map_get(&weaver->evaluator_calls, caller) != NO_INDEX;
+    if (has_caller && weaver->codes->heap->layout.build.minor < 12) /* later, some are tail calls */
+        *map_slot(&weaver->evaluator_calls, caller) = 0;
+    return true;
+}
+
+bool python_is_evaluating(struct python_weaver *weaver, struct merge *merge)
+{
+    const struct weave weave = {weaver, NULL, merge, merge->frames.count};
+
+    for (uint32_t depth = 0; depth < weave.count; depth++)
+        if (is_evaluator(&weave, depth))
+            return true;
+    return false;
+}
+
+/* With -X perf, each call of the evaluator goes through a few instructions made for it. */
+static bool is_trampoline(const struct weave *weave, uint32_t depth)
+{
+    return native_at(weave, depth)->location == GENERATED_LOCATION && depth > 0 &&
+           is_of_interpreter(weave, depth - 1) && depth + 1 < weave->count &&
+           (is_of_interpreter(weave, depth + 1) || is_evaluator(weave, depth - 1));
+}
+
+/* The outermost frames, as long as they only start the program or the thread. */
+static uint32_t start_up_depth(const struct weave *weave)
+{
+    static const char *const libraries[] = {"libc.", "libc-", "libpthread", "ld-musl"};
+    uint32_t depth = weave->count;
+
+    for (; depth > 0 && weave->merge->is_whole; depth--) {
+        const struct span name = file_name_at(weave, depth - 1);
+        bool starts = is_of_interpreter(weave, depth - 1);
+
+        for (size_t i = 0; i < COUNT_OF(libraries) && !starts; i++)
+            starts = span_starts_with(name, libraries[i]);
+        if (!starts || depth - 1 < weave->weaver->groups.items[0].depth)
+            break;
+    }
+    return depth;
+}
+
+/* Groups */
+
+static void find_groups(struct python_weaver *weaver, const struct python_calls *calls)
+{
+    weaver->groups.count = 0;
+    for (uint32_t i = 0; i < calls->count; i++) {
+        const struct python_frame *frame = &calls->items[i].frame;
+        const bool is_entry_frame = frame->owner == OWNED_BY_EVALUATOR;
+
+        if (i == 0 || is_entry_frame || frame->is_entry)
+            ARRAY_PUSH(&weaver->groups,
+                       (struct python_group){.entry = is_entry_frame ? frame->address : 0});
+        ARRAY_LAST(&weaver->groups).end = i + 1;
+    }
+}
+
+/* A group that the unwinder did not reach goes outside all native frames. */
+static void place_by_count(const struct weave *weave)
+{
+    struct python_weaver *weaver = weave->weaver;
+    const struct index_list *evaluators = &weaver->evaluators;
+    const uint32_t groups = weaver->groups.count;
+    uint32_t outermost = 0;
+
+    weaver->evaluators.count = 0;
+    for (uint32_t depth = 0; depth < weave->count; depth++)
+        if (is_evaluator(weave, depth))
+            ARRAY_PUSH(&weaver->evaluators, depth);
+    while (outermost < weave->count &&
+           !(weave->merge->is_whole && is_of_interpreter(weave, outermost)))
+        outermost++;
+    if (weave->merge->is_whole && evaluators->count > 0)
+        outermost = ARRAY_LAST(evaluators);
+
+    /* The innermost evaluator may not have begun its frame. A greenlet lacks the outer ones. */
+    const bool counts_inwards = weave->merge->is_whole && weave->calls->is_whole &&
+                                (!weave->calls->is_exact || evaluators->count == groups + 1);
+    for (uint32_t i = 0; i < groups; i++) {
+        const uint32_t index = (counts_inwards ? evaluators->count : groups) - 1 - i;
+
+        weaver->groups.items[i].depth = index < evaluators->count ? evaluators->items[index]
+                                        : counts_inwards          ? NO_INDEX
+                                                                  : outermost;
+    }
+}
+
+/* The depth, at most `limit`, of the native frame that holds the address; or NO_INDEX. */
+static uint32_t frame_holding(const struct weave *weave, uint64_t address, uint32_t limit)
+{
+    if (!weave->merge->is_whole && address >= native_at(weave, weave->count - 1)->sp)
+        return weave->count;
+    for (uint32_t depth = MIN(limit + 1, weave->count); depth-- > 0;)
+        if (address >= native_at(weave, depth)->sp && address < native_at(weave, depth)->end)
+            return depth;
+    return NO_INDEX;
+}
+
+/* A group that has no native frame, since it began after the snapshot, joins the one outside it. */
+static void place_groups(const struct weave *weave)
+{
+    struct python_weaver *weaver = weave->weaver;
+    uint32_t limit = weave->count;
+    bool is_placed = true;
+
+    place_by_count(weave);
+    for (uint32_t i = 0; i < weaver->groups.count; i++) {
+        struct python_group *group = &weaver->groups.items[i];
+
+        if (group->entry && is_placed)
+            group->depth = frame_holding(weave, group->entry, limit);
+        is_placed = is_placed && group->depth <= limit;
+        limit = group->depth = is_placed ? group->depth : limit;
+        group->is_placed = is_placed;
+    }
+}
+
+/* Pairing */
+
+static bool is_near(uint64_t pointer, const struct python_position *position)
+{
+    return pointer - position->address <= MAX_INSTRUCTION_SIZE;
+}
+
+/* The evaluator's pointer is in a register, in its own frame, or saved by a function inside it. */
+static bool was_at_instruction(const struct weave *weave, const struct python_group *group,
+                               uint32_t inner)
+{
+    const struct snapshot *snapshot = weave->merge->snapshot;
+    const struct python_position *position = &weave->calls->items[group->end - 1].position;
+    uint64_t word;
+
+    if (!position->code)
+        return false;
+    for (unsigned number = 0; number < MAX_REGISTERS; number++)
+        if (registers_has(&snapshot->registers, number) &&
+            is_near(snapshot->registers.value[number], position))
+            return true;
+    for (uint64_t address = native_at(weave, inner)->sp;
+         address < native_at(weave, group->depth)->end &&
+         snapshot_read_word(snapshot, address, &word);
+         address += PYTHON_WORD)
+        if (is_near(word, position))
+            return true;
+    return false;
+}
+
+/* Whether the native frames from `inner` up to the group's own were called by it. */
+static bool is_paired(const struct weave *weave, const struct python_group *group, uint32_t inner)
+{
+    if (weave->calls->is_exact)
+        return true;
+    if (!group->is_placed || group->depth == weave->count)
+        return false;
+    for (uint32_t depth = inner + 1; depth < group->depth; depth++)
+        if (is_evaluator(weave, depth))
+            return false;
+    return was_at_instruction(weave, group, inner);
+}
+
+/* The merged stack */
+
+static void add_named(const struct weave *weave, frame_id frame, uint32_t depth)
+{
+    const struct merged_frame merged = {
+        MERGED_NAMED, *native_at(weave, MIN(depth, weave->count - 1)), .frame = frame};
+
+    ARRAY_PUSH(&weave->merge->spare, merged);
+}
+
+static void add_made_up(const struct weave *weave, const char *name, uint32_t depth)
+{
+    add_named(weave, profile_frame(weave->merge->raw, &(struct frame_info){.name = span_of(name)}),
+              depth);
+}
+
+static void add_native(const struct weave *weave, uint32_t from, uint32_t to, uint32_t start_up)
+{
+    for (uint32_t depth = from; depth < to; depth++) {
+        struct merged_frame frame = weave->merge->frames.items[depth];
+
+        frame.of_interpreter |= depth >= start_up || is_of_interpreter(weave, depth);
+        if (!is_trampoline(weave, depth))
+            ARRAY_PUSH(&weave->merge->spare, frame);
+    }
+}
+
+static void add_calls(const struct weave *weave, uint32_t index)
+{
+    const struct python_group *group = &weave->weaver->groups.items[index];
+    const uint32_t first = index > 0 ? group[-1].end : 0;
+
+    for (uint32_t i = group->end; i-- > first;) {
+        const struct python_call *call = &weave->calls->items[i];
+
+        if (!python_call_is_shown(call))
+            continue;
+        if (call->position.code)
+            add_named(
+                weave,
+                python_position_frame(weave->weaver->codes, &call->position, weave->merge->raw),
+                group->depth);
+        else
+            add_made_up(weave, NAME_UNKNOWN, group->depth);
+    }
+}
+
+static void add_all(const struct weave *weave)
+{
+    const struct python_weaver *weaver = weave->weaver;
+    const uint32_t start_up = start_up_depth(weave);
+    uint32_t inner = 0;
+
+    for (uint32_t i = weaver->groups.count; i-- > 0;) {
+        const struct python_group *group = &weaver->groups.items[i];
+        const bool is_innermost = i + 1 == weaver->groups.count;
+
+        if (is_paired(weave, group, inner)) {
+            add_native(weave, inner, group->depth, start_up);
+            if (is_innermost && group->depth == weave->count &&
+                !is_evaluator(weave, weave->count - 1))
+                add_made_up(weave, NAME_TRUNCATED, group->depth);
+        } else if (is_innermost) {
+            weave->merge->has_moved_on = true;
+        } else {
+            add_native(weave, inner, MIN(inner + 1, group->depth), start_up);
+        }
+        add_calls(weave, i);
+        inner = group->depth;
+    }
+    add_native(weave, inner, weave->count, start_up);
+}
+
+void python_weave(struct python_weaver *weaver, const struct python_calls *calls,
+                  struct merge *merge)
+{
+    const struct weave weave = {weaver, calls, merge, merge->frames.count};
+    const struct merged_frames native = merge->frames;
+
+    find_groups(weaver, calls);
+    place_groups(&weave);
+    add_all(&weave);
+    merge->frames = merge->spare;
+    merge->spare = native;
+    merge->is_whole = calls->is_whole;
+}
