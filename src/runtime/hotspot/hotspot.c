@@ -1,0 +1,181 @@
+/* Java on HotSpot: finding the VM, and putting its methods in the place of its generated code. */
+#include "runtime/hotspot/frames.h"
+
+#include "base/i18n.h"
+
+#include <elf.h>
+
+enum { MAX_CACHED_BYTES = 64 << 20 };
+
+/* The tables are filled in while the library is loaded, and the code cache is mapped later. */
+static bool has_code_cache(const struct target *target)
+{
+    for (uint32_t i = 0; i < target->mappings.count; i++)
+        if (target->mappings.items[i].inode == 0 && target->mappings.items[i].path[0] != '[')
+            return true;
+    return false;
+}
+
+static enum runtime_probe probe(struct target *target, void **state, struct error *error)
+{
+    const struct mapping *library = target_library(target, "libjvm.so");
+    struct hotspot_layout layout;
+
+    if (!library)
+        return RUNTIME_ABSENT;
+    if (target->arch->machine != EM_X86_64) {
+        error_format(error, _("Java methods are not shown: tprof reads HotSpot only on x86-64."));
+        return RUNTIME_UNREADABLE;
+    }
+
+    if (!has_code_cache(target)) {
+        target_find(target, 0, true); /* a miss has the mappings read again */
+        return RUNTIME_STARTING;
+    }
+
+    const struct hotspot_tables tables = {target_export(library, "gHotSpotVMStructs"),
+                                          target_export(library, "gHotSpotVMTypes")};
+    if (!hotspot_layout_read(&layout, &target->remote, tables, error)) {
+        char byte; /* the thread that is read through may have ended */
+
+        return remote_read(&target->remote, library->start, &byte, 1) ? RUNTIME_UNREADABLE
+                                                                      : RUNTIME_STARTING;
+    }
+
+    struct hotspot *vm = memory_zeroed(1, sizeof *vm);
+    vm->layout = layout;
+    vm->methods.layout = vm->code.layout = vm->threads.heap.layout = &vm->layout;
+    vm->library = library->binary;
+    *state = vm;
+    return RUNTIME_FOUND;
+}
+
+static void free_vm(void *state)
+{
+    struct hotspot *vm = state;
+
+    ARRAY_FREE(&vm->activations);
+    java_threads_free(&vm->threads);
+    code_cache_clear(&vm->code);
+    java_methods_clear(&vm->methods);
+    free(vm);
+}
+
+static void add_frame(struct merge *merge, const struct merged_frame *native, frame_id frame)
+{
+    ARRAY_PUSH(&merge->spare,
+               (struct merged_frame){MERGED_NAMED, native->native, .frame = frame});
+}
+
+/*
+ * Only calls and safepoints are described, so other code counts as part of the next of those, as
+ * it does in the VM's own profilers.
+ */
+static bool add_inlined(struct hotspot *vm, struct merge *merge, const struct merged_frame *native,
+                        const struct java_activation *activation)
+{
+    struct blob *blob = activation->blob;
+    struct pc_desc *desc = blob_next_desc(blob, activation->position);
+
+    if (!desc || !blob_read_scopes(blob, desc, &vm->methods, merge->target, merge->raw))
+        return false;
+    for (uint32_t i = 0; i < desc->frame_count; i++)
+        add_frame(merge, native, blob->frames.items[desc->frames + i]);
+    return true;
+}
+
+static bool add_methods(struct hotspot *vm, struct merge *merge, const struct merged_frame *native,
+                        const struct java_activation *activation)
+{
+    if (activation->blob->kind == BLOB_COMPILED && activation->position != 0 &&
+        add_inlined(vm, merge, native, activation))
+        return true;
+
+    const struct java_method *method =
+        java_methods_find(&vm->methods, merge->target, merge->raw, activation->method);
+    if (!method)
+        return false;
+
+    const uint64_t index = activation->position ? activation->position - method->bytecode : 0;
+    add_frame(merge, native, java_method_frame(&vm->methods, method, merge->raw, index));
+    return true;
+}
+
+static void add_stub(struct merge *merge, const struct merged_frame *native,
+                     const struct blob *blob, bool is_hidden)
+{
+    char *name = memory_format("[%s]", blob->name);
+    const struct frame_info frame = {span_of(name), FRAME_JIT, .of_interpreter = is_hidden};
+
+    add_frame(merge, native, profile_frame(merge->raw, &frame));
+    free(name);
+}
+
+static bool is_in_vm(const struct hotspot *vm, const struct merge *merge,
+                     const struct merged_frame *frame)
+{
+    const struct code_file *file = merge->locations->rows.items[frame->native.location].file;
+
+    return frame->type == MERGED_NATIVE && file && file->binary == vm->library;
+}
+
+/* What the VM does for a method stays in view. How it calls one, and its stubs, are hidden. */
+static void merge_frames(void *state, struct merge *merge)
+{
+    struct hotspot *vm = state;
+    bool has_methods = false, is_calling_java = false;
+    uint32_t next = 0;
+
+    for (uint32_t i = 0; i < vm->activations.count; i++)
+        has_methods |= vm->activations.items[i].method != 0;
+    for (uint32_t i = 0; i < merge->frames.count; i++) {
+        struct merged_frame frame = merge->frames.items[i];
+
+        while (next < vm->activations.count && vm->activations.items[next].sp < frame.native.sp)
+            next++;
+        if (next == vm->activations.count || vm->activations.items[next].pc != frame.native.pc) {
+            frame.of_interpreter |= is_calling_java && is_in_vm(vm, merge, &frame);
+            ARRAY_PUSH(&merge->spare, frame);
+            continue;
+        }
+
+        const struct java_activation *activation = &vm->activations.items[next++];
+        if (activation->method == 0)
+            add_stub(merge, &frame, activation->blob, has_methods);
+        else if (add_methods(vm, merge, &frame, activation))
+            is_calling_java = true;
+        else
+            ARRAY_PUSH(&merge->spare, frame);
+    }
+
+    const struct merged_frames merged = merge->spare;
+    merge->spare = merge->frames;
+    merge->frames = merged;
+    vm->activations.count = 0;
+    if (vm->code.bytes + vm->methods.bytes > MAX_CACHED_BYTES) {
+        code_cache_clear(&vm->code);
+        java_methods_clear(&vm->methods);
+    }
+}
+
+static bool thread_name(void *state, struct target *target, struct runtime_thread *thread,
+                        struct buffer *name)
+{
+    return java_thread_name(&((struct hotspot *)state)->threads, target, thread, name);
+}
+
+static bool find_wait(void *state, struct target *target, struct runtime_thread *thread,
+                      const struct system_call *call, struct runtime_wait *wait)
+{
+    return java_thread_wait(&((struct hotspot *)state)->threads, target, thread, call, wait);
+}
+
+const struct runtime hotspot_runtime = {
+    .title = "HotSpot",
+    .probe = probe,
+    .free = free_vm,
+    .step = hotspot_step,
+    .merge = merge_frames,
+    .thread_name = thread_name,
+    .wait = find_wait,
+};
