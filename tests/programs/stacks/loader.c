@@ -25,8 +25,11 @@ static FRAME void use_plugin(const char *path, long milliseconds)
 
 int main(int argc, char **argv)
 {
-    for (long i = getenv("MAPPINGS") ? strtol(getenv("MAPPINGS"), NULL, 10) : 0; i > 0; i--)
-        mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const char *mappings = getenv("MAPPINGS");
+
+    for (long i = mappings ? strtol(mappings, NULL, 10) : 0; i > 0; i--)
+        if (mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+            return 1;
     for (int i = 2; i < argc; i++) {
         if (strcmp(argv[i], "--") == 0)
             return execv(argv[i + 1], argv + i + 1);
