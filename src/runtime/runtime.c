@@ -2,6 +2,7 @@
 
 /* The perf map comes last, since it takes whatever generated code the others leave. */
 const struct runtime *const runtimes[] = {
+    &hotspot_runtime,
     &perf_map_runtime,
 };
 

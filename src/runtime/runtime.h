@@ -119,6 +119,7 @@ struct runtime {
     void (*poll)(void *state, const struct runtime_poll *poll);
 };
 
+extern const struct runtime hotspot_runtime;
 extern const struct runtime perf_map_runtime;
 
 /* In the order in which they merge. */
