@@ -6,3 +6,5 @@ libtprof_a_SOURCES += src/runtime/runtime.c src/runtime/runtime.h
 libtprof_a_SOURCES += src/runtime/stack_reader.c src/runtime/stack_reader.h
 include src/runtime/hotspot/local.mk
 endif
+
+include src/runtime/cpython/local.mk

@@ -3,6 +3,7 @@
 /* The perf map comes last, since it takes whatever generated code the others leave. */
 const struct runtime *const runtimes[] = {
     &hotspot_runtime,
+    &cpython_runtime,
     &perf_map_runtime,
 };
 

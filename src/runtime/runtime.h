@@ -63,7 +63,8 @@ struct merge {
     const struct locations *locations;
     struct profile *raw;
     struct merged_frames frames, spare;
-    bool is_whole; /* or else the stack goes under [truncated] */
+    bool is_whole;     /* or else the stack goes under [truncated] */
+    bool has_moved_on; /* the innermost native frames were left out, as the capture came too late */
 };
 
 /* What a sleeper waits on. */
@@ -120,6 +121,7 @@ struct runtime {
 };
 
 extern const struct runtime hotspot_runtime;
+extern const struct runtime cpython_runtime;
 extern const struct runtime perf_map_runtime;
 
 /* In the order in which they merge. */

@@ -309,8 +309,11 @@ struct stack_result stack_reader_read(struct stack_process *process, struct stac
            &(struct stepper){step_by_runtimes, &reading}, &reader->unwound);
     probe(process); /* the unwinder may have come upon a new library */
     note_shortage(reader);
+
+    const stack_id stack = merge_stack(&reading);
     return (struct stack_result){
-        .stack = merge_stack(&reading),
+        .stack = stack,
+        .has_moved_on = reading.merge.has_moved_on,
         .result = unwound->result,
         .used = unwound->used,
         .read_beyond = unwound->read_beyond,

@@ -58,6 +58,7 @@ struct stack_result {
     size_t used;       /* how many bytes of the stack the unwinder needed */
     bool read_beyond;  /* more was read of a thread at rest, so check again that it has not run */
     bool will_improve; /* the copy was too short, but the thread's next plan goes further */
+    bool has_moved_on; /* the stack is of a later moment, so add no kernel frames to it */
 };
 
 /* Stacks and notes go into `raw`. Free the processes and the namer before the reader. */
