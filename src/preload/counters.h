@@ -8,12 +8,13 @@
 
 #include <stdatomic.h>
 #include <stdint.h>
+#include <unistd.h>
 
 /* Holds the System V identifier of the memory. */
 #define COUNTERS_VARIABLE "TPROF_LOCK_COUNTERS"
 
 /* Changes with the layout. */
-#define COUNTERS_MAGIC UINT64_C(0x316b636f6c707274)
+#define COUNTERS_MAGIC UINT64_C(0x326b636f6c707274)
 
 #define COUNTED_FUNCTIONS(X) \
     X(pthread_mutex_lock) \
@@ -102,7 +103,8 @@ struct counted_thread {
     _Atomic uint32_t waiting_on; /* the tally of the call that it is blocked in */
     int64_t waiting_since;
     int64_t began, ended;
-    int64_t process_ended; /* in the process's row, if it left through exit */
+    int64_t process_ended;  /* in the process's row, if it left through exit or _exit */
+    uint32_t pid_namespace; /* in the process's row: the one whose numbers `tid` and `pid` are */
     char name[16];
     void *(*start)(void *); /* on their way from pthread_create to the new thread */
     void *argument;
@@ -117,6 +119,7 @@ struct counted_module {
 
 struct counters {
     uint64_t magic;
+    uint32_t pid_namespace; /* tprof's */
     _Atomic uint32_t last_thread, last_module, last_tally;
     struct counted_tally shared[COUNTERS_STRIPES][COUNTED_FUNCTION_COUNT];
     struct counted_module modules[COUNTERS_MODULES];
@@ -135,6 +138,25 @@ static inline uint32_t counters_claim(_Atomic uint32_t *last, uint32_t limit)
         if (atomic_compare_exchange_weak(last, &row, row + 1))
             return row + 1;
     return 0;
+}
+
+/* The digits at the start of the text. glibc 2.38 gave strtol a new symbol; see libc.h. */
+static inline uint32_t counters_number(const char *text)
+{
+    uint32_t number = 0;
+
+    for (; *text >= '0' && *text <= '9'; text++)
+        number = number * 10 + (uint32_t)(*text - '0');
+    return number;
+}
+
+/* The number in a link such as /proc/PID/ns/pid, or zero if it cannot be read. */
+static inline uint32_t counters_pid_namespace(const char *link)
+{
+    char text[32] = "";
+
+    return readlink(link, text, sizeof text - 1) > 0 ? counters_number(text + sizeof "pid:[" - 1)
+                                                     : 0;
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "preload/modules.h"
 
-#include <dlfcn.h>
+#include "preload/libc.h"
+
 #include <errno.h>
 #include <link.h>
 #include <string.h>
@@ -9,10 +10,14 @@
 /* The loader knows the program itself by no name. */
 static char program_path[sizeof((struct counted_module *)0)->path];
 
+/* _dl_find_object, since glibc 2.35. */
+static int (*find_object)(void *address, void *result);
+
 void modules_init(void)
 {
     if (readlink("/proc/self/exe", program_path, sizeof program_path - 1) < 0)
         program_path[0] = '\0';
+    find_object = libc_find("_dl_find_object");
 }
 
 struct search {
@@ -20,17 +25,6 @@ struct search {
     const char *path;
 };
 
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-static void find_file(struct search *search)
-{
-    struct dl_find_object found;
-
-    if (_dl_find_object((void *)search->address, &found) == 0) {
-        search->bias = found.dlfo_link_map->l_addr;
-        search->path = found.dlfo_link_map->l_name;
-    }
-}
-#else
 static int search_file(struct dl_phdr_info *file, size_t size, void *data)
 {
     struct search *search = data;
@@ -46,12 +40,21 @@ static int search_file(struct dl_phdr_info *file, size_t size, void *data)
     return search->path != NULL;
 }
 
-/* Before glibc 2.35 there is no way but under the loader's lock, which is held only briefly. */
 static void find_file(struct search *search)
 {
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+    struct dl_find_object found;
+
+    if (find_object && find_object((void *)search->address, &found) == 0) {
+        search->bias = found.dlfo_link_map->l_addr;
+        search->path = found.dlfo_link_map->l_name;
+    }
+    if (find_object)
+        return;
+#endif
+    /* There is no other way but under the loader's lock, which is held only briefly. */
     dl_iterate_phdr(search_file, search);
 }
-#endif
 
 static uint64_t hash_file(const struct search *file)
 {

@@ -1,10 +1,10 @@
 #include "preload/tally.h"
 
+#include "preload/libc.h"
 #include "preload/modules.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -13,12 +13,11 @@
 #include <time.h>
 #include <unistd.h>
 
-extern void *__libc_stack_end;
-
 /* The wrappers have no argument to carry these in. They are set once, by tally_attach. */
 static _Atomic uint32_t no_process;
 struct counters *tally_counters;
 _Atomic uint32_t *tally_process = &no_process;
+static int memory_id;
 static pthread_key_t exit_key;
 static struct counted_tally discarded;
 
@@ -34,6 +33,19 @@ static int64_t now(void)
 
 /* Threads */
 
+/* Without /proc there is still a sign of another namespace: tprof has no pid in it. */
+static uint32_t own_pid_namespace(void)
+{
+    const uint32_t known = counters_pid_namespace("/proc/self/ns/pid");
+    struct shmid_ds status;
+
+    if (known)
+        return known;
+    return shmctl(memory_id, IPC_STAT, &status) == 0 && status.shm_cpid == 0
+               ? UINT32_MAX
+               : tally_counters->pid_namespace;
+}
+
 static void enrol_as(uint32_t row)
 {
     const int saved_errno = errno;
@@ -46,6 +58,8 @@ static void enrol_as(uint32_t row)
         struct counted_thread *thread = &tally_counters->threads[row];
         thread->pid = getpid();
         thread->process = tally_self.process;
+        if (row == tally_self.process)
+            thread->pid_namespace = own_pid_namespace();
         thread->began = now();
         prctl(PR_GET_NAME, thread->name);
         thread->tid = (int32_t)syscall(SYS_gettid);
@@ -104,25 +118,24 @@ void *tally_run_thread(void *row)
 /* The process */
 
 /* An allocator may lock before libc has set `environ`; the kernel's copy follows argv. */
-static int memory_id(void)
+static int find_memory_id(char **const *stack_end)
 {
     static const char prefix[] = COUNTERS_VARIABLE "=";
-    char **first = __libc_stack_end;
+    char **first = *stack_end;
 
     for (char **entry = environ ? environ : first + (long)first[0] + 2; *entry; entry++)
         if (strncmp(*entry, prefix, sizeof prefix - 1) == 0)
-            return (int)strtol(*entry + sizeof prefix - 1, NULL, 10);
+            return (int)counters_number(*entry + sizeof prefix - 1);
     return -1;
 }
 
 static struct counters *attach_memory(void)
 {
-    const int id = memory_id();
     struct shmid_ds status;
 
-    if (shmctl(id, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof *tally_counters)
+    if (shmctl(memory_id, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof *tally_counters)
         return NULL;
-    struct counters *memory = shmat(id, NULL, 0);
+    struct counters *memory = shmat(memory_id, NULL, 0);
     if (memory == MAP_FAILED)
         return NULL;
     if (memory->magic != COUNTERS_MAGIC) {
@@ -135,8 +148,15 @@ static struct counters *attach_memory(void)
 
 void tally_attach(void)
 {
-    struct counters *memory = attach_memory();
+    typedef void handler(void);
+    int (*at_fork)(handler *, handler *, handler *, void *) = libc_find("__register_atfork");
+    char **const *stack_end = libc_find("__libc_stack_end");
 
+    if (!at_fork || !stack_end) /* it is not glibc, whose locks the wrappers know */
+        return;
+    memory_id = find_memory_id(stack_end);
+
+    struct counters *memory = attach_memory();
     if (!memory)
         return;
     const size_t size = sizeof *tally_process;
@@ -148,12 +168,13 @@ void tally_attach(void)
     modules_init();
     tally_counters = memory;
     enrol();
-    pthread_atfork(NULL, NULL, enrol);
+    at_fork(NULL, NULL, enrol, NULL);
 }
 
 void tally_end_process(void)
 {
-    if (tally_counters && *tally_process)
+    /* The child of vfork shares its parent's memory, and so seems to have its row. */
+    if (tally_counters && *tally_process && tally_counters->threads[*tally_process].pid == getpid())
         tally_counters->threads[*tally_process].process_ended = now();
 }
 

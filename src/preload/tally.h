@@ -25,7 +25,7 @@ extern _Thread_local struct tally_self {
 /* Finds tprof's memory. Without it the rest still works, and the counts go nowhere. */
 void tally_attach(void);
 
-/* Notes that the process is leaving through exit. */
+/* Notes that the process is leaving through exit or _exit. */
 void tally_end_process(void);
 
 /* Whether the thread has its row in this process. */

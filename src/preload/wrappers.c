@@ -2,9 +2,9 @@
  * The functions that stand in front of libc's. One that may wait first tries without waiting,
  * so that the clock is read only when there is a wait to measure.
  */
+#include "preload/libc.h"
 #include "preload/tally.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -13,6 +13,11 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* Conditions of the layout from before glibc 2.3.2. local.mk names the architectures without. */
+#ifndef HAS_OLD_CONDITIONS
+#define HAS_OLD_CONDITIONS 1
+#endif
 
 #define EXPORTED __attribute__((visibility("default")))
 #define REAL(name) ((__typeof__(&name))real[COUNTED_##name])
@@ -23,6 +28,7 @@ enum { TYPE_MASK = 3, ROBUST_MUTEX = 16, SHARED_MUTEX = 128 }; /* bits of a glib
 static bool started;
 static void *real[COUNTED_FUNCTION_COUNT];
 static void *old_real[COUNTED_FUNCTION_COUNT];
+static void (*real_exit)(int);
 static const char *single_threaded = "";
 
 /* Before glibc 2.34 dlsym allocates, and the allocator may lock while nothing is found yet. */
@@ -31,12 +37,15 @@ static int succeed(void)
     return 0;
 }
 
-static void find_real(enum counted_function function, const char *name)
+typedef void *versioned_lookup(void *handle, const char *name, const char *version);
+
+static void find_real(enum counted_function function, const char *name,
+                      versioned_lookup *by_version)
 {
-    if (function >= COUNTED_pthread_cond_wait && function <= COUNTED_pthread_cond_destroy &&
-        function != COUNTED_pthread_cond_clockwait) {
-        real[function] = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
-        old_real[function] = dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5");
+    if (HAS_OLD_CONDITIONS && by_version && function >= COUNTED_pthread_cond_wait &&
+        function <= COUNTED_pthread_cond_destroy && function != COUNTED_pthread_cond_clockwait) {
+        real[function] = by_version(RTLD_NEXT, name, "GLIBC_2.3.2");
+        old_real[function] = by_version(RTLD_NEXT, name, "GLIBC_2.2.5");
     } else {
         real[function] = dlsym(RTLD_NEXT, name);
     }
@@ -52,9 +61,11 @@ __attribute__((constructor, noinline)) static void start_up(void)
     started = true;
     for (int function = 0; function < COUNTED_FUNCTION_COUNT; function++)
         real[function] = (void *)succeed;
-#define FIND_REAL(name) find_real(COUNTED_##name, #name);
+    versioned_lookup *by_version = libc_find("dlvsym");
+#define FIND_REAL(name) find_real(COUNTED_##name, #name, by_version);
     COUNTED_FUNCTIONS(FIND_REAL)
-    const char *flag = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
+    real_exit = dlsym(RTLD_NEXT, "_exit");
+    const char *flag = libc_find("__libc_single_threaded");
     if (flag)
         single_threaded = flag;
     tally_attach();
@@ -65,6 +76,17 @@ __attribute__((destructor)) static void shut_down(void)
 {
     tally_end_process();
 }
+
+/* A forked child mostly leaves this way, which runs no destructor. */
+EXPORTED void _exit(int status)
+{
+    start_up();
+    tally_end_process();
+    real_exit(status);
+    __builtin_unreachable();
+}
+
+EXPORTED void _Exit(int status) __attribute__((alias("_exit")));
 
 __attribute__((cold, noinline)) static struct counted_tally *
 count_first(enum counted_function function, uint64_t object)
@@ -114,8 +136,9 @@ static int finish_wait(struct counted_tally *tally, int64_t start, int result)
     }
 
 /* Defines a function that waits if `attempt` gives EBUSY. */
-#define COUNT_WAIT(name, object, attempt, parameters, arguments) \
-    EXPORTED int name parameters \
+#define COUNT_WAIT(name, ...) COUNT_WAIT_AS(name, name, __VA_ARGS__)
+#define COUNT_WAIT_AS(symbol, name, object, attempt, parameters, arguments) \
+    EXPORTED int symbol parameters \
     { \
         struct counted_tally *tally = count(COUNTED_##name, object); \
         const int result = attempt; \
@@ -124,6 +147,17 @@ static int finish_wait(struct counted_tally *tally, int64_t start, int result)
         const int64_t start = tally_begin_wait(tally, __builtin_return_address(0)); \
         return finish_wait(tally, start, REAL(name) arguments); \
     }
+
+/*
+ * The same for a function that glibc has had only since `version`. It is exported under its
+ * versions alone, so that a program which asks an older glibc whether it exists still hears no.
+ */
+#define COUNT_NEW_WAIT(version, name, object, attempt, parameters, arguments) \
+    __asm__(".symver local_" #name ", " #name "@" version "\n" \
+            ".symver local_moved_" #name ", " #name "@GLIBC_2.34"); \
+    EXPORTED int local_##name parameters; \
+    EXPORTED int local_moved_##name parameters __attribute__((alias("local_" #name))); \
+    COUNT_WAIT_AS(local_##name, name, object, attempt, parameters, arguments)
 
 /* libc may refuse a bad deadline though the lock is free, so such a call must reach it. */
 static bool is_deadline(clockid_t clock, const struct timespec *time)
@@ -171,9 +205,9 @@ COUNT_WAIT(pthread_mutex_lock, mutex, TRY_MUTEX(REAL(pthread_mutex_lock)(mutex))
 COUNT_WAIT(pthread_mutex_timedlock, mutex,
            TIMED(TRY_MUTEX(REAL(pthread_mutex_timedlock)(mutex, time))),
            (pthread_mutex_t *mutex, deadline time), (mutex, time))
-COUNT_WAIT(pthread_mutex_clocklock, mutex,
-           CLOCKED(TRY_MUTEX(REAL(pthread_mutex_clocklock)(mutex, clock, time))),
-           (pthread_mutex_t *mutex, clockid_t clock, deadline time), (mutex, clock, time))
+COUNT_NEW_WAIT("GLIBC_2.30", pthread_mutex_clocklock, mutex,
+               CLOCKED(TRY_MUTEX(REAL(pthread_mutex_clocklock)(mutex, clock, time))),
+               (pthread_mutex_t *mutex, clockid_t clock, deadline time), (mutex, clock, time))
 COUNT(pthread_mutex_trylock, mutex, (pthread_mutex_t *mutex), (mutex))
 COUNT(pthread_mutex_unlock, mutex, (pthread_mutex_t *mutex), (mutex))
 COUNT(pthread_mutex_init, mutex,
@@ -186,20 +220,22 @@ COUNT_WAIT(pthread_cond_wait, cond, EBUSY,
            (pthread_cond_t *cond, pthread_mutex_t *mutex), (cond, mutex))
 COUNT_WAIT(pthread_cond_timedwait, cond, EBUSY,
            (pthread_cond_t *cond, pthread_mutex_t *mutex, deadline time), (cond, mutex, time))
-COUNT_WAIT(pthread_cond_clockwait, cond, EBUSY,
-           (pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock, deadline time),
-           (cond, mutex, clock, time))
+COUNT_NEW_WAIT("GLIBC_2.30", pthread_cond_clockwait, cond, EBUSY,
+               (pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock, deadline time),
+               (cond, mutex, clock, time))
 COUNT(pthread_cond_signal, cond, (pthread_cond_t *cond), (cond))
 COUNT(pthread_cond_broadcast, cond, (pthread_cond_t *cond), (cond))
 COUNT(pthread_cond_init, cond,
       (pthread_cond_t *cond, const pthread_condattr_t *options), (cond, options))
 COUNT(pthread_cond_destroy, cond, (pthread_cond_t *cond), (cond))
 
+#if HAS_OLD_CONDITIONS
 /* A program linked for glibc 2.2.5 has conditions of another layout, with functions to match. */
 #define COUNT_OLD(name, waits, parameters, arguments) \
-    __asm__(".symver old_" #name ", " #name "@GLIBC_2.2.5"); \
-    EXPORTED int old_##name parameters; \
-    int old_##name parameters \
+    __asm__(".symver local_old_" #name ", " #name "@GLIBC_2.2.5\n" \
+            ".symver " #name ", " #name "@@@GLIBC_2.3.2"); \
+    EXPORTED int local_old_##name parameters; \
+    int local_old_##name parameters \
     { \
         struct counted_tally *tally = count(COUNTED_##name, cond); \
         __typeof__(&name) call = old_real[COUNTED_##name]; \
@@ -217,6 +253,7 @@ COUNT_OLD(pthread_cond_broadcast, false, (pthread_cond_t *cond), (cond))
 COUNT_OLD(pthread_cond_init, false,
           (pthread_cond_t *cond, const pthread_condattr_t *options), (cond, options))
 COUNT_OLD(pthread_cond_destroy, false, (pthread_cond_t *cond), (cond))
+#endif
 
 /* Read-write locks */
 
@@ -226,13 +263,13 @@ COUNT_OLD(pthread_cond_destroy, false, (pthread_cond_t *cond), (cond))
 COUNT_WAIT(pthread_rwlock_rdlock, lock, TRY_READ, (pthread_rwlock_t *lock), (lock))
 COUNT_WAIT(pthread_rwlock_timedrdlock, lock, TIMED(TRY_READ),
            (pthread_rwlock_t *lock, deadline time), (lock, time))
-COUNT_WAIT(pthread_rwlock_clockrdlock, lock, CLOCKED(TRY_READ),
-           (pthread_rwlock_t *lock, clockid_t clock, deadline time), (lock, clock, time))
+COUNT_NEW_WAIT("GLIBC_2.30", pthread_rwlock_clockrdlock, lock, CLOCKED(TRY_READ),
+               (pthread_rwlock_t *lock, clockid_t clock, deadline time), (lock, clock, time))
 COUNT_WAIT(pthread_rwlock_wrlock, lock, TRY_WRITE, (pthread_rwlock_t *lock), (lock))
 COUNT_WAIT(pthread_rwlock_timedwrlock, lock, TIMED(TRY_WRITE),
            (pthread_rwlock_t *lock, deadline time), (lock, time))
-COUNT_WAIT(pthread_rwlock_clockwrlock, lock, CLOCKED(TRY_WRITE),
-           (pthread_rwlock_t *lock, clockid_t clock, deadline time), (lock, clock, time))
+COUNT_NEW_WAIT("GLIBC_2.30", pthread_rwlock_clockwrlock, lock, CLOCKED(TRY_WRITE),
+               (pthread_rwlock_t *lock, clockid_t clock, deadline time), (lock, clock, time))
 COUNT(pthread_rwlock_tryrdlock, lock, (pthread_rwlock_t *lock), (lock))
 COUNT(pthread_rwlock_trywrlock, lock, (pthread_rwlock_t *lock), (lock))
 COUNT(pthread_rwlock_unlock, lock, (pthread_rwlock_t *lock), (lock))
@@ -266,8 +303,8 @@ static int try_semaphore(sem_t *semaphore)
 COUNT_WAIT(sem_wait, semaphore, TRY_OR_CANCEL, (sem_t *semaphore), (semaphore))
 COUNT_WAIT(sem_timedwait, semaphore, TIMED(TRY_OR_CANCEL),
            (sem_t *semaphore, deadline time), (semaphore, time))
-COUNT_WAIT(sem_clockwait, semaphore, CLOCKED(try_semaphore(semaphore)),
-           (sem_t *semaphore, clockid_t clock, deadline time), (semaphore, clock, time))
+COUNT_NEW_WAIT("GLIBC_2.30", sem_clockwait, semaphore, CLOCKED(try_semaphore(semaphore)),
+               (sem_t *semaphore, clockid_t clock, deadline time), (semaphore, clock, time))
 COUNT(sem_trywait, semaphore, (sem_t *semaphore), (semaphore))
 COUNT(sem_post, semaphore, (sem_t *semaphore), (semaphore))
 COUNT(sem_init, semaphore,
@@ -282,9 +319,9 @@ COUNT(sem_close, semaphore, (sem_t *semaphore), (semaphore))
 COUNT_WAIT(pthread_join, NULL, TRY_JOIN, (pthread_t thread, void **value), (thread, value))
 COUNT_WAIT(pthread_timedjoin_np, NULL, TIMED(TRY_JOIN),
            (pthread_t thread, void **value, deadline time), (thread, value, time))
-COUNT_WAIT(pthread_clockjoin_np, NULL, CLOCKED(TRY_JOIN),
-           (pthread_t thread, void **value, clockid_t clock, deadline time),
-           (thread, value, clock, time))
+COUNT_NEW_WAIT("GLIBC_2.31", pthread_clockjoin_np, NULL, CLOCKED(TRY_JOIN),
+               (pthread_t thread, void **value, clockid_t clock, deadline time),
+               (thread, value, clock, time))
 COUNT(pthread_tryjoin_np, NULL, (pthread_t thread, void **value), (thread, value))
 COUNT(pthread_barrier_init, barrier,
       (pthread_barrier_t *barrier, const pthread_barrierattr_t *options, unsigned threads),

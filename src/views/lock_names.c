@@ -47,7 +47,8 @@ static const char *given_name(const struct profile *profile, const struct lock_p
 {
     const struct thread *thread = &profile->threads.items[party->thread];
 
-    if (party->mixed || thread->name == EMPTY_STRING || thread->name == thread->process_name)
+    if (party->mixed || thread->name == EMPTY_STRING ||
+        thread->name == profile_process_name(profile, party->thread))
         return NULL;
     return profile_text(profile, thread->name);
 }

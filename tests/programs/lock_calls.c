@@ -436,6 +436,47 @@ static void same_tid(void)
     printf("%d\n", made);
 }
 
+static void *wait_for_work(void *done)
+{
+    OK(pthread_mutex_lock(&plain));
+    while (!*(bool *)done)
+        OK(pthread_cond_wait(&never, &plain));
+    OK(pthread_mutex_unlock(&plain));
+    return NULL;
+}
+
+static void idle(void)
+{
+    static bool done;
+    const pthread_t threads[] = {start(wait_for_work, &done), start(wait_for_work, &done)};
+
+    usleep(800000);
+    OK(pthread_mutex_lock(&plain));
+    done = true;
+    OK(pthread_cond_broadcast(&never));
+    OK(pthread_mutex_unlock(&plain));
+    TIMES (2)
+        OK(pthread_join(threads[turn], NULL));
+}
+
+/* Prints the nanoseconds within which they all lived, one after another. */
+static void brief_children(void)
+{
+    struct timespec before, after;
+
+    clock_gettime(CLOCK_MONOTONIC, &before);
+    TIMES (10) {
+        if (fork() == 0) {
+            usleep(15000);
+            _exit(0);
+        }
+        wait(NULL);
+    }
+    clock_gettime(CLOCK_MONOTONIC, &after);
+    printf("%ld\n", (after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec);
+    usleep(300000);
+}
+
 static void linger(void)
 {
     lock_and_unlock(&plain, 123);
@@ -448,10 +489,14 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"each", each},     {"race", race},         {"block", block},   {"crash", crash},
-        {"leave", leave},   {"family", family},     {"cancel", cancel}, {"robust", robust},
-        {"relock", relock}, {"reuse", reuse},       {"flood", flood},   {"old", old_conditions},
+        {"each", each},     {"race", race},
+        {"block", block},   {"crash", crash},
+        {"leave", leave},   {"family", family},
+        {"cancel", cancel}, {"robust", robust},
+        {"relock", relock}, {"reuse", reuse},
+        {"flood", flood},   {"old", old_conditions},
         {"linger", linger}, {"same_tid", same_tid},
+        {"idle", idle},     {"brief_children", brief_children},
     };
 
     for (size_t scene = 0; argc == 2 && scene < sizeof scenes / sizeof *scenes; scene++)

@@ -1,5 +1,6 @@
 /* lock_scenes SCENE: threads that wait in a known way. It prints "ready", and runs until killed. */
 #include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -179,6 +180,58 @@ static void kinds(void)
     start("joiner", joiner, &idle_thread);
 }
 
+/* Newer calls, which a kernel may lack */
+
+static unsigned vector_word, single_word;
+
+ACTOR wait_on_vector(void *argument)
+{
+    const unsigned long waiter[] = {0, (unsigned long)&vector_word, 2 | FUTEX_PRIVATE_FLAG};
+
+    syscall(449, waiter, 1, 0, NULL, 0);
+    puts("unsupported");
+    return argument;
+}
+
+ACTOR wait_on_single(void *argument)
+{
+    syscall(455, &single_word, 0UL, 0xffffffffUL, 2 | FUTEX_PRIVATE_FLAG, NULL, 0);
+    puts("unsupported");
+    return argument;
+}
+
+static void futex2(void)
+{
+    start("vector", wait_on_vector, NULL);
+    start("two\nlines", wait_on_single, NULL);
+    pthread_mutex_lock(&hot_table_lock);
+    start("odd\nname", starve, &hot_table_lock);
+    usleep(200000);
+}
+
+/* A lock of the program's own, which sleeps in poll. */
+ACTOR wait_on_latch(void *argument)
+{
+    poll(NULL, 0, -1);
+    return argument;
+}
+
+static void latch(void)
+{
+    start("backend", wait_on_latch, NULL);
+    start("backend", wait_on_latch, NULL);
+}
+
+/* A thread is woken from a condition, but cannot have the mutex back. */
+static void retake(void)
+{
+    start("idler", idler, NULL);
+    while (__atomic_load_n(&quiet_lock.__data.__nusers, __ATOMIC_RELAXED) == 0)
+        usleep(1000);
+    pthread_mutex_lock(&quiet_lock);
+    pthread_cond_signal(&work_ready);
+}
+
 /* Deadlocks */
 
 static long ring_size;
@@ -324,7 +377,7 @@ int main(int argc, char **argv)
         {"culprit", culprit}, {"busy", busy_culprit}, {"heap", heap},   {"flavours", flavours},
         {"kinds", kinds},     {"pair", pair},         {"ring", ring},   {"self", self},
         {"join", join},       {"crowd", crowd},       {"timed", timed}, {"decoy", decoy},
-        {"gate", gate},
+        {"gate", gate},       {"futex2", futex2},     {"latch", latch}, {"retake", retake},
     };
 
     for (size_t scene = 0; argc == 2 && scene < sizeof scenes / sizeof *scenes; scene++)

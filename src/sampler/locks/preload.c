@@ -1,8 +1,8 @@
 #include "sampler/locks/preload.h"
 
+#include "arch/arch.h"
 #include "base/i18n.h"
 #include "base/units.h"
-#include "sampler/arch.h"
 #include "symbols/image.h"
 
 #include <errno.h>
@@ -60,6 +60,7 @@ static bool make_memory(struct lock_preload *preload, struct error *error)
     preload->memory_id = id;
     preload->counters = memory;
     preload->counters->magic = COUNTERS_MAGIC;
+    preload->counters->pid_namespace = counters_pid_namespace("/proc/self/ns/pid");
     return true;
 }
 
@@ -76,7 +77,7 @@ static bool has_glibc_loader(const struct image *image, const GElf_Phdr *interpr
     struct buffer path = {0};
 
     image_load(image, interpreter->p_vaddr, interpreter->p_filesz, &path);
-    const bool is_glibc = strstr(buffer_text(&path), ARCH_LOADER) != NULL;
+    const bool is_glibc = strstr(buffer_text(&path), arch_host()->glibc_loader) != NULL;
     buffer_free(&path);
     return is_glibc;
 }

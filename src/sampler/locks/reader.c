@@ -1,15 +1,20 @@
-/* The memory changes under the reader, and may be scribbled on: an index is read once, and checked.
+/*
+ * The memory changes under the reader, and may be scribbled on: an index is read once, and checked.
+ * A row has the ids that its thread knows itself by, which in another pid namespace are not the
+ * sampler's. So each thread that the sampler meets is filed under its own namespace and id.
  */
 #include "sampler/locks/reader.h"
 
 #include "base/i18n.h"
 #include "base/map.h"
+#include "base/owner.h"
 #include "base/units.h"
 #include "symbols/binary.h"
-#include "symbols/root.h"
+#include "target/identity.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -23,8 +28,15 @@ enum { NEWS_BUDGET = 8192 };
 /* What has been passed on of one row. */
 struct told_thread {
     thread_id thread; /* NO_THREAD until it is first told */
+    uint32_t task;    /* its index among the tasks, plus one; zero if the sampler never met it */
     int64_t until;
     bool has_ended;
+};
+
+/* A thread that the sampler has met, by the sampler's ids. */
+struct met_task {
+    pid_t pid, tid;
+    int64_t ended; /* zero until the sampler says so */
 };
 
 struct told_tally {
@@ -45,7 +57,9 @@ struct lock_reader {
     ARRAY(struct told_tally) tallies;
     uint32_t next_tally;
     struct lock_figures shared[COUNTED_FUNCTION_COUNT];
-    struct map thread_of_id, newest_process; /* by pid and tid; by pid */
+    ARRAY(struct met_task) tasks;
+    struct map task_of_tid, task_of_inner;   /* the latest, by tid; by namespace and inner tid */
+    struct map thread_of_id, newest_process; /* by pid and tid; by namespace and inner pid */
     uint32_t threads_known;                  /* of the profile's */
     ARRAY(bool) lived;                       /* by thread of the profile */
     ARRAY(struct binary *) binaries;         /* NULL for a file that cannot be opened */
@@ -77,6 +91,9 @@ void lock_reader_free(struct lock_reader *reader)
     ARRAY_FREE(&reader->lived);
     ARRAY_FREE(&reader->threads);
     ARRAY_FREE(&reader->tallies);
+    ARRAY_FREE(&reader->tasks);
+    map_free(&reader->task_of_tid);
+    map_free(&reader->task_of_inner);
     map_free(&reader->thread_of_id);
     map_free(&reader->newest_process);
     map_free(&reader->binary_of_path);
@@ -93,45 +110,113 @@ static string_id field_string(struct lock_reader *reader, const char *field, siz
 
 /* Threads */
 
+void lock_reader_meet(struct lock_reader *reader, pid_t pid, pid_t tid)
+{
+    uint32_t *latest = map_slot(&reader->task_of_tid, (uint32_t)tid);
+    struct identity identity = {.inner_id = tid};
+    char link[sizeof "/proc/2147483647/ns/pid"];
+
+    if (*latest != NO_INDEX && !reader->tasks.items[*latest].ended)
+        return;
+    *latest = reader->tasks.count;
+    ARRAY_PUSH(&reader->tasks, (struct met_task){pid, tid, 0});
+
+    snprintf(link, sizeof link, "/proc/%d/ns/pid", tid);
+    uint32_t space = counters_pid_namespace(link);
+    if (space == 0 || space == reader->counters->pid_namespace || !identity_read(tid, &identity))
+        space = reader->counters->pid_namespace;
+    *map_slot(&reader->task_of_inner, hash_pair(space, (uint32_t)identity.inner_id)) =
+        reader->tasks.count - 1;
+}
+
+void lock_reader_part(struct lock_reader *reader, pid_t tid)
+{
+    const uint32_t task = map_get(&reader->task_of_tid, (uint32_t)tid);
+
+    if (task != NO_INDEX && !reader->tasks.items[task].ended)
+        reader->tasks.items[task].ended = units_now();
+}
+
 static void learn_threads(struct lock_reader *reader)
 {
     for (; reader->threads_known < reader->profile->threads.count; reader->threads_known++) {
         const struct thread *thread = &reader->profile->threads.items[reader->threads_known];
         *map_slot(&reader->thread_of_id, hash_pair((uint32_t)thread->pid, (uint32_t)thread->tid)) =
             reader->threads_known;
+        if (thread->tid > 0 && map_get(&reader->task_of_tid, (uint32_t)thread->tid) == NO_INDEX)
+            lock_reader_meet(reader, (pid_t)thread->pid, (pid_t)thread->tid);
     }
+}
+
+static const struct counted_thread *process_of(const struct lock_reader *reader,
+                                               const struct counted_thread *row)
+{
+    return &reader->counters->threads[row->process % COUNTERS_THREADS];
+}
+
+/* The key for an id as the row's own namespace has it. */
+static uint64_t inner_key(const struct lock_reader *reader, const struct counted_thread *row,
+                          pid_t id)
+{
+    return hash_pair(process_of(reader, row)->pid_namespace, (uint32_t)id);
+}
+
+static bool has_own_ids(const struct lock_reader *reader, const struct counted_thread *row)
+{
+    return process_of(reader, row)->pid_namespace != reader->counters->pid_namespace;
+}
+
+/* The sampler's id for one of the row's; NO_TASK if it is another, and was never learnt. */
+static int64_t outer_id(const struct lock_reader *reader, const struct counted_thread *row,
+                        pid_t id)
+{
+    const uint32_t task = map_get(&reader->task_of_inner, inner_key(reader, row, id));
+
+    if (!has_own_ids(reader, row))
+        return id;
+    return task == NO_INDEX ? NO_TASK : reader->tasks.items[task].tid;
 }
 
 static thread_id find_thread(struct lock_reader *reader, const struct counted_thread *row,
                              bool may_add)
 {
-    const struct counted_thread *process =
-        &reader->counters->threads[row->process % COUNTERS_THREADS];
-
-    learn_threads(reader);
+    struct thread thread = {.pid = outer_id(reader, row, row->pid),
+                            .tid = outer_id(reader, row, row->tid)};
     const thread_id known =
-        map_get(&reader->thread_of_id, hash_pair((uint32_t)row->pid, (uint32_t)row->tid));
+        thread.tid == NO_TASK
+            ? NO_INDEX
+            : map_get(&reader->thread_of_id, hash_pair((uint32_t)thread.pid, (uint32_t)thread.tid));
+
     if (known != NO_INDEX || !may_add)
         return known == NO_INDEX ? NO_THREAD : known;
-
-    struct thread thread = {.pid = row->pid, .tid = row->tid};
     thread.name = field_string(reader, row->name, sizeof row->name);
-    thread.process_name = field_string(reader, process->name, sizeof process->name);
+    thread.process_name = field_string(reader, process_of(reader, row)->name, sizeof row->name);
     return profile_thread(reader->profile, &thread);
 }
 
-/* When the thread ended, or zero. Unless it or its process said so, that is when it is missed. */
-static int64_t end_of(const struct lock_reader *reader, const struct counted_thread *row)
+/* When the thread ended, or zero. Only one that was killed has not noted that itself. */
+static int64_t end_of(const struct lock_reader *reader, const struct counted_thread *row,
+                      const struct told_thread *told)
 {
-    const struct counted_thread *threads = reader->counters->threads;
-    const uint32_t successor = map_get(&reader->newest_process, (uint32_t)row->pid);
-    const int64_t exited = threads[row->process % COUNTERS_THREADS].process_ended;
+    const uint32_t successor = map_get(&reader->newest_process, inner_key(reader, row, row->pid));
+    const struct met_task *task = told->task ? &reader->tasks.items[told->task - 1] : NULL;
+    const int64_t exited = process_of(reader, row)->process_ended;
 
     if (row->ended || exited)
         return row->ended ? row->ended : exited;
     if (successor != NO_INDEX && successor > row->process)
-        return threads[successor].began;
-    return syscall(SYS_tgkill, row->pid, row->tid, 0) != 0 && errno == ESRCH ? reader->now : 0;
+        return reader->counters->threads[successor].began;
+    if (task && task->ended > row->began)
+        return task->ended;
+    if (task)
+        return syscall(SYS_tgkill, task->pid, task->tid, 0) != 0 && errno == ESRCH ? reader->now
+                                                                                   : 0;
+
+    /* If it is gone and the sampler never met it, it did not outlive its last wait by much. */
+    const bool gone = has_own_ids(reader, row)
+                          ? reader->now - row->began > MEETING_TIME
+                          : syscall(SYS_tgkill, row->pid, row->tid, 0) != 0 && errno == ESRCH;
+    return gone ? MAX(MAX(row->began, row->waiting_since), 1) : 0;
 }
 
 /* False only the first time that it is asked of a thread of the profile. */
@@ -148,9 +233,12 @@ static void read_thread(struct lock_reader *reader, uint32_t index)
 {
     const struct counted_thread *row = &reader->counters->threads[index];
     struct told_thread *told = &reader->threads.items[index];
-    const int64_t began = MAX(row->began, 0), ended = end_of(reader, row);
     struct lifetime lifetime = {0};
 
+    if (!told->task)
+        told->task = map_get(&reader->task_of_inner, inner_key(reader, row, row->tid)) + 1;
+
+    const int64_t began = MAX(row->began, 0), ended = end_of(reader, row, told);
     if (told->thread == NO_THREAD) {
         told->thread =
             find_thread(reader, row, ended || reader->final || reader->now - began > MEETING_TIME);
@@ -175,13 +263,15 @@ static void read_threads(struct lock_reader *reader)
     const struct counted_thread *rows = reader->counters->threads;
     const uint32_t last = reader->counters->last_thread;
 
+    learn_threads(reader);
     ARRAY_EXTEND(&reader->threads, MIN(last, COUNTERS_THREADS - 1) + 1);
     /* Backwards, so that an exec is known before the threads that it ended. */
     for (uint32_t index = reader->threads.count; --index > 0;) {
         if (reader->threads.items[index].has_ended || rows[index].tid <= 0)
             continue;
         if (rows[index].process == index) {
-            uint32_t *newest = map_slot(&reader->newest_process, (uint32_t)rows[index].pid);
+            uint32_t *newest =
+                map_slot(&reader->newest_process, inner_key(reader, &rows[index], rows[index].pid));
             *newest = *newest == NO_INDEX ? index : MAX(*newest, index);
         }
         read_thread(reader, index);
@@ -190,7 +280,8 @@ static void read_threads(struct lock_reader *reader)
 
 /* Names */
 
-static struct binary *binary_of(struct lock_reader *reader, uint32_t module)
+/* The command wrote the path, so the file is read with the rights of the thread that used it. */
+static struct binary *binary_of(struct lock_reader *reader, uint32_t module, thread_id user)
 {
     if (module == 0 || module >= COUNTERS_MODULES)
         return NULL;
@@ -199,16 +290,21 @@ static struct binary *binary_of(struct lock_reader *reader, uint32_t module)
     const string_id path = field_string(reader, row->path, sizeof row->path);
     uint32_t *slot = map_slot(&reader->binary_of_path, path);
     if (*slot == NO_INDEX) {
-        struct image *image = image_open(profile_text(reader->profile, path), &(struct error){0});
+        const struct profile *profile = reader->profile;
+        const struct owner owner =
+            owner_of_user(profile->processes.items[profile->threads.items[user].process].uid);
+        const char *name = profile_text(profile, path);
+        struct image *image = image_adopt(owner_open(&owner, OWN_ROOT, name), name);
         *slot = reader->binaries.count;
-        ARRAY_PUSH(&reader->binaries, image ? binary_new(image, OWN_ROOT) : NULL);
+        ARRAY_PUSH(&reader->binaries, image ? binary_adopt(image) : NULL);
     }
     return reader->binaries.items[*slot];
 }
 
-static string_id name_caller(struct lock_reader *reader, struct counted_place caller)
+static string_id name_caller(struct lock_reader *reader, struct counted_place caller,
+                             thread_id user)
 {
-    struct binary *binary = binary_of(reader, caller.module);
+    struct binary *binary = binary_of(reader, caller.module, user);
     struct place place = {0};
     struct buffer text = {0};
 
@@ -230,7 +326,8 @@ static string_id name_caller(struct lock_reader *reader, struct counted_place ca
 
 static lock_id find_lock(struct lock_reader *reader, const struct counted_tally *tally)
 {
-    struct binary *binary = binary_of(reader, tally->module);
+    const thread_id user = reader->threads.items[tally->thread].thread;
+    struct binary *binary = binary_of(reader, tally->module, user);
     struct buffer name = {0};
 
     if (binary)
@@ -239,11 +336,11 @@ static lock_id find_lock(struct lock_reader *reader, const struct counted_tally 
 
     struct lock lock = {
         .address = tally->object,
-        .pid = reader->counters->threads[tally->thread].pid,
+        .pid = reader->profile->threads.items[user].pid,
         .kind = lock_functions[reader->functions[tally->function]].kind,
         .name = profile_string(reader->profile, buffer_span(&name)),
     };
-    lock.caller = name_caller(reader, tally->caller);
+    lock.caller = name_caller(reader, tally->caller, user);
     buffer_free(&name);
     return locks_intern(&reader->profile->locks, &lock);
 }
@@ -360,6 +457,28 @@ static void explain_silence(struct lock_reader *reader)
                     "and was only sampled"));
 }
 
+/* The processes that cleared their environment, changed their user or have no glibc. */
+static void note_uncounted(struct lock_reader *reader)
+{
+    bool *counted = memory_zeroed(reader->tasks.count + 1, sizeof *counted);
+    unsigned long missed = 0;
+
+    for (uint32_t index = 0; index < reader->threads.count; index++)
+        counted[reader->threads.items[index].task] = true;
+    for (uint32_t task = 0; task < reader->tasks.count; task++)
+        missed +=
+            reader->tasks.items[task].pid == reader->tasks.items[task].tid && !counted[task + 1];
+    if (missed && !reader->has_warned)
+        notes_add(&reader->profile->notes, NOTE_REMARK,
+                  ngettext("%lu process did not load the library that counts lock calls, and was "
+                           "only sampled",
+                           "%lu processes did not load the library that counts lock calls, and "
+                           "were only sampled",
+                           missed),
+                  missed);
+    free(counted);
+}
+
 void lock_reader_read(struct lock_reader *reader, bool final)
 {
     const uint32_t last_tally = reader->counters->last_tally;
@@ -380,4 +499,6 @@ void lock_reader_read(struct lock_reader *reader, bool final)
     }
     for (enum counted_function function = 0; function < COUNTED_FUNCTION_COUNT; function++)
         read_shared(reader, function);
+    if (final)
+        note_uncounted(reader);
 }

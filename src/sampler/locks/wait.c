@@ -1,12 +1,9 @@
 #include "sampler/locks/wait.h"
 
-#include "sampler/image_cache.h"
-
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stddef.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 /* Facts of glibc's locks that its headers do not give. */
 enum {
@@ -19,19 +16,37 @@ enum {
     MUTEX_STATE_BITS = 0x7ffff, /* below a priority ceiling */
     RWLOCK_FUTEXES = offsetof(pthread_rwlock_t, __data.__wrphase_futex), /* the first of two */
     RWLOCK_FUTEX_BITS = 3,
+    OLD_CONDITION_FUTEX = 4,    /* up to glibc 2.24 */
     CONDITION_FUTEXES = 40,     /* up to glibc 2.40 */
     NEW_CONDITION_FUTEXES = 32, /* since */
     CONDITION_WAITER = 8,       /* what each adds to the word before the futexes */
     SEMAPHORE_SHARED = 128,
 };
 
-enum { LOCK_PI2 = 13, TID_LIMIT = 1 << 22, TELLING_FRAMES = 6 };
+/*
+ * A thread's descriptor holds the first block of its thread-specific data, and right after it a
+ * pointer to that block, by which it is known on any architecture. The offsets are from the tid.
+ */
+enum {
+    THREAD_BLOCK = 64,
+    THREAD_BLOCK_POINTER = THREAD_BLOCK + 512,
+    THREAD_FLAGS = THREAD_BLOCK_POINTER + 256, /* the join state is among these, since glibc 2.43 */
+    THREAD_FLAGS_SIZE = 64,
+    THREAD_JOINABLE = 2, /* the highest join state that is waited on */
+};
+
+/* These are newer than some kernel headers. The two calls have one number on all architectures. */
+enum { CALL_FUTEX_WAITV = 449, CALL_FUTEX_WAIT = 455, LOCK_PI2 = 13 };
+
+enum { TID_LIMIT = 1 << 22, TELLING_FRAMES = 6 };
 
 struct futex_call {
-    pid_t tid;
+    const struct remote *remote;
     uint64_t word;
     int operation;
     uint32_t expected;
+    bool is_shared, has_deadline;
+    bool is_foreign; /* it is known not to be glibc's */
 };
 
 /* Parts of the names, mangled or not, of the functions that wait. */
@@ -41,6 +56,7 @@ static const struct waiter {
     bool is_glibc;
 } waiters[] = {
     {"lll_lock_wait_private", LOCK_MUTEX, false}, /* malloc's and stdio's, which have no owner */
+    {"lll_lock_wait", LOCK_MUTEX, true},
     {"pthread_mutex_", LOCK_MUTEX, true},
     {"pthread_cond_wait", LOCK_CONDITION, true},
     {"pthread_cond_timedwait", LOCK_CONDITION, true},
@@ -56,11 +72,46 @@ static const struct waiter {
     {"Condvar", LOCK_CONDITION, false},
 };
 
-static bool read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
-{
-    const struct iovec local = {bytes, size}, remote = {(void *)address, size};
+/* The call */
 
-    return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+/* Of several futexes the first stands for the wait. */
+static bool read_wait_vector(struct futex_call *futex, const struct system_call *call)
+{
+    struct {
+        uint64_t expected, word;
+        uint32_t flags, reserved;
+    } first;
+
+    if (!remote_read(futex->remote, call->arguments[0], &first, sizeof first))
+        return false;
+    futex->word = first.word;
+    futex->is_shared = !(first.flags & FUTEX_PRIVATE_FLAG);
+    futex->is_foreign = true;
+    return true;
+}
+
+/* False unless the call sleeps on a futex. */
+static bool read_call(struct futex_call *futex, const struct system_call *call)
+{
+    const uint64_t *arguments = call->arguments;
+
+    futex->word = arguments[0];
+    futex->has_deadline = arguments[call->number == CALL_FUTEX_WAIT ? 4 : 3] != 0;
+    if (call->number == CALL_FUTEX_WAITV)
+        return read_wait_vector(futex, call);
+    if (call->number == CALL_FUTEX_WAIT) {
+        futex->is_shared = !(arguments[3] & FUTEX_PRIVATE_FLAG);
+        futex->is_foreign = true;
+        return true;
+    }
+    if (call->number != SYS_futex && call->number != SYS_restart_syscall)
+        return false;
+    futex->operation = (int)arguments[1] & FUTEX_CMD_MASK;
+    futex->expected = (uint32_t)arguments[2];
+    futex->is_shared = !(arguments[1] & FUTEX_PRIVATE_FLAG);
+    return futex->operation == FUTEX_WAIT || futex->operation == FUTEX_WAIT_BITSET ||
+           futex->operation == FUTEX_WAIT_REQUEUE_PI || futex->operation == FUTEX_LOCK_PI ||
+           futex->operation == LOCK_PI2;
 }
 
 /* Memory */
@@ -84,7 +135,7 @@ static pid_t owner_of(const struct __pthread_mutex_s *mutex)
     return mutex->__owner;
 }
 
-pid_t lock_wait_holder(const struct lock_wait *wait, pid_t tid)
+pid_t lock_wait_read_holder(const struct lock_wait *wait, const struct remote *remote)
 {
     union {
         pthread_mutex_t mutex;
@@ -95,7 +146,7 @@ pid_t lock_wait_holder(const struct lock_wait *wait, pid_t tid)
         return wait->joined;
     if (!lock_wait_has_holder(wait))
         return 0;
-    if (!read_memory(tid, wait->address, &copy,
+    if (!remote_read(remote, wait->address, &copy,
                      wait->kind == LOCK_MUTEX ? sizeof copy.mutex : sizeof copy.rwlock))
         return -1;
     if (wait->kind == LOCK_MUTEX)
@@ -113,12 +164,27 @@ static bool is_waited_condition(const struct futex_call *call, size_t futexes)
 {
     uint64_t words[CONDITION_FUTEXES / 8];
 
-    if (!read_memory(call->tid, aligned(call->word) - futexes, words, futexes))
+    if (!remote_read(call->remote, aligned(call->word) - futexes, words, futexes))
         return false;
 
     const uint64_t begun = words[0] / 2, over = words[1] / (futexes == CONDITION_FUTEXES ? 2 : 1);
     const uint64_t present = (words[futexes / 8 - 1] >> 32) / CONDITION_WAITER;
-    return present > 0 && present < TID_LIMIT && begun > over && begun - over < UINT32_MAX;
+    return present > 0 && present < TID_LIMIT && begun > over && begun - over < UINT32_MAX &&
+           begun < UINT64_C(1) << 36; /* more would be a pointer */
+}
+
+/* The old kind's futex is the sum of the waits ever begun and of those that were signalled. */
+static bool is_waited_old_condition(const struct futex_call *call)
+{
+    struct {
+        uint32_t lock, futex;
+        uint64_t begun, signalled, over;
+    } copy;
+
+    return call->word % 8 == OLD_CONDITION_FUTEX &&
+           remote_read(call->remote, aligned(call->word), &copy, sizeof copy) &&
+           copy.begun > copy.over && copy.begun - copy.over < TID_LIMIT &&
+           copy.signalled >= copy.over && copy.futex == (uint32_t)(copy.begun + copy.signalled);
 }
 
 /* The target's glibc is most likely the one that tprof was built with. */
@@ -127,71 +193,92 @@ static bool find_condition(const struct futex_call *call, uint64_t *address)
     const size_t own = offsetof(pthread_cond_t, __data.__g_signals);
     const size_t other = CONDITION_FUTEXES + NEW_CONDITION_FUTEXES - own;
 
-    *address = aligned(call->word) - own;
     if (is_waited_condition(call, own))
-        return true;
-    if (!is_waited_condition(call, other))
+        *address = aligned(call->word) - own;
+    else if (is_waited_condition(call, other))
+        *address = aligned(call->word) - other;
+    else if (is_waited_old_condition(call))
+        *address = aligned(call->word);
+    else
         return false;
-    *address = aligned(call->word) - other;
     return true;
 }
 
-static bool is_waited_semaphore(const struct futex_call *call, bool shared)
+static bool is_waited_semaphore(const struct futex_call *call)
 {
     struct {
         uint32_t value, waiters, sharing, padding;
     } copy;
 
     return call->expected == 0 && call->word == aligned(call->word) &&
-           read_memory(call->tid, call->word, &copy, sizeof copy) && copy.waiters > 0 &&
-           copy.waiters < TID_LIMIT && copy.sharing == (shared ? SEMAPHORE_SHARED : 0);
+           remote_read(call->remote, call->word, &copy, sizeof copy) && copy.waiters > 0 &&
+           copy.waiters < TID_LIMIT && copy.sharing == (call->is_shared ? SEMAPHORE_SHARED : 0);
 }
 
-static bool is_thread(const struct futex_call *call)
+/* The tid at this address, if it is the one in a thread's descriptor; or else zero. */
+static pid_t tid_at(const struct remote *remote, uint64_t address)
 {
-    uint64_t self;
+    uint64_t pointer;
+    pid_t tid;
 
-    return call->expected > 0 && call->expected < TID_LIMIT &&
-           read_memory(call->tid, call->word - ARCH_THREAD_TID, &self, sizeof self) &&
-           self == call->word - ARCH_THREAD_TID;
+    return remote_read(remote, address + THREAD_BLOCK_POINTER, &pointer, sizeof pointer) &&
+                   pointer == address + THREAD_BLOCK &&
+                   remote_read(remote, address, &tid, sizeof tid) && tid > 0 && tid < TID_LIMIT
+               ? tid
+               : 0;
+}
+
+/* A join sleeps on the word that the kernel clears at the end: the tid, or the join state. */
+static pid_t joined_thread(const struct futex_call *call)
+{
+    if (!call->is_shared || call->expected == 0 || call->expected >= TID_LIMIT)
+        return 0;
+
+    pid_t tid = tid_at(call->remote, call->word);
+    for (uint64_t offset = THREAD_FLAGS;
+         !tid && call->expected <= THREAD_JOINABLE && offset < THREAD_FLAGS + THREAD_FLAGS_SIZE;
+         offset += 8)
+        tid = tid_at(call->remote, aligned(call->word) - offset);
+    return tid;
 }
 
 /* For a stripped program, and for functions that a tail call has taken off the stack. */
-static enum lock_kind kind_by_memory(const struct futex_call *call, bool shared)
+static enum lock_kind kind_by_memory(const struct futex_call *call)
 {
     const struct lock_wait as_mutex = {call->word, LOCK_MUTEX, .is_glibc = true};
     uint64_t address;
 
-    if (call->expected != 0 && lock_wait_holder(&as_mutex, call->tid) > 0)
+    if (call->expected != 0 && lock_wait_read_holder(&as_mutex, call->remote) > 0)
         return LOCK_MUTEX;
-    if (call->operation != FUTEX_WAIT_BITSET)
-        return LOCK_FUTEX;
     if (find_condition(call, &address))
         return LOCK_CONDITION;
-    return is_waited_semaphore(call, shared) ? LOCK_SEMAPHORE : LOCK_FUTEX;
+    return call->operation == FUTEX_WAIT_BITSET && is_waited_semaphore(call) ? LOCK_SEMAPHORE
+                                                                             : LOCK_FUTEX;
+}
+
+/*
+ * A condition's wait ends by taking its mutex again. Up to glibc 2.32 both sleep in FUTEX_WAIT,
+ * but a mutex's word is aligned, and never zero while it is held.
+ */
+static bool retakes_mutex(const struct futex_call *call)
+{
+    uint64_t address;
+
+    return call->operation == FUTEX_WAIT && call->expected != 0 &&
+           call->word == aligned(call->word) && !find_condition(call, &address);
 }
 
 /* The stack */
 
-static struct span function_at(const struct image_cache *images, site_id id)
-{
-    const struct site *site = image_cache_site(images, id);
-    struct binary *binary = site->code ? site->code->binary : NULL;
-    const struct symbol *symbol =
-        binary ? symtab_find(binary_symbols(binary), SYMBOL_FUNCTION, site->address) : NULL;
-
-    return symbol ? symtab_name(binary_symbols(binary), symbol) : span_of("");
-}
-
-/* glibc never goes through `syscall`, so what does is some other lock, however it looks. */
-static const struct waiter *find_waiter(const struct image_cache *images,
-                                        const struct index_list *sites)
+static const struct waiter *find_waiter(const struct futex_call *call,
+                                        const struct stack_reader *stacks)
 {
     static const struct waiter unknown = {"", LOCK_FUTEX, false};
-    const bool foreign = span_is(function_at(images, sites->items[0]), "syscall");
+    /* glibc never goes through `syscall`, so what does is some other lock, however it looks. */
+    const bool foreign = call->is_foreign || span_is(stack_reader_symbol(stacks, 0), "syscall");
 
-    for (uint32_t depth = 0; depth < sites->count && depth < TELLING_FRAMES; depth++) {
-        const struct span name = function_at(images, sites->items[depth]);
+    for (uint32_t depth = 0; depth < TELLING_FRAMES; depth++) {
+        const struct span name = stack_reader_symbol(stacks, depth);
         for (size_t i = 0; i < COUNT_OF(waiters); i++)
             if (!(foreign && waiters[i].is_glibc) && span_find(name, waiters[i].part))
                 return &waiters[i];
@@ -207,43 +294,37 @@ static uint64_t address_of(const struct futex_call *call, enum lock_kind kind)
         find_condition(call, &address);
     else if (kind == LOCK_BARRIER)
         address = aligned(address);
-    else if (kind == LOCK_RWLOCK && call->expected <= RWLOCK_FUTEX_BITS)
+    /* Up to glibc 2.24 a rwlock's futexes were counters, and its call was FUTEX_WAIT. */
+    else if (kind == LOCK_RWLOCK &&
+             (call->expected <= RWLOCK_FUTEX_BITS || call->operation == FUTEX_WAIT))
         address = aligned(address) - RWLOCK_FUTEXES;
     return address;
 }
 
-bool lock_wait_identify(struct lock_wait *wait, pid_t tid, const struct system_call *call,
-                        const struct image_cache *images, const struct index_list *sites)
+bool lock_wait_read(struct lock_wait *wait, const struct remote *remote,
+                    const struct system_call *call, const struct stack_reader *stacks)
 {
-    const struct futex_call futex = {tid, call->arguments[0],
-                                     (int)call->arguments[1] & FUTEX_CMD_MASK,
-                                     (uint32_t)call->arguments[2]};
-    const bool inherits = futex.operation == FUTEX_LOCK_PI || futex.operation == LOCK_PI2;
+    struct futex_call futex = {.remote = remote};
 
-    if (call->number != SYS_futex && call->number != SYS_restart_syscall)
+    if (!read_call(&futex, call))
         return false;
-    if (futex.operation != FUTEX_WAIT && futex.operation != FUTEX_WAIT_BITSET && !inherits)
-        return false;
-    *wait = (struct lock_wait){.is_glibc = true,
-                               .is_shared = !(call->arguments[1] & FUTEX_PRIVATE_FLAG),
-                               .has_deadline = call->arguments[3] != 0};
 
-    const struct waiter *waiter = find_waiter(images, sites);
+    const struct waiter *waiter = find_waiter(&futex, stacks);
     /* A wait with a deadline goes on as restart_syscall after a stop, but so do sleep and poll. */
     if (call->number == SYS_restart_syscall && (!waiter || waiter->kind == LOCK_FUTEX))
         return false;
-    if (waiter && !waiter->is_glibc) {
+    *wait = (struct lock_wait){.is_glibc = !waiter || waiter->is_glibc,
+                               .is_shared = futex.is_shared,
+                               .has_deadline = futex.has_deadline};
+    if (waiter && !waiter->is_glibc)
         wait->kind = waiter->kind;
-        wait->is_glibc = false;
-    } else if (wait->is_shared && is_thread(&futex)) {
+    else if ((wait->joined = joined_thread(&futex)))
         wait->kind = LOCK_JOIN;
-        wait->joined = (pid_t)futex.expected;
-    } else if (inherits ||
-               (waiter && waiter->kind == LOCK_CONDITION && futex.operation == FUTEX_WAIT)) {
-        wait->kind = LOCK_MUTEX; /* a condition's wait ends by taking its mutex again */
-    } else {
-        wait->kind = waiter ? waiter->kind : kind_by_memory(&futex, wait->is_shared);
-    }
+    else if (futex.operation == FUTEX_LOCK_PI || futex.operation == LOCK_PI2 ||
+             (waiter && waiter->kind == LOCK_CONDITION && retakes_mutex(&futex)))
+        wait->kind = LOCK_MUTEX;
+    else
+        wait->kind = waiter ? waiter->kind : kind_by_memory(&futex);
     wait->address = wait->is_glibc ? address_of(&futex, wait->kind) : futex.word;
     return true;
 }

@@ -3,8 +3,7 @@
 #define TPROF_SAMPLER_LOCKS_WAIT_H
 
 #include "model/lock_functions.h"
-#include "sampler/arch.h"
-#include "sampler/unwind.h"
+#include "runtime/stack_reader.h"
 
 struct lock_wait {
     uint64_t address; /* of the whole object, not only of its futex */
@@ -15,9 +14,9 @@ struct lock_wait {
     pid_t joined;
 };
 
-/* False if the call is no wait on a futex. `sites` is the thread's stack, innermost first. */
-bool lock_wait_identify(struct lock_wait *wait, pid_t tid, const struct system_call *call,
-                        const struct image_cache *images, const struct index_list *sites);
+/* False if the call is no wait on a futex. The thread's stack is the one that was read last. */
+bool lock_wait_read(struct lock_wait *wait, const struct remote *remote,
+                    const struct system_call *call, const struct stack_reader *stacks);
 
 static inline bool lock_wait_has_holder(const struct lock_wait *wait)
 {
@@ -29,6 +28,22 @@ static inline bool lock_wait_has_holder(const struct lock_wait *wait)
  * The thread that is in the way now, by the number that it has in its own namespace: a mutex's
  * owner, a rwlock's writer or the thread being joined. Zero for none; -1 if memory is unreadable.
  */
-pid_t lock_wait_holder(const struct lock_wait *wait, pid_t tid);
+pid_t lock_wait_read_holder(const struct lock_wait *wait, const struct remote *remote);
+
+/* The same two for a live thread, under their old names, until lock_watch.c has the new ones. */
+static inline bool lock_wait_identify(struct lock_wait *wait, pid_t tid,
+                                      const struct system_call *call, const struct locations *rows,
+                                      const struct index_list *sites)
+{
+    const void *stacks = (const char *)rows - offsetof(struct stack_reader, locations);
+
+    (void)sites;
+    return lock_wait_read(wait, &(struct remote){.tid = tid}, call, stacks);
+}
+
+static inline pid_t lock_wait_holder(const struct lock_wait *wait, pid_t tid)
+{
+    return lock_wait_read_holder(wait, &(struct remote){.tid = tid});
+}
 
 #endif

@@ -141,6 +141,7 @@ void lock_json_write_members(const struct view *view, struct json_writer *json)
     put_deadlocks(json, view->analysis);
     if (!sheet->calls.present)
         return;
+    json_put_boolean(json, "counts_follow_query", !sheet->ranking.narrowed);
     put_program(json, &sheet->calls);
     json_open_array(json, "calls");
     for (uint32_t function = 0; function < LOCK_FUNCTION_COUNT; function++)

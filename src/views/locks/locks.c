@@ -10,10 +10,8 @@ static const char *lacks(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
 
-    if (profile->locks.rows.count > 1 || profile->locks.real_time > 0)
+    if (profile->locks.rows.count > 1 || profile->locks.real_time > 0 || profile->origin.sampled)
         return NULL;
-    if (profile->origin.engine != EMPTY_STRING)
-        return _("No thread was seen waiting on a lock.");
     return _("Only a process that tprof samples has locks: use -p PID, or --locks -- COMMAND.");
 }
 

@@ -54,12 +54,16 @@ void lock_sheet_add_sentence(struct view *view, uint64_t name, size_t margin, en
                              struct span sentence)
 {
     enum { MAX_ROWS = 4 };
+    struct buffer printable = {0}; /* a newline in a name must not break the line */
 
+    text_add_printable(&printable, sentence, false);
+    sentence = buffer_span(&printable);
     for (uint32_t part = 0; sentence.length && part < MAX_ROWS; part++) {
         struct line *line = &lock_sheet_add(view, name * MAX_ROWS + part)->line;
         line_pad(line, part ? margin + 2 : margin);
         line_add_span(line, ink, text_take_line(&sentence, line_room(line)));
     }
+    buffer_free(&printable);
 }
 
 bool lock_sheet_add_more(struct view *view, uint64_t name, size_t margin, uint32_t count)

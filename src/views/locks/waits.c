@@ -17,6 +17,7 @@ enum {
     USUAL_LOCKS = 10, /* more than these are shown only if they reach the threshold */
     USUAL_BLAMES = 3,
     USUAL_PARTIES = 5,
+    HEAVIEST_WAITS = 3,
     OPEN_LOCKS = 3, /* on the screen, at first */
 };
 
@@ -251,6 +252,67 @@ static struct lock_range waited_on(const struct view *view, enum lock_class grou
     return range;
 }
 
+/* Where threads slept longest, on whatever: by node, with one sample that stands for each. */
+static uint32_t find_heaviest_waits(const struct analysis *analysis,
+                                    struct lock_party heaviest[static HEAVIEST_WAITS])
+{
+    const struct profile *profile = analysis->profile;
+    const metric_id offcpu = profile_find_metric(profile, METRIC_OFFCPU);
+    const uint32_t nodes = offcpu == NO_INDEX ? 0 : tree_size(&analysis->tree);
+    struct lock_party *parties = memory_zeroed(nodes, sizeof *parties);
+    uint32_t count = 0;
+
+    for (sample_id id = 0; nodes && id < profile->samples.count; id++) {
+        const struct sample *sample = &profile->samples.items[id];
+        const struct context *context = &profile->contexts.items[sample->context];
+        const node_id node = analysis_node(analysis, sample->thread, sample->stack);
+        const int64_t wait = analysis_weight(analysis, SIDE_NOW, id, offcpu);
+        if (node == NO_INDEX || wait == 0 || context->state == STATE_RUNNABLE)
+            continue;
+        if (parties[node].wait == 0)
+            parties[node] = (struct lock_party){.thread = sample->thread, .stack = sample->stack};
+        parties[node].mixed |= profile->threads.items[sample->thread].name !=
+                               profile->threads.items[parties[node].thread].name;
+        parties[node].wait += wait;
+    }
+    for (; nodes && count < HEAVIEST_WAITS; count++) {
+        struct lock_party *most = parties;
+        for (node_id node = 1; node < nodes; node++)
+            most = parties[node].wait > most->wait ? &parties[node] : most;
+        if (most->wait == 0)
+            break;
+        heaviest[count] = *most;
+        most->wait = 0;
+    }
+    free(parties);
+    return count;
+}
+
+/* A lock that tprof does not know may still be fought over, so it says what it looked for. */
+static void add_no_contention(struct view *view)
+{
+    struct lock_party heaviest[HEAVIEST_WAITS];
+    const uint32_t count = find_heaviest_waits(view->analysis, heaviest);
+
+    line_add(&lock_sheet_add(view, CLASS_CONTENTION)->line, INK_TITLE,
+             _("No wait was seen on a mutex or rwlock that tprof knows."));
+    lock_sheet_add_sentence(
+        view, hash_pair(4, 0), INDENT, INK_DIM,
+        span_of(_("A lock that a program or a runtime makes for itself, as PostgreSQL and Go do, "
+                  "looks like any other wait, or uses CPU.")));
+    if (count == 0)
+        return;
+
+    struct line *line = &lock_sheet_add(view, hash_pair(4, UINT32_MAX))->line;
+    const bool open = lock_sheet_enter(view, true);
+    line_add(line, INK_TITLE, _("The heaviest waits of any kind"));
+    if (!open)
+        return;
+    for (uint32_t i = 0; i < count; i++)
+        add_party(view, WAITERS, &heaviest[i]);
+    lock_sheet_leave(view);
+}
+
 static void add_class(struct view *view, enum lock_class group)
 {
     static const char *const titles[CLASS_COUNT] = {
@@ -262,8 +324,8 @@ static void add_class(struct view *view, enum lock_class group)
     const struct lock_range range = waited_on(view, group);
 
     if (range.count == 0) {
-        if (group == CLASS_CONTENTION && (sheet->ranking.entries.count || sheet->calls.present))
-            line_add(&lock_sheet_add(view, group)->line, INK_TITLE, _("No contention was seen."));
+        if (group == CLASS_CONTENTION)
+            add_no_contention(view);
         return;
     }
 
