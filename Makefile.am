@@ -37,6 +37,7 @@ include src/report/local.mk
 include src/export/local.mk
 include src/tui/local.mk
 include src/cli/local.mk
+include src/standalone/local.mk
 include src/completion/local.mk
 include src/demo/local.mk
 include tests/local.mk

@@ -62,21 +62,33 @@ AC_CHECK_FUNCS([malloc_trim])
 AC_ARG_ENABLE([sampler],
   [AS_HELP_STRING([--disable-sampler], [build only the viewer (default: where the sampler cannot be built)])])
 no_sampler=
+have_libunwind=no
 AS_CASE([$enable_sampler:$host],
   [no:*], [no_sampler="--disable-sampler was given"],
+  [yes:aarch64-*-linux-gnu], [],
   [*:x86_64-*-linux-gnu],
     [PKG_CHECK_EXISTS([libunwind-ptrace libunwind-generic],
-       [modules="$modules libunwind-ptrace libunwind-generic"],
+       [modules="$modules libunwind-ptrace libunwind-generic"; have_libunwind=yes],
        [no_sampler="libunwind-ptrace is missing (Debian package libunwind-dev; LLVM's libunwind, which libc++-dev puts in its place, has no ptrace part)"])],
   [no_sampler="it needs x86-64 Linux with glibc, and this is $host"])
 AS_IF([test -n "$no_sampler" && test "$enable_sampler" = yes],
   [AC_MSG_ERROR([the sampler cannot be built: $no_sampler])])
 AS_IF([test -z "$no_sampler"], [AC_DEFINE([HAVE_SAMPLER], [1], [Define to build the sampler.])])
 AM_CONDITIONAL([HAVE_SAMPLER], [test -z "$no_sampler"])
+AS_IF([test "$have_libunwind" = yes], [AC_DEFINE([HAVE_LIBUNWIND], [1], [Define to unwind with libunwind.])])
+AM_CONDITIONAL([HAVE_LIBUNWIND], [test "$have_libunwind" = yes])
+AM_CONDITIONAL([HOST_AARCH64], [test "$host_cpu" = aarch64])
 
 AS_IF([test -n "$missing"],
   [AC_MSG_ERROR([these libraries are missing; ./bootstrap build installs them:$missing])])
-PKG_CHECK_MODULES([DEPS], [$modules])
+
+AC_ARG_ENABLE([standalone],
+  [AS_HELP_STRING([--enable-standalone], [link one static program that needs no other file])])
+AM_CONDITIONAL([STANDALONE], [test "$enable_standalone" = yes])
+AS_IF([test "$enable_standalone" = yes],
+  [PKG_CHECK_MODULES_STATIC([DEPS], [$modules])
+   DEPS_LIBS=`echo "$DEPS_LIBS" | sed 's/-lyajl/&_s/'`],
+  [PKG_CHECK_MODULES([DEPS], [$modules])])
 dnl Library headers are not ours to warn about, and AC_USE_SYSTEM_EXTENSIONS has chosen the standard.
 DEPS_CFLAGS=`echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g; s/ -D_XOPEN_SOURCE=[[0-9]]*//'`
 

@@ -27,14 +27,20 @@ apt=(-o "Dir::State=$work/state" -o "Dir::State::status=$work/status" -o "Dir::C
 apt-get "${apt[@]}" -qq update
 
 unpack_root() {
-    local deb link top
-    apt-get "${apt[@]}" -qq install --download-only --no-install-recommends "$@"
+    local deb link name
+    apt-get "${apt[@]}" -qq install --download-only --no-install-recommends base-passwd "$@"
     mkdir -p "$work"/tree/{usr/{bin,sbin,lib},dev,proc,run,sys,tmp}
-    for top in bin sbin lib; do
-        ln -s "usr/$top" "$work/tree/$top"
+    for name in bin sbin lib; do
+        ln -s "usr/$name" "$work/tree/$name"
     done
     for deb in "$debs"/*.deb; do
         dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C "$work/tree"
+    done
+    # These are the work of packages' scripts, which cannot run here.
+    [[ ! -e $work/tree/usr/bin/mawk ]] || ln -s mawk "$work/tree/usr/bin/awk"
+    [[ ! -e $work/tree/usr/bin/gcc ]] || ln -s gcc "$work/tree/usr/bin/cc"
+    for name in passwd group; do
+        cp "$work/tree/usr/share/base-passwd/$name.master" "$work/tree/etc/$name"
     done
     # An absolute link would lead a cross compiler to the machine's own library.
     while read -r link; do
@@ -44,15 +50,16 @@ unpack_root() {
 
 # The modules are those that mount the host's folders and reach its standard output.
 unpack_kernel() {
-    local image
+    local image modules
     image=$(apt-cache "${apt[@]}" depends "linux-image-$arch" | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
     (cd "$debs" && apt-get "${apt[@]}" -qq download "$image" busybox-static)
-    mkdir -p "$work"/{all,tree/initrd/bin} "$work/tree/initrd/lib/modules/${image#linux-image-}"
+    modules=$work/tree/initrd/lib/modules/${image#linux-image-}
+    mkdir -p "$work"/{all,tree/initrd/bin} "$modules"
     dpkg-deb -x "$debs"/linux-image-*.deb "$work/all"
     dpkg-deb -x "$debs"/busybox-static_*.deb "$work/all"
     find "$work/all" -name 'vmlinuz*' -exec cp {} "$work/tree/vmlinuz" \;
     find "$work/all" -regex '.*/\(virtio\(\|_ring\|_pci.*\|_console\)\|9p.*\|netfs\|fscache\)\.ko.*' \
-        -exec cp {} "$work"/tree/initrd/lib/modules/* \;
+        -exec cp {} "$modules" \;
     find "$work/all" -path '*/bin/busybox' -exec cp {} "$work/tree/initrd/bin" \;
 }
 

@@ -19,7 +19,7 @@ __attribute__((noinline)) static void spin_in_place(void)
 
 int main(int argc, char **argv)
 {
-    const int64_t wanted = argc > 1 ? strtol(argv[1], NULL, 10) : INT64_MAX;
+    const int64_t wanted = argc > 1 ? used_ms() + strtol(argv[1], NULL, 10) : INT64_MAX;
 
     while (used_ms() < wanted)
         spin_in_place();

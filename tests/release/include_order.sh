@@ -8,8 +8,8 @@ cd "$1"
 export LAYERS='
 base:
 model: base
-symbols: base
 arch: base
+symbols: arch
 target: arch symbols
 unwind: target model
 runtime: unwind
@@ -21,6 +21,7 @@ report: views
 export: views
 tui: views export report
 cli: tui import sampler
+standalone: base
 preload:
 demo:'
 
