@@ -107,6 +107,11 @@ static inline bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
+static inline bool is_hex_digit(char c)
+{
+    return is_digit(c) || (unsigned)((c | 0x20) - 'a') < 6;
+}
+
 struct span span_trim_start(struct span span);
 struct span span_trim_end(struct span span);
 struct span span_trim(struct span span);

@@ -37,6 +37,12 @@ void text_add_valid(struct buffer *out, struct span text);
 /* Appends text with U+FFFD for control characters too; with `ascii`, '?' for all but ASCII. */
 void text_add_printable(struct buffer *out, struct span text, bool ascii);
 
+/*
+ * Appends a unit of UTF-16 as UTF-8. *high, zero at first, holds the first half of a pair until the
+ * second comes; a half that stands alone is dropped.
+ */
+void text_add_utf16(struct buffer *out, uint32_t *high, uint16_t unit);
+
 /* Appends one word of a shell command, quoted where it needs to be. */
 void text_add_shell_word(struct buffer *out, const char *word);
 

@@ -1,6 +1,8 @@
 /* The stacks that bcc's tools and DTrace print: indented frames, innermost first, then a count. */
 #include "base/i18n.h"
-#include "import/build/stacks.h"
+#include "import/build/symbol.h"
+#include "import/build/weights.h"
+#include "import/io/number.h"
 #include "import/io/reader.h"
 
 /* What a tool's banner says of the counts. */
@@ -31,7 +33,7 @@ struct reader {
     struct string_pool texts;
     ARRAY(struct block_line) block;
     struct buffer scratch;
-    struct stacks_tally tally;
+    struct weights_index samples;
 };
 
 static struct span text_at(const struct reader *reader, uint32_t index)
@@ -97,6 +99,26 @@ static thread_id take_thread(struct reader *reader, uint32_t *first, uint32_t *e
     return profile_thread(profile, &thread);
 }
 
+/* Leaves "ADDRESS NAME" of libbpf-tools' "#3 ADDRESS NAME (MODULE+0x1f)". True with a module. */
+static bool take_verbose_parts(struct span *text, struct span *module)
+{
+    struct span rest = *text;
+    uint64_t level;
+
+    if (span_take_prefix(&rest, "#") && span_take_unsigned(&rest, 10, &level) &&
+        span_starts_with(span_trim_start(rest), "0x"))
+        *text = span_trim_start(rest);
+
+    const char *open = span_starts_with(*text, "0x") ? symbol_last_group(*text) : NULL;
+    if (!open || open[-1] != ' ')
+        return false;
+    *module = symbol_without_offset(span_between(open + 1, span_end(*text) - 1));
+    *text = span_between(text->data, open);
+    if (symbol_without_address(*text).length > 0) /* or else its blank marks it as no name */
+        *text = span_trim_end(*text);
+    return true;
+}
+
 static stack_id add_frame(struct reader *reader, stack_id caller, struct span text, bool kernel)
 {
     struct profile *profile = reader->import->profile;
@@ -113,12 +135,14 @@ static stack_id add_frame(struct reader *reader, stack_id caller, struct span te
                       text.data[0] == 'w' ? "waker:" : "target:", SPAN_ARGS(name));
         return profile_call(profile, caller, buffer_span(&reader->scratch), FRAME_USER);
     }
-    if (span_take_until(&rest, '`', &module))
+    if (span_take_until(&rest, '`', &module) || take_verbose_parts(&text, &module))
         info.module = profile_module_named(profile, module);
-    info.name = stacks_without_offset(unquoted(stacks_without_address(text)));
-    if (info.name.length == 0)
-        info.name = span_of(NAME_UNKNOWN);
-    return stacks_add_calls(profile, caller, &info);
+    if (symbol_is_kernel_address(text))
+        info.kind = FRAME_KERNEL;
+    info.name = symbol_without_offset(unquoted(symbol_without_address(text)));
+    if (span_is(info.name, NAME_UNKNOWN))
+        info.name.length = 0;
+    return symbol_add_calls(profile, caller, &info);
 }
 
 static void add_count(struct reader *reader, stack_id stack, thread_id thread, struct span count)
@@ -127,7 +151,7 @@ static void add_count(struct reader *reader, stack_id stack, thread_id thread, s
     const struct tool *tool = reader->tool;
     const metric_id metric = profile_metric(
         profile, span_of(tool->metric), span_of(tool->exponent ? UNIT_NANOSECONDS : UNIT_COUNT));
-    const sample_id sample = stacks_tally_sample(&reader->tally, profile, stack, thread);
+    const sample_id sample = weights_sample(&reader->samples, profile, stack, thread);
     int64_t weight;
 
     if (span_take_decimal(&count, tool->exponent, &weight))
@@ -158,7 +182,7 @@ static void finish_block(struct reader *reader, struct span count)
 
 static bool is_count(struct span text)
 {
-    return is_digit(text.data[0]) && stacks_is_number(text) && !span_find(text, "e");
+    return is_digit(text.data[0]) && number_is_decimal(text) && !span_find(text, "e");
 }
 
 /* DTrace's "CPU ID FUNCTION:NAME" and the line under it. */
@@ -189,8 +213,8 @@ static void read_message(struct reader *reader, struct span line)
         }
     }
     if (reader->seen_count && !span_starts_with(line, "Detaching") && !span_is(line, "^C") &&
-        !format_is_prompt(line))
-        import_skip_line(reader->import, N_("not part of a stack"));
+        !reader_is_prompt(line))
+        reader_skip_line(reader->import, N_("not part of a stack"));
 }
 
 static bool read_line(struct reader *reader, struct span line)
@@ -208,7 +232,7 @@ static bool read_line(struct reader *reader, struct span line)
                                          line.length - text.length};
         ARRAY_PUSH(&reader->block, frame);
     }
-    return import_check_depth(reader->import, reader->block.count);
+    return reader_check_depth(reader->import, reader->block.count);
 }
 
 static bool read_blocks(struct import *import)
@@ -220,11 +244,11 @@ static bool read_blocks(struct import *import)
     for (struct span line; sound && input_line(import->input, &line);)
         sound = read_line(&reader, line);
     if (reader.block.count > 0)
-        import_note_cut_stack(import);
+        reader_note_cut_stack(import);
     string_pool_free(&reader.texts);
     ARRAY_FREE(&reader.block);
     buffer_free(&reader.scratch);
-    stacks_tally_free(&reader.tally);
+    weights_index_free(&reader.samples);
     return sound;
 }
 
@@ -239,18 +263,24 @@ static bool could_be_frame(struct span text)
 static enum likeness detect_blocks(struct span head, bool backquoted)
 {
     size_t lines = 0, frames = 0, counts = 0, run = 0;
-    bool announced = false;
+    bool announced = false, after_task = false;
+    struct span name;
+    int64_t id;
 
     if ((span_find(head, "`") != NULL) != backquoted)
         return LIKENESS_NONE;
-    for (struct span rest = head, line; format_take_line(&rest, &line);) {
+    for (struct span rest = head, line; reader_take_line(&rest, &line);) {
         const struct span text = span_trim_start(line);
         if (text.length == 0)
             continue;
-        const bool indented = line.data[0] == ' ';
+        const bool indented = is_blank(line.data[0]);
         const bool is_frame = indented && !is_count(text) && could_be_frame(text);
         lines++;
         announced |= is_probe(text) || span_find(line, "Hit Ctrl-C to end");
+        if (indented && after_task && is_count(text))
+            return LIKENESS_CERTAIN;
+        after_task = indented && parse_task(text, &name, &id) &&
+                     (id != NO_TASK || !span_starts_with(text, "-")) && !span_ends_with(text, "]");
         counts += indented && run > 0 && is_count(text);
         frames += is_frame;
         run = is_frame ? run + 1 : 0;
@@ -277,6 +307,7 @@ const struct format bcc_format = {
     .description = N_("stacks from bcc's profile, offcputime, stackcount and their kin"),
     .detect = detect_bcc,
     .read = read_blocks,
+    .reads_lines = true,
 };
 
 const struct format dtrace_format = {
@@ -284,4 +315,5 @@ const struct format dtrace_format = {
     .description = N_("stacks from a DTrace aggregation"),
     .detect = detect_dtrace,
     .read = read_blocks,
+    .reads_lines = true,
 };

@@ -7,17 +7,22 @@
  *     , comm]: 7
  */
 #include "base/i18n.h"
-#include "import/build/stacks.h"
+#include "import/build/symbol.h"
+#include "import/build/weights.h"
+#include "import/io/number.h"
 #include "import/io/reader.h"
 
 struct reader {
     struct import *import;
-    struct stacks_tally tally;
-    bool in_entry, seen_entry, seen_stack;
+    struct weights_index samples;
+    struct weights_counts stacks_of_map;
+    bool in_entry, in_histogram, seen_entry;
     struct buffer map;        /* the entry's map, without the @ */
     struct buffer keys;       /* those that are no stack, which name the thread */
     struct index_list frames; /* the innermost first */
     uint32_t last_stack;      /* where the frames of the entry's last stack begin */
+    stack_id stack;           /* of the last whole entry */
+    thread_id thread;
 };
 
 static bool parse_start(struct span line, struct span *map, struct span *keys)
@@ -56,8 +61,8 @@ static void add_keys(struct reader *reader, struct span keys)
 /* "NAME+12", or with an address before it and "(MODULE)" or "@FILE:LINE" after it. */
 static frame_id parse_frame(struct profile *profile, struct span text)
 {
-    struct frame_info info = {.name = stacks_without_address(text)};
-    const char *module = info.name.length < text.length ? stacks_last_group(info.name) : NULL;
+    struct frame_info info = {.name = symbol_without_address(text)};
+    const char *module = info.name.length < text.length ? symbol_last_group(info.name) : NULL;
     const char *at = span_find_last(info.name, '@');
     struct span file;
     uint64_t offset;
@@ -65,7 +70,7 @@ static frame_id parse_frame(struct profile *profile, struct span text)
     if (module && module > info.name.data && module[-1] == ' ') {
         info.module = profile_module_named(profile, span_between(module + 1, span_end(text) - 1));
         info.name = span_between(info.name.data, module - 1);
-    } else if (at && stacks_split_place(span_between(at + 1, span_end(text)), &file, &info.line)) {
+    } else if (at && symbol_split_place(span_between(at + 1, span_end(text)), &file, &info.line)) {
         info.file = profile_string(profile, file);
         info.name = span_between(info.name.data, at);
     }
@@ -76,10 +81,8 @@ static frame_id parse_frame(struct profile *profile, struct span text)
     struct span digits = span_between(plus ? plus + 1 : span_end(info.name), span_end(info.name));
     if (span_take_unsigned(&digits, 10, &offset) && digits.length == 0)
         info.name = span_between(info.name.data, plus);
-    info.name = stacks_without_offset(info.name);
-    if (info.name.length == 0)
-        info.name = span_of(NAME_UNKNOWN);
-    return profile_frame(profile, &info);
+    info.name = symbol_without_offset(info.name);
+    return symbol_frame(profile, info);
 }
 
 static bool enters_kernel(const struct profile *profile, frame_id frame)
@@ -109,36 +112,65 @@ static stack_id join_stacks(const struct reader *reader)
     return stack;
 }
 
-static void finish_entry(struct reader *reader, struct span value)
+/* The total of stats(): "count 3, average 2, total 6", or "{ .count = 3, ..., .total = 6 }". */
+static struct span total_of(struct span value)
+{
+    const char *label = span_find(value, "total ");
+    struct span rest = label ? span_between(label + strlen("total "), span_end(value)) : value;
+
+    span_take_prefix(&rest, "= ");
+    span_take_suffix(&rest, "}");
+    return span_trim(rest);
+}
+
+/* A histogram's "[4, 8)   12 |@@@   |". */
+static bool parse_bucket(struct span line, struct span *count)
+{
+    struct span before;
+
+    if ((line.data[0] != '[' && line.data[0] != '(') || !span_take_until(&line, '|', &before))
+        return false;
+    before = span_trim_end(before);
+
+    const char *blank = span_find_last(before, ' ');
+    *count = span_between(blank ? blank + 1 : before.data, span_end(before));
+    return number_is_decimal(*count);
+}
+
+/* Adds to the weight of the entry that was last read. */
+static void add_value(struct reader *reader, struct span value)
 {
     struct profile *profile = reader->import->profile;
     const struct span map = reader->map.length ? buffer_span(&reader->map) : span_of("weight");
-    const char *total = span_find(value, ", total "); /* of stats() */
 
-    reader->in_entry = false;
-    if (total)
-        value = span_between(total + strlen(", total "), span_end(value));
-    if (!stacks_is_number(value)) {
-        import_skip_line(reader->import, N_("the map's value is not a count"));
+    if (!number_is_decimal(value)) {
+        reader_skip_line(reader->import, N_("the map's value is not a count"));
         return;
     }
     const metric_id metric = profile_metric(profile, map, span_of(UNIT_COUNT));
     if (metric == NO_INDEX) {
-        import_skip_line(reader->import, N_("there are too many maps"));
+        reader_skip_line(reader->import, N_("there are too many maps"));
         return;
     }
-    if (!reader->seen_stack && reader->frames.count > 0) {
-        profile->default_metric = metric;
-        reader->seen_stack = true;
-    }
+    if (reader->stack != EMPTY_STACK)
+        weights_count_sample(&reader->stacks_of_map, profile, metric);
+    weights_add(profile, weights_sample(&reader->samples, profile, reader->stack, reader->thread),
+                metric, value);
+}
+
+static void finish_entry(struct reader *reader, struct span value)
+{
+    struct profile *profile = reader->import->profile;
     const struct thread thread = {.pid = NO_TASK,
                                   .tid = NO_TASK,
                                   .name = profile_string(profile, buffer_span(&reader->keys))};
-    const stack_id stack = join_stacks(reader);
-    stacks_add_number(
-        profile,
-        stacks_tally_sample(&reader->tally, profile, stack, profile_thread(profile, &thread)),
-        metric, value);
+
+    reader->in_entry = false;
+    reader->in_histogram = value.length == 0;
+    reader->stack = join_stacks(reader);
+    reader->thread = profile_thread(profile, &thread);
+    if (!reader->in_histogram)
+        add_value(reader, total_of(value));
 }
 
 static void read_keys(struct reader *reader, struct span keys)
@@ -156,8 +188,9 @@ static void read_keys(struct reader *reader, struct span keys)
 static void begin_entry(struct reader *reader, struct span map)
 {
     if (reader->in_entry)
-        import_skip_line(reader->import, N_("the entry above has no end"));
+        reader_skip_line(reader->import, N_("the entry above has no end"));
     reader->in_entry = reader->seen_entry = true;
+    reader->in_histogram = false;
     reader->frames.count = reader->last_stack = 0;
     buffer_clear(&reader->keys);
     buffer_clear(&reader->map);
@@ -167,23 +200,27 @@ static void begin_entry(struct reader *reader, struct span map)
 static bool read_line(struct reader *reader, struct span line)
 {
     const struct span text = span_trim_start(line);
-    struct span map, keys;
+    struct span map, keys, count;
 
-    if (text.length == 0)
+    if (text.length == 0) {
+        reader->in_histogram = false;
         return true;
+    }
     if (parse_start(line, &map, &keys)) {
         begin_entry(reader, map);
         read_keys(reader, keys);
+    } else if (reader->in_histogram && parse_bucket(line, &count)) {
+        add_value(reader, count);
     } else if (!reader->in_entry) {
-        if (reader->seen_entry && !span_is(line, "^C") && !format_is_prompt(line))
-            import_skip_line(reader->import, N_("not an entry of a map"));
+        if (reader->seen_entry && !span_is(line, "^C") && !reader_is_prompt(line))
+            reader_skip_line(reader->import, N_("not an entry of a map"));
     } else if (text.data[0] == ',' || text.data[0] == ']') {
         read_keys(reader, text);
     } else {
         const frame_id frame = parse_frame(reader->import->profile, text);
         ARRAY_PUSH(&reader->frames, frame);
     }
-    return import_check_depth(reader->import, reader->frames.count);
+    return reader_check_depth(reader->import, reader->frames.count);
 }
 
 static bool read_bpftrace(struct import *import)
@@ -194,8 +231,8 @@ static bool read_bpftrace(struct import *import)
     for (struct span line; sound && input_line(import->input, &line);)
         sound = read_line(&reader, line);
     if (reader.in_entry)
-        import_note_cut_stack(import);
-    stacks_tally_free(&reader.tally);
+        reader_note_cut_stack(import);
+    weights_index_free(&reader.samples);
     buffer_free(&reader.map);
     buffer_free(&reader.keys);
     ARRAY_FREE(&reader.frames);
@@ -206,7 +243,7 @@ static enum likeness detect_bpftrace(struct span head)
 {
     struct span map, keys, value;
 
-    for (struct span line; format_take_line(&head, &line);) {
+    for (struct span line; reader_take_line(&head, &line);) {
         if (parse_start(line, &map, &keys) &&
             (keys.length == 0 || span_ends_with(keys, ",") || take_value(&keys, &value)))
             return LIKENESS_STRONG;
@@ -219,4 +256,5 @@ const struct format bpftrace_format = {
     .description = N_("maps of stacks from bpftrace"),
     .detect = detect_bpftrace,
     .read = read_bpftrace,
+    .reads_lines = true,
 };

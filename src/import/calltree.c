@@ -5,10 +5,16 @@
  */
 #include "base/i18n.h"
 #include "base/units.h"
-#include "import/build/inclusive.h"
-#include "import/build/stacks.h"
+#include "import/build/inclusive_tree.h"
+#include "import/build/symbol.h"
+#include "import/build/weights.h"
+#include "import/io/number.h"
 
 enum { MAX_COLUMNS = 32 };
+
+#include <sys/param.h>
+
+enum { NS_DECIMALS = 9 }; /* of a second */
 
 struct column {
     size_t start; /* on the line */
@@ -113,7 +119,7 @@ static void title_only_column(struct reader *reader, const struct row *first)
 {
     struct column *column = &reader->columns[reader->column_count++];
     struct span title = buffer_span(&reader->chosen);
-    const char *unit = stacks_last_group(title);
+    const char *unit = symbol_last_group(title);
 
     if (unit) {
         buffer_add(&column->unit, span_between(unit + 1, span_end(title) - 1));
@@ -162,14 +168,14 @@ static void raise_decimals(struct profile *profile, struct column *column, unsig
 
 static int64_t parse_value(struct profile *profile, struct column *column, struct span figure)
 {
-    const struct figure plain = stacks_plain_figure(figure, column->in_seconds);
+    const struct figure plain = number_without_grouping(figure, column->in_seconds);
     struct span text = span_of(plain.text);
-    const unsigned decimals = stacks_decimals(text);
+    const unsigned decimals = number_decimals(text);
     int64_t value = 0;
 
     if (decimals > column->decimals)
         raise_decimals(profile, column, decimals);
-    if (!span_take_decimal(&text, column->in_seconds ? MAX_SCALE : column->decimals, &value))
+    if (!span_take_decimal(&text, column->in_seconds ? NS_DECIMALS : column->decimals, &value))
         profile->overflowed = true;
     return value;
 }
@@ -196,7 +202,7 @@ static void add_metric(struct reader *reader, struct column *column)
 {
     struct profile *profile = reader->import->profile;
     const struct span title = buffer_span(&column->title);
-    const metric_id metric = stacks_metric(profile, title, unit_of(column));
+    const metric_id metric = weights_metric(profile, title, unit_of(column));
 
     if (metric == NO_INDEX) {
         notes_add(&profile->notes, NOTE_SKIPPED_RECORDS, _("%s: more than %d metrics"),
@@ -209,9 +215,10 @@ static void add_metric(struct reader *reader, struct column *column)
             return;
         raise_decimals(profile, column, profile->metrics.items[metric].scale);
     }
-    inclusive_add_samples(reader->import, &column->tree, metric,
-                          column->in_seconds ? units_power_of_ten(MAX_SCALE - column->decimals)
-                                             : 1);
+    inclusive_tree_add_samples(
+        reader->import, &column->tree, metric,
+        column->in_seconds ? units_power_of_ten(NS_DECIMALS - MIN(column->decimals, NS_DECIMALS))
+                           : 1);
     if (profile->metrics.items[metric].total > 0 &&
         (span_equal(title, buffer_span(&reader->chosen)) ||
          profile->metrics.items[profile->default_metric].total == 0))
@@ -272,11 +279,12 @@ static bool read_row(struct reader *reader, struct span line, const struct row *
         reader->open.count--;
 
     const uint32_t parent = ARRAY_LAST(&reader->open).node;
+    struct profile *profile = reader->import->profile;
     const stack_id stack =
-        profile_call(reader->import->profile, reader->columns[0].tree.items[parent].stack,
-                     row->name.length ? row->name : span_of(NAME_UNKNOWN), FRAME_USER);
+        profile_stack(profile, reader->columns[0].tree.items[parent].stack,
+                      symbol_frame(profile, (struct frame_info){.name = row->name}));
     open_row(reader, row, (struct inclusive_node){.parent = parent, .stack = stack});
-    return import_check_depth(reader->import, reader->open.count - 1);
+    return reader_check_depth(reader->import, reader->open.count - 1);
 }
 
 static bool read_line(struct reader *reader, struct span line)
@@ -294,8 +302,8 @@ static bool read_line(struct reader *reader, struct span line)
         return true;
     }
     if (reader->open.count > 0) {
-        if (line.length > 0 && !span_starts_with(line, "Current ") && !format_is_prompt(line))
-            import_skip_line(reader->import, N_("not a row of the call tree"));
+        if (line.length > 0 && !span_starts_with(line, "Current ") && !reader_is_prompt(line))
+            reader_skip_line(reader->import, N_("not a row of the call tree"));
         return true;
     }
     reader->in_titles |= span_starts_with(span_trim_start(line), "Attr.");
@@ -321,7 +329,7 @@ static enum likeness detect_calltree(struct span head)
     struct span metric;
     struct row row;
 
-    for (struct span line; format_take_line(&head, &line);) {
+    for (struct span line; reader_take_line(&head, &line);) {
         if (parse_heading(line, &metric) && (span_starts_with(line, "Call Tree:") ||
                                              span_starts_with(line, "Functions Call Tree.")))
             return LIKENESS_CERTAIN;
@@ -336,4 +344,5 @@ const struct format calltree_format = {
     .description = N_("a call tree of Oracle Studio or gprofng"),
     .detect = detect_calltree,
     .read = read_calltree,
+    .reads_lines = true,
 };

@@ -2,16 +2,25 @@
 
 extern const struct format bcc_format;
 extern const struct format bpftrace_format;
+extern const struct format callgrind_format;
 extern const struct format calltree_format;
 extern const struct format cpuprofile_format;
 extern const struct format dtrace_format;
+extern const struct format firefox_format;
+extern const struct format folded_diff_format;
 extern const struct format folded_format;
+extern const struct format ftrace_format;
 extern const struct format gdb_format;
+extern const struct format goroutines_format;
+extern const struct format heapprofile_format;
+extern const struct format heaptrack_format;
+extern const struct format jfr_format;
+extern const struct format jstack_format;
 extern const struct format perf_data_format;
 extern const struct format perf_script_format;
-extern const struct format ftrace_format;
 extern const struct format perfetto_format;
 extern const struct format pprof_format;
+extern const struct format pstats_format;
 extern const struct format speedscope_format;
 extern const struct format svg_format;
 extern const struct format trace_event_format;
@@ -21,7 +30,12 @@ extern const struct format xray_yaml_format;
 /* Among equally likely formats the first wins, so the loosest come last. */
 /* clang-format off */
 static const struct format *const formats[] = {
+    &jfr_format,
+    &pstats_format,
+    &heaptrack_format,
     &ftrace_format, /* systrace's pages also hold JSON */
+    &firefox_format,
+    &heapprofile_format,
     &cpuprofile_format,
     &speedscope_format,
     &trace_event_format,
@@ -29,6 +43,9 @@ static const struct format *const formats[] = {
     &xray_yaml_format,
     &pprof_format,
     &perf_data_format,
+    &callgrind_format,
+    &jstack_format,
+    &goroutines_format,
     &svg_format,
     &calltree_format,
     &bpftrace_format,
@@ -38,15 +55,16 @@ static const struct format *const formats[] = {
     &bcc_format,
     &perfetto_format,
     &folded_format,
+    &folded_diff_format,
 };
 /* clang-format on */
 
-const struct format *format_at(size_t index)
+const struct format *formats_at(size_t index)
 {
     return index < COUNT_OF(formats) ? formats[index] : NULL;
 }
 
-const struct format *format_named(const char *name)
+const struct format *formats_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (strcmp(formats[i]->name, name) == 0)
@@ -54,13 +72,13 @@ const struct format *format_named(const char *name)
     return NULL;
 }
 
-const struct format *format_detect(struct span head, enum likeness *likeness)
+const struct format *formats_detect(struct span head, enum likeness *likeness)
 {
     const struct format *best = NULL;
 
     *likeness = LIKENESS_NONE;
     for (size_t i = 0; i < COUNT_OF(formats) && *likeness != LIKENESS_CERTAIN; i++) {
-        const enum likeness found = formats[i]->detect(head);
+        const enum likeness found = formats[i]->detect ? formats[i]->detect(head) : LIKENESS_NONE;
         if (found > *likeness) {
             *likeness = found;
             best = formats[i];

@@ -5,10 +5,10 @@
 #include "import/io/reader.h"
 
 /* The row of the table of formats, or NULL past the last. */
-const struct format *format_at(size_t index);
-const struct format *format_named(const char *name);
+const struct format *formats_at(size_t index);
+const struct format *formats_named(const char *name);
 
 /* The likeliest format, or NULL. */
-const struct format *format_detect(struct span head, enum likeness *likeness);
+const struct format *formats_detect(struct span head, enum likeness *likeness);
 
 #endif

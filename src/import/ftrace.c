@@ -4,6 +4,8 @@
  *
  *     NAME-TID (TGID) [CPU] FLAGS SECONDS: EVENT: FIELDS
  */
+#include "import/ftrace.h"
+
 #include "base/i18n.h"
 #include "import/build/scheduler.h"
 #include "import/build/tracepoint.h"
@@ -28,7 +30,7 @@ enum section {
 
 struct ftrace_reader {
     struct import *import;
-    struct tasks tasks;
+    struct sched_log sched;
     enum section section;
     bool in_ticks;
 };
@@ -111,17 +113,17 @@ static bool parse_line(struct span text, struct ftrace_line *line)
 
 static bool add_event(struct ftrace_reader *reader, const struct ftrace_line *line)
 {
-    struct tasks *tasks = &reader->tasks;
-    const task_id id = tasks_find(tasks, line->point.tid);
-    struct task *task = &tasks->rows.items[id];
+    struct sched_log *sched = &reader->sched;
+    const sched_task_id id = sched_log_find(sched, line->point.tid);
+    struct sched_task *task = &sched->rows.items[id];
 
     if (line->pid > 0)
         task->pid = line->pid;
     /* "<...>" and "<123>" stand for a name that the kernel's cache has lost. */
     if (task->seen_name == EMPTY_STRING && !span_starts_with(line->name, "<"))
-        task->seen_name = profile_string(tasks->profile, line->name);
+        task->seen_name = profile_string(sched->profile, line->name);
     reader->in_ticks = line->in_ticks;
-    return tracepoint_add(tasks, &line->point);
+    return tracepoint_add(sched, &line->point);
 }
 
 static void count_lost(struct ftrace_reader *reader, uint64_t count)
@@ -177,13 +179,13 @@ static void read_table_row(struct ftrace_reader *reader, struct span text)
     if (!span_take_word(&text, &word) || !take_number(&text, &pid) || !take_number(&text, &second))
         return;
     if (reader->section == SECTION_THREADS) {
-        tasks_describe(&reader->tasks, second, pid, span_trim(text));
+        sched_log_describe(&reader->sched, second, pid, span_trim(text));
         return;
     }
     for (int column = 0; column < COLUMNS_TO_NAME; column++)
         if (!span_take_word(&text, &word))
             return;
-    tasks_name_process(&reader->tasks, pid, word);
+    sched_log_name_process(&reader->sched, pid, word);
 }
 
 static bool opens_data(struct span text)
@@ -213,10 +215,10 @@ static bool change_section(struct ftrace_reader *reader, struct span text)
 }
 
 /* Stack traces, and what the tools say around the events. */
-static bool is_aside(struct span text)
+static bool is_commentary(struct span text)
 {
     return text.length == 0 || span_starts_with(text, "=> ") || span_starts_with(text, "cpus=") ||
-           span_starts_with(text, "CPU ") || format_is_prompt(text);
+           span_starts_with(text, "CPU ") || reader_is_prompt(text);
 }
 
 static void read_line(struct ftrace_reader *reader, struct span text)
@@ -234,20 +236,20 @@ static void read_line(struct ftrace_reader *reader, struct span text)
     } else if (parse_line(text, &line)) {
         reader->section = SECTION_EVENTS;
         if (!add_event(reader, &line))
-            import_skip_line(reader->import, N_("the event's fields are damaged"));
+            reader_skip_line(reader->import, N_("the event's fields are damaged"));
     } else if (reader->section == SECTION_PROCESSES || reader->section == SECTION_THREADS) {
         read_table_row(reader, text);
     } else if (!read_loss(reader, text) && reader->section == SECTION_EVENTS &&
-               !span_starts_with(text, "#") && !is_aside(text)) {
-        import_skip_line(reader->import, N_("not a trace event"));
+               !span_starts_with(text, "#") && !is_commentary(text)) {
+        reader_skip_line(reader->import, N_("not a trace event"));
     }
 }
 
-static bool read_ftrace(struct import *import)
+bool ftrace_read(struct import *import)
 {
     struct ftrace_reader reader = {
         .import = import,
-        .tasks.profile = import->profile,
+        .sched.profile = import->profile,
         .section = SECTION_PREAMBLE,
     };
 
@@ -258,8 +260,8 @@ static bool read_ftrace(struct import *import)
 
     const char *unit = reader.in_ticks ? UNIT_TICKS : UNIT_NANOSECONDS;
     const bool whole =
-        !input_failed(import->input) && scheduler_replay(import, &reader.tasks, unit);
-    tasks_free(&reader.tasks);
+        !input_failed(import->input) && scheduler_replay(import, &reader.sched, unit);
+    sched_log_free(&reader.sched);
     return whole;
 }
 
@@ -269,7 +271,7 @@ static enum likeness detect_ftrace(struct span head)
     bool is_page = false;
     struct ftrace_line event;
 
-    for (struct span line; format_take_line(&head, &line);) {
+    for (struct span line; reader_take_line(&head, &line);) {
         skip_blanks(&line);
         is_page |= opens_page(line);
         if (span_starts_with(line, "# tracer: ") || opens_data(line) ||
@@ -278,7 +280,7 @@ static enum likeness detect_ftrace(struct span head)
         if (parse_line(line, &event))
             events++;
         else
-            others += events > 0 && !is_aside(line);
+            others += events > 0 && !is_commentary(line);
     }
     if (events == 0)
         return LIKENESS_NONE;
@@ -289,5 +291,6 @@ const struct format ftrace_format = {
     .name = "ftrace",
     .description = N_("ftrace, trace-cmd report and systrace text or HTML"),
     .detect = detect_ftrace,
-    .read = read_ftrace,
+    .read = ftrace_read,
+    .reads_lines = true,
 };

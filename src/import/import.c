@@ -2,6 +2,7 @@
 
 #include "base/i18n.h"
 #include "base/units.h"
+#include "import/foreign.h"
 #include "import/formats.h"
 
 #include <errno.h>
@@ -33,7 +34,8 @@ static bool before_read(void *context, const struct import_progress *progress)
            (!caller->before_read || caller->before_read(caller->context, progress));
 }
 
-static const struct format *detect(struct input *input)
+/* The start of the input. A slow pipe is waited for only until that shows its format. */
+static struct span gather_head(struct input *input)
 {
     struct span head = input_peek(input, 1);
     const int64_t deadline = units_now() + DETECT_PATIENCE_MS * NS_PER_MS;
@@ -42,29 +44,29 @@ static const struct format *detect(struct input *input)
     for (size_t seen = 0; head.length > seen && head.length < DETECT_BYTES;) {
         seen = head.length;
         if (!input_wait(input, 0)) {
-            const struct format *format = format_detect(head, &likeness);
+            formats_detect(head, &likeness);
             const int patience = (int)((deadline - units_now()) / NS_PER_MS);
             if (likeness == LIKENESS_CERTAIN ||
                 (likeness == LIKENESS_STRONG && (patience <= 0 || !input_wait(input, patience))))
-                return format;
+                break;
         }
         head = input_peek(input, seen + 1);
     }
-    return format_detect(span_head(head, DETECT_BYTES), &likeness);
+    return span_head(head, DETECT_BYTES);
 }
 
 static void list_formats(struct buffer *list)
 {
-    for (size_t i = 0; format_at(i); i++)
-        buffer_printf(list, "%s%s", i ? ", " : "", format_at(i)->name);
+    for (size_t i = 0; formats_at(i); i++)
+        buffer_printf(list, "%s%s", i ? ", " : "", formats_at(i)->name);
 }
 
-bool import_refuse_unknown(const struct import *import)
+static bool refuse_unknown(const struct import *import)
 {
     struct buffer list = {0};
 
     list_formats(&list);
-    if (import->options->format && !format_named(import->options->format))
+    if (import->options->format && !formats_named(import->options->format))
         error_format(import->error, _("there is no input format '%s'; the formats are %s"),
                      import->options->format, buffer_text(&list));
     else
@@ -96,20 +98,66 @@ static bool refuse_empty(const struct import *import, const struct format *forma
     return FAIL(import->error, _("%s is empty"), name);
 }
 
+static bool refuse_foreign(const struct import *import, const struct foreign_format *format)
+{
+    return FAIL(import->error,
+                format->converts
+                    ? _("%s is in the format of %s, which tprof does not read; convert it with: %s")
+                    : _("%s is in the format of %s, which tprof does not read; instead use: %s"),
+                input_name(import->input), format->name, format->command);
+}
+
+/* NULL, with the error, for a format that tprof does not read. */
+static const struct format *choose_format(const struct import *import)
+{
+    const struct format *format;
+    enum likeness likeness;
+
+    if (import->options->format) {
+        format = formats_named(import->options->format);
+    } else {
+        const struct span head = gather_head(import->input);
+        format = formats_detect(head, &likeness);
+
+        const struct foreign_format *foreign =
+            likeness == LIKENESS_CERTAIN ? NULL : foreign_detect(head);
+        if (foreign) {
+            refuse_foreign(import, foreign);
+            return NULL;
+        }
+    }
+    if (!format)
+        refuse_unknown(import);
+    return format;
+}
+
+/* A reader that skipped most of the lines was the wrong one, unless the user chose it. */
+static bool check_fit(const struct import *import, const struct format *format)
+{
+    const unsigned long long skipped = import->profile->notes.of[NOTE_SKIPPED_LINES].count;
+    const unsigned long long lines = input_lines_with_text(import->input);
+
+    if (import->options->format || !format->reads_lines || skipped <= lines - skipped)
+        return true;
+    return FAIL(import->error,
+                _("%s: unknown format: %llu of its %llu lines do not fit %s, which is the nearest; "
+                  "--input-format %s reads the rest"),
+                input_name(import->input), skipped, lines, format->name, format->name);
+}
+
 static bool read_content(struct import *import, const struct watch *watch)
 {
-    const char *wanted = import->options->format;
-    const struct format *format = wanted ? format_named(wanted) : detect(import->input);
-
-    if (wanted && !format)
-        return import_refuse_unknown(import);
     if (input_peek(import->input, 1).length == 0)
         return refuse_empty(import, NULL);
+
+    const struct format *format = choose_format(import);
     if (!format)
-        return import_refuse_unknown(import);
-    if (!format->read(import))
         return false;
-    return watch->had_content || has_content(import->profile) || refuse_empty(import, format);
+    if (!format->read(import))
+        return import->declined && refuse_unknown(import);
+    if (!watch->had_content && !has_content(import->profile))
+        return refuse_empty(import, format);
+    return check_fit(import, format);
 }
 
 static bool import_source(struct profile *profile, int descriptor, struct span bytes,
@@ -124,7 +172,7 @@ static bool import_source(struct profile *profile, int descriptor, struct span b
     struct input *input = input_new(descriptor, bytes, name, &watched, &profile->notes);
     profile->origin.title = profile_string(profile, span_basename(span_of(name)));
 
-    bool whole = read_content(&(struct import){input, profile, &watched, error}, &watch);
+    bool whole = read_content(&(struct import){input, profile, &watched, error, false}, &watch);
     if (profile->overflowed) {
         whole = FAIL(error, _("%s: the weights or times overflow the limit of 2^63 - 1"), name);
     } else if (input_failed(input)) {
@@ -163,10 +211,10 @@ bool import_file(struct profile *profile, const char *path, const struct import_
 
 const char *import_format_name(size_t index)
 {
-    return format_at(index) ? format_at(index)->name : NULL;
+    return formats_at(index) ? formats_at(index)->name : NULL;
 }
 
 const char *import_format_description(size_t index)
 {
-    return format_at(index) ? _(format_at(index)->description) : NULL;
+    return formats_at(index) ? _(formats_at(index)->description) : NULL;
 }

@@ -4,13 +4,15 @@
  */
 #include "base/i18n.h"
 #include "base/units.h"
-#include "import/build/calls.h"
+#include "import/build/call_stream.h"
+#include "import/build/symbol.h"
+#include "import/build/weights.h"
 #include "import/io/json.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
-enum { KEPT_DECIMALS = 6 }; /* of counts and bytes */
+enum { KEPT_DECIMALS = 6 }; /* of the distance between events that is no time */
 
 static const struct unit {
     const char *spelling, *metric, *unit;
@@ -19,20 +21,14 @@ static const struct unit {
 } units[] = {
     {"none", "samples", UNIT_COUNT, 0, false},
     {"bytes", "bytes", UNIT_BYTES, 0, false},
-    {"nanoseconds", METRIC_WALL, UNIT_NANOSECONDS, 0, true},
-    {"microseconds", METRIC_WALL, UNIT_NANOSECONDS, 3, true},
-    {"milliseconds", METRIC_WALL, UNIT_NANOSECONDS, 6, true},
-    {"seconds", METRIC_WALL, UNIT_NANOSECONDS, 9, true},
-};
-
-/* digits / 10^scale */
-struct amount {
-    int64_t digits;
-    unsigned scale;
+    {"nanoseconds", "time", UNIT_NANOSECONDS, 0, true},
+    {"microseconds", "time", UNIT_NANOSECONDS, 3, true},
+    {"milliseconds", "time", UNIT_NANOSECONDS, 6, true},
+    {"seconds", "time", UNIT_NANOSECONDS, 9, true},
 };
 
 struct event {
-    struct amount at;
+    struct decimal at;
     uint32_t frame;
     bool opens;
 };
@@ -41,9 +37,9 @@ struct event {
 struct track {
     const struct unit *unit;
     string_id name;
-    struct amount start, end;
+    struct decimal start, end;
     struct index_list samples; /* paths; NO_INDEX for a bad one */
-    ARRAY(struct amount) weights;
+    ARRAY(struct decimal) weights;
     ARRAY(struct event) events;
 };
 
@@ -53,38 +49,26 @@ struct reader {
     struct index_list frames;
     struct trie paths; /* keys are indexes into `frames` */
     size_t deepest;
+    bool has_events;
     ARRAY(struct track) tracks;
     stack_id *stack_of_path;
+    string_id metric, metric_unit; /* which tprof's own exports give */
 };
 
 /* Reading */
 
-/* With as many decimals as it has and as fit. */
-static bool parse_amount(const struct json *json, struct amount *amount)
+static bool parse_amount(const struct json *json, struct decimal *amount)
 {
-    for (unsigned scale = MAX_SCALE + 1; scale-- > 0;) {
-        if (!json_decimal(json, scale, &amount->digits))
-            continue;
-        for (amount->scale = scale; amount->scale > 0 && amount->digits % 10 == 0; amount->scale--)
-            amount->digits /= 10;
-        return true;
-    }
-    return false;
-}
+    struct span text;
 
-static uint32_t parse_index(const struct json *json)
-{
-    int64_t index;
-
-    return json_integer(json, &index) && index >= 0 && index < NO_INDEX ? (uint32_t)index
-                                                                        : NO_INDEX;
+    return json_string(json, &text) && number_parse(text, amount);
 }
 
 static void parse_frame(struct reader *reader)
 {
     struct profile *profile = reader->import->profile;
     struct json *json = reader->json;
-    struct frame_info info = {.name = span_of(NAME_UNKNOWN)};
+    struct frame_info info = {0};
     struct span text;
 
     for (struct json_loop members = json_object(json); json_next(&members);) {
@@ -92,10 +76,12 @@ static void parse_frame(struct reader *reader)
             info.name = profile_span(profile, profile_string(profile, text));
         else if (json_key_is(json, "file") && json_string(json, &text))
             info.file = profile_string(profile, text);
-        else if (json_key_is(json, "line") && parse_index(json) != NO_INDEX)
-            info.line = parse_index(json);
+        else if (json_key_is(json, "module") && json_string(json, &text))
+            info.module = profile_module_named(profile, text);
+        else if (json_key_is(json, "line") && json_index(json) != NO_INDEX)
+            info.line = json_index(json);
     }
-    ARRAY_PUSH(&reader->frames, profile_frame(profile, &info));
+    ARRAY_PUSH(&reader->frames, symbol_frame(profile, info));
 }
 
 static void parse_sample(struct reader *reader, struct track *track)
@@ -105,7 +91,7 @@ static void parse_sample(struct reader *reader, struct track *track)
     size_t depth = 0;
 
     while (json_next(&items) && ++depth <= LIMIT_STACK_DEPTH)
-        path = trie_child(&reader->paths, path, parse_index(reader->json));
+        path = trie_child(&reader->paths, path, json_index(reader->json));
     reader->deepest = MAX(reader->deepest, depth);
     if (json_whole(reader->json))
         ARRAY_PUSH(&track->samples, path);
@@ -113,7 +99,7 @@ static void parse_sample(struct reader *reader, struct track *track)
 
 static void parse_weight(struct reader *reader, struct track *track)
 {
-    struct amount weight = {0};
+    struct decimal weight = {0};
     struct span text = {0};
 
     json_string(reader->json, &text);
@@ -134,7 +120,7 @@ static void parse_event(struct json *json, struct track *track)
         if (json_key_is(json, "at")) {
             has_time = parse_amount(json, &event.at);
         } else if (json_key_is(json, "frame")) {
-            event.frame = parse_index(json);
+            event.frame = json_index(json);
         } else if (json_key_is(json, "type") && json_string(json, &type)) {
             event.opens = span_is(type, "O");
             has_type = event.opens || span_is(type, "C");
@@ -192,10 +178,11 @@ static void parse_track(struct reader *reader)
     for (struct json_loop members = json_object(reader->json); json_next(&members);)
         parse_track_member(reader, &track);
     if (!json_whole(reader->json))
-        track.end = (struct amount){0};
+        track.end = (struct decimal){0};
     /* Samples whose weights are lost can still be counted. */
     if (track.samples.count > 0 && track.weights.count == 0)
         track.unit = &units[0];
+    reader->has_events |= track.events.count > 0;
     ARRAY_PUSH(&reader->tracks, track);
 }
 
@@ -208,6 +195,10 @@ static void parse_file(struct reader *reader)
     for (struct json_loop members = json_object(json); json_next(&members);) {
         if (json_key_is(json, "name") && json_string(json, &name) && name.length) {
             profile->origin.title = profile_string(profile, name);
+        } else if (json_key_is(json, "metric") && json_string(json, &name)) {
+            reader->metric = profile_string(profile, name);
+        } else if (json_key_is(json, "metricUnit") && json_string(json, &name)) {
+            reader->metric_unit = profile_string(profile, name);
         } else if (json_key_is(json, "profiles")) {
             for (struct json_loop items = json_array(json); json_next(&items);)
                 parse_track(reader);
@@ -223,15 +214,11 @@ static void parse_file(struct reader *reader)
 /* Giving it meaning */
 
 /* The amount times 10^scale, rounded. */
-static int64_t convert(struct profile *profile, struct amount amount, unsigned scale)
+static int64_t convert(struct profile *profile, struct decimal amount, unsigned scale)
 {
     int64_t value;
 
-    if (scale < amount.scale) {
-        const int64_t divisor = units_power_of_ten(amount.scale - scale);
-        return amount.digits / divisor + amount.digits % divisor * 2 / divisor;
-    }
-    if (!__builtin_mul_overflow(amount.digits, units_power_of_ten(scale - amount.scale), &value))
+    if (number_scale(amount, scale, &value))
         return value;
     profile->overflowed = true;
     return 0;
@@ -281,30 +268,36 @@ struct column {
     thread_id thread;
 };
 
-static struct column make_column(struct profile *profile, const struct track *track,
+/* Only calls that open and close are known to be measured by the wall clock. */
+static metric_id metric_of(const struct reader *reader, const struct track *track)
+{
+    struct profile *profile = reader->import->profile;
+    const struct unit *unit = track->unit;
+    const bool is_wall = unit->is_time && reader->has_events;
+    const bool is_named = reader->metric != EMPTY_STRING && unit == reader->tracks.items[0].unit;
+
+    return weights_metric(profile,
+                          is_named ? profile_span(profile, reader->metric)
+                                   : span_of(is_wall ? METRIC_WALL : unit->metric),
+                          is_named && unit == &units[0] && reader->metric_unit != EMPTY_STRING
+                              ? profile_span(profile, reader->metric_unit)
+                              : span_of(unit->unit));
+}
+
+static struct column make_column(const struct reader *reader, const struct track *track,
                                  thread_id thread)
 {
+    struct profile *profile = reader->import->profile;
     const struct unit *unit = track->unit;
-    const metric_id metric = profile_metric(profile, span_of(unit->metric), span_of(unit->unit));
+    const metric_id metric = metric_of(reader, track);
     unsigned scale = 0;
 
     if (unit->is_time)
         return (struct column){metric, unit->scale, thread};
-    for (uint32_t i = 0; i < track->weights.count; i++)
-        scale = MAX(scale, track->weights.items[i].scale);
     for (uint32_t i = 0; i < track->events.count; i++)
         scale = MAX(scale, track->events.items[i].at.scale);
     profile_rescale(profile, metric, MIN(scale, KEPT_DECIMALS));
     return (struct column){metric, profile->metrics.items[metric].scale, thread};
-}
-
-static void add_weight(struct profile *profile, const struct column *column, stack_id stack,
-                       int64_t start, int64_t weight)
-{
-    const struct sample sample = {
-        .start = start, .length = weight, .stack = stack, .thread = column->thread};
-
-    profile_add_weight(profile, profile_add_sample(profile, &sample), column->metric, weight);
 }
 
 static void add_samples(struct reader *reader, const struct track *track,
@@ -322,11 +315,16 @@ static void add_samples(struct reader *reader, const struct track *track,
                       input_name(reader->import->input));
             continue;
         }
-        const struct amount amount =
-            track->weights.count ? track->weights.items[i] : (struct amount){.digits = 1};
-        const int64_t weight = convert(profile, amount, column->scale);
-        add_weight(profile, column, reader->stack_of_path[path], time, weight);
-        if (timed && __builtin_add_overflow(time, weight, &time))
+        const struct decimal amount =
+            track->weights.count ? track->weights.items[i] : (struct decimal){.digits = 1};
+        const int64_t length = timed ? convert(profile, amount, column->scale) : 0;
+        const struct sample sample = {.start = time,
+                                      .length = length,
+                                      .stack = reader->stack_of_path[path],
+                                      .thread = column->thread};
+        weights_add_decimal(profile, profile_add_sample(profile, &sample), column->metric,
+                            timed ? (struct decimal){length, 0} : amount);
+        if (__builtin_add_overflow(time, length, &time))
             profile->overflowed = true;
     }
 }
@@ -335,8 +333,9 @@ static bool add_events(struct reader *reader, const struct track *track,
                        const struct column *column)
 {
     struct profile *profile = reader->import->profile;
-    struct calls *calls = calls_new(reader->import, column->metric, track->unit->is_time);
-    const uint32_t thread = calls_add_thread(calls, column->thread);
+    struct call_stream *calls = call_stream_new(
+        reader->import, column->metric, track->unit->is_time ? CALLS_SLICES : CALLS_WEIGHTS);
+    const uint32_t thread = call_stream_add_thread(calls, column->thread);
     int64_t origin = 0, time;
 
     for (uint32_t i = 0; i < track->events.count; i++)
@@ -348,16 +347,16 @@ static bool add_events(struct reader *reader, const struct track *track,
         if (__builtin_sub_overflow(convert(profile, event->at, column->scale), origin, &time))
             profile->overflowed = true;
         else if (event->opens)
-            calls_enter(calls, thread, time, frame);
+            call_stream_enter(calls, thread, time, frame);
         else
-            calls_exit(calls, thread, time, frame);
+            call_stream_exit(calls, thread, time, frame);
     }
     if (track->end.digits &&
         !__builtin_sub_overflow(convert(profile, track->end, column->scale), origin, &time))
-        calls_extend(calls, thread, time);
+        call_stream_extend(calls, thread, time);
 
-    const bool within_limits = calls_finish(calls);
-    calls_free(calls);
+    const bool within_limits = call_stream_finish(calls);
+    call_stream_free(calls);
     return within_limits;
 }
 
@@ -370,14 +369,13 @@ static bool add_tracks(struct reader *reader)
         const struct track *track = &reader->tracks.items[i];
         if (track->samples.count == 0 && track->events.count == 0)
             continue;
-        const struct column column =
-            make_column(profile, track, make_thread(profile, track, i + 1));
+        const struct column column = make_column(reader, track, make_thread(profile, track, i + 1));
         if (track->samples.count > 0)
             add_samples(reader, track, &column);
         else if (!add_events(reader, track, &column))
             return false;
     }
-    return import_check_depth(reader->import, reader->deepest);
+    return reader_check_depth(reader->import, reader->deepest);
 }
 
 static bool read_file(struct import *import)

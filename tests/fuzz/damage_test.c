@@ -126,7 +126,7 @@ static void test_fixture(void **state)
     read_file(*state, &stored.bytes);
     unpack(buffer_span(&stored.bytes), &plain.bytes);
     assert_true(trial_run(buffer_span(&stored.bytes), (struct import_options){0}));
-    plain.format = format_detect(buffer_span(&plain.bytes), &likeness)->name;
+    plain.format = formats_detect(buffer_span(&plain.bytes), &likeness)->name;
     assert_true(try_damage(&plain) > 0);
     if (plain.bytes.length != stored.bytes.length)
         try_damage(&stored);

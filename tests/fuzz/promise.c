@@ -17,12 +17,12 @@ static void check_code(const struct profile *profile)
 {
     for (function_id id = 0; id < profile->functions.count; id++) {
         PROMISE(is_string(profile, profile->functions.items[id].name));
-        PROMISE(profile_function_frame(profile, id)->function == id);
+        PROMISE(profile_function_frame(profile, id)->definition == id);
     }
     for (frame_id id = 0; id < profile->frames.count; id++) {
         const struct frame *frame = &profile->frames.items[id];
         PROMISE(frame->function < profile->functions.count && is_string(profile, frame->file));
-        PROMISE(frame->module < profile->modules.count && frame->kind <= FRAME_THREAD);
+        PROMISE(frame->module < profile->modules.count && frame->kind <= FRAME_SCRIPT);
     }
     for (stack_id id = EMPTY_STACK + 1; id < profile->stacks.nodes.count; id++) {
         PROMISE(profile->stacks.nodes.items[id].parent < id);
@@ -78,7 +78,7 @@ static void check_metric(const struct profile *profile, metric_id index)
     PROMISE(metric->scale <= MAX_SCALE && metric->weights.count <= profile->samples.count);
     for (sample_id id = 0; id < profile->samples.count; id++) {
         const int64_t weight = profile_weight(profile, id, index);
-        PROMISE(weight >= 0 && weight <= left);
+        PROMISE(metric->is_level || (weight >= 0 && weight <= left));
         left -= weight;
     }
     PROMISE(left == 0);

@@ -68,7 +68,8 @@ static void choose_view(struct trial *trial, struct view *view, const struct dis
     if (sorts > 0)
         view->sort = view->type->sorts[random_below(&trial->seed, sorts + 1)];
     if (view->type->of_one_function && trial->profile->functions.count > 0)
-        spot_choose(&view->spot, random_below(&trial->seed, trial->profile->functions.count));
+        position_choose(&view->position,
+                        random_below(&trial->seed, trial->profile->functions.count));
     view_build(view, trial->analysis);
 }
 

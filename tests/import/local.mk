@@ -1,3 +1,7 @@
+TESTS += tests/import/detection.test
+EXTRA_DIST += tests/import/detection.test
+TESTS += tests/import/names.test
+EXTRA_DIST += tests/import/names.test
 TESTS += tests/import/corpus.test
 EXTRA_DIST += tests/import/corpus.test
 TESTS += tests/import/folded.test

@@ -55,3 +55,15 @@ assert_refused() {
     assert_has err "$1"
     assert_equal "$(wc -l <err)" 1
 }
+
+# assert_functions FILE "NAME SELF"... [-- OPTION...]: all of its functions, in any order.
+assert_functions() {
+    local file=$1 expected=()
+    while (($# > 1)); do
+        shift
+        [[ $1 != -- ]] || break
+        expected+=("$1")
+    done
+    report_of "$file" --view functions "${@:2}"
+    assert_equal "$(jq -r '.rows[] | "\(.name) \(.self)"' out | sort)" "$(printf '%s\n' "${expected[@]}" | sort)"
+}

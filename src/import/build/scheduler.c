@@ -15,7 +15,7 @@ struct period {
 struct replay {
     struct profile *profile;
     struct timeline *timeline;
-    const struct tasks *tasks;
+    const struct sched_log *sched;
     thread_id thread;
     ARRAY(struct period) held;
 };
@@ -99,7 +99,7 @@ static void switch_in(struct replay *replay, int64_t time)
     begin_period(replay, time, STATE_RUNNING, EMPTY_STACK);
 }
 
-static void switch_out(struct replay *replay, const struct task_event *event)
+static void switch_out(struct replay *replay, const struct sched_event *event)
 {
     if (replay->held.count > 0 && current_state(replay) != STATE_RUNNING) {
         if (current_state(replay) != STATE_UNKNOWN)
@@ -125,14 +125,14 @@ static void wake(struct replay *replay, int64_t time)
 /* sched_wakeup moves time from a blocked state to the wait for a CPU, but adds none. */
 static void split_sleep(struct replay *replay, int64_t time)
 {
-    if (tasks_have(replay->tasks, TASK_WAKING) || !is_blocked(current_state(replay)))
+    if (sched_log_have(replay->sched, SCHED_WAKING) || !is_blocked(current_state(replay)))
         return;
     wake(replay, time);
     ARRAY_LAST(&replay->held).is_split = true;
 }
 
 /* The kernel gives the reason as it wakes the task, so the blocked state may be over. */
-static void explain(struct replay *replay, const struct task_event *event)
+static void explain(struct replay *replay, const struct sched_event *event)
 {
     struct context *blocked = replay->held.count ? &replay->held.items[0].context : NULL;
 
@@ -143,43 +143,43 @@ static void explain(struct replay *replay, const struct task_event *event)
         blocked->blocked_function = event->function;
 }
 
-static void replay_event(struct replay *replay, const struct task_event *event)
+static void replay_event(struct replay *replay, const struct sched_event *event)
 {
-    switch ((enum task_event_kind)event->kind) {
-    case TASK_NAMED:
+    switch ((enum sched_event_kind)event->kind) {
+    case SCHED_NAMED:
         break;
-    case TASK_SWITCHED_IN:
+    case SCHED_SWITCHED_IN:
         switch_in(replay, event->time);
         break;
-    case TASK_GOT_CPU:
+    case SCHED_GOT_CPU:
         if (current_state(replay) != STATE_RUNNING)
             switch_in(replay, event->time);
         break;
-    case TASK_LEFT_CPU:
+    case SCHED_LEFT_CPU:
         if (replay->held.count == 0 || current_state(replay) == STATE_RUNNING)
             switch_out(replay, event);
         break;
-    case TASK_SWITCHED_OUT:
+    case SCHED_SWITCHED_OUT:
         switch_out(replay, event);
         break;
-    case TASK_WOKEN:
+    case SCHED_WOKEN:
         split_sleep(replay, event->time);
         break;
-    case TASK_CREATED:
-    case TASK_WAKING:
+    case SCHED_CREATED:
+    case SCHED_WAKING:
         wake(replay, event->time);
         break;
-    case TASK_BLOCKED_REASON:
+    case SCHED_BLOCKED_REASON:
         explain(replay, event);
         break;
-    case TASK_LOST:
+    case SCHED_LOST:
         if (current_state(replay) == STATE_RUNNING)
             forget_period(replay);
         break;
-    case TASK_SLICE_BEGAN:
+    case SCHED_SLICE_BEGAN:
         timeline_enter(replay->timeline, replay->thread, event->time, event->frame);
         break;
-    case TASK_SLICE_ENDED:
+    case SCHED_SLICE_ENDED:
         timeline_exit(replay->timeline, replay->thread, event->time, NO_INDEX);
         break;
     }
@@ -187,29 +187,29 @@ static void replay_event(struct replay *replay, const struct task_event *event)
 
 static int compare_events(const void *left, const void *right, void *context)
 {
-    const struct task_event *a = left, *b = right;
+    const struct sched_event *a = left, *b = right;
 
     (void)context;
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
 }
 
 /* Where the thread whose events start at `first` ends, should its tid be used again. */
-static uint32_t end_of_life(const struct task *task, uint32_t first, string_id *name)
+static uint32_t end_of_life(const struct sched_task *task, uint32_t first, string_id *name)
 {
     bool dead = false;
 
     for (uint32_t i = first; i < task->events.count; i++) {
-        const struct task_event *event = &task->events.items[i];
-        if (dead && (event->kind == TASK_CREATED || event->kind == TASK_SWITCHED_IN))
+        const struct sched_event *event = &task->events.items[i];
+        if (dead && (event->kind == SCHED_CREATED || event->kind == SCHED_SWITCHED_IN))
             return i;
-        dead |= event->kind == TASK_SWITCHED_OUT && is_dead(event->state);
+        dead |= event->kind == SCHED_SWITCHED_OUT && is_dead(event->state);
         if (event->name != EMPTY_STRING)
             *name = event->name;
     }
     return task->events.count;
 }
 
-static bool replay_task(struct replay *replay, struct task *task, task_id id)
+static bool replay_task(struct replay *replay, struct sched_task *task, sched_task_id id)
 {
     uint32_t next = 0;
 
@@ -217,14 +217,14 @@ static bool replay_task(struct replay *replay, struct task *task, task_id id)
     do {
         string_id name = task->seen_name;
         const uint32_t end = end_of_life(task, next, &name);
-        replay->thread = tasks_thread(replay->tasks, id, name);
+        replay->thread = task->thread = sched_log_thread(replay->sched, id, name);
         while (next < end)
             replay_event(replay, &task->events.items[next++]);
         undo_split(replay);
         release_periods(replay);
     } while (next < task->events.count);
     for (uint32_t i = 0; i < task->calls.count; i++) {
-        const struct task_call *call = &task->calls.items[i];
+        const struct sched_call *call = &task->calls.items[i];
         timeline_call(replay->timeline, replay->thread, call->start, call->length, call->frame);
     }
     ARRAY_FREE(&task->events);
@@ -232,35 +232,28 @@ static bool replay_task(struct replay *replay, struct task *task, task_id id)
     return timeline_flush(replay->timeline, replay->thread);
 }
 
-static void note_gaps(struct import *import, const struct tasks *tasks)
+static void note_missing_switches(struct import *import, const struct sched_log *sched)
 {
-    struct notes *notes = &import->profile->notes;
-    const unsigned long async = tasks->async_count;
-
-    if (!tasks_have_switches(tasks))
-        notes_add(notes, NOTE_NO_SCHEDULER,
+    if (!sched_log_have_switches(sched))
+        notes_add(&import->profile->notes, NOTE_NO_SCHEDULER,
                   _("%s does not say when threads ran: record the events sched_switch and "
                     "sched_waking on all CPUs to see time by state"),
                   input_name(import->input));
-    if (async > 0)
-        notes_add(
-            notes, NOTE_REMARK,
-            ngettext("%lu asynchronous slice left out", "%lu asynchronous slices left out", async),
-            async);
 }
 
-bool scheduler_replay(struct import *import, struct tasks *tasks, const char *unit)
+bool scheduler_replay(struct import *import, struct sched_log *sched, const char *unit)
 {
-    struct replay replay = {import->profile, timeline_new(import, unit), .tasks = tasks};
+    struct replay replay = {import->profile, timeline_new(import, unit), .sched = sched};
     bool sound = true;
 
-    for (task_id id = 0; sound && id < tasks->rows.count; id++) {
-        struct task *task = &tasks->rows.items[id];
+    for (sched_task_id id = 0; sound && id < sched->rows.count; id++) {
+        struct sched_task *task = &sched->rows.items[id];
         if (task->events.count > 0 || task->calls.count > 0)
             sound = replay_task(&replay, task, id);
     }
-    note_gaps(import, tasks);
-    sound = sound && timeline_finish(replay.timeline);
+    note_missing_switches(import, sched);
+    sound = sound && timeline_finish(replay.timeline) &&
+            async_slices_finish(&sched->async, import, unit);
     timeline_free(replay.timeline);
     ARRAY_FREE(&replay.held);
     return sound;

@@ -5,11 +5,13 @@
 #include "import/build/timeline.h"
 
 #include "base/i18n.h"
+#include "base/units.h"
+#include "import/build/open_calls.h"
 
 #include <sys/param.h>
 
 /* Ranks only break ties, and share a word with flags to keep the rows small. */
-enum { RANK_BITS = 30, RANK_MASK = (1 << RANK_BITS) - 1 };
+enum { RANK_BITS = 29, RANK_MASK = (1 << RANK_BITS) - 1 };
 
 /* An entry or an exit. */
 struct edge {
@@ -22,7 +24,7 @@ struct call {
     int64_t start, end;
     frame_id frame;
     uint32_t rank : RANK_BITS; /* a paired call's depth; another's order of arrival */
-    uint32_t paired : 1, unfinished : 1;
+    uint32_t paired : 1, unfinished : 1, overrides : 1;
 };
 
 struct change {
@@ -43,7 +45,7 @@ struct track {
     int64_t last_time;
 };
 
-struct open_call {
+struct enclosing_call {
     struct call call;
     stack_id stack;
     bool terminal;
@@ -56,10 +58,9 @@ struct timeline {
     int64_t earliest, latest;   /* around zero too */
     bool has_states;
 
-    struct index_list open_of_function; /* how many calls are open, while pairing */
-    struct index_list unpaired;         /* the open calls, as rows of `paired` */
+    struct open_calls unpaired; /* tagged with their rows in `paired` */
     struct call_list paired;
-    ARRAY(struct open_call) open;
+    ARRAY(struct enclosing_call) open;
 };
 
 /* How far one thread's samples have been written. */
@@ -95,15 +96,14 @@ void timeline_free(struct timeline *timeline)
     for (thread_id thread = 0; thread < timeline->tracks.count; thread++)
         free_track(&timeline->tracks.items[thread]);
     ARRAY_FREE(&timeline->tracks);
-    ARRAY_FREE(&timeline->open_of_function);
-    ARRAY_FREE(&timeline->unpaired);
+    open_calls_free(&timeline->unpaired);
     ARRAY_FREE(&timeline->paired);
     ARRAY_FREE(&timeline->open);
     free(timeline);
 }
 
 /* The thread's track, which now reaches to `time`. */
-static inline struct track *reach(struct timeline *timeline, thread_id thread, int64_t time)
+static inline struct track *track_until(struct timeline *timeline, thread_id thread, int64_t time)
 {
     while (timeline->tracks.count <= thread)
         ARRAY_PUSH(&timeline->tracks, (struct track){.last_time = INT64_MIN});
@@ -124,35 +124,45 @@ static inline void add_edge(struct track *track, int64_t time, frame_id frame, b
 
 void timeline_enter(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame)
 {
-    add_edge(reach(timeline, thread, time), time, frame, false);
+    add_edge(track_until(timeline, thread, time), time, frame, false);
 }
 
 void timeline_exit(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame)
 {
-    add_edge(reach(timeline, thread, time), time, frame, true);
+    add_edge(track_until(timeline, thread, time), time, frame, true);
 }
 
 void timeline_state(struct timeline *timeline, thread_id thread, int64_t time, context_id context,
                     stack_id stack)
 {
-    struct track *track = reach(timeline, thread, time);
+    struct track *track = track_until(timeline, thread, time);
 
     ARRAY_PUSH(&track->states, (struct change){time, context, stack});
     timeline->has_states = true;
 }
 
+static void add_call(struct timeline *timeline, thread_id thread, struct call call, int64_t length)
+{
+    if (__builtin_add_overflow(call.start, MAX(length, 0), &call.end))
+        call.end = INT64_MAX;
+    track_until(timeline, thread, call.start);
+
+    struct call_list *calls = &track_until(timeline, thread, call.end)->calls;
+    call.rank = calls->count & RANK_MASK;
+    ARRAY_PUSH(calls, call);
+}
+
 void timeline_call(struct timeline *timeline, thread_id thread, int64_t start, int64_t length,
                    frame_id frame)
 {
-    struct call call = {.start = start, .frame = frame};
+    add_call(timeline, thread, (struct call){.start = start, .frame = frame}, length);
+}
 
-    if (__builtin_add_overflow(start, MAX(length, 0), &call.end))
-        call.end = INT64_MAX;
-    reach(timeline, thread, start);
-
-    struct call_list *calls = &reach(timeline, thread, call.end)->calls;
-    call.rank = calls->count & RANK_MASK;
-    ARRAY_PUSH(calls, call);
+void timeline_overriding_call(struct timeline *timeline, thread_id thread, int64_t start,
+                              int64_t length, frame_id frame)
+{
+    add_call(timeline, thread, (struct call){.start = start, .frame = frame, .overrides = true},
+             length);
 }
 
 static int compare_edges(const void *left, const void *right, void *context)
@@ -187,69 +197,39 @@ static void sort_edges(struct track *track)
     }
 }
 
-static void count_repair(struct timeline *timeline)
-{
-    notes_count(&timeline->import->profile->notes, NOTE_REPAIRED_CALLS, 1);
-}
-
-static uint32_t *open_count(struct timeline *timeline, frame_id frame)
-{
-    const function_id function = timeline->import->profile->frames.items[frame].function;
-
-    return &timeline->open_of_function.items[function];
-}
-
-static void pair_entry(struct timeline *timeline, const struct edge *entry)
-{
-    const struct call call = {
-        .start = entry->time,
-        .frame = entry->frame,
-        .rank = timeline->unpaired.count & RANK_MASK,
-        .paired = true,
-    };
-
-    ++*open_count(timeline, call.frame);
-    ARRAY_PUSH(&timeline->unpaired, timeline->paired.count);
-    ARRAY_PUSH(&timeline->paired, call);
-}
-
 static struct call *end_innermost(struct timeline *timeline, int64_t time)
 {
-    const uint32_t row = timeline->unpaired.items[--timeline->unpaired.count];
-    struct call *call = &timeline->paired.items[row];
+    const struct open_call open = open_calls_pop(&timeline->unpaired, timeline->import->profile);
 
-    call->end = time;
-    --*open_count(timeline, call->frame);
-    return call;
-}
-
-static void pair_exit(struct timeline *timeline, const struct edge *exit)
-{
-    const uint32_t *wanted = exit->frame == NO_INDEX ? NULL : open_count(timeline, exit->frame);
-
-    if (timeline->unpaired.count == 0 || (wanted && *wanted == 0)) {
-        count_repair(timeline);
-        return;
-    }
-    while (open_count(timeline, end_innermost(timeline, exit->time)->frame) != wanted && wanted)
-        count_repair(timeline);
+    timeline->paired.items[open.tag].end = time;
+    return &timeline->paired.items[open.tag];
 }
 
 /* Replaces the track's entries and exits by timeline->paired, in order of entry. */
 static void pair_edges(struct timeline *timeline, struct track *track)
 {
+    struct profile *profile = timeline->import->profile;
+    struct open_calls *unpaired = &timeline->unpaired;
+
     timeline->paired.count = 0;
     for (uint32_t i = 0; i < track->edges.count; i++) {
         const struct edge *edge = &track->edges.items[i];
-        if (edge->is_exit)
-            pair_exit(timeline, edge);
-        else
-            pair_entry(timeline, edge);
+
+        if (edge->is_exit) {
+            for (uint32_t n = open_calls_ended_by(unpaired, profile, edge->frame); n > 0; n--)
+                end_innermost(timeline, edge->time);
+            continue;
+        }
+        const struct call call = {.start = edge->time,
+                                  .frame = edge->frame,
+                                  .rank = unpaired->count & RANK_MASK,
+                                  .paired = true};
+        ARRAY_PUSH(unpaired, (struct open_call){call.start, call.frame, timeline->paired.count});
+        ARRAY_PUSH(&timeline->paired, call);
     }
-    while (timeline->unpaired.count > 0) {
+    open_calls_note_unfinished(unpaired, profile);
+    while (unpaired->count > 0)
         end_innermost(timeline, track->last_time)->unfinished = true;
-        count_repair(timeline);
-    }
     ARRAY_FREE(&track->edges);
 }
 
@@ -292,7 +272,7 @@ static void advance(struct sweep *sweep, int64_t time)
 static void close_call(struct sweep *sweep)
 {
     struct timeline *timeline = sweep->timeline;
-    const struct open_call *open = &ARRAY_LAST(&timeline->open);
+    const struct enclosing_call *open = &ARRAY_LAST(&timeline->open);
 
     advance(sweep, open->call.end);
     timeline->open.count--;
@@ -324,21 +304,28 @@ static bool open_call(struct sweep *sweep, struct call call)
 
     while (timeline->open.count > 0 && !encloses(&ARRAY_LAST(&timeline->open).call, &call))
         close_call(sweep);
+    while (call.overrides && timeline->open.count > 1 &&
+           !ARRAY_LAST(&timeline->open).call.overrides &&
+           call.end - ARRAY_LAST(&timeline->open).call.end > NS_PER_US) {
+        ARRAY_LAST(&timeline->open).call.end = call.start;
+        close_call(sweep);
+    }
     advance(sweep, call.start);
     if (timeline->open.count > 0) {
-        struct open_call *caller = &ARRAY_LAST(&timeline->open);
+        struct enclosing_call *caller = &ARRAY_LAST(&timeline->open);
         /* Writers that round their times overhang by one unit, which is no damage. */
-        if (call.end - caller->call.end > 1 && !call.unfinished)
-            count_repair(timeline);
+        if (call.end - caller->call.end > 1 && !call.unfinished && !call.overrides &&
+            !caller->call.overrides)
+            notes_count(&timeline->import->profile->notes, NOTE_REPAIRED_CALLS, 1);
         call.end = MIN(call.end, caller->call.end);
         caller->terminal = false;
     }
 
     const stack_id stack =
         profile_stack(timeline->import->profile, current_stack(timeline), call.frame);
-    ARRAY_PUSH(&timeline->open, (struct open_call){call, stack, true});
+    ARRAY_PUSH(&timeline->open, (struct enclosing_call){call, stack, true});
     return timeline->open.count <= LIMIT_STACK_DEPTH ||
-           import_check_depth(timeline->import, timeline->open.count);
+           reader_check_depth(timeline->import, timeline->open.count);
 }
 
 static bool finish_track(struct timeline *timeline, thread_id thread)
@@ -391,7 +378,6 @@ static bool prepare(struct timeline *timeline)
     if (!add_metrics(timeline))
         return FAIL(import->error, _("%s: the trace has more than %d metrics"),
                     input_name(import->input), MAX_METRICS);
-    ARRAY_EXTEND(&timeline->open_of_function, import->profile->functions.count);
     return true;
 }
 

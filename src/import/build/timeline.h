@@ -17,10 +17,8 @@ void timeline_free(struct timeline *timeline);
 void timeline_enter(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame);
 
 /*
- * Ends the innermost open call of `frame`'s function and those above it, or with NO_INDEX the
- * innermost open call. Missing entries and exits are mended, and counted as NOTE_REPAIRED_CALLS:
- * an exit without an entry is ignored, and a call that never ends lasts, in the samples, until its
- * thread's last event, but makes no slice.
+ * Ends calls as open_calls.h says. A call that never ends lasts, in the samples, until its thread's
+ * last event, but makes no slice.
  */
 void timeline_exit(struct timeline *timeline, thread_id thread, int64_t time, frame_id frame);
 
@@ -30,6 +28,10 @@ void timeline_exit(struct timeline *timeline, thread_id thread, int64_t time, fr
  */
 void timeline_call(struct timeline *timeline, thread_id thread, int64_t start, int64_t length,
                    frame_id frame);
+
+/* The same, but a call that it would outlast ends where it starts, unless that is the outermost. */
+void timeline_overriding_call(struct timeline *timeline, thread_id thread, int64_t start,
+                              int64_t length, frame_id frame);
 
 /*
  * The thread is in this context's state until its next one; NO_CONTEXT is unknown. A thread's

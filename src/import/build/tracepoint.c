@@ -6,7 +6,7 @@
 
 #include "import/build/scheduler.h"
 
-struct party {
+struct named_task {
     struct span name;
     int64_t tid;
 };
@@ -34,26 +34,26 @@ static struct span value_of(struct span text, const char *key)
 }
 
 /* More fields always follow, so a tid at the very end was cut. */
-static bool take_long_party(struct span *text, const char *name_key, const char *tid_key,
-                            struct party *party)
+static bool take_long_task(struct span *text, const char *name_key, const char *tid_key,
+                           struct named_task *task)
 {
     struct span before;
 
-    return take_through(text, name_key, &before) && take_through(text, tid_key, &party->name) &&
-           span_take_integer(text, &party->tid) && text->length > 0;
+    return take_through(text, name_key, &before) && take_through(text, tid_key, &task->name) &&
+           span_take_integer(text, &task->tid) && text->length > 0;
 }
 
 /* "NAME:1 [120] REST", whose rest is left in *text. */
-static bool take_short_party(struct span *text, struct party *party)
+static bool take_short_task(struct span *text, struct named_task *task)
 {
     int64_t priority;
 
     for (size_t i = 0; i < text->length; i++) {
         struct span rest = span_skip(*text, i);
-        if (span_take_prefix(&rest, ":") && span_take_integer(&rest, &party->tid) &&
+        if (span_take_prefix(&rest, ":") && span_take_integer(&rest, &task->tid) &&
             span_take_prefix(&rest, " [") && span_take_integer(&rest, &priority) &&
             span_take_prefix(&rest, "]")) {
-            party->name = span_head(*text, i);
+            task->name = span_head(*text, i);
             *text = rest;
             return true;
         }
@@ -71,31 +71,31 @@ static enum thread_state state_of(struct span word)
     return scheduler_state_of_letters(word);
 }
 
-static bool parse_switch(struct span text, struct party *from, enum thread_state *state,
-                         struct party *to)
+static bool parse_switch(struct span text, struct named_task *from, enum thread_state *state,
+                         struct named_task *to)
 {
     struct span first;
 
     if (span_starts_with(text, "prev_comm=")) {
-        if (!take_long_party(&text, "prev_comm=", " prev_pid=", from))
+        if (!take_long_task(&text, "prev_comm=", " prev_pid=", from))
             return false;
         *state = state_of(value_of(text, " prev_state="));
-        return take_long_party(&text, " next_comm=", " next_pid=", to);
+        return take_long_task(&text, " next_comm=", " next_pid=", to);
     }
-    if (!take_through(&text, " ==> ", &first) || !take_short_party(&first, from))
+    if (!take_through(&text, " ==> ", &first) || !take_short_task(&first, from))
         return false;
     /* Older versions of the short spelling give the idle bit its former letter. */
     first = span_trim(first);
     *state = span_is(first, "W") ? STATE_IDLE : state_of(first);
-    return take_short_party(&text, to);
+    return take_short_task(&text, to);
 }
 
 /* The kernel's wchan: the innermost function on the stack whose name is not the scheduler's. */
-static struct task_event reason_in_stack(const struct profile *profile, stack_id stack)
+static struct sched_event reason_in_stack(const struct profile *profile, stack_id stack)
 {
     static const char *const own[] = {"sched", "perf_trace", "__traceiter", "wait_for_com"};
     enum { MOST_FRAMES = 16 };
-    struct task_event reason = {.kind = TASK_BLOCKED_REASON, .io_wait = IO_WAIT_NO};
+    struct sched_event reason = {.kind = SCHED_BLOCKED_REASON, .io_wait = IO_WAIT_NO};
 
     for (unsigned i = 0; i < MOST_FRAMES && stack != EMPTY_STACK; i++) {
         const struct frame *frame = profile_leaf(profile, stack);
@@ -118,50 +118,51 @@ static struct task_event reason_in_stack(const struct profile *profile, stack_id
     return reason;
 }
 
-static bool add_switch(struct tasks *tasks, const struct tracepoint *point)
+static bool add_switch(struct sched_log *sched, const struct tracepoint *point)
 {
-    struct party from, to;
+    struct named_task from, to;
     enum thread_state state;
 
     if (!parse_switch(point->fields, &from, &state, &to))
         return false;
-    tasks_switch(tasks, &(struct task_switch){point->time, point->cpu, from.tid, to.tid, from.name,
-                                              to.name, state, point->stack});
+    sched_log_switch(sched, &(struct sched_switch){point->time, point->cpu, from.tid, to.tid,
+                                                   from.name, to.name, state, point->stack});
     if (state == STATE_UNINTERRUPTIBLE || state == STATE_KILLABLE) {
-        struct task_event reason = reason_in_stack(tasks->profile, point->stack);
+        struct sched_event reason = reason_in_stack(sched->profile, point->stack);
         reason.time = point->time;
         if (reason.function != EMPTY_STRING)
-            tasks_schedule(tasks, from.tid, from.name, reason);
+            sched_log_schedule(sched, from.tid, from.name, reason);
     }
     return true;
 }
 
-static bool add_wake(struct tasks *tasks, const struct tracepoint *point, enum task_event_kind kind)
+static bool add_wake(struct sched_log *sched, const struct tracepoint *point,
+                     enum sched_event_kind kind)
 {
     struct span text = point->fields;
-    struct party woken;
+    struct named_task woken;
 
-    if (span_starts_with(text, "comm=") ? !take_long_party(&text, "comm=", " pid=", &woken)
-                                        : !take_short_party(&text, &woken))
+    if (span_starts_with(text, "comm=") ? !take_long_task(&text, "comm=", " pid=", &woken)
+                                        : !take_short_task(&text, &woken))
         return false;
-    tasks_schedule(tasks, woken.tid, woken.name,
-                   (struct task_event){.time = point->time, .kind = (uint8_t)kind});
+    sched_log_schedule(sched, woken.tid, woken.name,
+                       (struct sched_event){.time = point->time, .kind = (uint8_t)kind});
     return true;
 }
 
-static bool add_waking(struct tasks *tasks, const struct tracepoint *point)
+static bool add_waking(struct sched_log *sched, const struct tracepoint *point)
 {
-    return add_wake(tasks, point, TASK_WAKING);
+    return add_wake(sched, point, SCHED_WAKING);
 }
 
-static bool add_wakeup(struct tasks *tasks, const struct tracepoint *point)
+static bool add_wakeup(struct sched_log *sched, const struct tracepoint *point)
 {
-    return add_wake(tasks, point, TASK_WOKEN);
+    return add_wake(sched, point, SCHED_WOKEN);
 }
 
-static bool add_first_wakeup(struct tasks *tasks, const struct tracepoint *point)
+static bool add_first_wakeup(struct sched_log *sched, const struct tracepoint *point)
 {
-    return add_wake(tasks, point, TASK_CREATED);
+    return add_wake(sched, point, SCHED_CREATED);
 }
 
 static bool take_pid(struct span *text, int64_t *tid)
@@ -169,7 +170,7 @@ static bool take_pid(struct span *text, int64_t *tid)
     return span_take_prefix(text, "pid=") && span_take_integer(text, tid) && text->length > 0;
 }
 
-static bool add_blocked_reason(struct tasks *tasks, const struct tracepoint *point)
+static bool add_blocked_reason(struct sched_log *sched, const struct tracepoint *point)
 {
     struct span text = point->fields;
     int64_t tid;
@@ -178,18 +179,18 @@ static bool add_blocked_reason(struct tasks *tasks, const struct tracepoint *poi
         return false;
 
     const struct span io_wait = value_of(text, "wait="); /* "iowait" or "io_wait" */
-    const struct task_event reason = {
+    const struct sched_event reason = {
         .time = point->time,
-        .kind = TASK_BLOCKED_REASON,
+        .kind = SCHED_BLOCKED_REASON,
         .io_wait = span_is(io_wait, "0") ? IO_WAIT_NO : IO_WAIT_YES,
-        .function = profile_string(tasks->profile, value_of(text, " caller=")),
+        .function = profile_string(sched->profile, value_of(text, " caller=")),
     };
     if (io_wait.length > 0)
-        tasks_schedule(tasks, tid, span_of(""), reason);
+        sched_log_schedule(sched, tid, span_of(""), reason);
     return io_wait.length > 0;
 }
 
-static bool add_new_task(struct tasks *tasks, const struct tracepoint *point)
+static bool add_new_task(struct sched_log *sched, const struct tracepoint *point)
 {
     struct span text = point->fields, name;
     uint64_t flags;
@@ -201,13 +202,13 @@ static bool add_new_task(struct tasks *tasks, const struct tracepoint *point)
     span_take_prefix(&text, "0x");
     if (!span_take_unsigned(&text, 16, &flags))
         return false;
-    tasks_clone(tasks, point->tid, tid, flags);
-    tasks_schedule(tasks, tid, name,
-                   (struct task_event){.time = point->time, .kind = TASK_CREATED});
+    sched_log_clone(sched, point->tid, tid, flags);
+    sched_log_schedule(sched, tid, name,
+                       (struct sched_event){.time = point->time, .kind = SCHED_CREATED});
     return true;
 }
 
-static bool add_rename(struct tasks *tasks, const struct tracepoint *point)
+static bool add_rename(struct sched_log *sched, const struct tracepoint *point)
 {
     struct span text = point->fields, name;
     int64_t tid = point->tid;
@@ -215,26 +216,27 @@ static bool add_rename(struct tasks *tasks, const struct tracepoint *point)
     take_pid(&text, &tid); /* some kernels leave it out */
     if (!take_through(&text, " newcomm=", &name) || !take_through(&text, " oom_score_adj=", &name))
         return false;
-    tasks_schedule(tasks, tid, name, (struct task_event){.time = point->time, .kind = TASK_NAMED});
+    sched_log_schedule(sched, tid, name,
+                       (struct sched_event){.time = point->time, .kind = SCHED_NAMED});
     return true;
 }
 
-static bool add_marker(struct tasks *tasks, const struct tracepoint *point)
+static bool add_marker(struct sched_log *sched, const struct tracepoint *point)
 {
     struct span text = point->fields, writer, rest = text;
 
     /* As "print", the text follows the name or the address of the kernel's function. */
     if (span_take_word(&rest, &writer) && span_ends_with(writer, ":") && !span_find(writer, "|"))
         text = span_trim_start(rest);
-    tasks_mark(tasks, point->tid, point->time, text);
+    sched_log_mark(sched, point->tid, point->time, text);
     return true;
 }
 
-bool tracepoint_add(struct tasks *tasks, const struct tracepoint *point)
+bool tracepoint_add(struct sched_log *sched, const struct tracepoint *point)
 {
     static const struct {
         const char *event;
-        bool (*add)(struct tasks *tasks, const struct tracepoint *point);
+        bool (*add)(struct sched_log *sched, const struct tracepoint *point);
     } events[] = {
         {"sched_switch", add_switch},
         {"sched_waking", add_waking},
@@ -250,6 +252,6 @@ bool tracepoint_add(struct tasks *tasks, const struct tracepoint *point)
 
     for (size_t i = 0; i < COUNT_OF(events); i++)
         if (span_is(point->event, events[i].event))
-            return events[i].add(tasks, point);
+            return events[i].add(sched, point);
     return true;
 }

@@ -2,7 +2,7 @@
 #ifndef TPROF_IMPORT_BUILD_TRACEPOINT_H
 #define TPROF_IMPORT_BUILD_TRACEPOINT_H
 
-#include "import/build/tasks.h"
+#include "import/build/sched_log.h"
 
 struct tracepoint {
     int64_t time;
@@ -14,6 +14,6 @@ struct tracepoint {
 };
 
 /* Adds what the event means, which is often nothing. False if its fields are damaged. */
-bool tracepoint_add(struct tasks *tasks, const struct tracepoint *point);
+bool tracepoint_add(struct sched_log *sched, const struct tracepoint *point);
 
 #endif

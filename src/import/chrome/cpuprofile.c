@@ -3,8 +3,8 @@
 
 #include "base/i18n.h"
 #include "base/units.h"
+#include "import/build/symbol.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 enum { MICROSECONDS = 3, SECONDS = 9 }; /* the decimal scales that give nanoseconds */
@@ -14,7 +14,7 @@ enum { MICROSECONDS = 3, SECONDS = 9 }; /* the decimal scales that give nanoseco
 /* A node whose members are being read. */
 struct open_node {
     struct json_loop members, children;
-    int64_t id, parent, hits, line;
+    int64_t id, parent, hits, line, size;
     string_id name, url;
     uint32_t first_child; /* in the parser's `children` */
     uint32_t first_tick;  /* in its `ticks` */
@@ -31,22 +31,20 @@ struct parser {
     ARRAY(struct open_node) open;
     ARRAY(int64_t) children; /* of the open nodes, whose ids may come last */
     ARRAY(struct line_ticks) ticks;
-    struct buffer name;
 };
 
-static enum sampled_role role_of(struct span name, struct span url)
+static enum sample_tree_role role_of(struct span name, struct span url)
 {
     /* Chrome ran scripts of its own through a wrapper of that name. */
     if (span_is(name, "(root)") || span_is(url, "native dummy.js"))
-        return SAMPLED_ROOT;
+        return NODE_ROOT;
     if (span_is(name, "(idle)"))
-        return SAMPLED_IDLE;
+        return NODE_IDLE;
     if (span_is(name, "(garbage collector)") || span_is(name, "(program)"))
-        return SAMPLED_INTERRUPT;
-    return SAMPLED_CALL;
+        return NODE_INTERRUPT;
+    return NODE_CALL;
 }
 
-/* Anonymous functions are told apart by their place. */
 static frame_id make_frame(struct parser *parser, const struct open_node *node, int64_t line)
 {
     struct span url = profile_span(parser->profile, node->url);
@@ -57,15 +55,9 @@ static frame_id make_frame(struct parser *parser, const struct open_node *node, 
 
     span_take_prefix(&url, "file://");
     info.file = profile_string(parser->profile, url);
-    if (info.name.length == 0 && url.length == 0) {
-        info.name = span_of("(anonymous)");
-    } else if (info.name.length == 0) {
-        buffer_clear(&parser->name);
-        buffer_printf(&parser->name, "(anonymous %.*s:%" PRId64 ")", SPAN_ARGS(span_basename(url)),
-                      node->line);
-        info.name = buffer_span(&parser->name);
-    }
-    return profile_frame(parser->profile, &info);
+    if (info.name.length == 0)
+        info.name = symbol_anonymous(parser->profile, url, node->line);
+    return symbol_frame(parser->profile, info);
 }
 
 /* Lines count from zero in a `callFrame`, and from one in the nested layout. */
@@ -110,6 +102,8 @@ static void parse_node_member(struct parser *parser, struct open_node *node)
         json_integer(json, &node->parent);
     else if (json_key_is(json, "hitCount"))
         json_integer(json, &node->hits);
+    else if (json_key_is(json, "selfSize"))
+        json_integer(json, &node->size);
     else if (json_key_is(json, "children"))
         node->children = json_array(json);
     else if (json_key_is(json, "positionTicks"))
@@ -132,9 +126,10 @@ static void open_node(struct parser *parser)
 
 static void add_node(struct parser *parser, const struct open_node *node)
 {
-    struct sampled *tree = &parser->out->tree;
-    const struct sampled_node row = {
+    struct sample_tree *tree = &parser->out->tree;
+    const struct sample_tree_node row = {
         .id = node->id,
+        .size = node->size,
         .frame = make_frame(parser, node, node->line),
         .role = role_of(profile_span(parser->profile, node->name),
                         profile_span(parser->profile, node->url)),
@@ -146,7 +141,7 @@ static void add_node(struct parser *parser, const struct open_node *node)
     for (uint32_t i = node->first_tick; i < parser->ticks.count; i++) {
         const struct line_ticks *entry = &parser->ticks.items[i];
         ARRAY_PUSH(&tree->lines,
-                   (struct sampled_line){entry->ticks, make_frame(parser, node, entry->line)});
+                   (struct sample_tree_line){entry->ticks, make_frame(parser, node, entry->line)});
     }
     parser->ticks.count = node->first_tick;
 }
@@ -161,11 +156,11 @@ static void close_node(struct parser *parser)
         node.id = NO_NODE + 1 + out->tree.nodes.count;
     add_node(parser, &node);
     if (node.parent != NO_NODE)
-        ARRAY_PUSH(&out->tree.links, (struct sampled_link){node.id, node.parent});
+        ARRAY_PUSH(&out->tree.links, (struct sample_tree_link){node.id, node.parent});
     if (node.hits > 0)
         ARRAY_PUSH(&out->counts, (struct cpuprofile_count){node.id, node.hits});
     for (uint32_t i = node.first_child; i < parser->children.count; i++)
-        ARRAY_PUSH(&out->tree.links, (struct sampled_link){parser->children.items[i], node.id});
+        ARRAY_PUSH(&out->tree.links, (struct sample_tree_link){parser->children.items[i], node.id});
     parser->children.count = node.first_child;
     if (parser->open.count > 0)
         ARRAY_PUSH(&parser->children, node.id);
@@ -260,7 +255,6 @@ void cpuprofile_parse(struct cpuprofile *cpuprofile, struct json *json, struct p
     ARRAY_FREE(&parser.open);
     ARRAY_FREE(&parser.children);
     ARRAY_FREE(&parser.ticks);
-    buffer_free(&parser.name);
 }
 
 void cpuprofile_append(struct cpuprofile *cpuprofile, const struct cpuprofile *piece)
@@ -283,11 +277,12 @@ void cpuprofile_append(struct cpuprofile *cpuprofile, const struct cpuprofile *p
 
 static void add_hit(struct cpuprofile *cpuprofile, int64_t time, int64_t node, int64_t count)
 {
-    ARRAY_PUSH(&cpuprofile->tree.hits,
-               (struct sampled_hit){.time = time, .node = node, .observations = (uint32_t)count});
+    ARRAY_PUSH(
+        &cpuprofile->tree.hits,
+        (struct sample_tree_hit){.time = time, .node = node, .observations = (uint32_t)count});
 }
 
-/* A negative delta is a sample that came late; sampled_finish puts it in its place. */
+/* A negative delta is a sample that came late; sample_tree_finish puts it in its place. */
 static bool time_by_deltas(struct cpuprofile *cpuprofile)
 {
     int64_t time = cpuprofile->start;
@@ -363,7 +358,7 @@ static bool make_hits(struct cpuprofile *cpuprofile)
 bool cpuprofile_finish(struct cpuprofile *cpuprofile, struct import *import, thread_id thread,
                        const char *elapsed)
 {
-    struct sampled *tree = &cpuprofile->tree;
+    struct sample_tree *tree = &cpuprofile->tree;
 
     if (!make_hits(cpuprofile)) {
         import->profile->overflowed = true;
@@ -374,12 +369,12 @@ bool cpuprofile_finish(struct cpuprofile *cpuprofile, struct import *import, thr
                   input_name(import->input));
     for (uint32_t i = 0; i < tree->hits.count; i++)
         tree->hits.items[i].thread = thread;
-    return sampled_finish(tree, import, elapsed);
+    return sample_tree_finish(tree, import, elapsed);
 }
 
 void cpuprofile_free(struct cpuprofile *cpuprofile)
 {
-    sampled_free(&cpuprofile->tree);
+    sample_tree_free(&cpuprofile->tree);
     ARRAY_FREE(&cpuprofile->samples);
     ARRAY_FREE(&cpuprofile->deltas);
     ARRAY_FREE(&cpuprofile->timestamps);

@@ -2,7 +2,7 @@
 #ifndef TPROF_IMPORT_CHROME_CPUPROFILE_H
 #define TPROF_IMPORT_CHROME_CPUPROFILE_H
 
-#include "import/build/sampled.h"
+#include "import/build/sample_tree.h"
 #include "import/io/json.h"
 
 struct cpuprofile_count {
@@ -11,7 +11,7 @@ struct cpuprofile_count {
 
 /* A zeroed one is empty. Times are in nanoseconds. */
 struct cpuprofile {
-    struct sampled tree;
+    struct sample_tree tree;
     ARRAY(int64_t) samples;
     ARRAY(int64_t) deltas, timestamps;     /* a file has one of these, or neither */
     ARRAY(struct cpuprofile_count) counts; /* for one that has no samples */
@@ -26,7 +26,7 @@ void cpuprofile_parse(struct cpuprofile *cpuprofile, struct json *json, struct p
 /* Adds a later piece. */
 void cpuprofile_append(struct cpuprofile *cpuprofile, const struct cpuprofile *piece);
 
-/* Adds the samples to the profile; see sampled_finish. */
+/* Adds the samples to the profile; see sample_tree_finish. */
 bool cpuprofile_finish(struct cpuprofile *cpuprofile, struct import *import, thread_id thread,
                        const char *elapsed);
 

@@ -1,9 +1,10 @@
 /* Trace Event JSON: the calls of Chrome, clang -ftime-trace and others, and samples beside them. */
 #include "base/i18n.h"
+#include "import/build/async_slices.h"
+#include "import/build/symbol.h"
 #include "import/build/timeline.h"
 #include "import/chrome/cpuprofile.h"
-
-extern const struct format ftrace_format;
+#include "import/ftrace.h"
 
 enum { MICROSECONDS = 3 }; /* the decimal scale that gives nanoseconds */
 
@@ -14,13 +15,13 @@ enum { MICROSECONDS = 3 }; /* the decimal scale that gives nanoseconds */
 #define METRIC_SAMPLED "sampled"
 
 /* A pid or a tid: a number, or with some tracers a name. */
-struct task {
+struct task_id {
     int64_t number;
     int64_t name; /* a string_id; rows are compared as bytes, so there must be no padding */
 };
 
 struct track {
-    struct task process, thread;
+    struct task_id process, thread;
 };
 
 struct event {
@@ -29,6 +30,9 @@ struct event {
     string_id name;
     int64_t time, length, thread_length;
     int64_t id, stack_frame;
+    string_id category, scope; /* among the ids */
+    bool is_global;            /* its id holds across processes */
+    bool is_summary;           /* clang's "Total ..." repeats the time of other events */
     struct cpuprofile piece;
 };
 
@@ -41,6 +45,14 @@ struct piece {
     bool is_first, is_whole;
 };
 
+/* What an asynchronous event's beginning and end have in common. */
+struct async_key {
+    int64_t id;
+    string_id category, scope;
+    string_id name; /* only in the older phases, which do not nest */
+    uint32_t process;
+};
+
 struct reader {
     struct import *import;
     struct json *json;
@@ -50,21 +62,25 @@ struct reader {
     ARRAY(struct track) tracks;
     struct hash_index track_index;
     struct index_list thread_of_track;
-    ARRAY(struct task) processes;
+    ARRAY(struct task_id) processes;
     struct hash_index process_index;
     struct index_list name_of_process;
 
     struct string_pool ids;          /* an id may be a number or a string */
     struct buffer argument_name;     /* of the current event */
     struct index_list frame_of_name; /* by string: the frame plus one, or zero */
-    struct sampled sampled;
+    struct sample_tree tree;
     ARRAY(struct piece) pieces;
+    struct async_slices async;
+    ARRAY(struct async_key) async_keys;
+    struct hash_index async_key_index;
+    int64_t source_start;       /* of the file that clang is reading, or ABSENT */
     struct buffer kernel_trace; /* ftrace's text, as systrace embeds it */
 };
 
 /* Threads and frames */
 
-static uint32_t find_process(struct reader *reader, struct task wanted)
+static uint32_t find_process(struct reader *reader, struct task_id wanted)
 {
     const uint32_t process = HASH_INTERN(&reader->process_index, &reader->processes, &wanted);
 
@@ -104,12 +120,18 @@ static thread_id thread_of(struct reader *reader, const struct event *event)
 
 static void name_processes(struct reader *reader)
 {
+    struct profile *profile = reader->import->profile;
+
     for (uint32_t track = 0; track < reader->tracks.count; track++) {
-        const uint32_t process = find_process(reader, reader->tracks.items[track].process);
+        const struct task_id id = reader->tracks.items[track].process;
+        const uint32_t process = find_process(reader, id);
         const string_id name = reader->name_of_process.items[process];
         const thread_id thread = reader->thread_of_track.items[track];
+
+        if (name != EMPTY_STRING && id.number != NO_TASK)
+            profile_process(profile, &(struct process_row){.pid = id.number, .name = name});
         if (name != EMPTY_STRING && thread != NO_THREAD)
-            reader->import->profile->threads.items[thread].process_name = name;
+            profile->threads.items[thread].process_name = name;
     }
 }
 
@@ -121,23 +143,22 @@ static frame_id frame_of(struct reader *reader, string_id name)
         ARRAY_EXTEND(&reader->frame_of_name, (size_t)name + 1);
     if (reader->frame_of_name.items[name] == 0) {
         const struct span text = name ? profile_span(profile, name) : span_of("(unnamed)");
-        reader->frame_of_name.items[name] =
-            profile_frame(profile, &(struct frame_info){.name = text}) + 1;
+        reader->frame_of_name.items[name] = symbol_slice_frame(profile, text) + 1;
     }
     return reader->frame_of_name.items[name] - 1;
 }
 
 /* Reading an event */
 
-static void parse_task(struct reader *reader, struct task *task)
+static void parse_task(struct reader *reader, struct task_id *task)
 {
     struct span text;
     int64_t number;
 
     if (json_integer(reader->json, &number) && number >= 0)
-        *task = (struct task){number, EMPTY_STRING};
+        *task = (struct task_id){number, EMPTY_STRING};
     else if (json_string(reader->json, &text))
-        *task = (struct task){NO_TASK, profile_string(reader->import->profile, text)};
+        *task = (struct task_id){NO_TASK, profile_string(reader->import->profile, text)};
 }
 
 static int64_t parse_id(struct reader *reader)
@@ -147,15 +168,41 @@ static int64_t parse_id(struct reader *reader)
     return json_string(reader->json, &text) ? string_pool_add(&reader->ids, text) : ABSENT;
 }
 
+static bool is_call(char phase)
+{
+    return phase == 'B' || phase == 'E' || phase == 'X';
+}
+
+static void parse_identity(struct reader *reader, struct event *event)
+{
+    struct json *json = reader->json;
+    struct span text;
+
+    if (json_key_is(json, "id")) {
+        event->id = parse_id(reader);
+    } else if (json_key_is(json, "cat") && json_string(json, &text)) {
+        event->category = string_pool_add(&reader->ids, text);
+    } else if (json_key_is(json, "scope") && json_string(json, &text)) {
+        event->scope = string_pool_add(&reader->ids, text);
+    } else if (json_key_is(json, "id2")) {
+        for (struct json_loop members = json_object(json); json_next(&members);) {
+            event->is_global = json_key_is(json, "global");
+            event->id = parse_id(reader);
+        }
+    }
+}
+
 static void parse_arguments(struct reader *reader, struct event *event)
 {
     struct json *json = reader->json;
-    const bool may_be_v8 = event->phase != 'B' && event->phase != 'E' && event->phase != 'X';
+    const bool may_be_v8 = !is_call(event->phase);
     struct span text;
 
     for (struct json_loop members = json_object(json); json_next(&members);) {
         if (json_key_is(json, "name") && json_string(json, &text))
             buffer_add(&reader->argument_name, text);
+        else if (json_key_is(json, "avg ms"))
+            event->is_summary = true;
         else if (json_key_is(json, "data") && may_be_v8)
             cpuprofile_parse(&event->piece, json, reader->import->profile);
     }
@@ -183,10 +230,10 @@ static void parse_member(struct reader *reader, struct event *event)
         event->name = profile_string(reader->import->profile, text);
     else if (span_is(key, "args"))
         parse_arguments(reader, event);
-    else if (span_is(key, "id") && (event->phase == 'P' || event->phase == '\0'))
-        event->id = parse_id(reader);
     else if (span_is(key, "sf"))
         event->stack_frame = parse_id(reader);
+    else if (!is_call(event->phase))
+        parse_identity(reader, event);
 }
 
 /* Taking it in */
@@ -208,6 +255,10 @@ static void take_metadata(struct reader *reader, const struct event *event, stru
 
 static void take_call(struct reader *reader, const struct event *event)
 {
+    if (event->is_summary &&
+        span_starts_with(profile_span(reader->import->profile, event->name), "Total "))
+        return;
+
     const thread_id thread = thread_of(reader, event);
     const int64_t length = event->length != ABSENT ? event->length : event->thread_length;
 
@@ -223,14 +274,58 @@ static void take_call(struct reader *reader, const struct event *event)
         json_skip_record(reader->json, N_("an event's duration is negative"));
 }
 
+/*
+ * clang writes each included file as a beginning directly followed by its end. They are calls of
+ * its thread, and asynchronous only because the parser reads a token ahead.
+ */
+static void take_source(struct reader *reader, const struct event *event)
+{
+    int64_t length;
+
+    if (event->phase == 'e' && reader->source_start != ABSENT &&
+        !__builtin_sub_overflow(event->time, reader->source_start, &length))
+        timeline_overriding_call(reader->timeline, thread_of(reader, event), reader->source_start,
+                                 length, frame_of(reader, event->name));
+    reader->source_start = event->phase == 'b' ? event->time : ABSENT;
+    reader->has_calls = true;
+}
+
+static void take_async(struct reader *reader, const struct event *event)
+{
+    const bool nests = event->phase == 'b' || event->phase == 'e';
+    const bool is_end = event->phase == 'e' || event->phase == 'F';
+
+    if (nests && span_is(reader->ids.strings.items[event->category], "Source") &&
+        span_is(profile_span(reader->import->profile, event->name), "Source")) {
+        take_source(reader, event);
+        return;
+    }
+
+    const struct async_key key = {
+        .id = event->id,
+        .category = event->category,
+        .scope = event->scope,
+        .name = nests ? EMPTY_STRING : event->name,
+        .process = event->is_global ? NO_INDEX : find_process(reader, event->track.process),
+    };
+    const struct async_event row = {
+        .time = event->time,
+        .pid = event->is_global ? NO_TASK : event->track.process.number,
+        .track = HASH_INTERN(&reader->async_key_index, &reader->async_keys, &key),
+        .frame = is_end && !event->name ? NO_INDEX : frame_of(reader, event->name),
+        .is_end = is_end,
+    };
+    ARRAY_PUSH(&reader->async, row);
+}
+
 static void take_sample(struct reader *reader, const struct event *event)
 {
-    const struct sampled_hit hit = {.time = event->time,
-                                    .node = event->stack_frame,
-                                    .thread = thread_of(reader, event),
-                                    .observations = 1};
+    const struct sample_tree_hit hit = {.time = event->time,
+                                        .node = event->stack_frame,
+                                        .thread = thread_of(reader, event),
+                                        .observations = 1};
 
-    ARRAY_PUSH(&reader->sampled.hits, hit);
+    ARRAY_PUSH(&reader->tree.hits, hit);
 }
 
 static void take_piece(struct reader *reader, struct event *event, struct span kind)
@@ -260,8 +355,10 @@ static void take_event(struct reader *reader, struct event *event)
         take_metadata(reader, event, name);
     else if (event->time == ABSENT)
         json_skip_record(reader->json, N_("an event has no usable time"));
-    else if (phase == 'B' || phase == 'E' || phase == 'X')
+    else if (is_call(phase))
         take_call(reader, event);
+    else if (phase == 'b' || phase == 'e' || phase == 'S' || phase == 'F')
+        take_async(reader, event);
     else if ((phase == 'P' || phase == '\0') && event->stack_frame != ABSENT)
         take_sample(reader, event);
     else if (span_is(name, "CpuProfile") ||
@@ -271,7 +368,7 @@ static void take_event(struct reader *reader, struct event *event)
         json_skip_record(reader->json, N_("an event has no phase"));
     else
         notes_add(&profile->notes, NOTE_SKIPPED_RECORDS,
-                  _("%s: instant, counter, flow and asynchronous events are in no stack"),
+                  _("%s: instant, counter and flow events have no length"),
                   input_name(reader->import->input));
 }
 
@@ -304,11 +401,11 @@ static void parse_stack_frame(struct reader *reader)
         if (json_key_is(json, "name") && json_string(json, &text))
             name = profile_string(reader->import->profile, text);
         else if (json_key_is(json, "parent") && json_string(json, &text))
-            ARRAY_PUSH(&reader->sampled.links, (struct sampled_link){id, parse_id(reader)});
+            ARRAY_PUSH(&reader->tree.links, (struct sample_tree_link){id, parse_id(reader)});
     }
     if (json_whole(json))
-        ARRAY_PUSH(&reader->sampled.nodes,
-                   (struct sampled_node){.id = id, .frame = frame_of(reader, name)});
+        ARRAY_PUSH(&reader->tree.nodes,
+                   (struct sample_tree_node){.id = id, .frame = frame_of(reader, name)});
 }
 
 static void parse_file(struct reader *reader)
@@ -386,7 +483,7 @@ static bool add_kernel_trace(struct reader *reader)
     }
     inner.input = input_new(-1, buffer_span(&reader->kernel_trace), name, inner.options,
                             &inner.profile->notes);
-    const bool usable = ftrace_format.read(&inner);
+    const bool usable = ftrace_read(&inner);
     input_free(inner.input);
     return usable;
 }
@@ -398,13 +495,14 @@ static bool finish(struct reader *reader)
 
     name_processes(reader);
     if ((reader->has_calls && !timeline_finish(reader->timeline)) ||
-        !sampled_finish(&reader->sampled, reader->import, elapsed) ||
+        !sample_tree_finish(&reader->tree, reader->import, elapsed) ||
         !add_v8_profiles(reader, elapsed))
         return false;
     if (reader->has_calls && profile_find_metric(profile, METRIC_CPU) != NO_INDEX)
         notes_add(&profile->notes, NOTE_REMARK,
                   _("the trace has samples in the metric cpu, and calls in the metric wall"));
-    return add_kernel_trace(reader);
+    return add_kernel_trace(reader) &&
+           async_slices_finish(&reader->async, reader->import, UNIT_NANOSECONDS);
 }
 
 static void free_reader(struct reader *reader)
@@ -412,7 +510,10 @@ static void free_reader(struct reader *reader)
     for (uint32_t i = 0; i < reader->pieces.count; i++)
         cpuprofile_free(&reader->pieces.items[i].content);
     ARRAY_FREE(&reader->pieces);
-    sampled_free(&reader->sampled);
+    ARRAY_FREE(&reader->async);
+    ARRAY_FREE(&reader->async_keys);
+    hash_free(&reader->async_key_index);
+    sample_tree_free(&reader->tree);
     ARRAY_FREE(&reader->frame_of_name);
     buffer_free(&reader->argument_name);
     buffer_free(&reader->kernel_trace);
@@ -428,15 +529,17 @@ static void free_reader(struct reader *reader)
 
 static bool read_file(struct import *import)
 {
-    struct reader reader = {.import = import, .timeline = timeline_new(import, UNIT_NANOSECONDS)};
+    struct reader reader = {.import = import,
+                            .timeline = timeline_new(import, UNIT_NANOSECONDS),
+                            .source_start = ABSENT};
 
     string_pool_init(&reader.ids);
     reader.json = json_open(import);
     parse_file(&reader);
     const bool is_trace = reader.has_events || reader.kernel_trace.length > 0 ||
-                          reader.sampled.hits.count > 0 || !json_whole(reader.json);
+                          reader.tree.hits.count > 0 || !json_whole(reader.json);
     const bool usable =
-        json_close(reader.json) && (is_trace ? finish(&reader) : import_refuse_unknown(import));
+        json_close(reader.json) && (is_trace ? finish(&reader) : reader_decline(import));
     free_reader(&reader);
     return usable;
 }

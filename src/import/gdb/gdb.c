@@ -1,7 +1,7 @@
 /* The thread dumps of gdb, pstack and eu-stack. Each backtrace is one sample. */
 #include "base/i18n.h"
-#include "import/build/stacks.h"
-#include "import/gdb/frame.h"
+#include "import/build/symbol.h"
+#include "import/gdb/gdb_frame.h"
 #include "import/io/reader.h"
 
 /* A frame goes on in lines indented by up to this much; `bt full` indents variables further. */
@@ -60,12 +60,9 @@ static void finish_frame(struct reader *reader)
     if (!frame.has_address && reader->frames.count > 0 && !span_ends_with(frame.name, "called>"))
         ARRAY_LAST(&reader->frames).kind = FRAME_INLINED;
 
-    const module_id module = profile_module_named(profile, frame.module);
-    const string_id name = frame.name.length ? profile_string(profile, frame.name)
-                                             : stacks_name_by_module(profile, module);
     const struct frame_info info = {
-        .name = profile_span(profile, name),
-        .module = module,
+        .name = profile_span(profile, profile_string(profile, frame.name)),
+        .module = profile_module_named(profile, frame.module),
         .file = profile_string(profile, frame.file),
         .line = frame.line,
     };
@@ -94,7 +91,7 @@ static void finish_stack(struct reader *reader)
     if (reader->truncated)
         stack = profile_call(profile, stack, span_of(NAME_TRUNCATED), FRAME_USER);
     for (uint32_t i = reader->frames.count; i-- > 0;)
-        stack = profile_stack(profile, stack, profile_frame(profile, &reader->frames.items[i]));
+        stack = profile_stack(profile, stack, symbol_frame(profile, reader->frames.items[i]));
     if (reader->thread != NO_THREAD || reader->frames.count > 1)
         add_sample(profile, stack, reader->thread);
     else if (!reader->after_core)
@@ -133,7 +130,7 @@ static void read_message(struct reader *reader, struct span line)
     } else if (span_starts_with(line, "(More stack frames follow")) {
         reader->truncated = reader->frames.count > 0;
     } else if (span_starts_with(line, "#") && !span_starts_with(line, "# ")) {
-        import_skip_line(reader->import, N_("not a frame"));
+        reader_skip_line(reader->import, N_("not a frame"));
     }
 }
 
@@ -168,7 +165,7 @@ static bool read_line(struct reader *reader, struct span line)
         finish_frame(reader);
         read_message(reader, line);
     }
-    return import_check_depth(reader->import, reader->frames.count);
+    return reader_check_depth(reader->import, reader->frames.count);
 }
 
 static bool read_dump(struct import *import)
@@ -183,7 +180,7 @@ static bool read_dump(struct import *import)
     if (ends_in_frame &&
         (import->profile->notes.of[NOTE_CUT_SHORT].count > 0 ||
          (input_line_is_open(import->input) && reader.before_last_closed && !reader.last_closed)))
-        import_note_cut_stack(import);
+        reader_note_cut_stack(import);
     else
         finish_stack(&reader);
     settle_lone_stacks(&reader);
@@ -199,7 +196,7 @@ static enum likeness detect_dump(struct span head)
     enum likeness likeness = LIKENESS_NONE;
     struct gdb_frame frame;
 
-    for (struct span line; format_take_line(&head, &line);) {
+    for (struct span line; reader_take_line(&head, &line);) {
         if (gdb_frame_parse(line, &frame) && (frame.has_address || frame.is_closed))
             return LIKENESS_STRONG;
         if (span_starts_with(line, "[New LWP ") || span_starts_with(line, "[New Thread "))
@@ -213,4 +210,5 @@ const struct format gdb_format = {
     .description = N_("thread dumps of gdb, pstack or eu-stack"),
     .detect = detect_dump,
     .read = read_dump,
+    .reads_lines = true,
 };

@@ -1,2 +1,2 @@
-libtprof_a_SOURCES += src/import/gdb/frame.c src/import/gdb/frame.h
 libtprof_a_SOURCES += src/import/gdb/gdb.c
+libtprof_a_SOURCES += src/import/gdb/gdb_frame.c src/import/gdb/gdb_frame.h

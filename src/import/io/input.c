@@ -28,7 +28,7 @@ struct input {
     struct notes *notes;
     struct import_progress progress;
     struct layer layers[MAX_LAYERS], *top;
-    uint64_t line_number;
+    uint64_t line_number, lines_with_text;
     bool unwrapped, line_is_open, cut_short, failed;
     struct error error;
 };
@@ -250,6 +250,7 @@ bool input_line(struct input *input, struct span *line)
     input->line_is_open = open;
     input->line_number++;
     *line = span_trim_end(span_head(held, length));
+    input->lines_with_text += line->length > 0;
     return true;
 }
 
@@ -280,6 +281,11 @@ int input_descriptor(const struct input *input)
 uint64_t input_line_number(const struct input *input)
 {
     return input->line_number;
+}
+
+uint64_t input_lines_with_text(const struct input *input)
+{
+    return input->lines_with_text;
 }
 
 uint64_t input_offset(const struct input *input)

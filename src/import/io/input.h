@@ -43,6 +43,9 @@ int input_descriptor(const struct input *input);
 uint64_t input_line_number(const struct input *input);
 uint64_t input_offset(const struct input *input);
 
+/* How many of the lines so far were not blank. */
+uint64_t input_lines_with_text(const struct input *input);
+
 /* The name for messages. */
 const char *input_name(const struct input *input);
 

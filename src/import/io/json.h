@@ -10,9 +10,18 @@
 #ifndef TPROF_IMPORT_IO_JSON_H
 #define TPROF_IMPORT_IO_JSON_H
 
+#include "import/io/json_scanner.h"
 #include "import/io/reader.h"
 
-struct json;
+/* The fields are this module's own. They are here so that the loops can be inlined. */
+struct json {
+    struct json_token token;
+    struct json_scanner scanner;
+    struct import *import;
+    size_t held; /* bytes of the input, which end where the scanner's do */
+    enum { JSON_READING, JSON_FINISHED, JSON_CUT_SHORT, JSON_FAILED } progress;
+    bool exhausted; /* a loop wanted more than there was */
+};
 
 struct json_loop {
     struct json *json; /* NULL once there is no more */
@@ -31,16 +40,45 @@ struct json *json_open(struct import *import);
 /* Reads to the end and frees the reader. False, with the error, for damage; a cut is noted. */
 bool json_close(struct json *json);
 
+/* Goes to the next token, at any depth. */
+bool json_advance(struct json *json);
+
+static inline enum json_kind json_kind(const struct json *json)
+{
+    return json->token.kind;
+}
+
 /* Loops over the current value's members or items; over nothing if it is of another type. */
-struct json_loop json_object(struct json *json);
-struct json_loop json_array(struct json *json);
-bool json_next(struct json_loop *loop);
+static inline struct json_loop json_object(struct json *json)
+{
+    return (struct json_loop){json_kind(json) == JSON_OBJECT ? json : NULL, json->token.depth + 1};
+}
+
+static inline struct json_loop json_array(struct json *json)
+{
+    return (struct json_loop){json_kind(json) == JSON_ARRAY ? json : NULL, json->token.depth + 1};
+}
+
+static inline bool json_next(struct json_loop *loop)
+{
+    while (loop->json && json_advance(loop->json) && loop->json->token.depth >= loop->depth)
+        if (loop->json->token.depth == loop->depth && json_kind(loop->json) != JSON_END)
+            return true;
+    loop->json = NULL;
+    return false;
+}
 
 /* Whether the loops so far ended at their brackets, and not with the input. */
-bool json_whole(const struct json *json);
+static inline bool json_whole(const struct json *json)
+{
+    return !json->exhausted;
+}
 
 /* The current value's key, empty in an array. Like every span here, it is good until json_next. */
-struct span json_key(const struct json *json);
+static inline struct span json_key(const struct json *json)
+{
+    return json->token.key;
+}
 
 static inline bool json_key_is(const struct json *json, const char *key)
 {
@@ -50,7 +88,13 @@ static inline bool json_key_is(const struct json *json, const char *key)
 /* These leave *value alone and are false if the current value is of another type. */
 
 /* A string, or a number as it is spelled. */
-bool json_string(const struct json *json, struct span *value);
+static inline bool json_string(const struct json *json, struct span *value)
+{
+    if (json_kind(json) != JSON_STRING && json_kind(json) != JSON_NUMBER)
+        return false;
+    *value = json->token.text;
+    return true;
+}
 
 /* A number, bare or quoted, times 10^scale and rounded. False on overflow too. */
 bool json_decimal(const struct json *json, unsigned scale, int64_t *value);
@@ -59,6 +103,9 @@ static inline bool json_integer(const struct json *json, int64_t *value)
 {
     return json_decimal(json, 0, value);
 }
+
+/* A row of a table; NO_INDEX for null, a negative number and anything else. */
+uint32_t json_index(const struct json *json);
 
 /* Counts the record that was just read as skipped, for a reason marked with N_. */
 void json_skip_record(struct json *json, const char *reason);

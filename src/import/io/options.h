@@ -9,6 +9,7 @@
 enum {
     LIMIT_LINE_BYTES = 64 << 20, /* also one JSON token, one XML token, one protobuf record */
     LIMIT_STACK_DEPTH = 1000000,
+    LIMIT_INLINED_CALLS = 256,  /* at one address */
     LIMIT_NESTING = 1000,       /* of JSON and XML */
     LIMIT_ENTITY_BYTES = 256,   /* the text that an XML entity stands for */
     LIMIT_ENTITY_EXPANSION = 4, /* of a document by its entities */

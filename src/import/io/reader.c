@@ -2,7 +2,7 @@
 
 #include "base/i18n.h"
 
-bool format_take_line(struct span *head, struct span *line)
+bool reader_take_line(struct span *head, struct span *line)
 {
     if (head->length == 0)
         return false;
@@ -14,7 +14,7 @@ bool format_take_line(struct span *head, struct span *line)
     return true;
 }
 
-bool format_is_prompt(struct span line)
+bool reader_is_prompt(struct span line)
 {
     static const char *const signs[] = {"$ ", "# ", "% ", "> ", "❯ ", "➜ "};
     static const char *const places[] = {"@", "~", "sh-", "PS ", ":\\", ":/"};
@@ -35,7 +35,7 @@ bool format_is_prompt(struct span line)
     return false;
 }
 
-void import_skip_line(struct import *import, const char *reason)
+void reader_skip_line(struct import *import, const char *reason)
 {
     struct notes *notes = &import->profile->notes;
     const char *name = input_name(import->input);
@@ -49,13 +49,13 @@ void import_skip_line(struct import *import, const char *reason)
         notes_add(notes, NOTE_CUT_SHORT, _("%s:%llu: the last line is cut short"), name, number);
 }
 
-void import_note_cut_stack(struct import *import)
+void reader_note_cut_stack(struct import *import)
 {
     notes_add(&import->profile->notes, NOTE_CUT_SHORT, _("%s:%llu: the last stack is cut short"),
               input_name(import->input), (unsigned long long)input_line_number(import->input));
 }
 
-bool import_check_depth(struct import *import, size_t depth)
+bool reader_check_depth(struct import *import, size_t depth)
 {
     const char *name = input_name(import->input);
     const unsigned long long line = input_line_number(import->input);

@@ -19,33 +19,40 @@ struct import {
     struct profile *profile;
     const struct import_options *options;
     struct error *error;
+    bool declined; /* see reader_decline */
 };
 
 struct format {
     const char *name;
     const char *description; /* marked with N_ */
-    /* The likeliest format reads the file; among equals, the first in the table. */
+    /* The likeliest format reads the file; among equals, the first in the table. May be NULL. */
     enum likeness (*detect)(struct span head);
     /* False, with a message that names the line or offset, if the file is damaged beyond use. */
     bool (*read)(struct import *import);
+    bool reads_lines; /* every line, so that most of them must fit */
 };
 
 /* For `detect`: removes the first line of `head`, and gives it as input_line would. */
-bool format_take_line(struct span *head, struct span *line);
+bool reader_take_line(struct span *head, struct span *line);
 
 /* Whether the line is a shell's prompt and command, copied along with the command's output. */
-bool format_is_prompt(struct span line);
+bool reader_is_prompt(struct span line);
 
 /* Counts the current line as skipped, for a reason marked with N_; an open one was cut short. */
-void import_skip_line(struct import *import, const char *reason);
+void reader_skip_line(struct import *import, const char *reason);
 
 /* Says that the input ended inside a stack, which is left out. */
-void import_note_cut_stack(struct import *import);
+void reader_note_cut_stack(struct import *import);
 
-/* Says that the format is unknown, and what tprof reads; false. */
-bool import_refuse_unknown(const struct import *import);
+/* Says that the input turned out not to be of this format; false. */
+static inline bool reader_decline(struct import *import)
+{
+    import->declined = true;
+    return false;
+}
 
 /* Whether a stack of this depth is within the limit; sets the error if not. */
-bool import_check_depth(struct import *import, size_t depth);
+bool reader_check_depth(struct import *import, size_t depth);
+#define import_check_depth reader_check_depth
 
 #endif

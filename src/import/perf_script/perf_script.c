@@ -1,11 +1,12 @@
 /* The text of `perf script`: a header for each sample, and under it the call chain, if any. */
-#include "base/i18n.h"
-#include "import/io/reader.h"
-#include "import/perf_script/frames.h"
-#include "import/perf_script/sched.h"
+#include "import/perf_script/perf_script.h"
 
-/* Further events share one metric. A few are left for scheduling states. */
-enum { MAX_EVENTS = MAX_METRICS - 4 };
+#include "base/i18n.h"
+#include "import/build/perf_metrics.h"
+#include "import/io/reader.h"
+#include "import/perf_script/perf_deferred.h"
+#include "import/perf_script/perf_frames.h"
+#include "import/perf_script/perf_sched.h"
 
 /* The sample being read. */
 struct pending {
@@ -15,42 +16,21 @@ struct pending {
     size_t depth;      /* of the call chain */
     bool has_location; /* the header has a frame of its own */
     bool has_modules;
+    bool has_cookie; /* in place of the user call chain */
+    uint64_t cookie;
 };
 
 struct reader {
     struct import *import;
     struct perf_frames *frames;
-    struct tasks tasks;
+    struct sched_log sched;
+    struct perf_metrics metrics;
+    struct perf_deferred deferred;
     struct buffer header_line;
     struct pending pending;
     struct pending previous; /* shows what a whole sample looks like */
     bool headerless;         /* as with -F ip,sym */
 };
-
-static bool is_clock(struct span event)
-{
-    return span_starts_with(event, "cpu-clock") || span_starts_with(event, "task-clock");
-}
-
-static metric_id metric_of(struct reader *reader, const struct perf_header *header)
-{
-    struct profile *profile = reader->import->profile;
-    const bool timed = header->has_period && is_clock(header->event);
-    struct span name = header->event;
-
-    if (name.length == 0)
-        name = span_of(header->has_period ? "period" : "samples");
-    if (profile->metrics.count >= MAX_EVENTS) {
-        const metric_id known =
-            profile_find_metric(profile, profile_text(profile, profile_string(profile, name)));
-        if (known != NO_INDEX)
-            return known;
-        notes_add(&profile->notes, NOTE_REMARK,
-                  _("events after the first %d are added up as the metric 'other'"), MAX_EVENTS);
-        name = span_of("other");
-    }
-    return profile_metric(profile, name, span_of(timed ? UNIT_NANOSECONDS : UNIT_COUNT));
-}
 
 static thread_id thread_of(struct profile *profile, const struct perf_header *header)
 {
@@ -63,23 +43,48 @@ static thread_id thread_of(struct profile *profile, const struct perf_header *he
                                                     .process_name = leads ? name : EMPTY_STRING});
 }
 
-static void add_sample(struct reader *reader, const struct perf_header *header)
+/* "DEFERRED CALLCHAIN [cookie: b00000006]" stands where an event would. */
+static bool is_deferred_chain(const struct perf_header *header, uint64_t *cookie)
+{
+    struct span rest = span_trim_start(header->payload);
+
+    if (header->event.length > 0 || !span_take_prefix(&rest, "DEFERRED CALLCHAIN"))
+        return false;
+    *cookie = 0;
+    if (span_take_prefix(&rest, " [cookie: "))
+        span_take_unsigned(&rest, 16, cookie);
+    return true;
+}
+
+static void add_sample(struct reader *reader, const struct pending *pending)
 {
     struct profile *profile = reader->import->profile;
-    const metric_id metric = metric_of(reader, header);
-    const uint64_t weight = header->has_period ? header->period : 1;
-    const struct sample sample = {
-        .start = header->time,
-        .stack = perf_frames_stack(reader->frames),
-        .thread = thread_of(profile, header),
-        .observations = 1,
-    };
+    const struct perf_header *header = &pending->header;
+    const stack_id stack = perf_frames_stack(reader->frames);
+    uint64_t cookie;
 
-    perf_sched_sample(reader->import, &reader->tasks, header, sample.stack);
-    if (weight > INT64_MAX)
+    if (is_deferred_chain(header, &cookie)) {
+        perf_deferred_release(&reader->deferred, profile, header->tid, cookie, stack);
+        return;
+    }
+    if (header->has_period && header->period > INT64_MAX) {
         profile->overflowed = true;
+        return;
+    }
+
+    const struct perf_sample sample = {
+        .sample = {.start = header->time,
+                   .stack = stack,
+                   .thread = thread_of(profile, header),
+                   .observations = 1},
+        .metric = perf_metrics_count(&reader->metrics, profile, header->event, header->has_period),
+        .weight = header->has_period ? (int64_t)header->period : 1,
+    };
+    perf_sched_sample(reader->import, &reader->sched, header, stack);
+    if (pending->has_cookie)
+        perf_deferred_hold(&reader->deferred, header->tid, pending->cookie, &sample);
     else
-        profile_add_weight(profile, profile_add_sample(profile, &sample), metric, (int64_t)weight);
+        perf_sample_add(profile, &sample);
 }
 
 static void drop_sample(struct reader *reader)
@@ -94,7 +99,7 @@ static void finish_sample(struct reader *reader)
     struct import *import = reader->import;
 
     if (pending->state == PENDING_SAMPLE) {
-        add_sample(reader, &pending->header);
+        add_sample(reader, pending);
         reader->previous = *pending;
     } else if (pending->state == PENDING_IF_FRAMES_FOLLOW) {
         notes_add(&import->profile->notes, NOTE_SKIPPED_LINES, "%s:%llu: %s",
@@ -146,7 +151,7 @@ static bool read_record(struct reader *reader, struct span line)
         return false;
     finish_sample(reader);
     struct span rest = span_between(record, span_end(line));
-    perf_sched_record(&reader->tasks, span_between(line.data, record), rest);
+    perf_sched_record(&reader->sched, span_between(line.data, record), rest);
     if (span_take_prefix(&rest, "PERF_RECORD_LOST lost ") && span_take_unsigned(&rest, 10, &lost))
         notes_count(&reader->import->profile->notes, NOTE_LOST_SAMPLES, lost);
     return true;
@@ -158,7 +163,7 @@ static bool read_frame(struct reader *reader, const struct perf_frame *frame)
 
     if (pending->state == PENDING_NONE) {
         if (!reader->headerless) {
-            import_skip_line(reader->import, N_("a frame outside any sample"));
+            reader_skip_line(reader->import, N_("a frame outside any sample"));
             return true;
         }
         perf_line_bare_header(span_of(""), &pending->header);
@@ -167,13 +172,18 @@ static bool read_frame(struct reader *reader, const struct perf_frame *frame)
         perf_frames_clear(reader->frames);
     pending->state = PENDING_SAMPLE;
     pending->has_modules = frame->has_module;
+    if (span_is(frame->symbol, "(cookie)")) {
+        struct span digits = frame->address;
+        pending->has_cookie = span_take_unsigned(&digits, 16, &pending->cookie);
+        return true;
+    }
     pending->depth = perf_frames_add(reader->frames, frame);
-    return import_check_depth(reader->import, pending->depth);
+    return reader_check_depth(reader->import, pending->depth);
 }
 
 /* Comments, source code, registers, instructions, perf's own messages and the fields that
  * simpleperf lists. */
-static bool is_aside(struct span line)
+static bool is_commentary(struct span line)
 {
     return span_starts_with(line, "#") || span_starts_with(line, "|") ||
            span_starts_with(line, " ABI:") || span_starts_with(line, " ilen: ") ||
@@ -200,7 +210,8 @@ static bool read_other_line(struct reader *reader, struct span line)
     struct perf_source source;
 
     const bool is_header = parse_header(line, &header);
-    if (((!is_header || header.time == NO_TIME) && is_aside(line)) || read_record(reader, line))
+    if (((!is_header || header.time == NO_TIME) && is_commentary(line)) ||
+        read_record(reader, line))
         return true;
     if (is_header) {
         begin_sample(reader, line, header);
@@ -210,12 +221,12 @@ static bool read_other_line(struct reader *reader, struct span line)
         return read_frame(reader, &frame);
     if ((pending->depth > 0 || pending->has_location) && perf_line_source(line, &source)) {
         perf_frames_locate(reader->frames, &source);
-    } else if (format_is_prompt(line)) {
+    } else if (reader_is_prompt(line)) {
         finish_sample(reader);
     } else if (pending->state != PENDING_SAMPLE && perf_line_bare_header(line, &header)) {
         begin_sample(reader, line, header);
     } else {
-        import_skip_line(reader->import, N_("neither a sample nor a frame"));
+        reader_skip_line(reader->import, N_("neither a sample nor a frame"));
     }
     return true;
 }
@@ -237,7 +248,7 @@ static bool is_unfinished(const struct reader *reader)
 static void drop_cut_sample(struct reader *reader)
 {
     if (reader->pending.state != PENDING_NONE)
-        import_note_cut_stack(reader->import);
+        reader_note_cut_stack(reader->import);
     drop_sample(reader);
 }
 
@@ -256,49 +267,50 @@ static bool read_line(struct reader *reader, struct span line)
     return true;
 }
 
-struct census {
+struct line_counts {
     size_t lines, headers, frames;
     size_t proofs; /* samples that nothing else would print */
 };
 
-static struct census take_census(struct span head)
+static struct line_counts count_lines(struct span head)
 {
-    struct census census = {0};
+    struct line_counts counts = {0};
     bool after_header = false;
     struct perf_header header;
     struct perf_frame frame;
     struct perf_source source;
 
-    for (struct span line; format_take_line(&head, &line);) {
-        if (line.length == 0 || is_aside(line) || format_is_prompt(line))
+    for (struct span line; reader_take_line(&head, &line);) {
+        if (line.length == 0 || is_commentary(line) || reader_is_prompt(line))
             continue;
         if (parse_header(line, &header)) {
-            census.headers++;
-            census.proofs += (header.time != NO_TIME && header.tid != NO_TASK) ||
+            counts.headers++;
+            counts.proofs += (header.time != NO_TIME && header.tid != NO_TASK) ||
                              perf_line_payload_frame(&header, &frame);
             after_header = true;
         } else if (perf_line_frame(line, &frame) && (line.data[0] == '\t' || frame.has_module)) {
-            census.frames++;
-            census.proofs += after_header;
-        } else if (census.lines > 0 && perf_line_source(line, &source)) {
+            counts.frames++;
+            counts.proofs += after_header;
+        } else if (counts.lines > 0 && perf_line_source(line, &source)) {
             continue;
         } else {
             after_header = perf_line_bare_header(line, &header) && span_starts_with(head, "\t");
-            census.headers += after_header;
+            counts.headers += after_header;
         }
-        census.lines++;
+        counts.lines++;
     }
-    return census;
+    return counts;
 }
 
-static bool read_perf_script(struct import *import)
+bool perf_script_read(struct import *import)
 {
-    const struct census census = take_census(span_head(input_peek(import->input, 1), DETECT_BYTES));
+    const struct line_counts counts =
+        count_lines(span_head(input_peek(import->input, 1), DETECT_BYTES));
     struct reader reader = {
         .import = import,
         .frames = perf_frames_new(import->profile),
-        .tasks.profile = import->profile,
-        .headerless = census.headers == 0 && census.frames > 0,
+        .sched.profile = import->profile,
+        .headerless = counts.headers == 0 && counts.frames > 0,
     };
     bool sound = true;
 
@@ -307,8 +319,10 @@ static bool read_perf_script(struct import *import)
     if (is_unfinished(&reader))
         drop_cut_sample(&reader);
     finish_sample(&reader);
-    sound = sound && perf_sched_finish(import, &reader.tasks);
-    tasks_free(&reader.tasks);
+    perf_deferred_finish(&reader.deferred, import->profile);
+    perf_metrics_free(&reader.metrics);
+    sound = sound && perf_sched_finish(import, &reader.sched);
+    sched_log_free(&reader.sched);
     perf_frames_free(reader.frames);
     buffer_free(&reader.header_line);
     return sound;
@@ -316,11 +330,11 @@ static bool read_perf_script(struct import *import)
 
 static enum likeness detect_perf_script(struct span head)
 {
-    const struct census census = take_census(head);
+    const struct line_counts counts = count_lines(head);
 
-    if (census.proofs > 0 && 2 * (census.headers + census.frames) >= census.lines)
+    if (counts.proofs > 0 && 2 * (counts.headers + counts.frames) >= counts.lines)
         return LIKENESS_STRONG;
-    return 20 * census.proofs > census.lines || 2 * census.frames > census.lines ? LIKENESS_WEAK
+    return 20 * counts.proofs > counts.lines || 2 * counts.frames > counts.lines ? LIKENESS_WEAK
                                                                                  : LIKENESS_NONE;
 }
 
@@ -328,5 +342,6 @@ const struct format perf_script_format = {
     .name = "perf-script",
     .description = N_("the text of perf script or simpleperf"),
     .detect = detect_perf_script,
-    .read = read_perf_script,
+    .read = perf_script_read,
+    .reads_lines = true,
 };

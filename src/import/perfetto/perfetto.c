@@ -22,26 +22,33 @@ enum {
     PACKET_INTERNED = 12,
     PACKET_FLAGS = 13,
     PACKET_CONFIG = 33,
+    PACKET_HEAP_PROFILE = 37,
     PACKET_CLEARED = 41,
     PACKET_AFTER_LOSS = 42,
     PACKET_PROCESS = 43,
     PACKET_THREAD = 44,
     PACKET_SYSTEM_INFO = 45,
     PACKET_DEFLATED = 50,
+    PACKET_STREAMING_PROFILE = 54,
+    PACKET_HEAP_GRAPH = 56,
     PACKET_CLOCK = 58,
     PACKET_DEFAULTS = 59,
     PACKET_TRACK = 60,
+    PACKET_SYMBOLS = 61,
+    PACKET_SAMPLE = 66,
+    PACKET_WRITER = 79,
     PACKET_ZSTD = 133,
 };
 enum { FLAG_CLEARED = 1, FLAG_NEEDS_STATE = 2 };
 enum { DEFAULTS_TRACK_EVENT = 11, DEFAULTS_TRACK = 11, DEFAULTS_CLOCK = 58 };
+enum { DEFAULTS_SAMPLE = 12, DEFAULTS_TIMEBASE = 1 };
 enum { INTERNED_EVENT_NAME = 2, INTERNED_KERNEL_SYMBOL = 26 };
 enum { ENTRY_ID = 1, ENTRY_TEXT };
 
 /* A packet's own fields, which may come in any order around its data. */
-struct envelope {
+struct packet_header {
     uint64_t reading, flags;
-    uint32_t sequence, clock;
+    uint32_t sequence, clock, writer;
     bool has_time, after_loss;
     struct span interned, defaults;
     struct protobuf_field data;
@@ -64,6 +71,16 @@ static void read_snapshot(struct perfetto *trace, const struct perfetto_packet *
     trace->damaged |= !perfetto_clocks_snapshot(&trace->clocks, packet->sequence->id, message);
 }
 
+static void skip_profile(struct perfetto *trace, const struct perfetto_packet *packet,
+                         struct span message)
+{
+    (void)packet;
+    (void)message;
+    notes_add(&trace->import->profile->notes, NOTE_SKIPPED_RECORDS,
+              _("%s has profiles of the heap or of Chrome; 'traceconv profile' converts them"),
+              input_name(trace->import->input));
+}
+
 static perfetto_reader *reader_of(uint32_t field)
 {
     static perfetto_reader *const readers[] = {
@@ -75,6 +92,11 @@ static perfetto_reader *reader_of(uint32_t field)
         [PACKET_THREAD] = perfetto_read_thread,
         [PACKET_SYSTEM_INFO] = perfetto_read_system_info,
         [PACKET_TRACK] = perfetto_read_track,
+        [PACKET_SYMBOLS] = perfetto_read_symbols,
+        [PACKET_SAMPLE] = perfetto_read_sample,
+        [PACKET_HEAP_PROFILE] = skip_profile,
+        [PACKET_STREAMING_PROFILE] = skip_profile,
+        [PACKET_HEAP_GRAPH] = skip_profile,
     };
 
     return field < COUNT_OF(readers) ? readers[field] : NULL;
@@ -85,79 +107,83 @@ static bool is_compressed(uint32_t field)
     return field == PACKET_DEFLATED || field == PACKET_ZSTD;
 }
 
-static void take_field(struct envelope *envelope, const struct protobuf_field *field)
+static void take_field(struct packet_header *header, const struct protobuf_field *field)
 {
     switch (field->number) {
     case PACKET_TIME:
-        envelope->reading = field->value;
-        envelope->has_time = true;
+        header->reading = field->value;
+        header->has_time = true;
         break;
     case PACKET_CLOCK:
-        envelope->clock = (uint32_t)field->value;
+        header->clock = (uint32_t)field->value;
         break;
     case PACKET_SEQUENCE:
-        envelope->sequence = (uint32_t)field->value;
+        header->sequence = (uint32_t)field->value;
+        break;
+    case PACKET_WRITER:
+        header->writer = (uint32_t)field->value;
         break;
     case PACKET_FLAGS:
-        envelope->flags |= field->value;
+        header->flags |= field->value;
         break;
     case PACKET_CLEARED:
-        envelope->flags |= field->value ? FLAG_CLEARED : 0;
+        header->flags |= field->value ? FLAG_CLEARED : 0;
         break;
     case PACKET_AFTER_LOSS:
-        envelope->after_loss = field->value != 0;
+        header->after_loss = field->value != 0;
         break;
     case PACKET_INTERNED:
-        envelope->interned = field->bytes;
+        header->interned = field->bytes;
         break;
     case PACKET_DEFAULTS:
-        envelope->defaults = field->bytes;
+        header->defaults = field->bytes;
         break;
     default:
         if (reader_of(field->number) || is_compressed(field->number))
-            envelope->data = *field;
+            header->data = *field;
     }
 }
 
-static bool open_envelope(struct span packet, struct envelope *envelope)
+static bool parse_header(struct span packet, struct packet_header *header)
 {
     struct protobuf_reader reader = protobuf_reader(packet);
 
-    *envelope = (struct envelope){0};
+    *header = (struct packet_header){0};
     for (struct protobuf_field field; protobuf_next(&reader, &field);)
-        take_field(envelope, &field);
-    return !reader.damaged && (envelope->data.number == 0 || envelope->data.wire == PROTOBUF_BYTES);
+        take_field(header, &field);
+    return !reader.damaged && (header->data.number == 0 || header->data.wire == PROTOBUF_BYTES);
 }
 
 static void forget_interned(struct perfetto_sequence *sequence)
 {
     map_free(&sequence->event_names);
     map_free(&sequence->kernel_symbols);
+    perfetto_forget_callstacks(&sequence->callstacks);
 }
 
 /* The packet's sequence, after the loss or the fresh start that the packet tells of. */
 static struct perfetto_sequence *enter_sequence(struct packet_stream *packets,
-                                                const struct envelope *envelope)
+                                                const struct packet_header *header)
 {
-    uint32_t *row = map_slot(&packets->sequence_of_id, envelope->sequence);
+    uint32_t *row = map_slot(&packets->sequence_of_id, header->sequence);
     const bool is_new = *row == NO_INDEX;
     struct import *import = packets->trace.import;
 
     if (is_new) {
         *row = packets->sequences.count;
         ARRAY_PUSH(&packets->sequences,
-                   (struct perfetto_sequence){.id = envelope->sequence, .tid = NO_TASK});
+                   (struct perfetto_sequence){.id = header->sequence, .thread_track = NO_INDEX});
     }
 
     struct perfetto_sequence *sequence = &packets->sequences.items[*row];
-    if (envelope->after_loss && !is_new) {
+    if (header->after_loss && !is_new) {
         notes_add(&import->profile->notes, NOTE_LOST_EVENTS,
                   _("%s: packets were lost before offset %llu"), input_name(import->input),
                   (unsigned long long)packets->stream.offset);
         sequence->intact = false;
         sequence->losses++;
     }
-    if (envelope->flags & FLAG_CLEARED) {
+    if (header->flags & FLAG_CLEARED) {
         forget_interned(sequence);
         sequence->default_clock = 0;
         sequence->default_track = 0;
@@ -175,6 +201,9 @@ static void read_defaults(struct perfetto *trace, struct perfetto_sequence *sequ
     for (struct protobuf_field field; perfetto_next(trace, &reader, &field);) {
         if (field.number == DEFAULTS_CLOCK)
             sequence->default_clock = (uint32_t)field.value;
+        if (field.number == DEFAULTS_SAMPLE)
+            sequence->timebase = profile_string(trace->sched.profile,
+                                                perfetto_first(field.bytes, DEFAULTS_TIMEBASE));
         if (field.number != DEFAULTS_TRACK_EVENT)
             continue;
         perfetto_fields(trace, field.bytes, &event);
@@ -196,7 +225,7 @@ static void read_interned(struct perfetto *trace, struct perfetto_sequence *sequ
         struct map *table = field.number == INTERNED_EVENT_NAME ? &sequence->event_names
                                                                 : &sequence->kernel_symbols;
         *map_slot(table, perfetto_number(&entry, ENTRY_ID)) =
-            profile_string(trace->tasks.profile, perfetto_bytes(&entry, ENTRY_TEXT));
+            profile_string(trace->sched.profile, perfetto_bytes(&entry, ENTRY_TEXT));
     }
 }
 
@@ -209,13 +238,14 @@ static void note_damage(const struct packet_stream *packets)
               (unsigned long long)packets->stream.offset);
 }
 
-static void read_packet(struct packet_stream *packets, const struct envelope *envelope)
+static void read_packet(struct packet_stream *packets, const struct packet_header *header)
 {
     struct perfetto *trace = &packets->trace;
-    struct perfetto_sequence *sequence = enter_sequence(packets, envelope);
-    struct perfetto_packet packet = {sequence, NO_TIME};
+    struct perfetto_sequence *sequence = enter_sequence(packets, header);
+    struct perfetto_packet packet = {sequence, NO_TIME,
+                                     header->writer ? (int64_t)header->writer : NO_TASK};
 
-    if (envelope->data.number == PACKET_TRACK_EVENT && envelope->flags & FLAG_NEEDS_STATE &&
+    if (header->data.number == PACKET_TRACK_EVENT && header->flags & FLAG_NEEDS_STATE &&
         !sequence->intact) {
         notes_add(&trace->import->profile->notes, NOTE_SKIPPED_RECORDS,
                   _("%s: events depend on packets that were lost or overwritten"),
@@ -223,14 +253,18 @@ static void read_packet(struct packet_stream *packets, const struct envelope *en
         return;
     }
     trace->damaged = false;
-    read_defaults(trace, sequence, envelope->defaults);
-    read_interned(trace, sequence, envelope->interned);
-    if (envelope->has_time)
+    if (header->defaults.length > 0)
+        read_defaults(trace, sequence, header->defaults);
+    if (header->interned.length > 0) {
+        read_interned(trace, sequence, header->interned);
+        perfetto_intern_callstacks(trace, &sequence->callstacks, header->interned);
+    }
+    if (header->has_time)
         packet.time = perfetto_clocks_convert(
-            &trace->clocks, sequence->id,
-            envelope->clock ? envelope->clock : sequence->default_clock, envelope->reading);
-    if (envelope->data.number != 0)
-        reader_of(envelope->data.number)(trace, &packet, envelope->data.bytes);
+            &trace->clocks, sequence->id, header->clock ? header->clock : sequence->default_clock,
+            header->reading);
+    if (header->data.number != 0)
+        reader_of(header->data.number)(trace, &packet, header->data.bytes);
     if (trace->damaged)
         note_damage(packets);
 }
@@ -282,16 +316,16 @@ static bool read_compressed(struct packet_stream *packets, const struct protobuf
     const struct import *import = packets->trace.import;
     const enum expansion result = expand(packets, data);
     struct protobuf_reader reader = protobuf_reader(buffer_span(&packets->expanded));
-    struct envelope envelope;
+    struct packet_header header;
 
     if (result == EXPANSION_TOO_LARGE)
         return FAIL(import->error,
                     _("%s: the packet at offset %llu expands past the limit for compressed data"),
                     input_name(import->input), (unsigned long long)packets->stream.offset);
     for (struct protobuf_field field; protobuf_next(&reader, &field);) {
-        if (field.number == TRACE_PACKET && open_envelope(field.bytes, &envelope) &&
-            !is_compressed(envelope.data.number))
-            read_packet(packets, &envelope);
+        if (field.number == TRACE_PACKET && parse_header(field.bytes, &header) &&
+            !is_compressed(header.data.number))
+            read_packet(packets, &header);
         else
             note_damage(packets);
     }
@@ -302,16 +336,16 @@ static bool read_compressed(struct packet_stream *packets, const struct protobuf
 
 static bool read_packets(struct packet_stream *packets)
 {
-    struct envelope envelope;
+    struct packet_header header;
 
     for (struct protobuf_field field; protobuf_stream_next(&packets->stream, &field);) {
         if (field.number != TRACE_PACKET || field.wire != PROTOBUF_BYTES)
             return protobuf_stream_damaged(&packets->stream);
-        if (!open_envelope(field.bytes, &envelope))
+        if (!parse_header(field.bytes, &header))
             note_damage(packets);
-        else if (!is_compressed(envelope.data.number))
-            read_packet(packets, &envelope);
-        else if (!read_compressed(packets, &envelope.data))
+        else if (!is_compressed(header.data.number))
+            read_packet(packets, &header);
+        else if (!read_compressed(packets, &header.data))
             return false;
     }
     return !packets->stream.failed && !input_failed(packets->trace.import->input);
@@ -326,26 +360,37 @@ static void free_packets(struct packet_stream *packets)
     ARRAY_FREE(&packets->sequences);
     map_free(&packets->sequence_of_id);
     buffer_free(&packets->expanded);
-    tasks_free(&trace->tasks);
+    sched_log_free(&trace->sched);
     perfetto_clocks_free(&trace->clocks);
     map_free(&trace->losses_of_cpu);
     ARRAY_FREE(&trace->compact_names);
     ARRAY_FREE(&trace->tracks);
     map_free(&trace->track_of_uuid);
+    map_free(&trace->track_of_thread);
+    map_free(&trace->own_pid);
+    map_free(&trace->kernel_tid);
+    perfetto_free_samples(&trace->samples);
+}
+
+static bool finish(struct perfetto *trace)
+{
+    perfetto_assign_tracks(trace);
+
+    const bool only_samples = trace->samples.rows.count > 0 && trace->sched.kinds == 0 &&
+                              !trace->has_calls && trace->sched.async.count == 0;
+    return (only_samples || scheduler_replay(trace->import, &trace->sched, UNIT_NANOSECONDS)) &&
+           perfetto_add_samples(trace);
 }
 
 static bool read_perfetto(struct import *import)
 {
     struct packet_stream packets = {
-        .trace = {.import = import, .tasks.profile = import->profile},
+        .trace = {.import = import, .sched.profile = import->profile},
         .stream.import = import,
     };
-    bool whole = read_packets(&packets);
 
-    if (whole) {
-        perfetto_assign_tracks(&packets.trace);
-        whole = scheduler_replay(import, &packets.trace.tasks, UNIT_NANOSECONDS);
-    }
+    trie_init(&packets.trace.samples.callstacks);
+    const bool whole = read_packets(&packets) && finish(&packets.trace);
     free_packets(&packets);
     return whole;
 }
@@ -372,12 +417,12 @@ static enum likeness detect_perfetto(struct span head)
     enum { ENOUGH_PACKETS = 3 };
     struct protobuf_reader reader = protobuf_reader(head);
     struct protobuf_field field;
-    struct envelope envelope;
+    struct packet_header header;
     unsigned packets = 0;
 
     while (packets < ENOUGH_PACKETS && protobuf_next(&reader, &field) &&
-           field.number == TRACE_PACKET && open_envelope(field.bytes, &envelope))
-        packets += envelope.data.number != 0 || envelope.sequence != 0;
+           field.number == TRACE_PACKET && parse_header(field.bytes, &header))
+        packets += header.data.number != 0 || header.sequence != 0;
     if (packets == ENOUGH_PACKETS)
         return LIKENESS_CERTAIN;
     return packets > 0 || starts_long_packet(head) ? LIKENESS_STRONG : LIKENESS_NONE;

@@ -4,9 +4,43 @@
 #define TPROF_IMPORT_PERFETTO_PERFETTO_H
 
 #include "base/protobuf.h"
-#include "import/build/tasks.h"
+#include "import/build/sched_log.h"
 #include "import/io/reader.h"
-#include "import/perfetto/clocks.h"
+#include "import/perfetto/perfetto_clocks.h"
+
+/* What a sequence has interned for its samples. Each maps an id to a row of the samples' tables. */
+struct perfetto_callstacks {
+    struct map function_names, path_parts, source_paths; /* to strings */
+    struct map mappings, frames, callstacks;
+};
+
+/* A frame that may get its names only from the end of the trace. */
+struct perfetto_frame {
+    uint64_t address; /* within its module */
+    string_id path, name, file;
+    uint32_t line;
+};
+
+/* What is at an address: a run of `lines`, the innermost first. */
+struct perfetto_symbol {
+    uint32_t first, count;
+};
+
+struct perfetto_sample {
+    int64_t time;
+    sched_task_id task;
+    uint32_t callstack;
+    string_id timebase;
+};
+
+struct perfetto_samples {
+    ARRAY(struct perfetto_frame) frames, lines;
+    ARRAY(struct perfetto_symbol) symbols;
+    ARRAY(struct perfetto_frame) addresses; /* of the symbols, with only a path and an address */
+    struct hash_index address_index;
+    struct trie callstacks; /* keys are frames */
+    ARRAY(struct perfetto_sample) rows;
+};
 
 /* What earlier packets of one writer have set up for its later ones. */
 struct perfetto_sequence {
@@ -14,30 +48,34 @@ struct perfetto_sequence {
     bool intact; /* nothing was lost since the writer last started afresh */
     uint32_t losses;
     struct map event_names, kernel_symbols; /* interned ids to strings */
+    struct perfetto_callstacks callstacks;
+    string_id timebase; /* what its samples count */
     uint32_t default_clock;
     uint64_t default_track;
     /* Before tracks and clocks, a sequence was a thread and counted microseconds. */
-    int64_t tid;
+    uint32_t thread_track; /* a row of the tracks, or NO_INDEX */
     uint64_t microseconds;
 };
 
 struct perfetto_packet {
     struct perfetto_sequence *sequence;
-    int64_t time; /* in the trace's clock, or NO_TIME */
+    int64_t time;   /* in the trace's clock, or NO_TIME */
+    int64_t writer; /* the pid of its process as the kernel knows it, or NO_TASK */
 };
 
 /* A row of track events. Its events wait in a task of their own until its owner is known. */
 struct perfetto_track {
     uint64_t parent;
-    int64_t pid, tid;
-    string_id name;
-    task_id task; /* NO_INDEX while it has no events */
+    int64_t pid, tid; /* as its writer knows them, perhaps within a pid namespace */
+    int64_t writer;
+    string_id name, thread_name, process_name;
+    sched_task_id task; /* NO_INDEX while it has no events */
     bool has_parent;
 };
 
 struct perfetto {
     struct import *import;
-    struct tasks tasks;
+    struct sched_log sched;
     struct perfetto_clocks clocks;
     bool damaged; /* some part of the current packet */
 
@@ -46,7 +84,12 @@ struct perfetto {
     bool before_linux_4_14;
 
     ARRAY(struct perfetto_track) tracks;
-    struct map track_of_uuid;
+    bool has_calls; /* some slice came with its length */
+    struct map track_of_uuid, track_of_thread;
+    /* By the kernel's pid, the process's own; by that pid and a thread's own tid, the kernel's. */
+    struct map own_pid, kernel_tid;
+
+    struct perfetto_samples samples;
 };
 
 /* The fields of a message with numbers below this are all that most messages are read for. */
@@ -131,5 +174,15 @@ perfetto_reader perfetto_read_track_event, perfetto_read_track, perfetto_read_th
 
 /* Gives the tracks' events to the threads that they belong to. */
 void perfetto_assign_tracks(struct perfetto *trace);
+
+/* perfetto_samples.c */
+perfetto_reader perfetto_read_sample, perfetto_read_symbols;
+void perfetto_intern_callstacks(struct perfetto *trace, struct perfetto_callstacks *interned,
+                                struct span message);
+void perfetto_forget_callstacks(struct perfetto_callstacks *interned);
+
+/* Adds the samples to the profile, once the threads have been replayed. False past a limit. */
+bool perfetto_add_samples(struct perfetto *trace);
+void perfetto_free_samples(struct perfetto_samples *samples);
 
 #endif

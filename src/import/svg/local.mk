@@ -1,2 +1,2 @@
-libtprof_a_SOURCES += src/import/svg/drawing.c src/import/svg/drawing.h
 libtprof_a_SOURCES += src/import/svg/svg.c
+libtprof_a_SOURCES += src/import/svg/svg_drawing.c src/import/svg/svg_drawing.h

@@ -1,8 +1,10 @@
 /* Flame graphs as flamegraph.pl and inferno draw them: titles give weights, and places callers. */
 #include "base/i18n.h"
-#include "import/build/inclusive.h"
-#include "import/build/stacks.h"
-#include "import/svg/drawing.h"
+#include "import/build/inclusive_tree.h"
+#include "import/build/symbol.h"
+#include "import/build/weights.h"
+#include "import/io/number.h"
+#include "import/svg/svg_drawing.h"
 
 #include <sys/param.h>
 
@@ -14,6 +16,7 @@ struct title {
 struct drawn {
     struct svg_box box;
     struct title title;
+    enum frame_kind kind;
     int64_t weight;
     uint32_t row; /* counted from the root */
     uint32_t node;
@@ -31,7 +34,7 @@ struct graph {
 
 static bool parse_title(struct span text, struct title *title)
 {
-    const char *open = stacks_last_group(text);
+    const char *open = symbol_last_group(text);
 
     if (!open || !span_ends_with(text, "%)"))
         return false;
@@ -57,16 +60,20 @@ static void collect_frames(struct graph *graph, const struct svg_drawing *drawin
 
     for (uint32_t i = 0; i < drawing->boxes.count; i++) {
         struct drawn frame = {.box = drawing->boxes.items[i]};
+        struct span mark = texts[frame.box.mark];
+
+        frame.kind = frame_kind_take_suffix(&mark);
+        frame.kind = frame.kind == FRAME_THREAD ? FRAME_USER : frame.kind;
         if (!parse_title(texts[frame.box.title], &frame.title) ||
-            (graph->exact && !stacks_is_number(texts[frame.box.weight]))) {
+            (graph->exact && !number_is_decimal(texts[frame.box.weight]))) {
             skip_frame(graph, &frame.box, _("the frame has no weight"));
         } else if (!graph->exact && frame.box.width == 0) {
             skip_frame(graph, &frame.box, _("the frame is too narrow to tell its caller"));
         } else {
             if (graph->exact)
                 frame.title.amount = texts[frame.box.weight];
-            const struct figure plain = stacks_plain_figure(frame.title.amount, false);
-            graph->decimals = MAX(graph->decimals, stacks_decimals(span_of(plain.text)));
+            const struct figure plain = number_without_grouping(frame.title.amount, false);
+            graph->decimals = MAX(graph->decimals, number_decimals(span_of(plain.text)));
             ARRAY_PUSH(&graph->frames, frame);
         }
     }
@@ -105,17 +112,17 @@ static void choose_metric(struct graph *graph, const struct svg_drawing *drawing
         return;
     }
     if (graph->exact)
-        graph->metric = stacks_metric(profile, texts[drawing->metric], texts[drawing->unit]);
+        graph->metric = weights_metric(profile, texts[drawing->metric], texts[drawing->unit]);
     else
         graph->metric =
-            stacks_metric(profile, word, span_is(word, UNIT_BYTES) ? word : span_of(UNIT_COUNT));
+            weights_metric(profile, word, span_is(word, UNIT_BYTES) ? word : span_of(UNIT_COUNT));
     graph->exponent = graph->decimals;
     profile_rescale(profile, graph->metric, graph->decimals);
 }
 
 static int64_t weight_of(const struct graph *graph, struct span amount)
 {
-    const struct figure plain = stacks_plain_figure(amount, false);
+    const struct figure plain = number_without_grouping(amount, false);
     struct span text = span_of(plain.text);
     int64_t weight = 0;
 
@@ -190,13 +197,13 @@ static bool covers(const struct svg_box *outer, const struct svg_box *inner)
 static void add_node(struct graph *graph, struct drawn *frame, const struct drawn *caller)
 {
     struct profile *profile = graph->import->profile;
-    const struct frame_info info = stacks_annotated_frame(frame->title.name);
+    const struct frame_info info = {.name = frame->title.name, .kind = frame->kind};
     const uint32_t parent = caller ? caller->node : 0;
     stack_id stack = graph->tree.items[parent].stack;
 
     if (frame->row > (caller ? caller->row : 0) + 1)
         stack = profile_call(profile, stack, span_of(NAME_TRUNCATED), FRAME_USER);
-    stack = profile_stack(profile, stack, profile_frame(profile, &info));
+    stack = profile_stack(profile, stack, symbol_frame(profile, info));
     frame->node = graph->tree.count;
     ARRAY_PUSH(&graph->tree, (struct inclusive_node){parent, stack, frame->weight});
 }
@@ -225,7 +232,7 @@ static bool build_tree(struct graph *graph)
             __builtin_add_overflow(drawn, ARRAY_LAST(&graph->tree).value, &drawn))
             graph->import->profile->overflowed = true;
         ARRAY_PUSH(&open, i);
-        sound = import_check_depth(graph->import, open.count);
+        sound = reader_check_depth(graph->import, open.count);
     }
     if (!rooted)
         graph->tree.items[0].value = drawn;
@@ -233,16 +240,63 @@ static bool build_tree(struct graph *graph)
     return sound;
 }
 
-static void note_difference(const struct graph *graph)
+/* The "; +0.12%" of a title: the change of the frame's own weight, as a share of the total. */
+static bool parse_change(const struct title *title, int64_t total, int64_t *change)
 {
-    for (uint32_t i = 0; i < graph->frames.count; i++) {
-        if (span_find(graph->frames.items[i].title.shares, ";")) {
-            notes_add(&graph->import->profile->notes, NOTE_REMARK,
-                      _("%s is a differential flame graph, which holds only the later profile"),
-                      input_name(graph->import->input));
-            return;
-        }
+    enum { DECIMALS = 6 };
+    struct span text = title->shares, share;
+    int64_t percent;
+
+    if (!span_take_until(&text, ';', &share))
+        return false;
+    text = span_trim_start(text);
+
+    const bool fell = span_take_prefix(&text, "-");
+    span_take_prefix(&text, "+");
+    if (!span_take_decimal(&text, DECIMALS, &percent))
+        return false;
+
+    const int64_t halves = units_scale(total, percent, 50 * units_power_of_ten(DECIMALS));
+    *change = (halves / 2 + halves % 2) * (fell ? -1 : 1);
+    return true;
+}
+
+/*
+ * A differential graph draws the later profile, so stacks that vanished are not in it. The rest of
+ * the earlier one is therefore a metric, and not the base of a comparison that would mislead.
+ */
+static void add_earlier_profile(struct graph *graph)
+{
+    struct profile *profile = graph->import->profile;
+    const struct inclusive_tree *tree = &graph->tree;
+    int64_t *own = memory_zeroed(tree->count, sizeof *own), change, weight;
+    metric_id before = NO_INDEX;
+
+    for (uint32_t node = 0; node < tree->count; node++) {
+        own[node] += tree->items[node].value;
+        if (node > 0)
+            own[tree->items[node].parent] -= tree->items[node].value;
     }
+    for (uint32_t i = 0; i < graph->frames.count; i++) {
+        const struct drawn *frame = &graph->frames.items[i];
+        if (!parse_change(&frame->title, tree->items[0].value, &change))
+            continue;
+        if (before == NO_INDEX) {
+            const struct metric later = profile->metrics.items[graph->metric];
+            before = profile_metric(profile, span_of("before"), profile_span(profile, later.unit));
+            profile_rescale(profile, before, later.scale);
+        }
+        const struct sample sample = {.start = NO_TIME, .stack = tree->items[frame->node].stack};
+        profile->overflowed |= __builtin_sub_overflow(own[frame->node], change, &weight);
+        if (weight > 0)
+            profile_add_weight(profile, profile_add_sample(profile, &sample), before, weight);
+    }
+    if (before != NO_INDEX)
+        notes_add(&profile->notes, NOTE_REMARK,
+                  _("%s is a differential flame graph: this is its later profile, and the metric "
+                    "'before' has the earlier one, less the stacks that vanished"),
+                  input_name(graph->import->input));
+    free(own);
 }
 
 static bool read_graph(struct graph *graph, const struct svg_drawing *drawing)
@@ -258,10 +312,11 @@ static bool read_graph(struct graph *graph, const struct svg_drawing *drawing)
     number_rows(graph, heading);
     if (!build_tree(graph))
         return false;
-    note_difference(graph);
-    inclusive_add_samples(
+    inclusive_tree_add_samples(
         graph->import, &graph->tree, graph->metric,
         units_power_of_ten(graph->exponent - MIN(graph->decimals, graph->exponent)));
+    if (!graph->import->profile->overflowed)
+        add_earlier_profile(graph);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* XRay's binary logs: basic mode, versions 1 to 3, and the flight recorder, versions 1 to 5. */
 #include "base/i18n.h"
-#include "import/xray/log.h"
+#include "import/xray/xray_log.h"
 
 #include <endian.h>
 #include <inttypes.h>

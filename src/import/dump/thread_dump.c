@@ -1,0 +1,144 @@
+#include "import/dump/thread_dump.h"
+
+#include "import/build/symbol.h"
+
+struct dumped_thread *thread_dump_begin(struct thread_dump *dump, const struct thread *thread,
+                                        uint32_t count)
+{
+    thread_dump_end(dump);
+    ARRAY_PUSH(&dump->threads,
+               (struct dumped_thread){.id = profile_thread(dump->import->profile, thread),
+                                      .count = count});
+    dump->is_open = true;
+    return &ARRAY_LAST(&dump->threads);
+}
+
+void thread_dump_end(struct thread_dump *dump)
+{
+    struct profile *profile = dump->import->profile;
+    stack_id stack = EMPTY_STACK;
+
+    if (!dump->is_open)
+        return;
+    if (dump->is_truncated)
+        stack = profile_call(profile, stack, span_of(NAME_TRUNCATED), FRAME_USER);
+    while (dump->frames.count > 0)
+        stack = profile_stack(profile, stack, dump->frames.items[--dump->frames.count]);
+    ARRAY_LAST(&dump->threads).stack = stack;
+    dump->is_open = dump->is_truncated = false;
+}
+
+bool thread_dump_add_caller(struct thread_dump *dump, struct frame_info info)
+{
+    ARRAY_PUSH(&dump->frames, symbol_frame(dump->import->profile, info));
+    return reader_check_depth(dump->import, dump->frames.count);
+}
+
+void thread_dump_wait(struct thread_dump *dump, enum wait_kind kind, struct span name)
+{
+    struct profile *profile = dump->import->profile;
+    struct context *context = &ARRAY_LAST(&dump->threads).context;
+
+    context->state = STATE_SLEEPING;
+    context->wait =
+        profile_wait(profile, &(struct wait){.kind = kind, .name = profile_string(profile, name)});
+}
+
+void thread_dump_want_lock(struct thread_dump *dump, uint64_t address, enum lock_kind kind,
+                           struct span name)
+{
+    struct profile *profile = dump->import->profile;
+    struct dumped_thread *thread = &ARRAY_LAST(&dump->threads);
+    const struct lock lock = {.address = address,
+                              .pid = profile->threads.items[thread->id].pid,
+                              .kind = kind,
+                              .name = profile_string(profile, name)};
+
+    thread->context.lock = locks_intern(&profile->locks, &lock);
+    thread_dump_wait(dump, WAIT_LOCK, name);
+}
+
+void thread_dump_hold_lock(struct thread_dump *dump, uint64_t address)
+{
+    const lock_id wanted = ARRAY_LAST(&dump->threads).context.lock;
+
+    /* A thread in Object.wait() is listed as having locked the monitor that it has let go of. */
+    if (wanted == NO_LOCK || dump->import->profile->locks.rows.items[wanted].address != address)
+        *map_slot(&dump->holder_of_address, address) = dump->threads.count - 1;
+}
+
+/* The row of the thread that keeps this one waiting, or NO_INDEX. */
+static uint32_t holder_of(const struct thread_dump *dump, uint32_t row)
+{
+    const lock_id id = dump->threads.items[row].context.lock;
+    const struct lock *lock = &dump->import->profile->locks.rows.items[id];
+
+    return id == NO_LOCK || lock->kind == LOCK_CONDITION
+               ? NO_INDEX
+               : map_get(&dump->holder_of_address, lock->address);
+}
+
+/* Each thread waits for at most one other, so no thread need be passed twice. */
+static void find_deadlock(struct thread_dump *dump, uint32_t start)
+{
+    struct profile *profile = dump->import->profile;
+    struct dumped_thread *threads = dump->threads.items;
+    uint32_t first = start;
+
+    for (; first != NO_INDEX && !threads[first].visited_from; first = holder_of(dump, first))
+        threads[first].visited_from = start + 1;
+    if (first == NO_INDEX || threads[first].visited_from != start + 1)
+        return;
+
+    uint32_t row = first;
+    do {
+        const struct deadlock_link link = {.leader = profile->threads.items[threads[first].id].tid,
+                                           .thread = threads[row].id,
+                                           .stack = threads[row].stack,
+                                           .wants = threads[row].context.lock};
+        locks_add_deadlock(&profile->locks, &link);
+    } while ((row = holder_of(dump, row)) != first);
+}
+
+void thread_dump_flush(struct thread_dump *dump)
+{
+    struct profile *profile = dump->import->profile;
+    const metric_id metric = profile_metric(profile, span_of("samples"), span_of(UNIT_COUNT));
+
+    thread_dump_end(dump);
+    for (uint32_t row = 0; row < dump->threads.count; row++) {
+        struct dumped_thread *thread = &dump->threads.items[row];
+        const uint32_t holder = holder_of(dump, row);
+
+        if (thread->stack == EMPTY_STACK)
+            continue;
+        if (holder != NO_INDEX) {
+            thread->context.holder = dump->threads.items[holder].id;
+            thread->context.holder_stack = dump->threads.items[holder].stack;
+        }
+        if (!thread->visited_from)
+            find_deadlock(dump, row);
+
+        const struct sample sample = {.start = NO_TIME,
+                                      .stack = thread->stack,
+                                      .thread = thread->id,
+                                      .context = profile_context(profile, &thread->context),
+                                      .observations = thread->count};
+        profile_add_weight(profile, profile_add_sample(profile, &sample), metric, thread->count);
+    }
+    dump->threads.count = 0;
+    map_free(&dump->holder_of_address);
+}
+
+void thread_dump_finish(struct thread_dump *dump, bool is_cut_short)
+{
+    if (dump->is_open &&
+        (is_cut_short || dump->import->profile->notes.of[NOTE_CUT_SHORT].count > 0)) {
+        reader_note_cut_stack(dump->import);
+        dump->frames.count = 0;
+        dump->is_truncated = false;
+    }
+    thread_dump_flush(dump);
+    ARRAY_FREE(&dump->threads);
+    ARRAY_FREE(&dump->frames);
+}

@@ -1,0 +1,46 @@
+/*
+ * What the dumps of Java and Go have in common: each thread is one sample, with its state, the lock
+ * that it wants and who holds that. Set `import` and zero the rest.
+ */
+#ifndef TPROF_IMPORT_DUMP_THREAD_DUMP_H
+#define TPROF_IMPORT_DUMP_THREAD_DUMP_H
+
+#include "base/map.h"
+#include "import/io/reader.h"
+
+struct dumped_thread {
+    thread_id id;
+    struct context context;
+    uint32_t count; /* how many threads have this stack */
+    stack_id stack;
+    uint32_t visited_from; /* in the search for deadlocks: a row plus one, or zero */
+};
+
+struct thread_dump {
+    struct import *import;
+    ARRAY(struct dumped_thread) threads; /* of this dump; the last may be open */
+    struct index_list frames;            /* of the open thread, the innermost first */
+    struct map holder_of_address;        /* rows of `threads` */
+    bool is_open, is_truncated;
+    size_t margin; /* the columns that a log has put before each line */
+};
+
+/* Ends the open thread, and opens this one. One that gets no frames is no sample. */
+struct dumped_thread *thread_dump_begin(struct thread_dump *dump, const struct thread *thread,
+                                        uint32_t count);
+void thread_dump_end(struct thread_dump *dump);
+
+/* These are about the open thread. False past the limit of depth. */
+bool thread_dump_add_caller(struct thread_dump *dump, struct frame_info info);
+void thread_dump_wait(struct thread_dump *dump, enum wait_kind kind, struct span name);
+void thread_dump_want_lock(struct thread_dump *dump, uint64_t address, enum lock_kind kind,
+                           struct span name);
+void thread_dump_hold_lock(struct thread_dump *dump, uint64_t address);
+
+/* Adds the threads so far to the profile. Those that follow are of another moment. */
+void thread_dump_flush(struct thread_dump *dump);
+
+/* Flushes and frees. A thread whose last line is cut short is left out. */
+void thread_dump_finish(struct thread_dump *dump, bool is_cut_short);
+
+#endif

@@ -1,0 +1,373 @@
+/*
+ * heaptrack's data, once heaptrack_interpret has named its addresses. Each line is a letter and
+ * numbers in hexadecimal. Strings, addresses and traces count from one, and kinds from zero:
+ *
+ *     s [LENGTH] TEXT                        a string
+ *     i ADDRESS MODULE [NAME [FILE LINE]]... an address, with its inlined calls first
+ *     t ADDRESS CALLER                       a trace
+ *     a SIZE TRACE                           a kind of allocation
+ *     + KIND, - KIND                         one is made, or freed
+ *     c MILLISECONDS                         the clock
+ */
+#include "base/i18n.h"
+#include "base/units.h"
+#include "import/build/symbol.h"
+#include "import/io/reader.h"
+
+enum { FIRST_VERSION = 1, SIZED_STRINGS_VERSION = 3, LATEST_VERSION = 3 };
+
+enum column { ALLOCATIONS, TEMPORARY, ALLOCATED, LEAKED, PEAK, COLUMNS };
+
+struct address {
+    uint32_t first, count; /* of its frames */
+    bool is_new;           /* C++'s operator, which only passes the call on */
+};
+
+struct trace {
+    stack_id stack;
+    uint32_t shown_as; /* itself, or the caller of an operator new */
+    uint32_t depth;
+    bool is_changed;
+    int64_t changes[PEAK]; /* since the clock last moved */
+    int64_t in_use;
+    /* What it held at the peak of this number. If that is not the latest, it has not changed since.
+     */
+    int64_t at_peak;
+    uint64_t peak_number;
+};
+
+struct kind {
+    int64_t size;
+    uint64_t live; /* how many are not yet freed */
+    uint32_t trace;
+};
+
+struct reader {
+    struct import *import;
+    uint64_t version;
+    struct index_list strings, frames, changed;
+    ARRAY(struct address) addresses;
+    ARRAY(struct trace) traces;
+    ARRAY(struct kind) kinds;
+    metric_id metrics[COLUMNS];
+    uint64_t last_allocated; /* its kind plus one, until anything is freed */
+    int64_t now, flushed_at, in_use, peak, peak_time;
+    uint64_t peak_number;
+    bool has_end;
+};
+
+static bool take_hex(struct span *line, uint64_t *value)
+{
+    span_take_prefix(line, " ");
+    return span_take_unsigned(line, 16, value);
+}
+
+/* A row of a table that has `count` so far. */
+static bool take_row(struct span *line, uint32_t count, uint32_t *row)
+{
+    uint64_t value;
+
+    if (!take_hex(line, &value) || value >= count)
+        return false;
+    *row = (uint32_t)value;
+    return true;
+}
+
+static string_id take_string(const struct reader *reader, struct span *line)
+{
+    uint32_t row;
+
+    return take_row(line, reader->strings.count, &row) ? reader->strings.items[row] : EMPTY_STRING;
+}
+
+/* Rows are known by their place, so each of the next four adds one even for a damaged line. */
+
+static bool read_string(struct reader *reader, struct span line)
+{
+    uint64_t length;
+    const bool whole = reader->version < SIZED_STRINGS_VERSION || take_hex(&line, &length);
+
+    ARRAY_PUSH(&reader->strings, profile_string(reader->import->profile, span_skip(line, 1)));
+    return whole;
+}
+
+static bool read_address(struct reader *reader, struct span line)
+{
+    struct profile *profile = reader->import->profile;
+    struct address address = {.first = reader->frames.count};
+    uint64_t number = 0;
+    const bool whole = take_hex(&line, &number);
+    const module_id module =
+        profile_module(profile, &(struct module){.path = take_string(reader, &line)});
+
+    do {
+        struct frame_info info = {.name = profile_span(profile, take_string(reader, &line)),
+                                  .module = module};
+        info.file = take_string(reader, &line);
+        info.line = take_hex(&line, &number) ? (uint32_t)number : 0;
+        info.kind = line.length > 0 ? FRAME_INLINED : FRAME_USER;
+        address.is_new |=
+            address.count == 0 && line.length == 0 && span_starts_with(info.name, "operator new");
+        ARRAY_PUSH(&reader->frames, symbol_frame(profile, info));
+    } while (++address.count < LIMIT_INLINED_CALLS && span_starts_with(line, " "));
+    ARRAY_PUSH(&reader->addresses, address);
+    return whole && line.length == 0;
+}
+
+static bool read_trace(struct reader *reader, struct span line)
+{
+    uint32_t row = 0, caller = 0;
+    const bool whole = take_row(&line, reader->addresses.count, &row) &&
+                       take_row(&line, reader->traces.count, &caller);
+    const struct address *address = &reader->addresses.items[row];
+    const struct trace *above = &reader->traces.items[caller];
+    struct trace trace = {.stack = above->stack,
+                          .shown_as = address->is_new ? above->shown_as : reader->traces.count,
+                          .depth = above->depth + address->count};
+
+    for (uint32_t i = address->count; i-- > 0;)
+        trace.stack = profile_stack(reader->import->profile, trace.stack,
+                                    reader->frames.items[address->first + i]);
+    ARRAY_PUSH(&reader->traces, trace);
+    return whole;
+}
+
+static bool read_kind(struct reader *reader, struct span line)
+{
+    uint32_t trace = 0;
+    uint64_t size = 0;
+    const bool whole = take_hex(&line, &size) && size <= INT64_MAX &&
+                       take_row(&line, reader->traces.count, &trace);
+
+    ARRAY_PUSH(&reader->kinds, (struct kind){.size = whole ? (int64_t)size : 0,
+                                             .trace = reader->traces.items[trace].shown_as});
+    return whole;
+}
+
+/* The trace of an allocation that is about to be made or freed. */
+static struct trace *change_trace(struct reader *reader, const struct kind *kind)
+{
+    struct trace *trace = &reader->traces.items[kind->trace];
+
+    if (!trace->is_changed)
+        ARRAY_PUSH(&reader->changed, kind->trace);
+    if (trace->peak_number != reader->peak_number)
+        trace->at_peak = trace->in_use;
+    trace->peak_number = reader->peak_number;
+    trace->is_changed = true;
+    return trace;
+}
+
+static bool allocate(struct reader *reader, struct span line)
+{
+    uint32_t row;
+
+    if (!take_row(&line, reader->kinds.count, &row))
+        return false;
+
+    struct kind *kind = &reader->kinds.items[row];
+    struct trace *trace = change_trace(reader, kind);
+    if (kind->size > INT64_MAX - reader->in_use ||
+        kind->size > INT64_MAX - trace->changes[ALLOCATED]) {
+        reader->import->profile->overflowed = true;
+        return true;
+    }
+    kind->live++;
+    trace->changes[ALLOCATIONS]++;
+    trace->changes[ALLOCATED] += kind->size;
+    trace->changes[LEAKED] += kind->size;
+    trace->in_use += kind->size;
+    reader->in_use += kind->size;
+    reader->last_allocated = row + 1;
+    if (reader->in_use > reader->peak) {
+        reader->peak = reader->in_use;
+        reader->peak_time = reader->now;
+        reader->peak_number++;
+    }
+    return true;
+}
+
+/* An allocation is temporary if it is freed before any other is made or freed. */
+static bool release(struct reader *reader, struct span line)
+{
+    uint32_t row;
+
+    if (!take_row(&line, reader->kinds.count, &row) || reader->kinds.items[row].live == 0)
+        return false;
+
+    struct kind *kind = &reader->kinds.items[row];
+    struct trace *trace = change_trace(reader, kind);
+    kind->live--;
+    trace->changes[TEMPORARY] += reader->last_allocated == row + 1;
+    trace->changes[LEAKED] -= kind->size;
+    trace->in_use -= kind->size;
+    reader->in_use -= kind->size;
+    reader->last_allocated = 0;
+    return true;
+}
+
+/* Adds a sample for each trace that has changed, which lasts until `time`. */
+static void flush_changes(struct reader *reader, int64_t time)
+{
+    struct profile *profile = reader->import->profile;
+
+    for (uint32_t i = 0; i < reader->changed.count; i++) {
+        struct trace *trace = &reader->traces.items[reader->changed.items[i]];
+        const sample_id sample =
+            profile_add_sample(profile, &(struct sample){.start = reader->flushed_at,
+                                                         .length = time - reader->flushed_at,
+                                                         .stack = trace->stack});
+
+        for (enum column column = 0; column < PEAK; column++) {
+            profile_add_weight(profile, sample, reader->metrics[column], trace->changes[column]);
+            trace->changes[column] = 0;
+        }
+        trace->is_changed = false;
+    }
+    reader->changed.count = 0;
+    reader->flushed_at = time;
+}
+
+static bool read_clock(struct reader *reader, struct span line)
+{
+    uint64_t milliseconds;
+
+    if (!take_hex(&line, &milliseconds) || milliseconds >= INT64_MAX / NS_PER_MS)
+        return false;
+    if ((int64_t)milliseconds * NS_PER_MS > reader->now)
+        reader->now = (int64_t)milliseconds * NS_PER_MS;
+    if (!reader->import->options->totals_only)
+        flush_changes(reader, reader->now);
+    return true;
+}
+
+static bool parse_version(struct span line, uint64_t *version)
+{
+    uint64_t program;
+
+    *version = 0;
+    return span_take_prefix(&line, "v ") && take_hex(&line, &program) &&
+           (line.length == 0 || (take_hex(&line, version) && line.length == 0));
+}
+
+/* False for a damaged line. */
+static bool read_record(struct reader *reader, struct span line)
+{
+    const struct span fields = span_skip(line, 1);
+
+    switch (line.data[0]) {
+    case '+':
+        return allocate(reader, fields);
+    case '-':
+        return release(reader, fields);
+    case 'a':
+        return read_kind(reader, fields);
+    case 't':
+        return read_trace(reader, fields);
+    case 'i':
+        return read_address(reader, fields);
+    case 's':
+        return read_string(reader, fields);
+    case 'c':
+        return read_clock(reader, fields);
+    case '#':
+        reader->has_end |= span_starts_with(line, "# strings: ");
+        return true;
+    default: /* the command, the machine, resident memory, an attach, a suppression */
+        return memchr("XIRAS", line.data[0], 5) != NULL;
+    }
+}
+
+static bool read_line(struct reader *reader, struct span line)
+{
+    struct import *import = reader->import;
+
+    if (line.length == 0)
+        return true;
+    if (line.data[0] == 'x' || line.data[0] == 'm')
+        return FAIL(
+            import->error,
+            _("%s is heaptrack's raw data; name its addresses with: heaptrack --interpret FILE"),
+            input_name(import->input));
+    if (line.data[0] == 'v' && parse_version(line, &reader->version)) {
+        if (reader->version >= FIRST_VERSION && reader->version <= LATEST_VERSION)
+            return true;
+        return FAIL(import->error,
+                    _("%s: tprof reads only versions %d to %d of heaptrack's format"),
+                    input_name(import->input), FIRST_VERSION, LATEST_VERSION);
+    }
+    if (input_line_is_open(import->input) && line.data[0] != '#')
+        reader_skip_line(import, N_("the record may be incomplete"));
+    else if (!read_record(reader, line))
+        reader_skip_line(import, N_("the record is damaged"));
+    return line.data[0] != 't' || reader_check_depth(import, ARRAY_LAST(&reader->traces).depth);
+}
+
+static void finish(struct reader *reader)
+{
+    struct profile *profile = reader->import->profile;
+
+    flush_changes(reader, reader->now);
+    for (uint32_t i = 0; i < reader->traces.count; i++) {
+        const struct trace *trace = &reader->traces.items[i];
+        const int64_t held =
+            trace->peak_number == reader->peak_number ? trace->at_peak : trace->in_use;
+        const struct sample sample = {.start = reader->peak_time, .stack = trace->stack};
+
+        if (held > 0)
+            profile_add_weight(profile, profile_add_sample(profile, &sample), reader->metrics[PEAK],
+                               held);
+    }
+    if (!reader->has_end)
+        notes_add(&profile->notes, NOTE_CUT_SHORT, _("%s ends before its totals"),
+                  input_name(reader->import->input));
+}
+
+static bool read_heaptrack(struct import *import)
+{
+    static const char *const names[COLUMNS] = {"allocations", "temporary", "allocated", "leaked",
+                                               "peak"};
+    struct reader reader = {.import = import};
+    bool sound = true;
+
+    for (enum column column = 0; column < COLUMNS; column++) {
+        reader.metrics[column] =
+            profile_metric(import->profile, span_of(names[column]),
+                           span_of(column < ALLOCATED ? UNIT_COUNT : UNIT_BYTES));
+        import->profile->metrics.items[reader.metrics[column]].is_level = column >= LEAKED;
+    }
+    ARRAY_EXTEND(&reader.strings, 1);
+    ARRAY_EXTEND(&reader.addresses, 1);
+    ARRAY_EXTEND(&reader.traces, 1);
+    for (struct span line; sound && input_line(import->input, &line);)
+        sound = read_line(&reader, line);
+    if (sound)
+        finish(&reader);
+    ARRAY_FREE(&reader.strings);
+    ARRAY_FREE(&reader.frames);
+    ARRAY_FREE(&reader.changed);
+    ARRAY_FREE(&reader.addresses);
+    ARRAY_FREE(&reader.traces);
+    ARRAY_FREE(&reader.kinds);
+    return sound;
+}
+
+static enum likeness detect_heaptrack(struct span head)
+{
+    struct span first, second;
+    uint64_t version;
+
+    return reader_take_line(&head, &first) && parse_version(first, &version) &&
+                   reader_take_line(&head, &second) && second.length > 1 && second.data[1] == ' ' &&
+                   memchr("XxIs", second.data[0], 4)
+               ? LIKENESS_CERTAIN
+               : LIKENESS_NONE;
+}
+
+const struct format heaptrack_format = {
+    .name = "heaptrack",
+    .description = N_("allocations that heaptrack recorded"),
+    .detect = detect_heaptrack,
+    .read = read_heaptrack,
+    .reads_lines = true,
+};

@@ -1,0 +1,21 @@
+/* Turns the frames of perf's call chains into stacks, naming each distinct one only once. */
+#ifndef TPROF_IMPORT_PERF_SCRIPT_PERF_FRAMES_H
+#define TPROF_IMPORT_PERF_SCRIPT_PERF_FRAMES_H
+
+#include "import/perf_script/perf_line.h"
+
+struct perf_frames;
+
+struct perf_frames *perf_frames_new(struct profile *profile);
+void perf_frames_free(struct perf_frames *frames);
+
+/* Adds a caller to the chain, and gives the chain's length. */
+size_t perf_frames_add(struct perf_frames *frames, const struct perf_frame *frame);
+
+/* Says where the frame last added is. The chain must not be empty. */
+void perf_frames_locate(struct perf_frames *frames, const struct perf_source *source);
+
+stack_id perf_frames_stack(struct perf_frames *frames);
+void perf_frames_clear(struct perf_frames *frames);
+
+#endif
