@@ -46,7 +46,7 @@ static bool examine(struct run_state *run, const char *path)
 {
     struct stat file;
 
-    if (path && look_at(path, STDIN_FILENO, &file)) {
+    if (look_at(path, STDIN_FILENO, &file)) {
         run->is_private |= !(file.st_mode & S_IROTH);
         note_owner(run, &file);
     }
@@ -60,10 +60,13 @@ bool files_examine(struct run_state *run)
     for (uint32_t i = 0; i < options->files.count; i++)
         if (!examine(run, options->files.items[i]))
             return false;
+    for (uint32_t i = 0; i < options->bases.count; i++)
+        if (!examine(run, options->bases.items[i]))
+            return false;
     if (options->sampling.command && strchr(options->sampling.command[0], '/') &&
         !check_not_output(run, options->sampling.command[0]))
         return false;
-    return examine(run, options->base) && check_not_output(run, options->instr_map);
+    return check_not_output(run, options->instr_map);
 }
 
 static bool becomes_readable(int descriptor, int timeout_ms)
@@ -102,7 +105,8 @@ static bool before_read(void *context, const struct import_progress *at)
 static bool needs_only_totals(const struct options *options)
 {
     return options->verb == VERB_REPORT && options->view.type->timeless &&
-           !scope_limits_time(&options->query.scope) && !options->query.has_base_scope;
+           !scope_limits_time(&options->query.scope) && !options->query.has_base_scope &&
+           !options->bases.count;
 }
 
 /* A recording may hold a whole command line: tprof 0.1 always kept it. */
@@ -136,19 +140,11 @@ static bool load(struct run_state *run, struct profile *profile, const char *pat
     return loaded || run->quit;
 }
 
-bool files_load_base(struct run_state *run)
-{
-    if (!run->options->base)
-        return true;
-    run->base = profile_new();
-    return load(run, run->base, run->options->base, false);
-}
-
-static bool merge_file(struct run_state *run, const char *path)
+static bool merge_file(struct run_state *run, struct profile *into, const char *path)
 {
     struct profile *other = profile_new();
     const bool merged = load(run, other, path, false) &&
-                        (run->quit || merge_profiles(run->profile, other, false, &run->error));
+                        (run->quit || merge_profiles(into, other, false, &run->error));
 
     profile_free(other);
     return merged;
@@ -160,23 +156,37 @@ static void name_merged(struct profile *profile, uint32_t others)
 
     profile->origin.title = profile_string(profile, span_of(title));
     profile->origin.pid = 0;
+    profile->origin.event = EMPTY_STRING;
     free(title);
+}
+
+static bool load_all(struct run_state *run, struct profile *profile, const struct path_list *paths,
+                     bool may_go_live)
+{
+    if (!load(run, profile, paths->items[0], may_go_live && paths->count == 1))
+        return false;
+    for (uint32_t i = 1; i < paths->count && !run->quit; i++)
+        if (!merge_file(run, profile, paths->items[i]))
+            return false;
+    if (paths->count > 1)
+        name_merged(profile, paths->count - 1);
+    return true;
+}
+
+bool files_load_base(struct run_state *run)
+{
+    if (run->options->bases.count == 0)
+        return true;
+    run->base = profile_new();
+    return load_all(run, run->base, &run->options->bases, false);
 }
 
 bool files_load(struct run_state *run)
 {
-    const struct options *options = run->options;
-
     run_prepare_writing(run);
-    if (!load(run, run->profile, options->files.items[0],
-              options->verb == VERB_VIEW && options->files.count == 1))
+    if (!load_all(run, run->profile, &run->options->files, run->options->verb == VERB_VIEW))
         return false;
     if (run->tui)
         tui_set_status(run->tui, TUI_STOPPED);
-    for (uint32_t i = 1; i < options->files.count && !run->quit; i++)
-        if (!merge_file(run, options->files.items[i]))
-            return false;
-    if (options->files.count > 1)
-        name_merged(run->profile, options->files.count - 1);
     return true;
 }

@@ -36,7 +36,8 @@ static void fit_to_terminal(struct options *options)
     struct winsize size;
     const bool has_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
 
-    if (options->verb == VERB_VIEW && (!has_terminal || options->display.medium == MEDIUM_JSON))
+    if (options->verb == VERB_VIEW &&
+        (!has_terminal || options->display.medium != MEDIUM_TEXT || options->has_gate))
         options->verb = VERB_REPORT;
     if (options->display.width == 0)
         options->display.width =

@@ -34,7 +34,8 @@ const struct verb_row verb_rows[VERB_COUNT] = {
                      N_("print a view as text or JSON"),
                      N_("  tprof report -p 4121 -d 5 --view functions --top 20\n"
                         "  tprof report server.pb.gz --metric offcpu --thread worker\n"
-                        "  tprof report perf.data --focus malloc --format json\n")},
+                        "  tprof report perf.data --focus malloc --format json\n"
+                        "  tprof report new.pb.gz --base old.pb.gz --fail-above 5\n")},
     [VERB_EXPORT] = {"export", "tprof export [OPTION...] SOURCE --to FORMAT",
                      N_("write a profile for another tool"),
                      N_("  tprof export server.pb.gz --to svg -o server.svg\n"
@@ -207,19 +208,54 @@ static struct scope *scope_of(struct options *options, int side)
     return side == SIDE_BASE ? &options->query.base_scope : &options->query.scope;
 }
 
-/* Given again, it adds threads. */
+/* What either matches, so that an option given again adds to the choice. */
+static struct pattern *widen(const struct pattern *old, const char *value, struct error *error)
+{
+    return old ? pattern_either(pattern_source(old), value, error) : pattern_new(value, error);
+}
+
 static bool take_threads(struct options *options, const char *value, int side, struct error *error)
 {
     struct scope *scope = scope_of(options, side);
 
-    scope_set_threads(scope, scope->threads
-                                 ? pattern_either(pattern_source(scope->threads), value, error)
-                                 : pattern_new(value, error));
+    scope_set_threads(scope, widen(scope->threads, value, error));
     return scope->threads != NULL;
+}
+
+static bool take_processes(struct options *options, const char *value, int side,
+                           struct error *error)
+{
+    struct scope *scope = scope_of(options, side);
+
+    scope_set_processes(scope, widen(scope->processes, value, error));
+    return scope->processes != NULL;
+}
+
+static bool take_base(struct options *options, const char *value, int variant, struct error *error)
+{
+    (void)variant;
+    (void)error;
+    ARRAY_PUSH(&options->bases, value);
+    return true;
+}
+
+static bool take_limit(struct options *options, const char *value, int variant, struct error *error)
+{
+    struct span text = span_trim(span_of(value));
+    int64_t billionths;
+
+    (void)variant;
+    span_take_suffix(&text, "%");
+    if (!span_take_decimal(&text, 9, &billionths) || text.length)
+        return FAIL(error, _("--fail-above takes a percentage, such as 5 or 2.5, not '%s'"), value);
+    options->has_gate = true;
+    options->fail_above = (double)billionths / 1e9;
+    return true;
 }
 
 static bool take_time(struct options *options, const char *value, int side, struct error *error)
 {
+    options->time_given |= side == SIDE_NOW;
     options->base_time_given |= side == SIDE_BASE;
     return scope_parse_time(scope_of(options, side), value, error);
 }
@@ -256,6 +292,7 @@ static bool take_threshold(struct options *options, const char *value, int varia
                            struct error *error)
 {
     (void)variant;
+    options->display.fixed_threshold = true;
     return query_parse_threshold(&options->query, value, error);
 }
 
@@ -271,7 +308,7 @@ static bool take_figures(struct options *options, const char *value, int figures
 // clang-format off
 static const struct option_row rows[] = {
     {"pid", 'p', "PID", OPTIONS_SOURCE, ANY, take_number, NUMBER_PID, NULL, N_("sample this running process")},
-    {"base", 0, "FILE", OPTIONS_SOURCE, ASKING, TEXT(base), NULL, N_("compare with this profile")},
+    {"base", 0, "FILE", OPTIONS_SOURCE, ASKING, take_base, 0, NULL, N_("compare with this profile; again for more runs")},
     {"input-format", 0, "NAME", OPTIONS_SOURCE, ANY, take_choice, CHOICE_INPUT, import_format_name, N_("read files as this format, whatever they hold")},
     {"instr-map", 0, "FILE", OPTIONS_SOURCE, ANY, TEXT(instr_map), NULL, N_("names for an XRay log: its map, or the program")},
 
@@ -284,6 +321,9 @@ static const struct option_row rows[] = {
     {"thread", 0, "REGEX", OPTIONS_QUERY, ASKING, take_threads, SIDE_NOW, NULL, N_("keep the threads with such a name, or this tid")},
     {"by-thread", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_THREAD, NULL, N_("put each thread at the root")},
     {"by-thread-name", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_THREAD_NAME, NULL, N_("the same, merging the threads of one name")},
+    {"process", 0, "REGEX", OPTIONS_QUERY, ASKING, take_processes, SIDE_NOW, NULL, N_("keep the processes with such a name or command line, or this pid")},
+    {"by-process", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_PROCESS, NULL, N_("put each process at the root")},
+    {"by-process-name", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_PROCESS_NAME, NULL, N_("the same, merging the processes of one name")},
     {"time", 0, "FROM:TO", OPTIONS_QUERY, ASKING, take_time, SIDE_NOW, NULL, N_("seconds from the start; an end may be empty")},
     {"base-thread", 0, "REGEX", OPTIONS_QUERY, ASKING, take_threads, SIDE_BASE, NULL, N_("compare with these threads of the same source")},
     {"base-time", 0, "FROM:TO", OPTIONS_QUERY, ASKING, take_time, SIDE_BASE, NULL, N_("compare with this time of the same source")},
@@ -292,10 +332,12 @@ static const struct option_row rows[] = {
     {"hide", 0, "REGEX", OPTIONS_QUERY, ASKING, take_transform, TRANSFORM_HIDE, NULL, N_("merge matching frames into their callers")},
     {"fold", 0, "REGEX", OPTIONS_QUERY, ASKING, take_transform, TRANSFORM_FOLD, NULL, N_("merge the recursion of matching functions")},
     {"fold-recursion", 0, NULL, OPTIONS_QUERY, ASKING, take_transform, TRANSFORM_FOLD, NULL, N_("merge all direct and indirect recursion")},
+    {"native", 0, NULL, OPTIONS_QUERY, ASKING, FLAG(query.native), NULL, N_("also show an interpreter's own frames")},
     {"search", 0, "REGEX", OPTIONS_QUERY, ASKING, take_search, 0, NULL, N_("mark matches and give their share")},
     {"threshold", 0, "PERCENT", OPTIONS_QUERY, ASKING, take_threshold, 0, NULL, N_("smaller rows stay closed (1); 0 opens all")},
     {"top", 0, "N", OPTIONS_QUERY, ASKING, take_number, NUMBER_TOP, NULL, N_("the number of rows")},
     {"sort", 0, "KEY", OPTIONS_QUERY, ASKING, TEXT(view.sort), sort_names, N_("the order, such as total, self, name or count")},
+    {"fail-above", 0, "PERCENT", OPTIONS_QUERY, SHOWING, take_limit, 0, NULL, N_("with a base: exit 3 if anything grew by more than this share of its total")},
 
     {"view", 0, "VIEW", OPTIONS_OUTPUT, SHOWING, take_choice, CHOICE_VIEW, view_names, N_("one of the views below (tree)")},
     {"format", 0, "FORMAT", OPTIONS_OUTPUT, SHOWING, take_choice, CHOICE_MEDIUM, medium_names, N_("text or json, for a report (text)")},
@@ -308,6 +350,8 @@ static const struct option_row rows[] = {
     {"shares", 0, NULL, OPTIONS_OUTPUT, SHOWING, take_figures, FIGURES_SHARES, NULL, N_("show percentages")},
     {"amounts", 0, NULL, OPTIONS_OUTPUT, SHOWING, take_figures, FIGURES_AMOUNTS, NULL, N_("show times, bytes or counts")},
     {"state-bars", 0, NULL, OPTIONS_OUTPUT, SHOWING, FLAG(display.state_bars), NULL, N_("show scheduling states on each row of the tree")},
+    {"merge-recursion", 0, NULL, OPTIONS_OUTPUT, SHOWING, FLAG(display.merge_recursion), NULL, N_("in a tree, show direct recursion as one row, as the screen does")},
+    {"upright", 0, NULL, OPTIONS_OUTPUT, SHOWING, FLAG(display.upright), NULL, N_("draw the flame graph from the bottom up")},
     {"width", 0, "COLUMNS", OPTIONS_OUTPUT, SHOWING, take_number, NUMBER_WIDTH, NULL, N_("the width of a report's icicle or timeline")},
     {"ascii", 0, NULL, OPTIONS_OUTPUT, SHOWING, FLAG(ascii_given), NULL, N_("use only ASCII")},
 

@@ -17,6 +17,7 @@ void options_init(struct options *options)
 void options_free(struct options *options)
 {
     ARRAY_FREE(&options->files);
+    ARRAY_FREE(&options->bases);
     query_free(&options->query);
 }
 
@@ -30,10 +31,13 @@ bool options_check_source(const struct options *options, struct error *error)
                     _("no source: give a FILE (- for standard input), -p PID, or -- COMMAND"));
     if (sources > 1)
         return FAIL(error, "%s", _("give one kind of source: files, -p PID, or -- COMMAND"));
-    if (options->base && options->query.has_base_scope)
+    if (options->bases.count && options->query.has_base_scope)
         return FAIL(error, "%s",
                     _("give one base: a file with --base, or a part of the source with "
                       "--base-thread and --base-time"));
+    if (options->has_gate && !options->bases.count && !options->query.has_base_scope)
+        return FAIL(error, "%s",
+                    _("--fail-above needs something to compare with: give --base FILE"));
     if (options->sampling.count_locks && !options->sampling.command)
         return FAIL(error, "%s",
                     _("--locks needs a command to launch: tprof --locks -- COMMAND; the locks view "
@@ -95,6 +99,7 @@ static void complete_base(struct options *options)
 
     if (!base->threads)
         base->threads = pattern_share(scope->threads);
+    base->processes = pattern_share(scope->processes);
     if (!options->base_time_given) {
         base->from = scope->from;
         base->to = scope->to;

@@ -6,21 +6,28 @@
 #include "sampler/sampler.h"
 #include "views/view_options.h"
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, EXIT_REGRESSION = 3 };
 
 enum verb { VERB_VIEW, VERB_RECORD, VERB_REPORT, VERB_EXPORT, VERB_COUNT };
+
+struct path_list {
+    const char **items;
+    uint32_t count, capacity;
+};
 
 struct options {
     enum verb verb;
     bool verb_given, help, help_keys, version;
 
     /* The source: files, a pid or a command. */
-    ARRAY(const char *) files;
+    struct path_list files, bases;
     struct sampler_options sampling;
-    const char *input_format, *instr_map, *base;
+    const char *input_format, *instr_map;
 
     struct query query;
-    bool base_time_given;
+    bool time_given, base_time_given;
+    bool has_gate;
+    double fail_above; /* in percent */
     struct view_options view;
     struct display display;
     bool ascii_given;

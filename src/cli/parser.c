@@ -12,6 +12,7 @@ struct parser {
     struct option longs[MOST_OPTIONS + 1];
     char letters[2 * MOST_OPTIONS + 3];
     bool given[MOST_OPTIONS];
+    bool after_base; /* the last words were --base FILE, after other files */
 };
 
 static void prepare(struct parser *parser)
@@ -69,11 +70,19 @@ static bool take_option(struct options *options, struct parser *parser, const ch
     if (faulty)
         return FAIL(error, _("--%s takes no value"), row->name);
     parser->given[index] = true;
+    parser->after_base = strcmp(row->name, "base") == 0 && options->files.count > 0;
     return row->take(options, row->argument ? optarg : NULL, row->variant, error);
 }
 
-static bool take_word(struct options *options, const char *word, struct error *error)
+static bool take_word(struct options *options, const struct parser *parser, const char *word,
+                      struct error *error)
 {
+    /* This is what `new* --base old*` becomes. */
+    if (parser->after_base)
+        return FAIL(error,
+                    _("which side is %s on? Put --base before each file of the base, and the "
+                      "other files together"),
+                    word);
     if (options->verb_given || options->files.count) {
         ARRAY_PUSH(&options->files, word);
         return true;
@@ -132,7 +141,7 @@ bool parser_read(struct options *options, int argc, char *const *argv, struct er
             options->sampling.command = argv + optind;
             break;
         }
-        if (!(code == NOT_AN_OPTION ? take_word(options, word, error)
+        if (!(code == NOT_AN_OPTION ? take_word(options, &parser, word, error)
                                     : take_option(options, &parser, word, code, error)))
             return false;
     }

@@ -1,5 +1,6 @@
 #include "cli/run.h"
 
+#include "analysis/gate.h"
 #include "base/i18n.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -96,7 +97,8 @@ static void describe_source(struct run_state *run)
     }
     add_option(words, "--input-format", options->input_format);
     add_option(words, "--instr-map", options->instr_map);
-    add_option(words, "--base", options->base);
+    for (uint32_t i = 0; i < options->bases.count; i++)
+        add_option(words, "--base", options->bases.items[i]);
 }
 
 bool run_open_screen(struct run_state *run)
@@ -144,6 +146,56 @@ static bool report(struct run_state *run, const struct analysis *analysis)
     return done;
 }
 
+static void tell_regression(const struct analysis *analysis, const struct regression *regression)
+{
+    const char *name = regression->function == NO_INDEX
+                           ? NULL
+                           : profile_display_name(analysis->profile, regression->function).data;
+
+    if (!name)
+        message(_("the total grew by %.1f%%"), regression->growth);
+    else if (regression->of_self)
+        message(_("%s itself grew by %.1f%% of the base's total"), name, regression->growth);
+    else
+        message(_("%s with its callees grew by %.1f%% of the base's total"), name,
+                regression->growth);
+}
+
+/* A gate that had nothing to judge must not seem to pass. */
+static bool check_gate(struct run_state *run, const struct analysis *analysis,
+                       const struct gate *gate)
+{
+    enum { NAMED_FUNCTIONS = 20 };
+
+    if (analysis->total == 0 || analysis->base_total == 0)
+        return FAIL(&run->error, "%s",
+                    _("--fail-above has nothing to compare: the query leaves one side empty"));
+    if (gate->total_failed)
+        tell_regression(analysis, &gate->total);
+    for (uint32_t i = 0; i < gate->functions.count && i < NAMED_FUNCTIONS; i++)
+        tell_regression(analysis, &gate->functions.items[i]);
+    if (gate->functions.count > NAMED_FUNCTIONS)
+        message(ngettext("and %u more function", "and %u more functions",
+                         gate->functions.count - NAMED_FUNCTIONS),
+                gate->functions.count - NAMED_FUNCTIONS);
+    if (gate->failed && run->status == EXIT_SUCCESS)
+        run->status = EXIT_REGRESSION;
+    return true;
+}
+
+static bool report_and_judge(struct run_state *run, const struct analysis *analysis)
+{
+    struct gate gate;
+
+    if (!run->options->has_gate)
+        return report(run, analysis);
+    gate_init(&gate, analysis, run->options->fail_above);
+
+    const bool done = report(run, analysis) && check_gate(run, analysis, &gate);
+    gate_free(&gate);
+    return done;
+}
+
 /* Files need no sampling to become a recording. */
 static bool record_files(struct run_state *run, const struct analysis *analysis)
 {
@@ -172,7 +224,8 @@ static bool write_result(struct run_state *run)
         done = export_write(options->exporter, analysis, options->output ? options->output : "-",
                             &run->error);
     else
-        done = options->verb == VERB_RECORD ? record_files(run, analysis) : report(run, analysis);
+        done = options->verb == VERB_RECORD ? record_files(run, analysis)
+                                            : report_and_judge(run, analysis);
     analysis_free(analysis);
     return done;
 }

@@ -220,6 +220,8 @@ static void tell_outcome(struct run_state *run, const struct sampler_outcome *ou
     if (run->options->verb == VERB_RECORD && status != -1)
         run->status =
             WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    else if (run->options->has_gate && status > 0) /* it may be faster only because it failed */
+        run->status = EXIT_FAILURE;
     if (status != -1)
         launch_note_end(&run->profile->notes, run->options->sampling.command[0], status, 0);
     if (run->tui) {

@@ -1,4 +1,4 @@
-cli_tests = tests/cli/files.test tests/cli/signals.test
+cli_tests = tests/cli/files.test tests/cli/gate.test tests/cli/signals.test
 TESTS += $(cli_tests)
 EXTRA_DIST += $(cli_tests)
 

@@ -8,40 +8,23 @@
 
 enum { LARGEST_SOURCE = 32 << 20 };
 
-static bool read_whole(struct buffer *text, const struct owner *owner, int root, const char *path)
-{
-    const int descriptor = owner_open(owner, root, path);
-    struct stat status;
-    ssize_t count = 0;
-
-    if (descriptor < 0)
-        return false;
-    if (fstat(descriptor, &status) == 0 && status.st_size <= LARGEST_SOURCE)
-        count =
-            read(descriptor, buffer_reserve(text, (size_t)status.st_size), (size_t)status.st_size);
-    if (count > 0)
-        buffer_resize(text, (size_t)count);
-    close(descriptor);
-    return count > 0;
-}
-
-/* The user chose the folder, so what lies inside it is read with the user's own rights. */
-static bool read_from_folder(struct buffer *text, const struct owner *owner, const char *path,
-                             const char *folder)
+/* The user chose the folder, so what lies inside it is opened with the user's own rights. */
+static int open_in_folder(const struct owner *owner, const char *path, const char *folder)
 {
     const int root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    bool found = false;
+    int descriptor = -1;
 
     if (root < 0)
-        return false;
-    for (const char *end = path; end && !found; end = *end ? strchr(end + 1, '/') : NULL) {
+        return -1;
+    for (const char *end = path; end && descriptor < 0; end = *end ? strchr(end + 1, '/') : NULL) {
         char *joined = memory_format("%s/%s", folder, end);
-        found = read_whole(text, owner, OWN_ROOT, joined) ||
-                (!strstr(end, "..") && read_whole(text, &(struct owner){0}, root, end));
+        descriptor = owner_open(owner, OWN_ROOT, joined);
+        if (descriptor < 0 && !strstr(end, ".."))
+            descriptor = owner_open(&(struct owner){0}, root, end);
         free(joined);
     }
     close(root);
-    return found;
+    return descriptor;
 }
 
 static struct owner owner_of_profile(const struct profile *profile, uid_t uid)
@@ -51,16 +34,37 @@ static struct owner owner_of_profile(const struct profile *profile, uid_t uid)
     return owner_of_user(uid);
 }
 
+int source_file_open(const struct profile *profile, const char *path, const struct display *display)
+{
+    const struct owner owner = owner_of_profile(profile, display->source_owner);
+    const int descriptor =
+        display->source_dir ? open_in_folder(&owner, path, display->source_dir) : -1;
+
+    return descriptor >= 0 ? descriptor : owner_open(&owner, OWN_ROOT, path);
+}
+
+/* Takes the descriptor. */
+static void read_whole(struct buffer *text, int descriptor)
+{
+    struct stat status;
+
+    if (fstat(descriptor, &status) == 0 && status.st_size <= LARGEST_SOURCE) {
+        const size_t size = (size_t)status.st_size;
+        const ssize_t count = read(descriptor, buffer_reserve(text, size), size);
+        buffer_resize(text, count > 0 ? (size_t)count : 0);
+    }
+    close(descriptor);
+}
+
 void source_file_load(struct source_file *file, const struct profile *profile, string_id name,
                       const struct display *display)
 {
-    const struct owner owner = owner_of_profile(profile, display->source_owner);
-    const char *path = profile_text(profile, name), *folder = display->source_dir;
+    const int descriptor = source_file_open(profile, profile_text(profile, name), display);
 
     *file = (struct source_file){0};
-    if (!(folder && read_from_folder(&file->text, &owner, path, folder)) &&
-        !read_whole(&file->text, &owner, OWN_ROOT, path))
+    if (descriptor < 0)
         return;
+    read_whole(&file->text, descriptor);
 
     struct span rest = buffer_span(&file->text);
     for (struct span line; span_take_until(&rest, '\n', &line);)

@@ -12,9 +12,13 @@ struct source_file {
 
 /*
  * Looks under the display's source_dir, if any, for ever shorter ends of the path, and then at the
- * path itself. Others may have chosen that path, so only a regular file of a sane size is read,
- * with the rights of those who own the profile's file and its processes.
+ * path itself. Others may have chosen that path, so only a regular file is opened, with the rights
+ * of those who own the profile's file and its processes. Returns a descriptor, or -1.
  */
+int source_file_open(const struct profile *profile, const char *path,
+                     const struct display *display);
+
+/* Reads such a file, if it is of a sane size. */
 void source_file_load(struct source_file *file, const struct profile *profile, string_id name,
                       const struct display *display);
 void source_file_free(struct source_file *file);
