@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "views/figures.h"
 #include "views/heading.h"
 
 static void flush_line(FILE *out, struct line *line)
@@ -66,15 +67,13 @@ static void write_json(FILE *out, const struct view *view)
     json_put_text(&json, "view", view->type->name);
     json_put_text(&json, "metric", profile_text(profile, metric->name));
     json_put_text(&json, "unit", profile_text(profile, metric->unit));
-    json_put_decimal(&json, "total", analysis->total, metric->scale);
-    if (analysis->selection.compared)
-        json_put_decimal(&json, "base_total", analysis->base_total, metric->scale);
+    figures_write_totals(&json, view);
     if (analysis->query->search)
-        json_put_decimal(&json, "matched", analysis->search.matched.of[LAYER_NOW].total,
-                         metric->scale);
+        figures_write_weight(&json, view, "matched", SIDE_NOW,
+                             analysis->search.matched.of[LAYER_NOW].total);
     if (analysis->query->search && view->type->zoom_to && position_zoom_depth(&view->position)) {
-        json_put_decimal(&json, "zoom_total", view->zoom_total, metric->scale);
-        json_put_decimal(&json, "zoom_matched", view->zoom_matched, metric->scale);
+        figures_write_weight(&json, view, "zoom_total", SIDE_NOW, view->zoom_total);
+        figures_write_weight(&json, view, "zoom_matched", SIDE_NOW, view->zoom_matched);
     }
     if (profile->origin.engine != EMPTY_STRING)
         json_put_text(&json, "engine", profile_text(profile, profile->origin.engine));

@@ -27,7 +27,7 @@ typedef void command(struct tui *tui, int argument);
 /* navigate.c */
 command command_act, command_wheel, command_back, command_view, command_next_view;
 command command_sort, command_figures, command_state_bars, command_colours, command_upright,
-    command_step_threshold, command_type_threshold;
+    command_workers, command_step_threshold, command_type_threshold;
 command command_repaint, command_quit;
 
 /* search.c */

@@ -77,10 +77,11 @@ static const struct binding bindings[] = {
     {"]", {']'}, command_step_threshold, 1, N_("raise the threshold"), NULL},
     {"L", {'L'}, command_type_threshold, 0, N_("type the threshold"), NULL},
     {"s", {'s'}, command_sort, 0, N_("the next order"), NULL},
-    {"%", {'%'}, command_figures, 0, N_("shares or amounts"), NULL},
+    {"%", {'%'}, command_figures, 0, N_("shares or amounts; in a comparison also per second"), NULL},
     {"b", {'b'}, command_state_bars, 0, N_("scheduling states on each row of the tree"), NULL},
     {"o", {'o'}, command_colours, 0, N_("colour the icicle by kind of frame or by name"), NULL},
     {"U", {'U'}, command_upright, 0, N_("the flame graph upright, or hanging as an icicle"), NULL},
+    {"p", {'p'}, command_workers, 0, N_("list the processes of one name as one, or apart"), NULL},
     {"i", {'i'}, command_details, 0, N_("details: the whole name, its stack, the profile's notes"), NULL},
 
     {.help = N_("Keeping")},

@@ -87,9 +87,18 @@ void command_sort(struct tui *tui, int argument)
 
 void command_figures(struct tui *tui, int argument)
 {
+    struct workspace *work = &tui->work;
+    const bool has_rates =
+        work->analysis->selection.compared && comparison_has_rates(&work->analysis->comparison);
+
     (void)argument;
-    tui->work.display.figures = tui->work.view->shares ? FIGURES_AMOUNTS : FIGURES_SHARES;
-    workspace_rebuild(&tui->work);
+    if (work->view->mode == CHANGE_SHARE)
+        work->display.figures = FIGURES_AMOUNTS;
+    else if (work->view->mode == CHANGE_AMOUNT && has_rates)
+        work->display.figures = FIGURES_RATES;
+    else
+        work->display.figures = FIGURES_SHARES;
+    workspace_rebuild(work);
 }
 
 void command_state_bars(struct tui *tui, int argument)
@@ -122,6 +131,15 @@ void command_upright(struct tui *tui, int argument)
     workspace_rebuild(&tui->work);
     if (tui->work.view->type != &flame_view)
         footer_tell(&tui->footer, "%s", _("That turns the flame graph over; 2 shows it."));
+}
+
+void command_workers(struct tui *tui, int argument)
+{
+    (void)argument;
+    tui->work.display.merge_workers = !tui->work.display.merge_workers;
+    workspace_rebuild(&tui->work);
+    if (tui->work.view->type != &processes_view)
+        footer_tell(&tui->footer, "%s", _("That changes the list of processes; P shows it."));
 }
 
 void command_step_threshold(struct tui *tui, int argument)

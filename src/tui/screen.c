@@ -6,7 +6,7 @@
 
 #include <sys/param.h>
 
-enum { TAB_ROW = 1, FIRST_LIST_ROW = 3 };
+enum { TAB_ROW = 1, FIRST_LIST_ROW = 3, MORE_TABS_WIDTH = 2 };
 
 static struct line new_line(const struct tui *tui)
 {
@@ -19,47 +19,70 @@ static void put(unsigned *row, struct line *line)
     line_clear(line);
 }
 
-/* Returns the view whose tab is at `column`, or NULL. */
-static struct view *add_tabs(struct tui *tui, struct line *line, size_t column)
+static size_t tab_width(const struct workspace *work, uint32_t index)
 {
-    struct view *hit = NULL;
+    const struct view *view = &work->views.items[index];
 
-    for (uint32_t i = 0; i < tui->work.views.count; i++) {
-        struct view *view = &tui->work.views.items[i];
-        if (!workspace_has_tab(&tui->work, view))
-            continue;
+    return workspace_has_tab(work, view) ? strlen(view->type->name) + 1 : 0;
+}
+
+/* The first tab that is drawn, so that the view's own ends before the column `end`. */
+static uint32_t first_tab(const struct workspace *work, size_t end)
+{
+    uint32_t first = (uint32_t)(work->view - work->views.items);
+    size_t width = tab_width(work, first) + 1 + 2 * (size_t)MORE_TABS_WIDTH;
+
+    while (first > 0 && width + tab_width(work, first - 1) <= end)
+        width += tab_width(work, --first);
+    return first;
+}
+
+/* Tabs that do not fit before `end` are counted. Returns the view at `column`, or NULL. */
+static struct view *add_tabs(const struct workspace *work, struct line *line, size_t end,
+                             size_t column)
+{
+    const uint32_t first = first_tab(work, end);
+    struct view *hit = NULL;
+    unsigned left_out = 0;
+
+    line_add(line, INK_DIM, first > 0 ? display_glyph(&work->display, GLYPH_ELLIPSIS) : "");
+    for (uint32_t i = first; i < work->views.count; i++) {
+        struct view *view = &work->views.items[i];
         const size_t begin = line->width;
-        if (view == tui->work.view)
+        const bool needs_space = begin == 0 || line->text.data[line->text.length - 1] != ' ';
+        if (!workspace_has_tab(work, view))
+            continue;
+        if (view == work->view)
             line_printf(line, INK_BOLD, "[%s]", view->type->name);
+        else if (left_out || begin + needs_space + tab_width(work, i) + MORE_TABS_WIDTH > end)
+            left_out++;
         else
-            line_printf(line, INK_DIM, "%s%s ",
-                        line->width == 0 || line->text.data[line->text.length - 1] == ']' ? " "
-                                                                                          : "",
-                        view->type->name);
+            line_printf(line, INK_DIM, "%s%s ", needs_space ? " " : "", view->type->name);
         if (column >= begin && column < line->width)
             hit = view;
     }
+    if (left_out)
+        line_printf(line, INK_DIM, "+%u", left_out);
     return hit;
 }
 
-static void draw_tabs(struct tui *tui, struct line *line)
+/* The tabs, and at the right the threshold and the metric. Returns the view at `column`, or NULL.
+ */
+static struct view *add_tab_line(const struct workspace *work, struct line *line, size_t column)
 {
-    const struct analysis *analysis = tui->work.analysis;
-    struct line settings = new_line(tui);
+    struct line settings = {.limit = line->limit / 2, .ascii = line->ascii};
 
-    add_tabs(tui, line, SIZE_MAX);
-    if (line_room(line) == 0) {
-        line_clear(line);
-        line_printf(line, INK_BOLD, "[%s]", tui->work.view->type->name);
-    }
-    if (tui->work.view->type->uses_threshold)
+    if (work->view->type->uses_threshold)
         line_printf(&settings, INK_PLAIN, " %s%.3g%% ",
-                    display_glyph(&tui->work.display, GLYPH_AT_LEAST), tui->work.view->threshold);
+                    display_glyph(&work->display, GLYPH_AT_LEAST), work->view->threshold);
     line_printf(&settings, INK_BOLD, " %s",
-                profile_text(tui->work.profile, analysis_metric(analysis)->name));
+                profile_text(work->profile, analysis_metric(work->analysis)->name));
+
+    struct view *hit = add_tabs(work, line, line->limit - settings.width, column);
     line_pad(line, line->limit - settings.width);
     line_append(line, &settings);
     line_free(&settings);
+    return hit;
 }
 
 static void draw_empty(struct tui *tui, unsigned row, struct line *line)
@@ -119,7 +142,7 @@ static void draw_main(struct tui *tui, struct line *line)
 
     heading_add_source(line, tui->work.view, live_status_word(&tui->live));
     put(&row, line);
-    draw_tabs(tui, line);
+    add_tab_line(&tui->work, line, SIZE_MAX);
     put(&row, line);
     if (trail.width)
         put(&row, &trail);
@@ -184,7 +207,7 @@ void screen_click(struct tui *tui, const struct key *key)
     struct line line = new_line(tui);
 
     if (key->row == TAB_ROW) {
-        struct view *view = add_tabs(tui, &line, key->column);
+        struct view *view = add_tab_line(work, &line, key->column);
         if (view)
             workspace_show(work, view);
     } else {

@@ -9,9 +9,9 @@ static const char *const groupings[] = {
     [GROUP_NONE] = N_("merge all threads"),
     [GROUP_BY_THREAD] = N_("each thread at the root"),
     [GROUP_BY_THREAD_NAME] = N_("threads at the root, merged by name"),
+    [GROUP_BY_PROCESS] = N_("each process at the root"),
+    [GROUP_BY_PROCESS_NAME] = N_("processes at the root, merged by name"),
 };
-
-enum { FIRST_THREAD_ROW = COUNT_OF(groupings) };
 
 struct thread_choice {
     thread_id thread;
@@ -22,6 +22,7 @@ struct thread_choice {
 struct picker {
     struct tui *tui;
     ARRAY(struct thread_choice) choices;
+    uint32_t first_thread_row; /* the rows above it are groupings */
     bool marks_changed;
 };
 
@@ -32,20 +33,23 @@ static struct picker *picker_of(const struct tui *tui)
 
 static uint32_t count_rows(struct overlay *overlay)
 {
-    return FIRST_THREAD_ROW + ((const struct picker *)overlay->state)->choices.count;
+    const struct picker *picker = overlay->state;
+
+    return picker->first_thread_row + picker->choices.count;
 }
 
 static void draw_row(const struct overlay *overlay, uint32_t row, struct line *line)
 {
     const struct tui *tui = ((const struct picker *)overlay->state)->tui;
 
-    if (row < FIRST_THREAD_ROW) {
+    if (row < picker_of(tui)->first_thread_row) {
         line_printf(line, INK_PLAIN, " (%c) %s",
                     workspace_query(&tui->work)->grouping == row ? '*' : ' ', _(groupings[row]));
         return;
     }
 
-    const struct thread_choice *choice = &picker_of(tui)->choices.items[row - FIRST_THREAD_ROW];
+    const struct thread_choice *choice =
+        &picker_of(tui)->choices.items[row - picker_of(tui)->first_thread_row];
     const struct thread *thread = &tui->work.profile->threads.items[choice->thread];
     line_printf(line, INK_PLAIN, " [%c] ", choice->chosen ? 'x' : ' ');
     line_add_right(
@@ -62,12 +66,12 @@ static void draw_row(const struct overlay *overlay, uint32_t row, struct line *l
 
 static bool is_on_thread(const struct tui *tui)
 {
-    return tui->overlay.cursor >= FIRST_THREAD_ROW;
+    return tui->overlay.cursor >= picker_of(tui)->first_thread_row;
 }
 
 static struct thread_choice *under_cursor(const struct tui *tui)
 {
-    return &picker_of(tui)->choices.items[tui->overlay.cursor - FIRST_THREAD_ROW];
+    return &picker_of(tui)->choices.items[tui->overlay.cursor - picker_of(tui)->first_thread_row];
 }
 
 /* Turns the mark of this thread, and gives its namesakes the same. */
@@ -219,6 +223,8 @@ void command_threads(struct tui *tui, int argument)
 
     (void)argument;
     picker->tui = tui;
+    picker->first_thread_row =
+        tui->work.profile->processes.count > 2 ? COUNT_OF(groupings) : GROUP_BY_PROCESS;
     overlay_open(&tui->overlay, &type, _("Threads"), picker);
     list_threads(tui);
     if (picker->choices.count)

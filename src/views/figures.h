@@ -18,8 +18,17 @@ struct figure figure_amount(const struct profile *profile, metric_id metric, int
 /* A length of time in the profile's clock. */
 struct figure figure_time(const struct profile *profile, int64_t length);
 
-/* A weight of the view's metric as a share or an amount, as the view has it. */
+/* What change_value gave in the view's mode: "12.0%", "8.41s" or "980ms/s". */
+struct figure figure_value(const struct view *view, metric_id metric, double value);
+
+/* A weight of the view's metric, in the view's mode. */
 struct figure figure_weight(const struct view *view, enum side side, int64_t weight);
+
+/* "+12.0%", or "~+0.3%" within noise; *ink says which way. */
+struct figure figure_change(const struct view *view, struct change change, enum ink *ink);
+
+/* The cells of a column of weights. */
+size_t figures_width(const struct view *view);
 
 /* Fills exactly `width` cells. */
 void figures_add_bar(struct line *line, const struct display *display, int64_t weight,
@@ -33,7 +42,17 @@ void figures_add_columns(struct line *line, const struct view *view, const struc
 /* In words, for a detail line: "6.00s, 71.3% of all". */
 void figures_add_sentence(struct line *line, const struct view *view, const struct tally *tally);
 
-/* total and self, and in a comparison base, delta and their kin. */
+/* Both totals of a comparison, and its mode: "cpu 1.00s -> 2.01s by amount". */
+void figures_add_totals(struct line *line, const struct view *view);
+
+/*
+ * JSON has amounts, but in a comparison it has every figure in the view's mode. These write one
+ * member; `base` and `delta`, if there is a base; a report's totals; and all of a row's figures.
+ */
+void figures_write_weight(struct json_writer *json, const struct view *view, const char *key,
+                          enum side side, int64_t weight);
+void figures_write_change(struct json_writer *json, const struct view *view, struct change change);
+void figures_write_totals(struct json_writer *json, const struct view *view);
 void figures_write(struct json_writer *json, const struct view *view, const struct tally *tally);
 
 #endif

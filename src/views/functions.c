@@ -189,7 +189,7 @@ static void add_neighbour(struct line *line, const struct view *view,
         return;
     line_add_right(line, INK_PLAIN,
                    figure_weight(view, SIDE_NOW, neighbours->items[index].now).text,
-                   FIGURE_WIDTH - view->shares);
+                   figures_width(view));
     line_add(line, INK_PLAIN, " ");
     names_add_function(line, view, neighbours->items[index].function, end - MIN(end, line->width));
 }
@@ -244,8 +244,7 @@ static void write_neighbours(struct json_writer *json, const struct view *view, 
         json_put_text(
             json, "name",
             profile_function_name(view->analysis->profile, neighbours->items[i].function));
-        json_put_decimal(json, "total", neighbours->items[i].now,
-                         analysis_metric(view->analysis)->scale);
+        figures_write_weight(json, view, "total", SIDE_NOW, neighbours->items[i].now);
         json_close_object(json);
     }
     json_close_array(json);

@@ -21,6 +21,17 @@ static uint32_t count_threads(const struct profile *profile)
     return count;
 }
 
+static uint32_t count_processes(const struct profile *profile)
+{
+    uint32_t count = 0;
+
+    for (process_id id = 1; id < profile->processes.count; id++)
+        count += profile->processes.items[id].in_base
+                     ? 0
+                     : MAX(profile->processes.items[id].instances, 1);
+    return count;
+}
+
 static void add_total(struct line *line, const struct analysis *analysis, metric_id metric)
 {
     const struct profile *profile = analysis->profile;
@@ -37,7 +48,7 @@ static void add_facts(struct line *line, const struct view *view, const char *st
     const struct profile *profile = analysis->profile;
     const metric_id cpu = profile_find_metric(profile, METRIC_CPU),
                     offcpu = profile_find_metric(profile, METRIC_OFFCPU);
-    const uint32_t threads = count_threads(profile);
+    const uint32_t threads = count_threads(profile), processes = count_processes(profile);
 
     /* After a command's arguments, a bare number would read as one more. */
     if (profile->origin.pid)
@@ -47,16 +58,24 @@ static void add_facts(struct line *line, const struct view *view, const char *st
     line_add(line, INK_PLAIN, status || profile->end > profile->start ? " " : "");
     if (status)
         line_printf(line, INK_BOLD, " %s", status);
+    if (analysis->selection.compared) {
+        line_add(line, INK_PLAIN, status || profile->end > profile->start ? " " : "  ");
+        figures_add_totals(line, view);
+        return;
+    }
     if (profile->end > profile->start)
         line_printf(line, INK_PLAIN, " %s",
                     figure_time(profile, profile->end - profile->start).text);
-    if (cpu != NO_INDEX && offcpu != NO_INDEX && !analysis->selection.compared) {
+    if (cpu != NO_INDEX && offcpu != NO_INDEX) {
         add_total(line, analysis, cpu);
         add_total(line, analysis, offcpu);
     } else {
         add_total(line, analysis, analysis->metric);
     }
-    if (threads) {
+    if (processes > 1) {
+        line_add(line, INK_PLAIN, "  ");
+        line_printf(line, INK_PLAIN, ngettext("%u process", "%u processes", processes), processes);
+    } else if (threads) {
         line_add(line, INK_PLAIN, "  ");
         line_printf(line, INK_PLAIN, ngettext("%u thread", "%u threads", threads), threads);
     }
@@ -114,16 +133,21 @@ static void add_pattern(struct line *line, const struct view *view, const struct
 }
 
 static void add_scope(struct line *line, const struct view *view, const struct scope *scope,
-                      const char *threads, const char *time)
+                      bool of_base)
 {
+    if (scope->processes) {
+        add_separator(line, view);
+        line_add(line, INK_PLAIN, of_base ? _("base processes") : _("processes"));
+        add_pattern(line, view, scope->processes);
+    }
     if (scope->threads) {
         add_separator(line, view);
-        line_add(line, INK_PLAIN, threads);
+        line_add(line, INK_PLAIN, of_base ? _("base threads") : _("threads"));
         add_pattern(line, view, scope->threads);
     }
     if (scope_limits_time(scope)) {
         add_separator(line, view);
-        line_add(line, INK_PLAIN, time);
+        line_add(line, INK_PLAIN, of_base ? _("base") : _("time"));
         line_printf(line, INK_BOLD, " %s-%s", units_duration((double)scope->from).text,
                     scope->to == OPEN_END ? "" : units_duration((double)scope->to).text);
     }
@@ -153,8 +177,12 @@ static void add_steps(struct line *line, const struct view *view)
     const uint32_t zoom = position_zoom_depth(&view->position);
 
     if (query->has_base_scope)
-        add_scope(line, view, &query->base_scope, _("base threads"), _("base"));
-    add_scope(line, view, &query->scope, _("threads"), _("time"));
+        add_scope(line, view, &query->base_scope, true);
+    add_scope(line, view, &query->scope, false);
+    if (query->native && analysis->profile->has_interpreter_frames) {
+        add_separator(line, view);
+        line_add(line, INK_PLAIN, _("with the interpreter's frames"));
+    }
     add_transforms(line, view);
     if (analysis->total != analysis->whole) {
         add_separator(line, view);

@@ -107,6 +107,28 @@ void names_add_function(struct line *line, const struct view *view, function_id 
                     width);
 }
 
+void names_add_callers(struct line *line, const struct view *view, node_id leaf, node_id top,
+                       size_t end)
+{
+    const struct tree *tree = &view->analysis->tree;
+
+    for (node_id node = leaf; node != top; node = tree_parent(tree, node)) {
+        const size_t width = names_brief_width(view, tree_frame(tree, node));
+        if (node != leaf && line->width + 3 + width > end)
+            return;
+        if (node != leaf)
+            line_printf(line, INK_DIM, " %s ", display_glyph(view->display, GLYPH_CALLED_BY));
+        names_add_frame(line, view, tree_frame(tree, node),
+                        MIN(width, end - MIN(end, line->width)));
+    }
+}
+
+bool names_is_internal(const struct view *view, frame_id frame)
+{
+    return frame_row(view, frame)->kind == FRAME_KERNEL ||
+           span_starts_with(name_of(view, frame), "__");
+}
+
 /* Adds a part only if it fits whole before `end`. */
 static void add_if_room(struct line *line, size_t end, struct span text)
 {
@@ -121,7 +143,7 @@ void names_add_detail(struct line *line, const struct view *view, frame_id frame
 {
     const struct profile *profile = view->analysis->profile;
     const struct frame *row = frame_row(view, frame);
-    const size_t end = line->limit - MIN(figures->width + 2, line->limit / 2 + 4);
+    const size_t end = line->limit - MIN(figures->width + 2, line->limit * 3 / 4);
     struct buffer place = {0};
 
     buffer_add(&place, span_basename(profile_span(profile, row->file)));

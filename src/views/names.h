@@ -17,6 +17,13 @@ void names_add_inked(struct line *line, const struct view *view, frame_id frame,
 size_t names_whole_width(const struct view *view, frame_id frame);
 size_t names_brief_width(const struct view *view, frame_id frame);
 
+/* "leaf < caller < ...": a node, and as many of its callers below `top` as fit before `end`. */
+void names_add_callers(struct line *line, const struct view *view, node_id leaf, node_id top,
+                       size_t end);
+
+/* In "worker > pthread_cond_wait > __futex_wait_common > futex_wait", the last two say least. */
+bool names_is_internal(const struct view *view, frame_id frame);
+
 /* A detail line: the name, and as far as there is room its file and module, then `figures`. */
 void names_add_detail(struct line *line, const struct view *view, frame_id frame,
                       const struct line *figures);

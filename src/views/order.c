@@ -21,11 +21,10 @@ enum order order_of(const struct view *view, enum order otherwise)
 
 static double order_size(const struct view *view, int64_t now, int64_t base)
 {
-    const struct analysis *analysis = view->analysis;
-
-    if (base == 0 || !view->shares || analysis->total == 0)
-        return (double)now + (double)base;
-    return (double)now + (double)base * (double)analysis->total / (double)analysis->base_total;
+    if (!view->analysis->selection.compared)
+        return (double)now;
+    return change_value(view->analysis, SIDE_NOW, now, view->mode) +
+           change_value(view->analysis, SIDE_BASE, base, view->mode);
 }
 
 double order_node_size(const struct view *view, const struct tree *tree, node_id node)
@@ -55,7 +54,7 @@ struct ranked order_rank(const struct view *view, enum order order, const struct
     case ORDER_SELF_CHANGE: {
         const struct change change =
             order == ORDER_CHANGE ? change_of_total(tally) : change_of_self(tally);
-        return (struct ranked){fabs(change_size(view->analysis, change, view->shares)), total,
+        return (struct ranked){fabs(change_size(view->analysis, change, view->mode)), total,
                                function, item};
     }
     default:
@@ -63,14 +62,17 @@ struct ranked order_rank(const struct view *view, enum order order, const struct
     }
 }
 
+int order_by_figures(const struct ranked *a, const struct ranked *b)
+{
+    return a->first != b->first ? COMPARE(b->first, a->first) : COMPARE(b->second, a->second);
+}
+
 static int compare(const void *left, const void *right, void *profile)
 {
     const struct ranked *a = left, *b = right;
 
-    if (a->first != b->first)
-        return COMPARE(b->first, a->first);
-    if (a->second != b->second)
-        return COMPARE(b->second, a->second);
+    if (a->first != b->first || a->second != b->second)
+        return order_by_figures(a, b);
 
     const int names = strcmp(profile_function_name(profile, a->function),
                              profile_function_name(profile, b->function));

@@ -27,6 +27,7 @@ double order_tally_size(const struct view *view, const struct tally *tally);
 
 struct ranked order_rank(const struct view *view, enum order order, const struct tally *tally,
                          function_id function, uint32_t item);
+int order_by_figures(const struct ranked *a, const struct ranked *b);
 void order_sort(const struct view *view, struct ranking *ranking);
 
 /* Puts only the first `count` in order, in one pass where they are few. */

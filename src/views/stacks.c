@@ -4,6 +4,7 @@
 #include "base/i18n.h"
 #include "views/figures.h"
 #include "views/names.h"
+#include "views/open_rows.h"
 
 #include <sys/param.h>
 
@@ -32,9 +33,7 @@ struct listing {
     ARRAY(struct stack_row) rows;
     struct index_list nodes;
     struct map thread_of_frame; /* by its own_frame, with --by-thread */
-    /* Kept across builds. */
-    struct map opened; /* by key: 1 or 0 */
-    enum { BY_DEPTH, ALL_OPEN, ALL_CLOSED } unmarked;
+    struct open_rows opened;
 };
 
 static uint32_t top_of(const struct view *view)
@@ -63,12 +62,9 @@ static void add_stack(struct view *view, struct stack_row row)
         NO_INDEX);
     list_nodes(tree, &row.stack, &listing->nodes);
 
-    const uint32_t marked = map_get(&listing->opened, row.key);
-    const bool usual = listing->unmarked == BY_DEPTH
-                           ? listing->stacks.inner && listing->nodes.count <= OPEN_DEPTH
-                           : listing->unmarked == ALL_OPEN;
-    row.open =
-        medium == MEDIUM_SCREEN ? (marked == NO_INDEX ? usual : marked) : medium == MEDIUM_TEXT;
+    const bool usually = listing->stacks.inner && listing->nodes.count <= OPEN_DEPTH;
+    row.open = medium == MEDIUM_SCREEN ? open_rows_has(&listing->opened, row.key, usually)
+                                       : medium == MEDIUM_TEXT;
     ARRAY_PUSH(&listing->rows, row);
     row.kind = ROW_FRAME;
     for (uint32_t level = 0; row.open && level < listing->nodes.count; level++) {
@@ -138,7 +134,7 @@ static void release(struct view *view)
 
 static void forget(struct view *view)
 {
-    map_free(&((struct listing *)view->state)->opened);
+    open_rows_free(&((struct listing *)view->state)->opened);
 }
 
 static const struct stack_row *row_at(const struct view *view, uint32_t row)
@@ -178,24 +174,12 @@ static enum effect act(struct view *view, enum action action, struct query *quer
         return EFFECT_NONE;
     if (action == ACTION_ZOOM_IN)
         return EFFECT_SHOW_IN_TREE;
-    if (!for_all && action != ACTION_TOGGLE && action != ACTION_LEFT && action != ACTION_RIGHT)
-        return EFFECT_NONE;
-    while (row_at(view, view->cursor)->kind == ROW_FRAME)
-        view->cursor--;
 
-    const struct stack_row row = *row_at(view, view->cursor);
-    if (for_all) {
-        map_free(&listing->opened);
-        listing->unmarked = action == ACTION_OPEN_ALL ? ALL_OPEN : ALL_CLOSED;
-    } else {
-        *map_slot(&listing->opened, row.key) =
-            action == ACTION_TOGGLE ? !row.open : action == ACTION_RIGHT;
-    }
-    lay_out(view);
-    for (view->cursor = 0; row_key(view, view->cursor) != row.key;)
-        view->cursor++;
-    moved(view, -1);
-    return EFFECT_DONE;
+    uint32_t parent = view->cursor;
+    while (row_at(view, parent)->kind == ROW_FRAME)
+        parent--;
+    return open_rows_act(&listing->opened, view, action, parent, row_at(view, parent)->open,
+                         lay_out);
 }
 
 /* Ticks stay ticks here, to compare with llvm-xray. */
@@ -262,14 +246,8 @@ static void draw_stack(const struct view *view, const struct stack_row *row, str
                 display_glyph(view->display, row->open ? GLYPH_OPEN : GLYPH_CLOSED));
     line_add_left(line, INK_BOLD, figure_share(row->stack.calls.sum, view->analysis->total).text,
                   FIGURE_WIDTH);
-    for (node_id node = row->node; node != row->stack.thread; node = tree_parent(tree, node)) {
-        const size_t width = names_brief_width(view, tree_frame(tree, node));
-        if (node != row->node && (row->open || line->width + 3 + width > end))
-            break;
-        if (node != row->node)
-            line_printf(line, INK_DIM, " %s ", display_glyph(view->display, GLYPH_CALLED_BY));
-        names_add_frame(line, view, tree_frame(tree, node), MIN(width, end - line->width));
-    }
+    names_add_callers(line, view, row->node,
+                      row->open ? tree_parent(tree, row->node) : row->stack.thread, end);
     if (!row->open)
         add_calls(line, view, row->stack.calls, INK_BOLD);
 }

@@ -1,6 +1,5 @@
 #include "views/view.h"
 
-#include "analysis/change.h"
 #include "base/i18n.h"
 
 #include <sys/param.h>
@@ -9,9 +8,10 @@ static const struct {
     char key;
     const struct view_type *type;
 } types[] = {
-    {'1', &tree_view},   {'2', &flame_view},   {'3', &functions_view}, {'4', &callers_view},
-    {'5', &stacks_view}, {'6', &threads_view}, {'7', &states_view},    {'8', &slices_view},
-    {'9', &locks_view},  {'a', &source_view},
+    {'1', &tree_view},   {'2', &flame_view},     {'3', &functions_view}, {'4', &callers_view},
+    {'5', &stacks_view}, {'6', &threads_view},   {'7', &states_view},    {'8', &slices_view},
+    {'9', &locks_view},  {'P', &processes_view}, {'W', &waits_view},     {'D', &modules_view},
+    {'a', &source_view},
 };
 
 const struct view_type *view_type_at(size_t index)
@@ -139,6 +139,16 @@ static void find_cursor_key(struct view *view)
     }
 }
 
+static enum change_mode mode_of(enum figures figures, const struct analysis *analysis)
+{
+    if (figures == FIGURES_AUTOMATIC)
+        return analysis->selection.compared ? analysis->comparison.mode : CHANGE_SHARE;
+    if (figures == FIGURES_RATES && analysis->selection.compared &&
+        comparison_has_rates(&analysis->comparison))
+        return CHANGE_RATE;
+    return figures == FIGURES_SHARES ? CHANGE_SHARE : CHANGE_AMOUNT;
+}
+
 void view_build(struct view *view, const struct analysis *analysis)
 {
     const uint32_t offset = view->cursor - view->top;
@@ -147,10 +157,7 @@ void view_build(struct view *view, const struct analysis *analysis)
     view_release(view);
     view->analysis = analysis;
     view->threshold = analysis->query->threshold;
-    if (view->display->figures == FIGURES_AUTOMATIC)
-        view->shares = !analysis->selection.compared || change_needs_shares(analysis);
-    else
-        view->shares = view->display->figures == FIGURES_SHARES;
+    view->mode = mode_of(view->display->figures, analysis);
     if (!lacks(view))
         view->type->build(view);
     if (view->moved && view->type->row_key)

@@ -48,8 +48,8 @@ struct view {
     const struct view_type *type;
     const struct analysis *analysis;
     const struct display *display;
-    const char *sort; /* one of the type's, or NULL for its own choice */
-    bool shares;      /* figures are shares, not amounts */
+    const char *sort;      /* one of the type's, or NULL for its own choice */
+    enum change_mode mode; /* of every figure; rates are for comparisons only */
 
     uint32_t row_count;    /* set by `build` */
     unsigned panel_height; /* set by `build`, if it has a panel */
@@ -115,7 +115,8 @@ struct view_type {
 };
 
 extern const struct view_type tree_view, flame_view, functions_view, callers_view, stacks_view,
-    threads_view, states_view, slices_view, locks_view, source_view;
+    threads_view, states_view, slices_view, locks_view, processes_view, waits_view, modules_view,
+    source_view;
 
 /* In the order of their tabs, the tree first; NULL past the last. */
 const struct view_type *view_type_at(size_t index);

@@ -106,18 +106,23 @@ static void add_query(const struct command_line *command, const struct analysis 
                                              [TRANSFORM_EXCLUDE] = "exclude",
                                              [TRANSFORM_HIDE] = "hide",
                                              [TRANSFORM_FOLD] = "fold"};
+    static const char *const groupings[] = {[GROUP_BY_THREAD] = "by-thread",
+                                            [GROUP_BY_THREAD_NAME] = "by-thread-name",
+                                            [GROUP_BY_PROCESS] = "by-process",
+                                            [GROUP_BY_PROCESS_NAME] = "by-process-name"};
     const struct query *query = analysis->query;
 
     if (query->metric)
         add_option(command, "metric", query->metric);
+    if (query->scope.processes)
+        add_option(command, "process", pattern_source(query->scope.processes));
     add_scope(command, &query->scope, "thread", "time", false);
     if (query->has_base_scope && query->scope.threads && !query->base_scope.threads)
         add_option(command, "base-thread", ".*"); /* or --thread would apply to the base too */
     if (query->has_base_scope)
         add_scope(command, &query->base_scope, "base-thread", "base-time", true);
     if (query->grouping != GROUP_NONE)
-        add_option(command, query->grouping == GROUP_BY_THREAD ? "by-thread" : "by-thread-name",
-                   NULL);
+        add_option(command, groupings[query->grouping], NULL);
     for (uint32_t i = 0; i < query->transforms.count; i++) {
         const struct transform *transform = &query->transforms.items[i];
         if (transform->pattern)
@@ -147,9 +152,15 @@ void view_options_add_words(const struct view *view, struct buffer *out)
     if (view->sort)
         add_option(command, "sort", view->sort);
     if (display->figures != FIGURES_AUTOMATIC)
-        add_option(command, display->figures == FIGURES_SHARES ? "shares" : "amounts", NULL);
+        add_option(command,
+                   display->figures == FIGURES_SHARES  ? "shares"
+                   : display->figures == FIGURES_RATES ? "rates"
+                                                       : "amounts",
+                   NULL);
     if (display->state_bars)
         add_option(command, "state-bars", NULL);
+    if (display->merge_workers && view->type == &processes_view && !view->analysis->query->grouping)
+        add_option(command, "by-process-name", NULL);
     if (view->bottom_up)
         add_option(command, "upright", NULL);
     if (display->merge_recursion || view->zoom_is_merged)

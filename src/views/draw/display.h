@@ -12,7 +12,7 @@ enum medium {
     MEDIUM_JSON, /* the same, and no row stands for several */
 };
 
-enum figures { FIGURES_AUTOMATIC, FIGURES_SHARES, FIGURES_AMOUNTS };
+enum figures { FIGURES_AUTOMATIC, FIGURES_SHARES, FIGURES_AMOUNTS, FIGURES_RATES };
 
 struct display {
     enum medium medium;
@@ -24,6 +24,7 @@ struct display {
     bool colour_by_name;
     bool upright;           /* the flame graph grows from the bottom */
     bool merge_recursion;   /* in a report too, direct recursion is one row of a tree */
+    bool merge_workers;     /* the processes view has one row for each name */
     bool fixed_threshold;   /* the user chose it, so a tree does not raise it to fit */
     const char *source_dir; /* where else to look for source files, or NULL */
     uid_t source_owner;     /* of the profile's file, with whose rights they are read */
@@ -42,6 +43,10 @@ enum glyph {
     GLYPH_RULE,
     GLYPH_NARROW,
     GLYPH_DOT,
+    GLYPH_BECOMES,
+    GLYPH_POINTER,
+    GLYPH_UP,
+    GLYPH_DOWN,
 };
 
 const char *display_glyph(const struct display *display, enum glyph glyph);

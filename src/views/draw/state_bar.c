@@ -5,21 +5,28 @@
 #include <math.h>
 
 static const struct {
-    const char *symbols[2];
+    const char *symbols[2], *faint[2]; /* in UTF-8 and in ASCII */
     enum ink ink;
     const char *name;
 } groups[STATE_GROUP_COUNT] = {
-    [STATES_RUNNING] = {{"█", "#"}, INK_RUNNING, N_("running")},
-    [STATES_RUNNABLE] = {{"▒", "+"}, INK_RUNNABLE, N_("runnable")},
-    [STATES_DISK] = {{"D", "D"}, INK_DISK, N_("uninterruptible")},
-    [STATES_SLEEPING] = {{"·", "."}, INK_SLEEPING, N_("sleeping")},
-    [STATES_STOPPED] = {{"T", "T"}, INK_STOPPED, N_("stopped")},
-    [STATES_UNKNOWN] = {{"?", "?"}, INK_DIM, N_("unknown")},
+    [STATES_RUNNING] = {{"█", "#"}, {"█", "#"}, INK_RUNNING, N_("running")},
+    [STATES_RUNNABLE] = {{"▒", "+"}, {"░", ":"}, INK_RUNNABLE, N_("runnable")},
+    [STATES_DISK] = {{"D", "D"}, {"d", "d"}, INK_DISK, N_("uninterruptible")},
+    [STATES_SLEEPING] = {{"·", "."}, {"·", "."}, INK_SLEEPING, N_("sleeping")},
+    [STATES_STOPPED] = {{"T", "T"}, {"t", "t"}, INK_STOPPED, N_("stopped")},
+    [STATES_UNKNOWN] = {{"?", "?"}, {"?", "?"}, INK_DIM, N_("unknown")},
 };
+
+void state_bar_add_shade(struct line *line, const struct display *display, enum state_group group,
+                         bool faint)
+{
+    line_add(line, groups[group].ink,
+             (faint ? groups[group].faint : groups[group].symbols)[display->ascii]);
+}
 
 void state_bar_add_cell(struct line *line, const struct display *display, enum state_group group)
 {
-    line_add(line, groups[group].ink, groups[group].symbols[display->ascii]);
+    state_bar_add_shade(line, display, group, false);
 }
 
 void state_bar_add(struct line *line, const struct display *display,
@@ -50,12 +57,18 @@ void state_bar_add_shares(struct line *line, const struct display *display,
                           const struct state_times *times)
 {
     const double sum = (double)state_times_sum(times);
+    struct state_times left = *times;
 
-    for (enum state_group group = 0; group < STATE_GROUP_COUNT; group++) {
-        const double percent = times->of[group] ? 100 * (double)times->of[group] / sum : 0;
-        if (percent < 0.05)
-            continue;
-        state_bar_add_cell(line, display, group);
-        line_printf(line, INK_PLAIN, " %s %.1f%%  ", _(groups[group].name), percent);
+    for (;;) {
+        enum state_group largest = 0;
+        for (enum state_group group = 0; group < STATE_GROUP_COUNT; group++)
+            if (left.of[group] > left.of[largest])
+                largest = group;
+        if (left.of[largest] <= 0 || 100 * (double)left.of[largest] < 0.05 * sum)
+            return;
+        state_bar_add_cell(line, display, largest);
+        line_printf(line, INK_PLAIN, " %s %.1f%%  ", _(groups[largest].name),
+                    100 * (double)left.of[largest] / sum);
+        left.of[largest] = 0;
     }
 }

@@ -12,10 +12,14 @@ void state_bar_add(struct line *line, const struct display *display,
 
 void state_bar_add_cell(struct line *line, const struct display *display, enum state_group group);
 
+/* The same, or the fainter symbol for a state that has only a part of the cell. */
+void state_bar_add_shade(struct line *line, const struct display *display, enum state_group group,
+                         bool faint);
+
 /* The key to the symbols: "█ running  ▒ runnable ...". */
 void state_bar_add_legend(struct line *line, const struct display *display);
 
-/* The same with shares, for the groups that have any time: "█ running 12%  · sleeping 88%". */
+/* The same with shares, the largest first: "· sleeping 88%  █ running 12%". */
 void state_bar_add_shares(struct line *line, const struct display *display,
                           const struct state_times *times);
 

@@ -3,6 +3,7 @@
 #include "base/i18n.h"
 #include "views/names.h"
 #include "views/states/breakdown.h"
+#include "views/states/timeline.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -163,9 +164,10 @@ static void add_owner(struct line *line, const struct profile *profile, thread_i
         line_printf(line, INK_DIM, "  tid %" PRId64, thread->tid);
     if (thread->pid != NO_TASK)
         line_printf(line, INK_DIM, "  pid %" PRId64, thread->pid);
-    if (thread->process_name != EMPTY_STRING) {
+    if (profile_process_name(profile, id) != EMPTY_STRING) {
         line_add(line, INK_DIM, " ");
-        line_add_span(line, INK_DIM, span_basename(profile_span(profile, thread->process_name)));
+        line_add_span(line, INK_DIM,
+                      span_basename(profile_span(profile, profile_process_name(profile, id))));
     }
 }
 
@@ -231,7 +233,8 @@ static void write_row(const struct view *view, uint32_t row, struct json_writer 
         json_put_optional(json, "tid", thread->tid, thread->tid != NO_TASK);
         json_put_name(json, "thread_name", profile_text(profile, thread->name));
         json_put_optional(json, "pid", thread->pid, thread->pid != NO_TASK);
-        json_put_name(json, "process_name", profile_text(profile, thread->process_name));
+        json_put_name(json, "process_name",
+                      profile_text(profile, profile_process_name(profile, slice->thread)));
         breakdown_write(json, view, &breakdown->items[i]);
         names_write_kind(json, view, frame_of(view, slice));
         json_close_object(json);
@@ -257,10 +260,7 @@ static enum effect act(struct view *view, enum action action, struct query *quer
     if (!thread)
         return EFFECT_NONE;
     scope_set_threads(&query->scope, thread);
-    query->scope.from = selection_offset(profile, slice->start);
-    query->scope.to = selection_offset(profile, slice->start + slice->length);
-    if (query->scope.to == query->scope.from && query->scope.to < OPEN_END)
-        query->scope.to++;
+    timeline_narrow(view, (struct window){slice->start, slice->start + slice->length}, query);
     return EFFECT_TO_TREE;
 }
 

@@ -1,31 +1,20 @@
 /* Each thread with a strip of its states over time, on which a range can be chosen. */
-#include "analysis/threads.h"
-
 #include "analysis/matching.h"
 #include "base/i18n.h"
 #include "views/draw/state_bar.h"
 #include "views/figures.h"
 #include "views/names.h"
 #include "views/order.h"
+#include "views/states/timeline.h"
 
-#include <math.h>
 #include <sys/param.h>
 
-enum { TID_WIDTH = 7, NAME_WIDTH = 15, WIDE_NAME_WIDTH = 24 };
+enum { NAME_WIDTH = 15, WIDE_NAME_WIDTH = 24, MEMORY_LINES_IN_REPORT = 10 };
 
-/* What of a cell a busy state needs to show over sleep. */
-#define NOTICEABLE 0.03
-
-struct timeline_view {
-    struct threads threads;
-    struct ranking rows; /* `item` is the thread */
-    struct window span;
-    struct state_times **strips; /* by row, made when first drawn */
-    uint32_t strip_count;
-
-    /* Kept across builds: times, so that they stay put while a live span grows. */
-    bool pointing, ranging;
-    int64_t pointer, anchor;
+struct thread_list {
+    struct processes processes; /* with the threads */
+    struct ranking rows;        /* `item` is the thread */
+    struct timeline timeline;
 };
 
 static const char *lacks(const struct analysis *analysis)
@@ -36,60 +25,24 @@ static const char *lacks(const struct analysis *analysis)
     return NULL;
 }
 
+static struct thread_list *list_of(const struct view *view)
+{
+    return view->state;
+}
+
 static thread_id thread_at(const struct view *view, uint32_t row)
 {
-    return ((const struct timeline_view *)view->state)->rows.items[row].item;
+    return list_of(view)->rows.items[row].item;
+}
+
+static const struct thread_summary *summary_at(const struct view *view, uint32_t row)
+{
+    return &list_of(view)->processes.threads.summaries[thread_at(view, row)];
 }
 
 static uint64_t row_key(const struct view *view, uint32_t row)
 {
     return thread_at(view, row);
-}
-
-static bool is_timed(const struct view *view)
-{
-    const struct timeline_view *timeline = view->state;
-
-    return timeline->span.to > timeline->span.from;
-}
-
-static void build(struct view *view)
-{
-    struct timeline_view *timeline = view->state;
-    const struct profile *profile = view->analysis->profile;
-
-    threads_init(&timeline->threads, view->analysis);
-    for (thread_id id = 0; id < profile->threads.count; id++) {
-        const struct thread *thread = &profile->threads.items[id];
-        const struct thread_summary *summary = &timeline->threads.summaries[id];
-        const double first = view_sorts_by(view, "tid")    ? -(double)thread->tid
-                             : view_sorts_by(view, "name") ? 0
-                                                           : (double)summary->total;
-        if (summary->first != NO_INDEX)
-            ARRAY_PUSH(&timeline->rows,
-                       (struct ranked){first, 0,
-                                       profile->frames.items[thread->shared_frame].function, id});
-    }
-    order_sort(view, &timeline->rows);
-    view->row_count = timeline->strip_count = view_limit(view, timeline->rows.count);
-    view->panel_height = view->analysis->has_states && view->row_count;
-    timeline->strips = memory_zeroed(view->row_count, sizeof *timeline->strips);
-    timeline->span = selection_span(&view->analysis->selection, profile);
-    timeline->pointing &=
-        timeline->pointer >= timeline->span.from && timeline->pointer < timeline->span.to;
-    timeline->ranging &= timeline->pointing;
-}
-
-static void release(struct view *view)
-{
-    struct timeline_view *timeline = view->state;
-
-    while (timeline->strip_count)
-        free(timeline->strips[--timeline->strip_count]);
-    free(timeline->strips);
-    timeline->strips = NULL;
-    threads_free(&timeline->threads);
-    ARRAY_FREE(&timeline->rows);
 }
 
 static size_t name_width(const struct view *view)
@@ -99,305 +52,154 @@ static size_t name_width(const struct view *view)
                                         : WIDE_NAME_WIDTH;
 }
 
-static size_t strip_start(const struct view *view)
+/* The screen has the memory of the chosen thread's process, and a report that of the heaviest. */
+static unsigned memory_lines(const struct view *view)
 {
-    return TID_WIDTH + name_width(view) + FIGURE_WIDTH + 3;
+    if (view->analysis->profile->readings.count == 0)
+        return 0;
+    if (view->display->medium == MEDIUM_SCREEN)
+        return 1;
+    return MIN(list_of(view)->processes.rows.count, MEMORY_LINES_IN_REPORT);
 }
 
-static size_t strip_width(const struct view *view)
+static void build(struct view *view)
 {
-    return view->display->width - strip_start(view);
+    struct thread_list *list = view->state;
+    const struct profile *profile = view->analysis->profile;
+
+    processes_init(&list->processes, view->analysis, false);
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        const struct thread *thread = &profile->threads.items[id];
+        const struct thread_summary *summary = &list->processes.threads.summaries[id];
+        const double first = view_sorts_by(view, "tid")    ? -(double)thread->tid
+                             : view_sorts_by(view, "name") ? 0
+                                                           : (double)summary->total;
+        if (summary->first != NO_INDEX)
+            ARRAY_PUSH(&list->rows,
+                       (struct ranked){first, 0,
+                                       profile->frames.items[thread->shared_frame].function, id});
+    }
+    order_sort(view, &list->rows);
+    view->row_count = view_limit(view, list->rows.count);
+    view->panel_height = view->row_count ? memory_lines(view) + view->analysis->has_states : 0;
+    timeline_place(&list->timeline, view,
+                   ID_WIDTH + name_width(view) + MAX(figures_width(view), FIGURE_WIDTH) + 3);
 }
 
-static size_t column_of(const struct view *view, int64_t time)
+static void release(struct view *view)
 {
-    const struct window span = ((const struct timeline_view *)view->state)->span;
-
-    return MIN(strip_width(view) - 1,
-               (size_t)units_scale(MAX(0, time - span.from), (int64_t)strip_width(view),
-                                   span.to - span.from));
-}
-
-/* The columns under the pointer or in the range, as [*begin, result); none without a pointer. */
-static size_t chosen_columns(const struct view *view, size_t *begin)
-{
-    const struct timeline_view *timeline = view->state;
-    const int64_t other = timeline->ranging ? timeline->anchor : timeline->pointer;
-
-    *begin = timeline->pointing ? column_of(view, MIN(timeline->pointer, other)) : 0;
-    return timeline->pointing ? column_of(view, MAX(timeline->pointer, other)) + 1 : 0;
-}
-
-/* In nanoseconds from the start. */
-static int64_t offset_of_column(const struct view *view, size_t column)
-{
-    const struct timeline_view *timeline = view->state;
-
-    return selection_offset(view->analysis->profile,
-                            threads_column_time(timeline->span, column, strip_width(view)));
-}
-
-static void point_at(struct view *view, size_t column)
-{
-    struct timeline_view *timeline = view->state;
-
-    column = MIN(column, strip_width(view) - 1);
-    timeline->pointer = threads_column_time(timeline->span, 2 * column + 1, 2 * strip_width(view));
-    timeline->pointing = true;
+    processes_free(&list_of(view)->processes);
+    ARRAY_FREE(&list_of(view)->rows);
 }
 
 static void moved(struct view *view, int column)
 {
-    if (column >= (int)strip_start(view) && is_timed(view))
-        point_at(view, (size_t)column - strip_start(view));
-}
-
-static enum effect narrow_time(struct view *view, struct query *query)
-{
-    struct timeline_view *timeline = view->state;
-    size_t begin;
-    const size_t end = chosen_columns(view, &begin);
-
-    query->scope.from = offset_of_column(view, begin);
-    query->scope.to =
-        MAX(query->scope.from + 1, offset_of_column(view, end) + (end == strip_width(view)));
-    timeline->pointing = timeline->ranging = false;
-    return EFFECT_QUERY;
-}
-
-/* Of a thread that mostly waited, the question is what for. */
-static enum effect narrow_to_thread(struct view *view, struct query *query)
-{
-    const struct timeline_view *timeline = view->state;
-    const struct profile *profile = view->analysis->profile;
-    const struct thread_summary *summary =
-        &timeline->threads.summaries[thread_at(view, view->cursor)];
-    int64_t wall = 0;
-    struct error unused;
-
-    for (enum thread_state state = 0; state < STATE_COUNT; state++)
-        wall += summary->states[state];
-    if (summary->total < wall / 10)
-        query_set_metric(query,
-                         profile_text(profile, profile->metrics.items[view->analysis->wall].name));
-    scope_set_threads(&query->scope,
-                      matching_only_thread(profile, thread_at(view, view->cursor), &unused));
-    return EFFECT_TO_TREE;
-}
-
-static enum effect widen(struct view *view, struct query *query, bool wholly)
-{
-    struct timeline_view *timeline = view->state;
-    const bool timed = scope_limits_time(&query->scope);
-
-    if (timeline->pointing && !wholly) {
-        timeline->pointing = timeline->ranging = false;
-        return EFFECT_DONE;
-    }
-    if (!timed && !query->scope.threads)
-        return EFFECT_NONE;
-    if (query->scope.threads && !wholly) {
-        scope_set_threads(&query->scope, NULL);
-        return EFFECT_QUERY;
-    }
-    scope_set_threads(&query->scope, NULL);
-    query->scope.from = 0;
-    query->scope.to = OPEN_END;
-    return EFFECT_QUERY;
+    timeline_click(&list_of(view)->timeline, column);
 }
 
 static enum effect act(struct view *view, enum action action, struct query *query)
 {
-    struct timeline_view *timeline = view->state;
+    const enum effect effect = timeline_act(&list_of(view)->timeline, view, action, query);
+    const struct thread_summary *summary = summary_at(view, view->cursor);
+    struct error unused;
 
-    if (action == ACTION_ZOOM_IN)
-        return timeline->ranging ? narrow_time(view, query) : narrow_to_thread(view, query);
-    if (action == ACTION_ZOOM_OUT || action == ACTION_ZOOM_RESET)
-        return widen(view, query, action == ACTION_ZOOM_RESET);
-    if (!is_timed(view) ||
-        (action != ACTION_LEFT && action != ACTION_RIGHT && action != ACTION_TOGGLE))
-        return EFFECT_NONE;
-
-    const size_t column = column_of(view, timeline->pointer);
-    if (!timeline->pointing)
-        point_at(view, action == ACTION_LEFT ? SIZE_MAX : 0);
-    else if (action != ACTION_TOGGLE)
-        point_at(view, action == ACTION_LEFT ? column - MIN(column, 1) : column + 1);
-    if (action == ACTION_TOGGLE) {
-        timeline->ranging = !timeline->ranging;
-        timeline->anchor = timeline->pointer;
-    }
-    return EFFECT_DONE;
+    if (effect != EFFECT_NONE || action != ACTION_ZOOM_IN)
+        return effect;
+    timeline_choose_metric(view, summary->total, summary->states, query);
+    scope_set_threads(&query->scope, matching_only_thread(view->analysis->profile,
+                                                          thread_at(view, view->cursor), &unused));
+    return EFFECT_TO_TREE;
 }
 
-static const struct state_times *strip_of(const struct view *view, uint32_t row)
+/* The caller frees it. NULL without times. */
+static struct state_times *strip_of(const struct view *view, uint32_t row)
 {
-    const struct timeline_view *timeline = view->state;
+    const struct thread_list *list = view->state;
 
-    if (!timeline->strips[row])
-        timeline->strips[row] = threads_strip(&timeline->threads, thread_at(view, row),
-                                              timeline->span, strip_width(view));
-    return timeline->strips[row];
-}
-
-/* The largest of the states other than sleep; running is as high as its part of the cell. */
-static void add_cell(struct line *line, const struct view *view, const struct state_times *times,
-                     double full)
-{
-    enum state_group shown = STATES_RUNNING;
-
-    for (enum state_group group = 0; group < STATE_GROUP_COUNT; group++)
-        if (group != STATES_SLEEPING && times->of[group] > times->of[shown])
-            shown = group;
-
-    const double part = (double)times->of[shown] / full;
-    if (times->of[STATES_SLEEPING] && part < NOTICEABLE)
-        state_bar_add_cell(line, view->display, STATES_SLEEPING);
-    else if (times->of[shown] == 0)
-        line_add(line, INK_PLAIN, " ");
-    else if (shown == STATES_RUNNING || shown == STATES_UNKNOWN)
-        line_add(line, shown == STATES_RUNNING ? INK_RUNNING : INK_BAR,
-                 display_level_cell(view->display, (unsigned)fmax(1, fmin(8, round(part * 8)))));
-    else
-        state_bar_add_cell(line, view->display, shown);
-}
-
-/* Time fills a cell when it lasts all of it; any other weight is drawn against its peak. */
-static double full_cell(const struct view *view, const struct state_times *strip)
-{
-    const struct timeline_view *timeline = view->state;
-    const struct profile *profile = view->analysis->profile;
-    const struct span unit =
-        profile_span(profile, profile->metrics.items[view->analysis->wall].unit);
-    double peak = 1;
-
-    if (span_is(unit, UNIT_NANOSECONDS) || span_is(unit, UNIT_TICKS))
-        return (double)(timeline->span.to - timeline->span.from) / (double)strip_width(view);
-    for (size_t column = 0; column < strip_width(view); column++)
-        peak = fmax(peak, (double)state_times_sum(&strip[column]));
-    return peak;
-}
-
-static void add_strip(struct line *line, const struct view *view, uint32_t row)
-{
-    const struct state_times *strip = strip_of(view, row);
-    const double full = full_cell(view, strip);
-
-    for (size_t column = 0; column < strip_width(view); column++)
-        add_cell(line, view, &strip[column], full);
-    if (view->display->medium != MEDIUM_SCREEN) { /* a report draws each row once */
-        struct timeline_view *timeline = view->state;
-        free(timeline->strips[row]);
-        timeline->strips[row] = NULL;
-    }
+    if (!timeline_is_timed(&list->timeline))
+        return NULL;
+    return threads_strip(&list->processes.threads, thread_at(view, row), list->timeline.span,
+                         list->timeline.width);
 }
 
 static void draw_row(const struct view *view, uint32_t row, struct line *line)
 {
-    const struct timeline_view *timeline = view->state;
+    const struct timeline *timeline = &list_of(view)->timeline;
     const struct analysis *analysis = view->analysis;
     const thread_id id = thread_at(view, row);
     const int64_t tid = analysis->profile->threads.items[id].tid,
-                  total = timeline->threads.summaries[id].total;
+                  total = summary_at(view, row)->total;
+    struct state_times *strip = strip_of(view, row);
 
     line->marking = true;
-    line_add_right(line, INK_PLAIN, tid == NO_TASK ? "" : units_exact(tid, 0).text, TID_WIDTH);
+    line_add_right(line, INK_PLAIN, tid == NO_TASK ? "" : units_exact(tid, 0).text, ID_WIDTH);
     line_add(line, INK_PLAIN, " ");
 
-    const size_t name_end = MAX(line->width, TID_WIDTH + 1 + name_width(view));
-    if (view->display->medium == MEDIUM_SCREEN)
-        line_add_left(line, INK_PLAIN, names_of_thread(analysis->profile, id),
-                      name_end - line->width);
-    else
-        line_add(line, INK_PLAIN, names_of_thread(analysis->profile, id));
+    const size_t name_end = MAX(line->width, ID_WIDTH + 1 + name_width(view));
+    line_add_cut(line, INK_PLAIN, span_of(names_of_thread(analysis->profile, id)),
+                 view->display->medium == MEDIUM_SCREEN ? name_end - line->width : line_room(line),
+                 display_glyph(view->display, GLYPH_ELLIPSIS));
     line_pad(line, name_end);
-    line_add_right(line, INK_PLAIN, figure_weight(view, SIDE_NOW, total).text, FIGURE_WIDTH + 1);
+    line_add_right(line, INK_PLAIN, figure_weight(view, SIDE_NOW, total).text,
+                   timeline->start - name_end - 1);
     line->marking = false;
     line_add(line, INK_PLAIN, " ");
-    if (is_timed(view))
-        add_strip(line, view, row);
+    if (strip)
+        timeline_add_strip(line, view, timeline, strip);
     else
-        figures_add_bar(line, view->display, total, analysis->total, strip_width(view));
+        figures_add_bar(line, view->display, total, analysis->total, timeline->width);
+    free(strip);
 }
 
-/* The ends of the span; while a range is being chosen, a ruler with that range. */
 static void draw_heading(const struct view *view, struct line *line)
 {
-    size_t begin;
-    const size_t end = chosen_columns(view, &begin);
-
-    line_add_right(line, INK_DIM, _("tid"), TID_WIDTH);
+    line_add_right(line, INK_DIM, _("tid"), ID_WIDTH);
     line_add(line, INK_PLAIN, " ");
     line_add_left(line, INK_DIM, _("thread"), name_width(view));
-    line_add_right(line, INK_DIM, _("total"), FIGURE_WIDTH + 1);
-    line_pad(line, strip_start(view));
-    if (end) {
-        line_repeat(line, INK_DIM, display_glyph(view->display, GLYPH_RULE), begin);
-        line_repeat(line, INK_MATCH, view->display->ascii ? "v" : "▼", end - begin);
-        line_repeat(line, INK_DIM, display_glyph(view->display, GLYPH_RULE),
-                    strip_width(view) - end);
-    } else if (is_timed(view)) {
-        const struct figure last =
-            units_duration((double)offset_of_column(view, strip_width(view)));
-        line_printf(line, INK_DIM, "%s ", units_duration((double)offset_of_column(view, 0)).text);
-        line_repeat(line, INK_DIM, display_glyph(view->display, GLYPH_RULE),
-                    view->display->width -
-                        MIN(view->display->width, line->width + strlen(last.text) + 1));
-        line_printf(line, INK_DIM, " %s", last.text);
-    }
+    line_add_right(line, INK_DIM, _("total"), list_of(view)->timeline.start - line->width - 1);
+    timeline_add_ruler(line, view, &list_of(view)->timeline);
 }
 
 static void draw_panel(const struct view *view, unsigned index, struct line *line)
 {
-    (void)index;
-    state_bar_add_legend(line, view->display);
+    const struct thread_list *list = view->state;
+    const process_id process =
+        view->analysis->profile->threads.items[thread_at(view, view->cursor)].process;
+    const uint32_t row =
+        view->display->medium == MEDIUM_SCREEN ? list->processes.row_of_process[process] : index;
+
+    if (index >= memory_lines(view))
+        state_bar_add_legend(line, view->display);
+    else if (row != NO_INDEX)
+        timeline_add_memory_line(line, view, &list->timeline, &list->processes, row);
 }
 
 static void draw_detail(const struct view *view, struct line *line)
 {
-    const struct timeline_view *timeline = view->state;
-    const struct analysis *analysis = view->analysis;
-    const thread_id id = thread_at(view, view->cursor);
-    const struct thread_summary *summary = &timeline->threads.summaries[id];
-    struct state_times times = {0};
-    size_t begin;
-    const size_t end = chosen_columns(view, &begin);
+    const struct thread_summary *summary = summary_at(view, view->cursor);
+    struct state_times *strip = strip_of(view, view->cursor);
 
-    line_printf(line, INK_BOLD, "%s  ", names_of_thread(analysis->profile, id));
-    if (end)
-        line_printf(line, INK_PLAIN, "%s-%s  ",
-                    units_duration((double)offset_of_column(view, begin)).text,
-                    units_duration((double)offset_of_column(view, end)).text);
-    for (size_t column = begin; column < end; column++)
-        for (enum state_group group = 0; group < STATE_GROUP_COUNT; group++)
-            times.of[group] += strip_of(view, view->cursor)[column].of[group];
-    for (enum thread_state state = 0; !end && state < STATE_COUNT; state++)
-        times.of[state_group_of(state)] += summary->states[state];
-    if (analysis->has_states)
-        state_bar_add_shares(line, view->display, &times);
-    else
-        line_add(line, INK_PLAIN,
-                 figure_amount(analysis->profile, analysis->metric, state_times_sum(&times)).text);
+    line_printf(line, INK_BOLD, "%s  ",
+                names_of_thread(view->analysis->profile, thread_at(view, view->cursor)));
+    timeline_add_detail(line, view, &list_of(view)->timeline, strip, summary->states,
+                        summary->throttled);
+    free(strip);
 }
 
 static void write_row(const struct view *view, uint32_t row, struct json_writer *json)
 {
-    const struct timeline_view *timeline = view->state;
     const struct profile *profile = view->analysis->profile;
     const struct thread *thread = &profile->threads.items[thread_at(view, row)];
-    const struct thread_summary *summary = &timeline->threads.summaries[thread_at(view, row)];
+    const struct thread_summary *summary = summary_at(view, row);
 
     json_open_object(json, NULL);
     json_put_optional(json, "tid", thread->tid, thread->tid != NO_TASK);
     json_put_name(json, "name", profile_text(profile, thread->name));
     json_put_optional(json, "pid", thread->pid, thread->pid != NO_TASK);
-    json_put_name(json, "process_name", profile_text(profile, thread->process_name));
-    json_put_decimal(json, "total", summary->total, analysis_metric(view->analysis)->scale);
-    json_open_object(json, "states");
-    for (enum thread_state state = STATE_RUNNING; state < STATE_COUNT; state++)
-        if (summary->states[state])
-            json_put_integer(json, state_code(state), summary->states[state]);
-    json_close_object(json);
+    json_put_name(json, "process_name",
+                  profile_text(profile, profile_process_name(profile, thread_at(view, row))));
+    figures_write_weight(json, view, "total", SIDE_NOW, summary->total);
+    timeline_write_states(json, summary->states, summary->throttled);
     json_close_object(json);
 }
 
@@ -406,7 +208,7 @@ const struct view_type threads_view = {
     .description = N_("each thread's states over time; picks a range of time"),
     .hints = N_("h/l time  Space range  Enter narrow  Esc widen"),
     .sorts = (const char *const[]){"total", "name", "tid", NULL},
-    .state_size = sizeof(struct timeline_view),
+    .state_size = sizeof(struct thread_list),
     .lacks = lacks,
     .build = build,
     .release = release,

@@ -64,14 +64,9 @@ static bool admit(const struct navigator *navigator, struct chain *chain, uint32
     return true;
 }
 
-/* In "worker > pthread_cond_wait > __futex_wait_common > futex_wait", the last two say least. */
 static bool is_internal(const struct navigator *navigator, const struct link *link)
 {
-    const struct profile *profile = navigator->view->analysis->profile;
-    const struct frame *frame = &profile->frames.items[frame_of(navigator, link)];
-
-    return frame->kind == FRAME_KERNEL ||
-           span_starts_with(span_of(profile_function_name(profile, frame->function)), "__");
+    return names_is_internal(navigator->view, frame_of(navigator, link));
 }
 
 /* Returns the room that is left. */

@@ -14,12 +14,11 @@ static enum ink ink_of_change(const struct view *view, node_id node, const char 
 {
     const struct tally tally = tree_tally(flame_navigator(view)->tree, node);
     const struct change change = change_of_total(&tally);
-    const double size = change_size(view->analysis, change, view->shares);
-    const double now =
-        change_size(view->analysis, (struct change){.now = change.now}, view->shares);
+    const double size = change_size(view->analysis, change, view->mode);
+    const double now = change_size(view->analysis, (struct change){.now = change.now}, view->mode);
     const double part = size == 0 ? 0 : fabs(size) / fmax(now, now - size);
 
-    if (part < 0.02 || change_noise(view->analysis, change, view->shares) == NOISE_WITHIN)
+    if (part < 0.02 || change_noise(view->analysis, change, view->mode) == NOISE_WITHIN)
         return INK_BOX_NEUTRAL;
     *sign = size > 0 ? "+" : "-";
     return (size > 0 ? INK_BOX_MORE : INK_BOX_LESS) + (part >= 0.2) + (part >= 0.5);

@@ -3,6 +3,7 @@
 #include "base/i18n.h"
 #include "views/figures.h"
 #include "views/names.h"
+#include "views/wait_names.h"
 
 const char *const navigator_sorts[] = {"total", "self", "name", "change", NULL};
 
@@ -21,6 +22,10 @@ void navigator_init(struct navigator *navigator, struct view *view, bool inverte
         navigator->inverted = memory_zeroed(1, sizeof *navigator->inverted);
         navigator->tree = inverted_init(navigator->inverted, navigator->calls);
     }
+    if (!inverted && view->display->medium == MEDIUM_SCREEN &&
+        view->analysis->profile->waits.count > 1 &&
+        view->analysis->metric != profile_find_metric(view->analysis->profile, METRIC_CPU))
+        waits_init(&navigator->waits, navigator->calls);
     /* Until the user moves, the cursor keeps to the first row and not to a function. */
     if (!view->moved)
         position_choose(&view->position, NO_INDEX);
@@ -32,6 +37,7 @@ void navigator_free(struct navigator *navigator)
     if (navigator->inverted)
         inverted_free(navigator->inverted);
     free(navigator->inverted);
+    waits_free(&navigator->waits);
     reshape_free(navigator->cut);
     reshape_free(navigator->merged);
     ARRAY_FREE(&navigator->ranking);
@@ -339,6 +345,25 @@ bool navigator_act(struct navigator *navigator, enum action action)
     return true;
 }
 
+/* ", 1.20s on 127.0.0.1:5432" */
+static void add_longest_wait(struct line *line, const struct navigator *navigator)
+{
+    const struct analysis *analysis = navigator->calls;
+    struct buffer name = {0};
+    int64_t time;
+    const uint32_t longest = waits_longest_below(&navigator->waits, navigator->cursor, &time);
+
+    if (longest == NO_INDEX)
+        return;
+
+    const struct wait_entry *entry = &navigator->waits.entries.items[longest];
+    wait_names_add(&name, analysis->profile, entry);
+    line_printf(line, INK_PLAIN, _(", %s on "),
+                figure_amount(analysis->profile, analysis->wall, time).text);
+    line_add(line, INK_BOLD, name.length ? buffer_text(&name) : wait_kind_name(entry->what.kind));
+    buffer_free(&name);
+}
+
 void navigator_draw_detail(const struct navigator *navigator, const struct tally *tally,
                            struct line *line)
 {
@@ -350,6 +375,7 @@ void navigator_draw_detail(const struct navigator *navigator, const struct tally
                     figure_share(tally->of[LAYER_NOW].total,
                                  tree_weights(navigator->tree, LAYER_NOW, navigator->zoom).total)
                         .text);
+    add_longest_wait(&figures, navigator);
     names_add_detail(line, navigator->view, tree_frame(navigator->tree, navigator->cursor),
                      &figures);
     line_free(&figures);

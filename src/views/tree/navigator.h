@@ -4,6 +4,7 @@
 #define TPROF_VIEWS_TREE_NAVIGATOR_H
 
 #include "analysis/inverted.h"
+#include "analysis/waits.h"
 #include "views/order.h"
 #include "views/tree/reshape.h"
 
@@ -16,6 +17,7 @@ struct navigator {
     node_id zoom;                  /* the top of what is shown; TRIE_ROOT is not itself shown */
     node_id cursor;                /* TRIE_ROOT only in an empty tree */
     struct ranking ranking;
+    struct waits waits; /* for the detail line; empty where that has none */
 };
 
 extern const char *const navigator_sorts[];
