@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-static const struct arch *const tables[] = {&arch_x86_64};
+static const struct arch *const tables[] = {&arch_x86_64, &arch_aarch64};
 
 const struct arch *arch_of_machine(unsigned machine)
 {
@@ -12,10 +12,20 @@ const struct arch *arch_of_machine(unsigned machine)
     return NULL;
 }
 
+const struct arch *arch_named(struct span name)
+{
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (span_is(name, tables[i]->name))
+            return tables[i];
+    return NULL;
+}
+
 const struct arch *arch_host(void)
 {
 #if defined __x86_64__
     return &arch_x86_64;
+#elif defined __aarch64__
+    return &arch_aarch64;
 #else
     return NULL;
 #endif

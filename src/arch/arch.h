@@ -55,7 +55,8 @@ struct arch {
 
     const struct arch_register *registers;
     unsigned register_count;
-    uint64_t preserved;   /* the registers that a function hands back unchanged */
+    uint64_t preserved; /* the registers that a function hands back unchanged */
+    unsigned link; /* where a call puts the return address, perhaps signed; zero if it pushes it */
     uint8_t arguments[6]; /* the registers of a system call's arguments */
     unsigned system_call_length;
 
@@ -70,16 +71,19 @@ struct arch {
     struct arch_branch (*jump_at)(struct span code, uint64_t address);
     /* Whether the next instruction is part of the return from a signal handler. */
     bool (*is_signal_return)(struct span before, struct span after);
-    /* Where the return address is, from the stack pointer, if the next instruction tells; or -1. */
+    /* How far a function that has no frame has lowered the stack, if the code tells; or -1. */
     int (*return_offset)(struct span before, struct span after);
     /* `code` runs from the start of a function. */
     struct arch_prologue (*prologue)(struct span code);
 };
 
-extern const struct arch arch_x86_64;
+extern const struct arch arch_x86_64, arch_aarch64;
 
 /* The table for an ELF header's e_machine, or NULL. */
 const struct arch *arch_of_machine(unsigned machine);
+
+/* The same for the machine's name, as uname gives it. */
+const struct arch *arch_named(struct span name);
 
 /* That of the machine that tprof runs on, or NULL; never NULL where there is a sampler. */
 const struct arch *arch_host(void);

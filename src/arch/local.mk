@@ -1,5 +1,6 @@
 libtprof_a_SOURCES += src/arch/arch.c src/arch/arch.h
 libtprof_a_SOURCES += src/arch/x86_64/x86_64.c src/arch/x86_64/registers.h
+libtprof_a_SOURCES += src/arch/aarch64/aarch64.c src/arch/aarch64/registers.h
 
 if HAVE_SAMPLER
 libtprof_a_SOURCES += src/arch/host.h src/arch/call_names.c src/arch/x86_64/ptrace.c

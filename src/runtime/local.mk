@@ -1,10 +1,8 @@
-if HAVE_SAMPLER
 libtprof_a_SOURCES += src/runtime/capture.c src/runtime/capture.h
 libtprof_a_SOURCES += src/runtime/peek.c src/runtime/peek.h
 libtprof_a_SOURCES += src/runtime/perf_map.c
 libtprof_a_SOURCES += src/runtime/runtime.c src/runtime/runtime.h
 libtprof_a_SOURCES += src/runtime/stack_reader.c src/runtime/stack_reader.h
 include src/runtime/hotspot/local.mk
-endif
 
 include src/runtime/cpython/local.mk

@@ -65,9 +65,10 @@ static bool is_its_own(const struct jit *jit, const struct stat *file)
 {
     struct stat link;
 
-    return root_lstat(jit->root, jit->path, &link) && is_trusted(jit, link.st_uid) &&
-           (S_ISLNK(link.st_mode) || (link.st_ino == file->st_ino && link.st_nlink == 1)) &&
-           is_trusted(jit, file->st_uid) &&
+    return root_lstat(jit->root, jit->path, &link) &&
+           (S_ISLNK(link.st_mode) ? is_trusted(jit, link.st_uid)
+                                  : (link.st_ino == file->st_ino && link.st_nlink == 1)) &&
+           (jit->identity.is_any_user || is_trusted(jit, file->st_uid)) &&
            file->st_mtim.tv_sec * NS_PER_SECOND + file->st_mtim.tv_nsec + CLOCK_SLACK >=
                jit->identity.started_at;
 }
@@ -114,6 +115,8 @@ static void locate_map(struct jit *jit, struct target *target)
     jit->identity = target->identity;
     jit->root = root_retain(target->root);
     jit->path = memory_format("/tmp/perf-%d.map", jit->identity.inner_id);
+    if (target_is_recorded(target))
+        update(jit, true);
 }
 
 static void merge_frames(void *state, struct merge *merge)
@@ -128,6 +131,11 @@ static void merge_frames(void *state, struct merge *merge)
         if (!jit->path)
             locate_map(jit, merge->target);
         frame->key = frame->native.pc - !frame->native.is_interrupted;
+        if (target_is_recorded(merge->target)) {
+            frame->frame = find_frame(jit, merge->raw, frame->key);
+            frame->type = frame->frame == NO_INDEX ? MERGED_NATIVE : MERGED_NAMED;
+            continue;
+        }
         frame->frame = NO_INDEX;
         if (pthread_mutex_trylock(&jit->lock) == 0) {
             update(jit, false);

@@ -3,7 +3,9 @@
 /* The perf map comes last, since it takes whatever generated code the others leave. */
 const struct runtime *const runtimes[] = {
     &hotspot_runtime,
+#ifdef HAVE_SAMPLER
     &cpython_runtime,
+#endif
     &perf_map_runtime,
 };
 

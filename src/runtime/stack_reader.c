@@ -1,6 +1,8 @@
 #include "runtime/stack_reader.h"
 
 #include "base/i18n.h"
+#include "target/mapped_file.h"
+#include "unwind/namer.h"
 #include "unwind/unwind.h"
 
 struct stack_reader *stack_reader_new(struct profile *raw)
@@ -78,6 +80,9 @@ static void probe_runtime(struct stack_process *process, uint32_t row)
     struct runtime_instance *instance = &process->runtimes[row];
     struct error error = {0};
 
+    if (runtimes[row] != &perf_map_runtime && !process->target->is_live &&
+        !process->target->remote.read)
+        return; /* there is no memory to find it in */
     instance->probe = runtimes[row]->probe(process->target, &instance->state, &error);
     process->must_probe |= instance->probe == RUNTIME_STARTING;
     if (instance->probe != RUNTIME_UNREADABLE || process->problem)
@@ -166,6 +171,17 @@ struct reading {
     struct merge merge;
 };
 
+static struct reading begin_reading(struct stack_process *process, struct stack_thread *thread,
+                                    const struct snapshot *snapshot)
+{
+    struct stack_reader *reader = process->reader;
+
+    visit(process, thread);
+    return (struct reading){
+        process, thread, snapshot,
+        .merge = {.target = process->target, .locations = &reader->locations, .raw = reader->raw}};
+}
+
 /* The merge as one runtime is to see it: with its own thread, and no capture but its own. */
 static struct merge *merge_for(struct reading *reading, uint32_t row)
 {
@@ -199,8 +215,29 @@ static enum step step_by_runtimes(void *context, struct registers *registers, bo
     return STEP_DECLINED;
 }
 
-static frame_id native_frame(struct stack_reader *reader, const struct merged_frame *frame)
+/* Code in a file that cannot be read is known by the file's name. */
+static frame_id unread_file_frame(struct profile *raw, const struct mapping *mapping)
 {
+    const struct span path = mapped_file_path(mapping);
+    char *name = namer_name_of_module(path, 0);
+    const frame_id frame =
+        profile_frame(raw, &(struct frame_info){.name = span_of(name),
+                                                .module = profile_module_named(raw, path)});
+
+    free(name);
+    return frame;
+}
+
+static frame_id native_frame(struct stack_process *process, const struct merged_frame *frame)
+{
+    const struct mapping *unread = frame->native.location == GENERATED_LOCATION
+                                       ? mappings_find(&process->target->mappings, frame->native.pc)
+                                       : NULL;
+    struct stack_reader *reader = process->reader;
+
+    if (unread && mapping_is_file(unread))
+        return unread_file_frame(reader->raw, unread);
+
     const location_id id = frame->native.location;
     const size_t index = (size_t)id * 2 + frame->of_interpreter;
 
@@ -278,7 +315,7 @@ static stack_id merge_stack(struct reading *reading)
         const struct merged_frame *frame = &merge->frames.items[i];
 
         stack = profile_stack(reader->raw, stack,
-                              frame->type == MERGED_NATIVE ? native_frame(reader, frame)
+                              frame->type == MERGED_NATIVE ? native_frame(process, frame)
                                                            : frame->frame);
     }
     return stack;
@@ -300,11 +337,8 @@ struct stack_result stack_reader_read(struct stack_process *process, struct stac
 {
     struct stack_reader *reader = process->reader;
     const struct unwound *unwound = &reader->unwound;
-    struct reading reading = {
-        process, thread, snapshot,
-        .merge = {.target = process->target, .locations = &reader->locations, .raw = reader->raw}};
+    struct reading reading = begin_reading(process, thread, snapshot);
 
-    visit(process, thread);
     unwind(&reader->locations, process->target, snapshot,
            &(struct stepper){step_by_runtimes, &reading}, &reader->unwound);
     probe(process); /* the unwinder may have come upon a new library */
@@ -319,6 +353,16 @@ struct stack_result stack_reader_read(struct stack_process *process, struct stac
         .read_beyond = unwound->read_beyond,
         .will_improve = snapshot->is_planned && stack_copy_learn(&thread->copy, snapshot, unwound),
     };
+}
+
+stack_id stack_reader_read_chain(struct stack_process *process, struct stack_thread *thread,
+                                 const uint64_t *chain, uint32_t count)
+{
+    struct stack_reader *reader = process->reader;
+    struct reading reading = begin_reading(process, thread, &(struct snapshot){.tid = thread->tid});
+
+    unwind_chain(&reader->locations, process->target, chain, count, &reader->unwound);
+    return merge_stack(&reading);
 }
 
 stack_id stack_reader_call_kernel(struct stack_reader *reader, stack_id caller, uint64_t address)

@@ -80,6 +80,10 @@ void stack_reader_plan(struct stack_process *process, struct stack_thread *threa
 struct stack_result stack_reader_read(struct stack_process *process, struct stack_thread *thread,
                                       const struct snapshot *snapshot);
 
+/* The same for the addresses of a call chain, innermost first, that the kernel has followed. */
+stack_id stack_reader_read_chain(struct stack_process *process, struct stack_thread *thread,
+                                 const uint64_t *chain, uint32_t count);
+
 /* `caller` with a frame at this address of the kernel. */
 stack_id stack_reader_call_kernel(struct stack_reader *reader, stack_id caller, uint64_t address);
 

@@ -137,6 +137,11 @@ static void load_debug_info(struct binary *binary)
         binary->problem = _("tprof ran out of descriptors or memory");
     if (binary->debug_info || !debug_file_may_download(binary->image))
         return;
+    if (!debug_file_has_client()) {
+        binary->problem = _("DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded, which a "
+                            "static tprof never can; fetch it with debuginfod-find");
+        return;
+    }
     binary->download = debug_file_download(binary->image);
     if (!binary->download)
         return;

@@ -1,5 +1,6 @@
 #include "symbols/debug_file.h"
 
+#include <dlfcn.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <sys/mman.h>
@@ -172,6 +173,12 @@ bool debug_file_may_download(const struct image *image)
     const char *servers = getenv("DEBUGINFOD_URLS");
 
     return servers && servers[0] && image->build_id[0];
+}
+
+/* It stays loaded, as libdwfl is about to want it. */
+bool debug_file_has_client(void)
+{
+    return dlopen("libdebuginfod.so.1", RTLD_LAZY) != NULL;
 }
 
 /* libdwfl reads the build id from the file, so one that has been deleted is copied. */

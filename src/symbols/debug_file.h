@@ -18,6 +18,9 @@ struct image *debug_file_find_supplement(const struct image *image);
 /* Whether the user has named debuginfod servers, and the image can be asked for. */
 bool debug_file_may_download(const struct image *image);
 
+/* Whether the library that asks them can be loaded. */
+bool debug_file_has_client(void);
+
 /* Takes as long as the servers do. NULL if none has the file. */
 struct image *debug_file_download(const struct image *image);
 

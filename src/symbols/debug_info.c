@@ -110,12 +110,12 @@ static void expand_zstd(struct dwarf_file *file, const struct image *image)
         if (!image_has_zstd(image, &row->header))
             continue;
 
-        const bool expanded = image_load_section(image, row->name, &header, &bytes);
         Elf_Scn *section = image_elf_section(file->handle.elf, row->name, &header);
         Elf_Data *data = elf_getdata(section, NULL);
+        const bool expanded = data && image_load_section(image, row->name, &header, &bytes);
 
         ARRAY_PUSH(&file->sections, bytes);
-        if (!expanded || !data)
+        if (!expanded)
             continue;
         header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
         gelf_update_shdr(section, &header);
@@ -125,11 +125,28 @@ static void expand_zstd(struct dwarf_file *file, const struct image *image)
     }
 }
 
+/* libdw would read and decompress these too, and they are often half of it all. */
+static void hide_unused_sections(Elf *elf)
+{
+    static const char *const names[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                        ".debug_macinfo", ".debug_aranges",  ".debug_pubnames"};
+    GElf_Shdr header;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Elf_Scn *section = image_elf_section(elf, names[i], &header);
+
+        header.sh_type = SHT_NOBITS;
+        if (section)
+            gelf_update_shdr(section, &header);
+    }
+}
+
 static bool open_file(struct dwarf_file *file, const struct image *image)
 {
     file->handle = image_elf_begin(image);
     if (!file->handle.elf)
         return false;
+    hide_unused_sections(file->handle.elf);
     expand_zstd(file, image);
     file->dwarf = dwarf_begin_elf(file->handle.elf, DWARF_C_READ, NULL);
     image_elf_detach(&file->handle);

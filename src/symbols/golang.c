@@ -237,6 +237,7 @@ bool golang_find(const struct golang_table *table, uint64_t address, struct gola
     *found = (struct golang_function){
         .name = span_skip(bytes, header.names + word_at(table, record + RECORD_NAME)).data,
         .start = table->text + entry.start,
+        .end = table->text + entry_at(table, &header, count).start,
         .is_outermost = flags & FLAG_TOP_FRAME,
         .switches_stack = flags & FLAG_WRITES_SP,
     };

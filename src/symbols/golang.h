@@ -12,7 +12,7 @@ struct golang_table {
 
 struct golang_function {
     const char *name;
-    uint64_t start;
+    uint64_t start, end;
     uint32_t frame_size; /* at the address, without the return address */
     bool is_outermost;
     bool switches_stack;

@@ -134,6 +134,7 @@ static int take_file(struct image *image, int descriptor)
     if (bytes == MAP_FAILED)
         return errno;
     image->bytes = bytes;
+    image->reader = getpid();
     return 0;
 }
 
@@ -249,7 +250,7 @@ size_t image_read_file(const struct image *image, uint64_t offset, void *bytes, 
 
     const struct iovec to = {bytes, size < image->size - offset ? size : image->size - offset};
     const struct iovec from = {image->bytes + offset, to.iov_len};
-    const ssize_t count = process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+    const ssize_t count = process_vm_readv(image->reader, &to, 1, &from, 1, 0);
 
     if (count >= 0 || errno == EFAULT)
         return count > 0 ? (size_t)count : 0;
@@ -352,4 +353,35 @@ bool image_has_zstd(const struct image *image, const GElf_Shdr *section)
     return (section->sh_flags & SHF_COMPRESSED) &&
            image_read_file(image, section->sh_offset, &header, sizeof header) == sizeof header &&
            header.ch_type == COMPRESS_ZSTD;
+}
+
+static struct span take_padded(struct span *bytes, uint32_t size)
+{
+    const struct span taken = span_head(*bytes, size);
+
+    *bytes = span_skip(*bytes, ((size_t)size + 3) / 4 * 4);
+    return taken;
+}
+
+bool image_take_note(struct span *notes, uint32_t *type, struct span *owner, struct span *content)
+{
+    Elf64_Nhdr header;
+
+    if (notes->length < sizeof header)
+        return false;
+    memcpy(&header, take_padded(notes, sizeof header).data, sizeof header);
+    *type = header.n_type;
+    *owner = span_head(take_padded(notes, header.n_namesz), header.n_namesz - 1);
+    *content = take_padded(notes, header.n_descsz);
+    return content->length == header.n_descsz;
+}
+
+struct span image_notes_build_id(struct span notes)
+{
+    struct span owner, content;
+
+    for (uint32_t type; image_take_note(&notes, &type, &owner, &content);)
+        if (type == NT_GNU_BUILD_ID && span_is(owner, "GNU"))
+            return content;
+    return span_of("");
 }

@@ -21,6 +21,7 @@ struct image_section {
 struct image {
     char *bytes; /* only for system calls, as the file may be cut short at any time */
     uint64_t size;
+    pid_t reader; /* the process that has the mapping */
     struct stat status;
     struct root *root; /* that the path is in */
     char *path;
@@ -62,6 +63,12 @@ bool image_find_section(const struct image *image, const char *name, GElf_Shdr *
 /* The same, and replaces `out` with the contents, decompressed. */
 bool image_load_section(const struct image *image, const char *name, GElf_Shdr *header,
                         struct buffer *out);
+
+/* Takes the first of a run of ELF notes. False at their end. */
+bool image_take_note(struct span *notes, uint32_t *type, struct span *owner, struct span *content);
+
+/* The bytes of the build id among the notes; empty if there is none. */
+struct span image_notes_build_id(struct span notes);
 
 /* Whether the section is compressed with zstd, which libelf may not know. */
 bool image_has_zstd(const struct image *image, const GElf_Shdr *section);

@@ -1,9 +1,12 @@
 #include "symbols/kallsyms.h"
 
 #include "symbols/ranges.h"
+#include "symbols/symtab.h"
+
+#include <stdio.h>
 
 /* Symbols have no size, and code that is loaded later may lie anywhere after one. */
-enum { LARGEST_FUNCTION = 64 << 10 };
+enum { LARGEST_FUNCTION = 64 << 10, LONGEST_LINE = 1024 };
 
 static bool is_code(struct span type)
 {
@@ -14,26 +17,65 @@ static bool is_code(struct span type)
  * The first of several names is the one that the kernel prints. The padding before a function has
  * a symbol too, but a call at the very end of the function before returns into it.
  */
-static void add_line(struct kallsyms *table, struct span line)
+static void add_symbol(struct kallsyms *table, uint64_t start, struct span name)
 {
-    struct kallsyms_entry entry = {.name = table->names.length};
-    struct span type, name;
-
-    if (!span_take_unsigned(&line, 16, &entry.start) || entry.start == 0 ||
-        !span_take_word(&line, &type) || !is_code(type) || !span_take_word(&line, &name) ||
-        span_starts_with(name, "__pfx_") ||
-        (table->entries.count && ARRAY_LAST(&table->entries).start == entry.start))
+    if (span_is(name, "_text"))
+        table->text = start;
+    else if (span_is(name, "_stext"))
+        table->stext = start;
+    if (span_starts_with(name, "__pfx_") ||
+        (table->entries.count && ARRAY_LAST(&table->entries).start == start))
         return;
-    ARRAY_PUSH(&table->entries, entry);
+    ARRAY_PUSH(&table->entries, (struct kallsyms_entry){start, table->names.length});
     buffer_add(&table->names, name);
     buffer_add_byte(&table->names, '\0');
 }
 
-void kallsyms_parse(struct kallsyms *table, struct span text)
+static void sort(struct kallsyms *table)
 {
-    for (struct span line; span_take_until(&text, '\n', &line);)
-        add_line(table, line);
-    RANGES_SORT(&table->entries);
+    for (uint32_t i = 1; i < table->entries.count; i++) {
+        if (table->entries.items[i].start < table->entries.items[i - 1].start) {
+            RANGES_SORT(&table->entries);
+            return;
+        }
+    }
+}
+
+void kallsyms_read(struct kallsyms *table, int descriptor)
+{
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    char text[LONGEST_LINE];
+
+    while (file && fgets(text, sizeof text, file)) {
+        struct span line = span_of(text), type, name;
+        uint64_t start;
+
+        if (span_take_unsigned(&line, 16, &start) && start != 0 && span_take_word(&line, &type) &&
+            is_code(type) && span_take_word(&line, &name))
+            add_symbol(table, start, name);
+    }
+    if (file)
+        fclose(file);
+    sort(table);
+}
+
+void kallsyms_add_image(struct kallsyms *table, const struct image *vmlinux)
+{
+    struct symtab symbols = {0};
+    const struct symbol_list *functions = &symbols.of[SYMBOL_FUNCTION];
+
+    symtab_add_image(&symbols, vmlinux);
+    for (uint32_t i = 0; i < functions->count; i++)
+        add_symbol(table, functions->items[i].start, symtab_name(&symbols, &functions->items[i]));
+    symtab_free(&symbols);
+    sort(table);
+}
+
+uint64_t kallsyms_address(const struct kallsyms *table, const char *name)
+{
+    return strcmp(name, "_text") == 0    ? table->text
+           : strcmp(name, "_stext") == 0 ? table->stext
+                                         : 0;
 }
 
 const char *kallsyms_find(const struct kallsyms *table, uint64_t address)
@@ -49,4 +91,5 @@ void kallsyms_free(struct kallsyms *table)
 {
     ARRAY_FREE(&table->entries);
     buffer_free(&table->names);
+    *table = (struct kallsyms){0};
 }

@@ -1,37 +1,20 @@
 #include "symbols/plt.h"
 
+#include "arch/arch.h"
 #include "base/map.h"
 #include "symbols/image.h"
 
 static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 
+enum { STUB_ALIGNMENT = 8, LONGEST_STUB = 24 };
+
 /* A stub is a jump through a slot, and the slot's relocation says where to. */
 struct finder {
     Elf *elf;
+    const struct arch *arch;
     struct plt_stubs *stubs;
     struct map stub_of_slot;
 };
-
-static uint64_t signed_32(struct span bytes)
-{
-    uint32_t value = 0;
-
-    for (size_t i = 0; i < sizeof value; i++)
-        value |= (uint32_t)(unsigned char)bytes.data[i] << (8 * i);
-    return (uint64_t)(int32_t)value;
-}
-
-/* Takes `jmp *slot(%rip)`, after an optional endbr64 and bnd. */
-static bool take_jump(struct span *code, uint64_t *displacement)
-{
-    span_take_prefix(code, "\xf3\x0f\x1e\xfa");
-    span_take_prefix(code, "\xf2");
-    if (!span_take_prefix(code, "\xff\x25") || code->length < sizeof(int32_t))
-        return false;
-    *displacement = signed_32(*code);
-    *code = span_skip(*code, sizeof(int32_t));
-    return true;
-}
 
 static void find_jumps(struct finder *finder, const char *section_name)
 {
@@ -42,19 +25,22 @@ static void find_jumps(struct finder *finder, const char *section_name)
         return;
 
     const struct span section = {data->d_buf, data->d_size};
-    for (size_t at = 0, size; at < section.length; at += size) {
-        struct span code = span_skip(section, at);
-        uint64_t displacement;
-        const bool jumps = take_jump(&code, &displacement);
+    const uint32_t first = finder->stubs->count;
 
-        size =
-            jumps && span_starts_with(code, "\x66\x90") ? 8 : 16; /* a short stub ends in a nop */
-        if (!jumps)
+    for (size_t at = 0; at < section.length; at += STUB_ALIGNMENT) {
+        const uint64_t start = header.sh_addr + at;
+        const struct arch_branch jump = finder->arch->jump_at(span_skip(section, at), start);
+        struct plt_stub *last = finder->stubs->count > first ? &ARRAY_LAST(finder->stubs) : NULL;
+
+        if (jump.kind != BRANCH_THROUGH_SLOT)
             continue;
-
-        const uint64_t slot = header.sh_addr + (uint64_t)(code.data - section.data) + displacement;
-        *map_slot(&finder->stub_of_slot, slot) = finder->stubs->count;
-        ARRAY_PUSH(finder->stubs, (struct plt_stub){.start = header.sh_addr + at, .size = size});
+        if (last && start - last->start < last->size)
+            last->size = start - last->start;
+        *map_slot(&finder->stub_of_slot, jump.operand) = finder->stubs->count;
+        ARRAY_PUSH(
+            finder->stubs,
+            (struct plt_stub){.start = start,
+                              .size = span_head(span_skip(section, at), LONGEST_STUB).length});
     }
 }
 
@@ -81,7 +67,7 @@ static void name_stubs(const struct finder *finder, Elf_Data *relocations, size_
             continue;
 
         struct plt_stub *stub = &finder->stubs->items[index];
-        if (GELF_R_TYPE(relocation.r_info) == R_X86_64_IRELATIVE)
+        if (GELF_R_SYM(relocation.r_info) == STN_UNDEF)
             stub->resolver = (uint64_t)relocation.r_addend;
         else
             stub->callee = symbol_name(finder->elf, symbols, GELF_R_SYM(relocation.r_info));
@@ -94,7 +80,8 @@ void plt_list(Elf *elf, struct plt_stubs *stubs)
     GElf_Ehdr file;
     GElf_Shdr header;
 
-    if (!gelf_getehdr(elf, &file) || file.e_machine != EM_X86_64)
+    finder.arch = gelf_getehdr(elf, &file) ? arch_of_machine(file.e_machine) : NULL;
+    if (!finder.arch)
         return;
     for (size_t i = 0; i < COUNT_OF(stub_sections); i++)
         find_jumps(&finder, stub_sections[i]);

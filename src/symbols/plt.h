@@ -17,7 +17,7 @@ struct plt_stubs {
     uint32_t count, capacity;
 };
 
-/* Appends the stubs of an x86-64 file; those of other machines are not recognised. */
+/* Appends the stubs of a file, if tprof knows its processor. */
 void plt_list(Elf *elf, struct plt_stubs *stubs);
 
 #endif

@@ -7,6 +7,7 @@
 struct identity {
     pid_t inner_id; /* its number in its own pid namespace */
     struct owner owner;
+    bool is_any_user;   /* its own user is not known, and `owner` is whoever has recorded it */
     int64_t started_at; /* nanoseconds since the epoch; zero where unknown */
 };
 

@@ -39,6 +39,12 @@ struct target *target_fork(const struct target *parent, pid_t pid);
 
 void target_free(struct target *target);
 
+/* Whether it is known from a file, not from this machine. */
+static inline bool target_is_recorded(const struct target *target)
+{
+    return !target->is_live && !target->has_ended;
+}
+
 /* Events */
 
 /* Promises that every exec and executable mapping will be told, so that /proc is not polled. */

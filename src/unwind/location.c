@@ -31,14 +31,21 @@ static struct span read_code(const struct code_file *file, uint64_t address, cha
     return (struct span){bytes, image_read(binary_image(file->binary), address, bytes, size)};
 }
 
-static struct span read_code_before(const struct code_file *file, uint64_t address,
-                                    char bytes[static ARCH_CODE_AROUND])
+/* The code on both sides of an address, as far as its segment goes. */
+struct surroundings {
+    struct span before, after;
+    char bytes[2 * ARCH_CODE_AROUND];
+};
+
+static void read_around(const struct code_file *file, uint64_t address, struct surroundings *out)
 {
     const GElf_Phdr *segment = image_segment_at(binary_image(file->binary), address - 1);
     const uint64_t available = segment ? address - segment->p_vaddr : 0;
     const size_t size = available < ARCH_CODE_AROUND ? (size_t)available : ARCH_CODE_AROUND;
+    const struct span code = read_code(file, address - size, out->bytes, size + ARCH_CODE_AROUND);
 
-    return read_code(file, address - size, bytes, size);
+    out->before = span_head(code, size);
+    out->after = span_skip(code, size);
 }
 
 struct arch_prologue code_file_prologue(const struct code_file *file, uint64_t start, uint64_t end)
@@ -47,6 +54,14 @@ struct arch_prologue code_file_prologue(const struct code_file *file, uint64_t s
     const size_t size = end - start < sizeof bytes ? (size_t)(end - start) : sizeof bytes;
 
     return file->arch->prologue(read_code(file, start, bytes, size));
+}
+
+struct arch_branch code_file_call(const struct code_file *file, uint64_t return_address)
+{
+    struct surroundings code;
+
+    read_around(file, return_address, &code);
+    return file->arch->call_before(code.before, return_address);
 }
 
 struct arch_branch code_file_jump(const struct code_file *file, uint64_t address)
@@ -59,7 +74,8 @@ struct arch_branch code_file_jump(const struct code_file *file, uint64_t address
 static struct frame_table *eh_frame(struct code_file *file)
 {
     if (!file->has_read_eh_frame)
-        file->eh_frame = frame_table_from_eh_frame(binary_image(file->binary), file->arch);
+        file->eh_frame =
+            frame_table_from_eh_frame(binary_image(file->binary), file->arch, file->is_recorded);
     file->has_read_eh_frame = true;
     return file->eh_frame;
 }
@@ -67,10 +83,11 @@ static struct frame_table *eh_frame(struct code_file *file)
 static struct frame_table *debug_frame(struct code_file *file)
 {
     if (!file->has_read_debug_frame) {
-        file->debug_frame = frame_table_from_debug_frame(binary_image(file->binary), file->arch);
+        file->debug_frame =
+            frame_table_from_debug_frame(binary_image(file->binary), file->arch, file->is_recorded);
         if (!file->debug_frame && binary_debug_file(file->binary))
-            file->debug_frame =
-                frame_table_from_debug_frame(binary_debug_file(file->binary), file->arch);
+            file->debug_frame = frame_table_from_debug_frame(binary_debug_file(file->binary),
+                                                             file->arch, file->is_recorded);
     }
     file->has_read_debug_frame = true;
     return file->debug_frame;
@@ -78,17 +95,43 @@ static struct frame_table *debug_frame(struct code_file *file)
 
 uint64_t code_file_tabled_function(struct code_file *file, uint64_t address)
 {
-    return frame_table_function(eh_frame(file), address);
+    return frame_table_range(eh_frame(file), address).start;
+}
+
+uint64_t code_file_function_end(struct code_file *file, uint64_t start)
+{
+    const struct cfi_range range = frame_table_range(eh_frame(file), start);
+    struct golang_function function;
+
+    if (range.start == start)
+        return range.end;
+    return golang_find(binary_golang(file->binary), start, &function) ? function.end : start;
 }
 
 static bool use_table(struct location *location, struct frame_table *table)
 {
-    location->function = frame_table_function(table, location->address);
+    location->function = frame_table_range(table, location->address).start;
     if (location->function == 0)
         return false;
     location->table = table;
     location->rule = frame_table_rule(table, location->address);
     return true;
+}
+
+/* With a link register, Go saves that at the bottom of the frame and the frame pointer below it. */
+static struct rule go_rule(const struct arch *arch, int32_t frame_size, bool is_return)
+{
+    struct rule rule = rule_without_frame(arch, frame_size);
+
+    if (frame_size > 0 && arch->link) {
+        rule.returns_by_link = false;
+        rule.saved[rule.saved_count++] = (struct saved_register){REGISTER_PC, -frame_size};
+        rule.kept = 0;
+    } else if (frame_size > 0 && is_return) {
+        rule.saved[rule.saved_count++] = (struct saved_register){REGISTER_FP, -ARCH_FRAME_RECORD};
+        rule.kept = 0;
+    }
+    return rule;
 }
 
 static bool use_go_table(struct location *location, bool is_return)
@@ -103,14 +146,10 @@ static bool use_go_table(struct location *location, bool is_return)
         (function.is_outermost && strcmp(function.name, GO_SIGNAL_HANDLER) != 0)) {
         location->rule.kind = RULE_ROOT;
     } else if (function.switches_stack) {
-        location->rule = rule_by_frame_pointer();
+        location->rule = rule_by_frame_pointer(location->file->arch);
         location->rule.kind = RULE_NEW_STACK;
     } else {
-        location->rule = is_return && function.frame_size > 0
-                             ? rule_by_frame_pointer()
-                             : rule_without_frame(location->file->arch, 0);
-        location->rule.base = REGISTER_SP;
-        location->rule.offset = (int32_t)function.frame_size + ARCH_WORD;
+        location->rule = go_rule(location->file->arch, (int32_t)function.frame_size, is_return);
     }
     return true;
 }
@@ -141,10 +180,10 @@ static void use_symbols(struct location *location, bool is_return)
         (is_return && (symbol ? is_among(name.data, first_functions) : past_entry < ENTRY_CODE))) {
         location->rule.kind = RULE_ROOT;
     } else if (!symbol || span_starts_with(name, V8_BUILTIN_PREFIX)) {
-        location->rule = rule_by_frame_pointer();
+        location->rule = rule_by_frame_pointer(location->file->arch);
     } else if (code_file_prologue(location->file, symbol->start, location->address)
                    .sets_frame_pointer) {
-        location->rule = rule_by_frame_pointer();
+        location->rule = rule_by_frame_pointer(location->file->arch);
         location->evidence = EVIDENCE_MACHINE;
     }
 }
@@ -170,11 +209,11 @@ static bool use_planted_address(struct location *location, uint64_t address, str
 static struct location examine(struct code_file *file, uint64_t address, bool is_return)
 {
     struct location location = {.file = file, .address = address - is_return};
-    char before_bytes[ARCH_CODE_AROUND], after_bytes[ARCH_CODE_AROUND];
+    struct surroundings code;
 
-    const struct span before = read_code_before(file, address, before_bytes);
-    const struct span after = read_code(file, address, after_bytes, sizeof after_bytes);
+    read_around(file, address, &code);
 
+    const struct span before = code.before, after = code.after;
     location.evidence = EVIDENCE_TABLE;
     if (is_return)
         location.call = file->arch->call_before(before, address);
@@ -195,13 +234,12 @@ static struct location examine(struct code_file *file, uint64_t address, bool is
     return location;
 }
 
-/* Generated code is taken to keep a frame pointer, and to be called through a pointer. */
+/* Generated code is taken to be called through a pointer. */
 void locations_init(struct locations *locations)
 {
     *locations = (struct locations){0};
     ARRAY_EXTEND(&locations->rows, GENERATED_LOCATION + 1);
-    locations->rows.items[GENERATED_LOCATION] =
-        (struct location){.rule = rule_by_frame_pointer(), .call.kind = BRANCH_COMPUTED};
+    locations->rows.items[GENERATED_LOCATION] = (struct location){.call.kind = BRANCH_COMPUTED};
 }
 
 void locations_free(struct locations *locations)
@@ -220,7 +258,7 @@ void locations_free(struct locations *locations)
     ARRAY_FREE(&locations->rows);
 }
 
-static struct code_file *file_of(struct locations *locations, const struct arch *arch,
+static struct code_file *file_of(struct locations *locations, const struct target *target,
                                  const struct mapping *mapping)
 {
     if (mapping->file >= locations->files.count)
@@ -229,18 +267,19 @@ static struct code_file *file_of(struct locations *locations, const struct arch 
     struct code_file **file = &locations->files.items[mapping->file];
     if (!*file) {
         *file = memory_zeroed(1, sizeof **file);
-        **file = (struct code_file){.arch = arch, .binary = mapping->binary};
+        **file = (struct code_file){target->arch, mapping->binary,
+                                    .is_recorded = target_is_recorded(target)};
     }
     return *file;
 }
 
-location_id locations_at(struct locations *locations, const struct arch *arch,
+location_id locations_at(struct locations *locations, const struct target *target,
                          const struct mapping *mapping, uint64_t address, bool is_return)
 {
     if (!mapping->binary)
         return GENERATED_LOCATION;
 
-    struct code_file *file = file_of(locations, arch, mapping);
+    struct code_file *file = file_of(locations, target, mapping);
     const uint64_t in_file = address - mapping->bias;
     location_id *slot = map_slot(&file->locations, in_file << 1 | is_return);
 

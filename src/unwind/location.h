@@ -19,6 +19,7 @@ enum { UNMAPPED_LOCATION, GENERATED_LOCATION };
 struct code_file {
     const struct arch *arch;
     struct binary *binary;
+    bool is_recorded;
     struct map locations;
     struct frame_table *eh_frame, *debug_frame;
     bool has_read_eh_frame, has_read_debug_frame;
@@ -52,7 +53,7 @@ void locations_init(struct locations *locations);
 void locations_free(struct locations *locations);
 
 /* The location of an address in a resolved mapping: a return address, or the next instruction. */
-location_id locations_at(struct locations *locations, const struct arch *arch,
+location_id locations_at(struct locations *locations, const struct target *target,
                          const struct mapping *mapping, uint64_t address, bool is_return);
 
 /* The function's symbol as the linker spells it, or an empty span. */
@@ -61,8 +62,14 @@ struct span location_symbol(const struct location *location);
 /* The start of the function that the file's .eh_frame has around the address, or zero. */
 uint64_t code_file_tabled_function(struct code_file *file, uint64_t address);
 
+/* Where the function that starts at the address ends, or that address if nothing tells. */
+uint64_t code_file_function_end(struct code_file *file, uint64_t start);
+
 /* What the instructions say, from the start of a function up to `end`. */
 struct arch_prologue code_file_prologue(const struct code_file *file, uint64_t start, uint64_t end);
+
+/* The call that ends at an address, if there is one. */
+struct arch_branch code_file_call(const struct code_file *file, uint64_t return_address);
 
 /* The jump at an address, if there is one. */
 struct arch_branch code_file_jump(const struct code_file *file, uint64_t address);

@@ -5,8 +5,11 @@
 #include "model/merge.h"
 #include "symbols/kallsyms.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
+
+/* perf inject --jit makes a file for each function that a JIT compiler has dumped. */
+#define JITTED_PREFIX "jitted-"
 
 /* The frames of one native raw frame, outermost first. */
 struct naming {
@@ -69,9 +72,9 @@ static module_id module_of(struct profile *profile, const struct image *image, u
     return profile_module(profile, &module);
 }
 
-static char *name_without_symbol(const struct image *image, uint64_t function)
+char *namer_name_of_module(struct span path, uint64_t function)
 {
-    struct span module = span_basename(span_of(image->path));
+    struct span module = span_basename(path);
 
     if (span_take_prefix(&module, "["))
         span_take_suffix(&module, "]");
@@ -89,15 +92,18 @@ static void add_frames(struct namer *namer, const struct raw_frame *raw)
 {
     const struct image *image = binary_image(raw->binary);
     const module_id module = module_of(namer->profile, image, raw->address);
+    const enum frame_kind kind =
+        span_starts_with(span_basename(span_of(image->path)), JITTED_PREFIX) ? FRAME_JIT
+                                                                             : FRAME_USER;
     struct place *place = &namer->place;
 
     if (!place->items[0].name)
-        place->items[0].name = name_without_symbol(image, raw->detail);
+        place->items[0].name = namer_name_of_module(span_of(image->path), raw->detail);
     for (uint32_t i = 0; i < place->count; i++) {
         const struct place_frame *from = &place->items[i];
         const struct frame_info frame = {
             .name = span_of(from->name ? from->name : NAME_UNKNOWN),
-            .kind = i == 0 ? FRAME_USER : FRAME_INLINED,
+            .kind = i == 0 ? kind : FRAME_INLINED,
             .module = module,
             .file = string_of(namer->profile, from->file),
             .defined_in = string_of(namer->profile, from->defined_in),
@@ -146,24 +152,11 @@ static stack_id call_script(struct namer *namer, stack_id caller, const struct r
     return source.name(source.state, namer->profile, caller, raw->address, raw->detail);
 }
 
-static void read_kernel_names(struct namer *namer)
-{
-    FILE *file = fopen("/proc/kallsyms", "re");
-    char *text = NULL;
-    size_t capacity = 0;
-
-    if (file && getdelim(&text, &capacity, '\0', file) > 0)
-        kallsyms_parse(&namer->kernel, span_of(text));
-    if (file)
-        fclose(file);
-    free(text);
-    namer->has_read_kernel = true;
-}
-
 static stack_id call_kernel(struct namer *namer, stack_id caller, uint64_t address)
 {
     if (!namer->has_read_kernel)
-        read_kernel_names(namer);
+        kallsyms_read(&namer->kernel, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+    namer->has_read_kernel = true;
 
     const char *name = kallsyms_find(&namer->kernel, address);
     const bool in_kernel =
@@ -213,6 +206,18 @@ static void name_stack(struct namer *namer, stack_id stack)
         named = call(namer, named, nodes[stack].key);
         copies->items[stack] = named + 1;
     }
+}
+
+stack_id namer_stack(struct namer *namer, stack_id raw)
+{
+    struct index_list *copies = &namer->merger.stacks;
+
+    if (raw >= copies->count)
+        ARRAY_EXTEND(copies, namer->merger.from->stacks.nodes.count);
+    copies->items[EMPTY_STACK] = EMPTY_STACK + 1;
+    namer->deadline = BINARY_NO_DEADLINE;
+    name_stack(namer, raw);
+    return copies->items[raw] - 1;
 }
 
 /* Stacks are named afresh each time, as a JIT's names and late debug information change them. */

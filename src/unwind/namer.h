@@ -18,4 +18,10 @@ void namer_free(struct namer *namer);
  */
 void namer_copy_all(struct namer *namer, int64_t deadline);
 
+/* The named stack for one raw stack, for a reader of files. It waits for debug information. */
+stack_id namer_stack(struct namer *namer, stack_id raw);
+
+/* "[libc.so.6+0x1a40]" for a function without a symbol, or "[libc.so.6]" if its start is zero. */
+char *namer_name_of_module(struct span path, uint64_t function);
+
 #endif

@@ -1,7 +1,8 @@
 /*
  * The kernel tells only the stack pointer and the pc of a sleeping thread. Where a function needs
  * its frame pointer, that is searched for: stacks are full of old frames, so a candidate counts
- * only if it leads to a call that fits, and from there to the root.
+ * only if it leads to a call that fits, and from there to the root. The same goes for the link
+ * register.
  */
 #include "unwind/unwind.h"
 
@@ -10,6 +11,8 @@
 enum {
     SLACK = 48, /* arguments and padding that may have been pushed since the prologue */
     MAX_SEARCH = 256 << 10,
+    MAX_CALLER_FRAME = 8 << 10,
+    MAX_CALLER_CODE = 16 << 10,
 };
 
 struct search {
@@ -109,10 +112,79 @@ static bool finish_without_frame_pointer(struct walk *walk, const struct cursor 
     return false;
 }
 
+/* Tries a return address for a leaf. Its caller must then return through this slot of the stack. */
+static bool try_link(const struct search *search, uint64_t link, uint64_t slot, uint64_t outer_pc)
+{
+    struct walk *walk = search->walk;
+    struct cursor cursor = search->callee;
+
+    registers_set(&cursor.registers, walk->target->arch->link, link);
+    registers_set(&cursor.registers, REGISTER_FP, slot - ARCH_WORD);
+    walk->out->frames.count = search->depth;
+    return walk_follow(walk, &cursor) == STEP_AT_ROOT &&
+           walk->out->frames.count > search->depth + 1 &&
+           walk->out->frames.items[search->depth + 1].pc == outer_pc;
+}
+
+/* Tries each call of the leaf in the function that `outer` has called. */
+static bool try_calls_of_leaf(const struct search *search, const struct cursor *outer,
+                              uint64_t slot)
+{
+    struct walk *walk = search->walk;
+    const uint64_t step = walk->target->arch->system_call_length; /* as that of any instruction */
+    const uint64_t start = walk_call_target(walk, outer, walk_location(walk, outer)->call);
+    struct cursor caller = *outer;
+
+    caller.registers.value[REGISTER_PC] = start + step;
+    if (start == 0 || !walk_arrive(walk, &caller) || !walk_location(walk, &caller)->file)
+        return false;
+
+    struct code_file *file = walk_location(walk, &caller)->file;
+    const uint64_t end = code_file_function_end(file, start - caller.bias) + caller.bias;
+
+    for (uint64_t link = start + step; link <= end && link - start < MAX_CALLER_CODE;
+         link += step) {
+        const struct arch_branch call = code_file_call(file, link - caller.bias);
+
+        if (call.kind == BRANCH_DIRECT &&
+            (call.operand + caller.bias == search->function ||
+             walk_call_target(walk, &caller, call) == search->function) &&
+            try_link(search, link, slot, outer->registers.value[REGISTER_PC]))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * A leaf's caller has saved its own return address nearby. The call before that address tells which
+ * function the caller is, and its code tells where it calls the leaf.
+ */
+static bool finish_without_link(struct walk *walk, const struct cursor *leaf)
+{
+    const uint64_t function = walk_location(walk, leaf)->function;
+    const struct search search = {walk, *leaf, function + leaf->bias, walk->out->frames.count};
+    const uint64_t bottom = leaf->registers.value[REGISTER_SP];
+
+    walk->is_trial = true;
+    for (uint64_t slot = bottom; function != 0 && slot - bottom < MAX_CALLER_FRAME;
+         slot += ARCH_WORD) {
+        struct cursor outer = *leaf;
+
+        if (!walk_read(walk, slot, &outer.registers.value[REGISTER_PC]))
+            break;
+        if (walk_arrive(walk, &outer) && try_calls_of_leaf(&search, &outer, slot))
+            return true;
+    }
+    walk->out->frames.count = search.depth;
+    return false;
+}
+
 static enum unwind_result conclude(struct walk *walk, const struct cursor *cursor, enum step step)
 {
     if (step == STEP_NEEDS_FRAME_POINTER)
         return finish_without_frame_pointer(walk, cursor) ? UNWIND_WHOLE : UNWIND_LOST;
+    if (step == STEP_NEEDS_LINK)
+        return finish_without_link(walk, cursor) ? UNWIND_WHOLE : UNWIND_LOST;
     if (step != STEP_NEEDS_MEMORY || walk->snapshot->at_rest)
         return step == STEP_AT_ROOT ? UNWIND_WHOLE : UNWIND_LOST;
     if (cursor->stack_entry == 0 || snapshot_find_word(walk->snapshot, cursor->stack_entry))
@@ -136,4 +208,20 @@ void unwind(struct locations *locations, struct target *target, const struct sna
     for (uint32_t i = 1; i < out->frames.count; i++)
         out->frames.items[i - 1].end = out->frames.items[i].sp;
     free(walk.window);
+}
+
+void unwind_chain(struct locations *locations, struct target *target, const uint64_t *chain,
+                  uint32_t count, struct unwound *out)
+{
+    out->frames.count = 0;
+    out->result = UNWIND_WHOLE;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct mapping *mapping = target_find(target, chain[i] - (i > 0), true);
+        const location_id location =
+            mapping ? locations_at(locations, target, mapping, chain[i], i > 0) : UNMAPPED_LOCATION;
+
+        ARRAY_PUSH(
+            &out->frames,
+            (struct native_frame){.pc = chain[i], .location = location, .is_interrupted = i == 0});
+    }
 }

@@ -8,4 +8,8 @@
 void unwind(struct locations *locations, struct target *target, const struct snapshot *snapshot,
             const struct stepper *stepper, struct unwound *out);
 
+/* The same from return addresses that are already known. The frames have no range of the stack. */
+void unwind_chain(struct locations *locations, struct target *target, const uint64_t *chain,
+                  uint32_t count, struct unwound *out);
+
 #endif

@@ -22,7 +22,7 @@ enum unwind_result {
 };
 
 struct unwound {
-    ARRAY(struct native_frame) frames; /* innermost first; never empty */
+    ARRAY(struct native_frame) frames; /* innermost first; a snapshot gives one at least */
     enum unwind_result result;
     uint64_t wanted;  /* the stack address that could not be read */
     size_t used;      /* how many bytes of the first copy the walk needed */
@@ -33,6 +33,7 @@ enum step {
     STEP_DONE, /* the registers are the caller's */
     STEP_AT_ROOT,
     STEP_NEEDS_FRAME_POINTER,
+    STEP_NEEDS_LINK,
     STEP_NEEDS_MEMORY, /* a word of the stack could not be read */
     STEP_LOST,
     STEP_DECLINED, /* from a stepper: the code is not its own */

@@ -6,6 +6,8 @@ enum {
     MAX_FRAMELESS_FUNCTION = 4096, /* how far from its start code without a symbol is believed */
 };
 
+#define SMALLEST_SPACE (UINT64_C(1) << 38)
+
 static bool holds_word(uint64_t start, size_t size, uint64_t address)
 {
     return size >= ARCH_WORD && address - start <= size - ARCH_WORD;
@@ -43,6 +45,20 @@ static bool read_word(void *context, uint64_t address, uint64_t *word)
     return bytes != NULL;
 }
 
+bool walk_read(struct walk *walk, uint64_t address, uint64_t *word)
+{
+    return read_word(walk, address, word);
+}
+
+/* Pointer authentication signs a return address in the bits above the address space. */
+static uint64_t without_signature(const struct target *target, uint64_t address)
+{
+    if (!target->arch->link || target->mappings.count == 0)
+        return address;
+    return address & (UINT64_MAX >>
+                      __builtin_clzll((ARRAY_LAST(&target->mappings).end - 1) | SMALLEST_SPACE));
+}
+
 /* Finds the location of the cursor's pc. */
 static bool locate(struct walk *walk, struct cursor *cursor)
 {
@@ -53,7 +69,7 @@ static bool locate(struct walk *walk, struct cursor *cursor)
     if (!mapping)
         return false;
     cursor->bias = mapping->bias;
-    cursor->location = locations_at(walk->locations, walk->target->arch, mapping, pc, is_return);
+    cursor->location = locations_at(walk->locations, walk->target, mapping, pc, is_return);
     return true;
 }
 
@@ -65,20 +81,45 @@ struct cursor walk_start(struct walk *walk)
     return cursor;
 }
 
+/* A function that makes a call has its frame pointer at the slot where it saved the caller's. */
+static bool find_top_by_frame_pointer(const struct rule *rule, const struct registers *registers,
+                                      uint64_t *top)
+{
+    for (uint32_t i = 0; i < rule->saved_count; i++) {
+        if (rule->saved[i].number == REGISTER_FP && registers_has(registers, REGISTER_FP)) {
+            *top = registers->value[REGISTER_FP] - (uint64_t)rule->saved[i].offset;
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum step apply_offsets(struct walk *walk, const struct rule *rule, struct cursor *cursor)
 {
     struct registers *registers = &cursor->registers;
+    const unsigned link = walk->target->arch->link;
 
-    if (!(registers->known & REGISTER_BIT(rule->base)))
+    if (!registers_has(registers, rule->base))
         return rule->base == REGISTER_FP ? STEP_NEEDS_FRAME_POINTER : STEP_LOST;
+    if (rule->returns_by_link && !registers_has(registers, link))
+        return cursor->is_interrupted ? STEP_NEEDS_LINK : STEP_LOST;
 
-    const uint64_t base = registers->value[rule->base], top = base + (uint64_t)rule->offset;
+    const uint64_t base = registers->value[rule->base];
+    uint64_t top = base + (uint64_t)rule->offset;
     uint64_t known = (registers->known & rule->kept) | REGISTER_BIT(REGISTER_SP);
 
+    if (cursor->is_estimate && rule->base == REGISTER_SP &&
+        !find_top_by_frame_pointer(rule, registers, &top))
+        return STEP_LOST;
+    cursor->is_estimate = rule->is_estimate;
     if (rule->kind == RULE_NEW_STACK)
         cursor->stack_entry = registers->value[REGISTER_SP] = base;
-    if (top < registers->value[REGISTER_SP] + ARCH_WORD)
+    if (top < registers->value[REGISTER_SP] + (rule->returns_by_link ? 0 : ARCH_WORD))
         return STEP_LOST;
+    if (rule->returns_by_link) {
+        registers->value[REGISTER_PC] = registers->value[link];
+        known |= REGISTER_BIT(REGISTER_PC);
+    }
     for (uint32_t i = 0; i < rule->saved_count; i++) {
         const struct saved_register saved = rule->saved[i];
         const uint64_t slot = top + (uint64_t)saved.offset;
@@ -116,6 +157,8 @@ static enum step leave_signal_handler(struct walk *walk, struct cursor *cursor)
     const struct arch *arch = walk->target->arch;
     const uint64_t context = registers->value[REGISTER_SP];
 
+    if (cursor->is_estimate)
+        return STEP_LOST;
     for (unsigned number = 0; number < arch->register_count; number++)
         if (!read_word(walk, context + arch->registers[number].signal, &registers->value[number]))
             return STEP_NEEDS_MEMORY;
@@ -128,8 +171,15 @@ static enum step leave_signal_handler(struct walk *walk, struct cursor *cursor)
 static enum step arrive(struct walk *walk, struct cursor *cursor, bool is_interrupted)
 {
     cursor->is_interrupted = is_interrupted;
+    cursor->registers.value[REGISTER_PC] =
+        without_signature(walk->target, cursor->registers.value[REGISTER_PC]);
     return registers_has(&cursor->registers, REGISTER_PC) && locate(walk, cursor) ? STEP_DONE
                                                                                   : STEP_LOST;
+}
+
+bool walk_arrive(struct walk *walk, struct cursor *cursor)
+{
+    return arrive(walk, cursor, false) == STEP_DONE;
 }
 
 /* Moves the cursor to the caller; on failure it is left anywhere. */
@@ -172,18 +222,17 @@ static uint64_t branch_target(const struct walk *walk, const struct cursor *call
     return branch.kind == BRANCH_DIRECT ? operand : target;
 }
 
-/* Where the caller's call leads, past a stub; zero where that is not known. */
-static uint64_t call_target(const struct walk *walk, const struct cursor *caller)
+uint64_t walk_call_target(const struct walk *walk, const struct cursor *caller,
+                          struct arch_branch call)
 {
-    const struct location *location = walk_location(walk, caller);
-
-    if (location->call.kind == BRANCH_DIRECT) {
-        const struct arch_branch jump = code_file_jump(location->file, location->call.operand);
+    if (call.kind == BRANCH_DIRECT) {
+        const struct arch_branch jump =
+            code_file_jump(walk_location(walk, caller)->file, call.operand);
 
         if (jump.kind != BRANCH_NONE)
             return branch_target(walk, caller, jump);
     }
-    return branch_target(walk, caller, location->call);
+    return branch_target(walk, caller, call);
 }
 
 bool walk_calls(struct walk *walk, const struct cursor *caller, uint64_t function)
@@ -191,7 +240,7 @@ bool walk_calls(struct walk *walk, const struct cursor *caller, uint64_t functio
     const struct arch_branch call = walk_location(walk, caller)->call;
 
     return (call.kind == BRANCH_DIRECT && call.operand + caller->bias == function) ||
-           call_target(walk, caller) == function;
+           walk_call_target(walk, caller, call) == function;
 }
 
 /* For code in a file: the call must lead to its function, or just before it if that is unknown. */
@@ -203,7 +252,8 @@ static bool calls_frameless(struct walk *walk, const struct cursor *caller,
     if (location->function != 0)
         return walk_calls(walk, caller, location->function + callee->bias);
 
-    const uint64_t target = call_target(walk, caller) - callee->bias;
+    const uint64_t target =
+        walk_call_target(walk, caller, walk_location(walk, caller)->call) - callee->bias;
     return location->address - target < MAX_FRAMELESS_FUNCTION &&
            !code_file_prologue(location->file, target, location->address).sets_frame_pointer;
 }
@@ -220,7 +270,7 @@ static bool calls_frameless_jit(struct walk *walk, const struct cursor *caller,
     if (location->evidence != EVIDENCE_TABLE ||
         (location->call.kind != BRANCH_COMPUTED && location->call.kind != BRANCH_THROUGH_SLOT))
         return false;
-    return !try_rule(walk, rule_by_frame_pointer(), &callee) ||
+    return !try_rule(walk, rule_by_frame_pointer(walk->target->arch), &callee) ||
            walk_location(walk, &callee)->evidence == EVIDENCE_TABLE;
 }
 
@@ -275,7 +325,9 @@ static enum step step_by_runtime(struct walk *walk, struct cursor *cursor)
 
 static enum step step_without_evidence(struct walk *walk, struct cursor *cursor)
 {
-    const struct rule rule = walk_location(walk, cursor)->rule;
+    const struct rule rule = cursor->location == GENERATED_LOCATION
+                                 ? rule_by_frame_pointer(walk->target->arch)
+                                 : walk_location(walk, cursor)->rule;
     const struct registers *registers = &cursor->registers;
     const enum step by_runtime = step_by_runtime(walk, cursor);
 

@@ -26,8 +26,12 @@ struct cursor {
     location_id location;
     uint64_t bias;
     bool is_interrupted;  /* its pc is the next instruction, not a return address */
+    bool is_estimate;     /* as in struct rule, of its stack pointer */
     uint64_t stack_entry; /* where the walk last came onto another stack, or zero */
 };
+
+/* A word of the stack. */
+bool walk_read(struct walk *walk, uint64_t address, uint64_t *word);
 
 /* The innermost frame. */
 struct cursor walk_start(struct walk *walk);
@@ -40,6 +44,14 @@ enum step walk_follow(struct walk *walk, struct cursor *cursor);
 
 /* Appends the frame to the result. */
 void walk_list(struct walk *walk, const struct cursor *cursor);
+
+/* Moves the cursor to its pc, which has just been set to what may be a return address. */
+bool walk_arrive(struct walk *walk, struct cursor *cursor);
+
+/* Where a call in the cursor's file leads in the process, past a stub; zero if that is not known.
+ */
+uint64_t walk_call_target(const struct walk *walk, const struct cursor *caller,
+                          struct arch_branch call);
 
 /* Whether the call that `caller` waits in is known to lead to the function at this address. */
 bool walk_calls(struct walk *walk, const struct cursor *caller, uint64_t function);
