@@ -124,8 +124,11 @@ static bool load(struct run_state *run, struct profile *profile, const char *pat
     struct loading loading = {.run = run,
                               .path = strcmp(path, "-") == 0 ? _("standard input") : path,
                               .may_go_live = may_go_live};
-    const struct import_options options = {run->options->input_format, run->options->instr_map,
-                                           before_read, &loading, needs_only_totals(run->options)};
+    const struct import_options options = {.format = run->options->input_format,
+                                           .instr_map = run->options->instr_map,
+                                           .before_read = before_read,
+                                           .context = &loading,
+                                           .totals_only = needs_only_totals(run->options)};
     struct error error = {0};
     const bool loaded = import_file(profile, path, &options, &error);
 
