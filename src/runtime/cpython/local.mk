@@ -1,4 +1,3 @@
-if HAVE_SAMPLER
 libtprof_a_SOURCES += src/runtime/cpython/calls.c src/runtime/cpython/calls.h
 libtprof_a_SOURCES += src/runtime/cpython/code.c src/runtime/cpython/code.h
 libtprof_a_SOURCES += src/runtime/cpython/cpython.c
@@ -10,5 +9,4 @@ libtprof_a_SOURCES += src/runtime/cpython/offsets.c
 libtprof_a_SOURCES += src/runtime/cpython/qualified_names.c src/runtime/cpython/qualified_names.h
 libtprof_a_SOURCES += src/runtime/cpython/threads.c src/runtime/cpython/threads.h
 libtprof_a_SOURCES += src/runtime/cpython/weave.c src/runtime/cpython/weave.h
-endif
 EXTRA_DIST += src/runtime/cpython/make_offsets.py
