@@ -58,6 +58,7 @@ struct arch {
     uint64_t preserved; /* the registers that a function hands back unchanged */
     unsigned link; /* where a call puts the return address, perhaps signed; zero if it pushes it */
     uint8_t arguments[6]; /* the registers of a system call's arguments */
+    const char *system_call_code;
     unsigned system_call_length;
 
     const char *glibc_loader; /* part of its path */

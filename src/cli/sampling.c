@@ -222,7 +222,7 @@ static void tell_outcome(struct run_state *run, const struct sampler_outcome *ou
             WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
     else if (run->options->has_gate && status > 0) /* it may be faster only because it failed */
         run->status = EXIT_FAILURE;
-    if (status != -1)
+    if (status != -1 && !outcome->target_ended)
         launch_note_end(&run->profile->notes, run->options->sampling.command[0], status, 0);
     if (run->tui) {
         tui_set_status(run->tui, outcome->target_ended ? TUI_ENDED : TUI_STOPPED);

@@ -2,9 +2,8 @@
 
 #include "base/i18n.h"
 #include "base/units.h"
-#include "sampler/procfs.h"
+#include "sampler/tasks/procfs.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <pwd.h>
@@ -16,20 +15,27 @@
 
 enum { YAMA_DESCENDANTS = 1, YAMA_ADMIN_ONLY, YAMA_NOBODY };
 
-static struct task_id own_id(void)
+bool access_check_system(struct error *error)
 {
-    return (struct task_id){getpid(), getpid()};
-}
-
-bool access_check_system(bool needs_ptrace, struct error *error)
-{
+    char self[32];
+    const ssize_t length = readlink("/proc/self", self, sizeof self);
+    struct span number = {self, length > 0 ? (size_t)length : 0};
     struct schedstat counters;
 
-    if (!procfs_schedstat(own_id(), -1, &counters) || counters.arrivals == 0)
+    if (access("/proc/stat", F_OK) == 0 && (pid_t)procfs_take_number(&number) != getpid())
+        return FAIL(error,
+                    _("/proc shows the processes of another pid namespace than tprof's; mount "
+                      "its own, as 'unshare --mount-proc' does"));
+    if (!procfs_schedstat(procfs_self(), -1, &counters) || counters.arrivals == 0)
         return FAIL(error, _("this system does not tell how long threads run; sampling needs /proc "
                              "mounted, and a kernel with CONFIG_SCHED_INFO"));
+    return true;
+}
+
+bool access_check_ptrace(struct error *error)
+{
     /* Nobody traces itself, so this fails with ESRCH wherever the call is allowed at all. */
-    if (needs_ptrace && ptrace(PTRACE_INTERRUPT, getpid(), NULL, NULL) != 0 && errno != ESRCH)
+    if (ptrace(PTRACE_INTERRUPT, getpid(), NULL, NULL) != 0 && errno != ESRCH)
         return FAIL(error, _("the ptrace system call is forbidden here; in a container, allow it "
                              "with --cap-add SYS_PTRACE"));
     return true;
@@ -84,7 +90,7 @@ static bool refuse_other_user(pid_t pid, uid_t owner, struct error *error)
 
 static bool explain_denial(struct task_id id, struct error *error)
 {
-    const bool capable = status_number(own_id(), "CapEff", 16) >> CAP_SYS_PTRACE & 1;
+    const bool capable = status_number(procfs_self(), "CapEff", 16) >> CAP_SYS_PTRACE & 1;
     const uid_t owner = (uid_t)status_number(id, "Uid", 10);
     const int64_t scope = yama_scope();
 
@@ -129,23 +135,10 @@ static bool find_living_thread(struct task_id *id, struct task_stat *stat)
     procfs_list_threads(id->pid, &tids);
     for (uint32_t i = 0; i < tids.count && !found; i++) {
         id->tid = (pid_t)tids.items[i];
-        found = procfs_stat(*id, stat) && !procfs_has_ended(stat);
+        found = procfs_stat(*id, -1, stat) && !procfs_has_ended(stat);
     }
     ARRAY_FREE(&tids);
     return found;
-}
-
-static bool is_32_bit(struct task_id id)
-{
-    const int descriptor = procfs_open(id, "exe");
-    unsigned char identity[EI_NIDENT];
-
-    if (descriptor < 0)
-        return false;
-    const bool narrow = read(descriptor, identity, sizeof identity) == sizeof identity &&
-                        identity[EI_CLASS] == ELFCLASS32;
-    close(descriptor);
-    return narrow;
 }
 
 /* Another tprof holds a thread only for a moment, and is no obstacle. */
@@ -156,12 +149,12 @@ static bool check_untraced(struct task_id id, struct error *error)
     pid_t tracer = 0;
 
     for (int look = 0; look < LOOKS; look++) {
-        tracer = (pid_t)status_number(id, "TracerPid", 10);
+        tracer = procfs_tracer(id);
         if (tracer == 0)
             return true;
         nanosleep(&(struct timespec){.tv_nsec = 3 * NS_PER_MS}, NULL);
     }
-    procfs_stat((struct task_id){tracer, tracer}, &stat);
+    procfs_stat((struct task_id){tracer, tracer}, -1, &stat);
     return FAIL(error,
                 _("process %d is already traced by process %d (%s); detach that tracer, or use "
                   "--engine perf"),
@@ -187,13 +180,15 @@ bool access_check_process(pid_t pid, bool may_stop, struct error *error)
 
     if (group == 0)
         return explain_absence(pid, error);
+    if (group == getpid())
+        return FAIL(error, _("process %d is tprof itself"), pid);
     if (group != pid)
         return FAIL(error, _("%d is a thread of process %d; use -p %d --thread %d"), pid, group,
                     group, pid);
     if (!find_living_thread(&id, &stat))
         return FAIL(error, _("process %d has ended, and is a zombie until its parent reaps it"),
                     pid);
-    if (stat.in_kernel_only)
+    if (stat.is_kernel_thread)
         return FAIL(error,
                     _("process %d (%s) is a kernel thread; record it with perf, and open the "
                       "result with tprof"),
@@ -201,7 +196,7 @@ bool access_check_process(pid_t pid, bool may_stop, struct error *error)
     if (procfs_call(id, &call) == CALL_UNREADABLE)
         return errno == EPERM || errno == EACCES ? explain_denial(id, error)
                                                  : explain_absence(pid, error);
-    if (is_32_bit(id))
+    if (procfs_is_32_bit(id))
         return FAIL(error,
                     _("process %d (%s) is a 32-bit program, and tprof samples only 64-bit ones; "
                       "record it with perf, and open the result with tprof"),

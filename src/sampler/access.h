@@ -6,8 +6,10 @@
 
 #include <sys/types.h>
 
-/* Whether this system tells the time that threads run, and allows ptrace if that is needed. */
-bool access_check_system(bool needs_ptrace, struct error *error);
+/* Whether /proc is that of tprof's own pid namespace, and tells the time that threads run. */
+bool access_check_system(struct error *error);
+
+bool access_check_ptrace(struct error *error);
 
 /* With `may_stop`, a process that has a tracer already is refused too. */
 bool access_check_process(pid_t pid, bool may_stop, struct error *error);

@@ -1,61 +1,82 @@
 #include "sampler/collector.h"
 
-#include <poll.h>
+#include "sampler/launch.h"
+#include "sampler/tasks/engine.h"
+#include "sampler/tasks/priority.h"
+
 #include <sys/param.h>
 
 #define BATCH_INTERVAL (250 * NS_PER_MS)
 #define LONGEST_BATCH NS_PER_SECOND
 
+/* Every thread is a sample of every batch, so many threads make batches rarer. */
+#define BATCH_DELAY_PER_THREAD NS_PER_MS
+
 /* A batch costs as much as several ticks, which matters while tprof is short of CPU. */
 enum { TICKS_PER_BATCH = 8 };
 
-static void take_reports(struct collector *collector)
+void collector_begin(struct collector *collector, int64_t clock_origin)
 {
-    for (struct tracer_report report; helper_take(collector->helper, &report);) {
-        struct task *task = family_find(&collector->family, report.id);
-        if (task)
-            engine_take_report(&collector->survey, task, &report);
-    }
+    struct collection *collection = &collector->collection;
+    const struct process_set *set = &collector->set;
+
+    collection->engine->collect(collection->engine, &collector->set);
+    for (uint32_t i = 0; i < set->members.count; i++)
+        collection->threads.all += set->members.items[i]->tasks.count;
+    for (uint32_t i = 0; i < set->members.count; i++)
+        for (uint32_t k = 0; k < set->members.items[i]->tasks.count; k++)
+            collection->engine->prepare(collection->engine, set->members.items[i]->tasks.items[k]);
+    collection->began = clock_origin ? clock_origin : units_now();
+    collection->ticked_at = collection->due = clock_origin ? collection_now(collection) : 0;
+    for (uint32_t i = 0; i < set->members.count; i++)
+        process_begin(collection, set->members.items[i]);
 }
 
-static void tick(struct collector *collector, bool thorough)
+static void tick(struct collector *collector)
 {
-    take_reports(collector);
-    engine_begin_tick(collector->survey.engine);
-    family_visit(&collector->survey, &collector->family, thorough);
-    lock_watch_visit(&collector->locks, &collector->survey, &collector->family);
+    struct collection *collection = &collector->collection;
+
+    collection->engine->collect(collection->engine, &collector->set);
+    discovery_update(collector->discovery, collection, &collector->set, collection->is_closing);
+    process_set_visit(collection, &collector->set, collection->is_closing);
+    lock_watch_visit(&collector->locks, collection, &collector->set);
 }
 
-static void hand_on(struct collector *collector, bool final)
+static void hand_on(struct collector *collector)
 {
-    struct profile *raw = collector->survey.raw;
+    struct collection *collection = &collector->collection;
+    struct profile *raw = collection->raw;
 
-    family_settle(&collector->survey, &collector->family, collector->helper->reaped, final);
-    if (collector->counts)
-        lock_reader_read(collector->counts, final);
-    raw->origin.engine = profile_string(raw, span_of(engine_name(collector->survey.engine)));
+    process_set_settle(collection, &collector->set, collector->helper->reaped,
+                       collection->is_closing);
+    if (collection->counts)
+        lock_reader_read(collection->counts, collection->is_closing);
+    raw->origin.engine = profile_string(raw, span_of(collection->engine->name));
     feed_put(collector->batches, raw);
     profile_clear_samples(raw);
     notes_clear(&raw->notes);
 }
 
-/* Reports wait for the next tick, unless one is too large for the socket. False if told to end. */
-static bool sleep_until(struct collector *collector, int64_t time)
+/* False if told to end. */
+static bool sleep_until(struct collector *collector, int64_t time, struct engine_waits *waits)
 {
-    const struct helper *helper = collector->helper;
+    struct collection *collection = &collector->collection;
 
     for (;;) {
-        const struct timespec timeout =
-            pace_timespec(MAX(0, time - survey_now(&collector->survey)));
-        struct pollfd waits[] = {
-            {.fd = collector->stop, .events = POLLIN},
-            {.fd = helper_is_reporting(helper) ? helper->reports : -1, .events = POLLIN},
-        };
-        if (ppoll(waits, COUNT_OF(waits), &timeout, NULL) == 0 || helper->lost)
-            return true;
-        if (waits[0].revents)
+        const int64_t left = MAX(0, time - collection_now(collection));
+
+        waits->count = 0;
+        ARRAY_PUSH(waits, (struct pollfd){.fd = collector->stop, .events = POLLIN});
+        collection->engine->list_waits(collection->engine, waits);
+
+        const int ready =
+            ppoll(waits->items, waits->count,
+                  &(struct timespec){left / NS_PER_SECOND, left % NS_PER_SECOND}, NULL);
+        if (waits->items[0].revents)
             return false;
-        take_reports(collector);
+        if (ready == 0 || left == 0 || collector->helper->lost)
+            return true;
+        collection->engine->collect(collection->engine, &collector->set);
     }
 }
 
@@ -64,35 +85,55 @@ static bool has_ended(const struct collector *collector)
 {
     const struct helper *helper = collector->helper;
 
-    return helper->command ? helper->command_status != -1 : collector->family.members.count == 0;
+    if (helper->command)
+        return helper->command_status != -1;
+    return collector->set.members.count == 0 && !collector->outlasts_members;
+}
+
+static int64_t batch_interval(const struct collection *collection, unsigned ticks)
+{
+    if (ticks < TICKS_PER_BATCH)
+        return LONGEST_BATCH;
+    return MIN(LONGEST_BATCH,
+               MAX(BATCH_INTERVAL, collection->threads.all * BATCH_DELAY_PER_THREAD));
 }
 
 void *collector_run(void *argument)
 {
     struct collector *collector = argument;
-    struct survey *survey = &collector->survey;
-    const int64_t end = collector->duration ? collector->duration : INT64_MAX;
-    int64_t handed_at = -BATCH_INTERVAL / 2;
+    struct collection *collection = &collector->collection;
+    const int64_t start = collection->due;
+    const int64_t end = collector->duration ? start + collector->duration : INT64_MAX;
+    struct engine_waits waits = {0};
+    int64_t handed_at = start;
     unsigned ticks = 0;
 
-    pace_ask_for_prompt_wakeups();
+    priority_ask_for_prompt_wakeups();
     do {
-        tick(collector, false);
-        if (survey->ticked_at - handed_at >=
-            (++ticks < TICKS_PER_BATCH ? LONGEST_BATCH : BATCH_INTERVAL)) {
-            hand_on(collector, false);
-            handed_at = survey->ticked_at;
+        tick(collector);
+        ticks++;
+        if (collection->ticked_at - handed_at >=
+            (handed_at > start ? batch_interval(collection, ticks) : BATCH_INTERVAL / 2)) {
+            hand_on(collector);
+            handed_at = collection->ticked_at;
             ticks = 0;
         }
-        pace_advance(&survey->pace, survey_now(survey), &survey->raw->notes);
+        ticker_advance(&collector->ticker, collection);
     } while (!has_ended(collector) && !collector->helper->lost &&
-             sleep_until(collector, MIN(survey->pace.due, end)) && survey_now(survey) < end);
+             sleep_until(collector, MIN(collection->due, end), &waits) &&
+             collection_now(collection) < end);
 
-    survey->closing = true;
-    tick(collector, true);
-    hand_on(collector, true);
+    collection->is_closing = true;
+    tick(collector);
     collector->target_ended = has_ended(collector);
-    family_free(&collector->family);
+    if (collector->target_ended && collector->program) {
+        collection->raw->origin.is_window = false;
+        launch_note_end(&collection->raw->notes, collector->program,
+                        collector->helper->command_status, collector->set.members.count);
+    }
+    hand_on(collector);
+    process_set_free(collection, &collector->set);
+    ARRAY_FREE(&waits);
     feed_close(collector->batches);
     return NULL;
 }

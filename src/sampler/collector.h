@@ -2,20 +2,30 @@
 #ifndef TPROF_SAMPLER_COLLECTOR_H
 #define TPROF_SAMPLER_COLLECTOR_H
 
-#include "sampler/family.h"
-#include "sampler/locks/reader.h"
+#include "model/feed.h"
+#include "sampler/ptrace/helper.h"
+#include "sampler/tasks/discovery.h"
+#include "sampler/tasks/lock_watch.h"
+#include "sampler/ticker.h"
 
 struct collector {
-    struct survey survey;
-    struct family family;
+    struct collection collection;
+    struct process_set set;
+    struct discovery *discovery;
+    struct ticker ticker;
     struct helper *helper;
     struct lock_watch locks;
-    struct lock_reader *counts; /* NULL unless calls are counted */
-    struct feed *batches; /* gets the raw profile a few times a second, and is closed at the end */
-    int64_t duration;     /* zero for no limit */
-    int stop;             /* becomes readable to ask for the end */
+    const char *program;   /* of a launched command, or NULL */
+    struct feed *batches;  /* gets the raw profile a few times a second, and is closed at the end */
+    int64_t duration;      /* zero for no limit */
+    bool outlasts_members; /* others may come */
+    int stop;              /* becomes readable to ask for the end */
+
     bool target_ended;
 };
+
+/* Gets the engine ready for the members, and starts the clock, at zero unless it has an origin. */
+void collector_begin(struct collector *collector, int64_t clock_origin);
 
 /* The thread's function; its argument is the collector. */
 void *collector_run(void *argument);

@@ -3,7 +3,9 @@
 #define TPROF_SAMPLER_LAUNCH_H
 
 #include "base/buffer.h"
-#include "sampler/sampler.h"
+#include "base/error.h"
+#include "model/notes.h"
+#include "sampler/options.h"
 
 #include <signal.h>
 

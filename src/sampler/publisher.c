@@ -1,6 +1,6 @@
 #include "sampler/publisher.h"
 
-#include "sampler/survey.h"
+#include "base/units.h"
 #include "unwind/namer.h"
 
 #include <poll.h>

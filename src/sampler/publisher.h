@@ -2,8 +2,10 @@
 #ifndef TPROF_SAMPLER_PUBLISHER_H
 #define TPROF_SAMPLER_PUBLISHER_H
 
-#include "sampler/sampler.h"
+#include "model/feed.h"
 #include "unwind/raw_frames.h"
+
+enum { SAMPLER_MAX_FEEDS = 2 };
 
 struct publisher {
     struct feed *batches; /* from the collector */

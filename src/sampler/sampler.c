@@ -4,47 +4,38 @@
 #include "base/interrupt.h"
 #include "sampler/access.h"
 #include "sampler/collector.h"
+#include "sampler/engines.h"
 #include "sampler/launch.h"
 #include "sampler/publisher.h"
+#include "sampler/tasks/priority.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 struct sampler {
     struct sampler_options options;
+    struct inheritance inheritance;
     struct lock_preload preload;
     struct helper helper;
-    struct engine engine;
     struct collector collector;
     struct publisher publisher;
     pthread_t collector_thread, publisher_thread;
     bool collecting, publishing;
 };
 
-/* Each thread takes a descriptor or two. The command has been forked, and keeps the old limit. */
-static int raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return (int)(MIN(limit.rlim_cur, INT_MAX) / 2);
-}
-
 static bool check_target(struct sampler *sampler, struct error *error)
 {
     const struct sampler_options *options = &sampler->options;
     struct buffer path = {0};
 
+    for (uint32_t i = 0; i < options->selection.pids.count; i++)
+        if (!access_check_process(options->selection.pids.items[i], options->engine != ENGINE_PERF,
+                                  error))
+            return false;
     if (!options->command)
-        return access_check_process(options->pid, options->engine != ENGINE_PERF, error);
+        return true;
 
     const bool ready =
         launch_check(options->command[0], &path, error) &&
@@ -53,30 +44,88 @@ static bool check_target(struct sampler *sampler, struct error *error)
     return ready;
 }
 
+static pid_t launch(const void *context, int gate)
+{
+    const struct sampler *sampler = context;
+
+    return launch_fork(&sampler->options, &sampler->inheritance, gate);
+}
+
+static bool start_helper(struct sampler *sampler, struct error *error)
+{
+    sigprocmask(SIG_SETMASK, NULL, &sampler->inheritance.blocked);
+    sigaction(SIGCHLD, NULL, &sampler->inheritance.on_child);
+    return helper_start(&sampler->helper, sampler->options.command ? launch : NULL, sampler, error);
+}
+
+/* A name must be that of some process now, and of one that may be traced. */
+static bool check_name(const struct sampler *sampler, uint32_t index, struct error *error)
+{
+    const struct collector *collector = &sampler->collector;
+    pid_t refused = 0;
+
+    for (uint32_t i = 0; i < collector->set.members.count; i++) {
+        const struct process *process = collector->set.members.items[i];
+
+        if (!discovery_name_matches(collector->discovery, index, process->name))
+            continue;
+        if (!process->obstacle)
+            return true;
+        refused = refused ? refused : process->pid;
+    }
+    if (refused)
+        return access_check_process(refused, false, error);
+    return FAIL(error, _("no process is called %s; find its name or pid with ps or pgrep"),
+                sampler->options.selection.names.items[index]);
+}
+
+static bool find_members(struct sampler *sampler, struct error *error)
+{
+    const struct process_selection *selection = &sampler->options.selection;
+    struct collector *collector = &sampler->collector;
+    const pid_t command = sampler->helper.command;
+
+    collector->set.reaper = command ? sampler->helper.pid : 0;
+    collector->set.follows_children = !selection->no_children;
+    collector->outlasts_members = selection_is_open(selection);
+    if (!(collector->discovery = discovery_new(selection, sampler->helper.pid, error)))
+        return false;
+    if (command)
+        process_set_admit(&collector->collection, &collector->set, command, true);
+    discovery_begin(collector->discovery, &collector->collection, &collector->set);
+    for (uint32_t i = 0; i < selection->names.count; i++)
+        if (!check_name(sampler, i, error))
+            return false;
+    if (collector->set.members.count == 0 && !collector->outlasts_members)
+        return FAIL(error, _("process %d ended before it could be sampled"),
+                    command ? command : selection->pids.items[0]);
+    return true;
+}
+
 static bool prepare(struct sampler *sampler, struct error *error)
 {
+    const struct sampler_options *options = &sampler->options;
     struct collector *collector = &sampler->collector;
-    struct survey *survey = &collector->survey;
+    struct collection *collection = &collector->collection;
 
-    survey->raw = profile_new();
-    survey->stacks = stack_reader_new(survey->raw);
-    sampler->publisher.raw_frames = survey->stacks->raw_frames;
-    survey->engine = &sampler->engine;
-    survey->descriptor_budget = raise_descriptor_limit();
-    ledger_prepare(survey->raw);
-    pace_init(&survey->pace, sampler->options.rate);
-
+    collection_init(collection, options->rate, priority_raise_descriptor_limit());
+    collection->arguments = options->arguments;
+    sampler->publisher.raw_frames = collection->stacks->raw_frames;
+    ticker_init(&collector->ticker, options->rate);
     collector->helper = &sampler->helper;
     if (sampler->preload.counters)
-        collector->counts = lock_reader_new(&sampler->preload, survey->raw);
-    collector->duration = sampler->options.duration;
+        collection->counts = lock_reader_new(&sampler->preload, collection->raw);
+    collector->program = options->command ? options->command[0] : NULL;
+    collector->duration = options->duration;
     collector->stop = eventfd(0, EFD_CLOEXEC);
     if (collector->stop < 0)
         return FAIL(error, _("cannot make an event descriptor: %s"), strerror(errno));
     collector->batches = sampler->publisher.batches = feed_new(error);
     return collector->batches &&
-           engine_open(&sampler->engine, sampler->options.engine, &sampler->helper, error) &&
-           access_check_system(!sampler->engine.has_perf, error);
+           (collection->engine =
+                engines_open(options->engine, collection, &sampler->helper, error)) &&
+           (strcmp(collection->engine->name, "ptrace") != 0 || access_check_ptrace(error)) &&
+           find_members(sampler, error);
 }
 
 struct sampler *sampler_open(const struct sampler_options *options, struct error *error)
@@ -85,8 +134,12 @@ struct sampler *sampler_open(const struct sampler_options *options, struct error
 
     sampler->options = *options;
     sampler->options.preload = &sampler->preload;
-    if (!check_target(sampler, error) ||
-        !helper_start(&sampler->helper, &sampler->options, error)) {
+    if (options->pid) {
+        sampler->options.selection.pids.items = &sampler->options.pid;
+        sampler->options.selection.pids.count = 1;
+    }
+    if (!access_check_system(error) || !check_target(sampler, error) ||
+        !start_helper(sampler, error)) {
         lock_preload_close(&sampler->preload);
         free(sampler);
         return NULL;
@@ -97,36 +150,57 @@ struct sampler *sampler_open(const struct sampler_options *options, struct error
     return NULL;
 }
 
-static string_id command_line(struct profile *profile, char *const *command)
+static void add_to_title(struct buffer *title, const char *part)
 {
-    struct buffer line = {0};
+    buffer_printf(title, "%s%s", title->length ? ", " : "", part);
+}
 
-    for (char *const *word = command; *word; word++)
-        buffer_printf(&line, "%s%s", word == command ? "" : " ", *word);
-    const string_id string = profile_string(profile, buffer_span(&line));
-    buffer_free(&line);
+/* Like thread names, a title is data, and is not translated. */
+static string_id title_of(const struct sampler *sampler)
+{
+    const struct sampler_options *options = &sampler->options;
+    const struct process_selection *selection = &options->selection;
+    const char *previous = "";
+    struct buffer title = {0};
+
+    if (options->command)
+        command_line_add_list(&title, options->command, options->arguments);
+    for (uint32_t i = 0; i < selection->pids.count; i++) {
+        const struct process *process =
+            process_set_find(&sampler->collector.set, selection->pids.items[i]);
+
+        if (process && strcmp(process->name, previous) != 0)
+            add_to_title(&title, previous = process->name);
+    }
+    for (uint32_t i = 0; i < selection->names.count; i++)
+        add_to_title(&title, selection->names.items[i]);
+    if (selection->cgroup)
+        add_to_title(&title, selection->cgroup);
+    if (selection->all)
+        add_to_title(&title, "all processes");
+
+    const string_id string = profile_string(sampler->collector.collection.raw, buffer_span(&title));
+    buffer_free(&title);
     return string;
 }
 
-static bool meet_target(struct sampler *sampler, struct error *error)
+static bool begin(struct sampler *sampler, struct error *error)
 {
-    char *const *command = sampler->options.command;
-    const pid_t pid = command ? sampler->helper.command : sampler->options.pid;
-    struct survey *survey = &sampler->collector.survey;
-    struct family *family = &sampler->collector.family;
-    struct timespec today;
+    const struct sampler_options *options = &sampler->options;
+    const bool is_one =
+        options->selection.pids.count == 1 && !selection_is_open(&options->selection);
 
-    family_init(survey, family, pid, command ? sampler->helper.pid : 0);
-    clock_gettime(CLOCK_REALTIME, &today);
-    if (family->members.count == 0)
-        return FAIL(error, _("process %d ended before it could be sampled"), pid);
-    survey->raw->origin = (struct origin){
-        .title = command ? command_line(survey->raw, command) : family->members.items[0]->name,
-        .pid = pid,
-        .began_at = pace_nanoseconds(today),
-        .rate = sampler->options.rate,
+    collector_begin(&sampler->collector, options->clock_origin);
+    sampler->collector.collection.raw->origin = (struct origin){
+        .title = title_of(sampler),
+        .sampled = true,
+        .is_window = true,
+        .pid = is_one ? options->selection.pids.items[0] : sampler->helper.command,
+        .began_at =
+            collection_clock(CLOCK_REALTIME) - collection_now(&sampler->collector.collection),
+        .rate = options->rate,
     };
-    return !command || launch_release(sampler->helper.gate, command[0], error);
+    return !options->command || launch_release(sampler->helper.gate, options->command[0], error);
 }
 
 static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument, const char *name,
@@ -148,7 +222,7 @@ bool sampler_start(struct sampler *sampler, struct feed *const *feeds, size_t fe
     sampler->publisher.feed_count = feed_count;
     sampler->publishing = start_thread(&sampler->publisher_thread, publisher_run,
                                        &sampler->publisher, "publisher", error);
-    sampler->collecting = sampler->publishing && meet_target(sampler, error) &&
+    sampler->collecting = sampler->publishing && begin(sampler, error) &&
                           start_thread(&sampler->collector_thread, collector_run,
                                        &sampler->collector, "collector", error);
     if (sampler->publishing && !sampler->collecting) {
@@ -196,13 +270,14 @@ void sampler_close(struct sampler *sampler, struct sampler_outcome *outcome)
         error_format(&outcome->failure, _("tprof's helper process was killed, so sampling ended"));
 
     helper_end(&sampler->helper);
-    engine_close(&sampler->engine);
-    family_free(&collector->family);
+    process_set_free(&collector->collection, &collector->set);
+    if (collector->collection.engine)
+        collector->collection.engine->close(collector->collection.engine);
+    discovery_free(collector->discovery);
     lock_watch_free(&collector->locks);
-    lock_reader_free(collector->counts);
+    lock_reader_free(collector->collection.counts);
     lock_preload_close(&sampler->preload);
-    survey_free(&collector->survey);
-    stack_reader_free(collector->survey.stacks);
+    collection_free(&collector->collection);
     feed_free(collector->batches);
     close(collector->stop);
     free(sampler);

@@ -1,28 +1,10 @@
-/* Sampling a live process and, for a launched command, its descendants. */
+/* Sampling live processes: those that are selected or launched, and their descendants. */
 #ifndef TPROF_SAMPLER_SAMPLER_H
 #define TPROF_SAMPLER_SAMPLER_H
 
 #include "base/error.h"
 #include "model/feed.h"
-
-#include <sys/types.h>
-
-enum engine_choice { ENGINE_AUTO, ENGINE_PTRACE, ENGINE_PERF };
-
-enum { SAMPLER_MAX_FEEDS = 2, SAMPLER_MAX_RATE = 10000 };
-
-struct lock_preload;
-
-struct sampler_options {
-    pid_t pid;            /* attach to this, unless there is a command */
-    char *const *command; /* ends in NULL; it inherits the terminal, signal mask and dispositions */
-    bool command_output_to_stderr; /* standard output is taken by the recording */
-    enum engine_choice engine;
-    unsigned rate;                      /* samples a second */
-    int64_t duration;                   /* in nanoseconds; zero for no limit */
-    bool count_locks;                   /* preload the counting library into the command */
-    const struct lock_preload *preload; /* the sampler sets this for itself */
-};
+#include "sampler/options.h"
 
 struct sampler;
 
@@ -34,8 +16,8 @@ struct sampler *sampler_open(const struct sampler_options *options, struct error
 
 /*
  * Starts sampling, and only now lets a launched command run. A few times a second each feed gets
- * the metrics wall, cpu and offcpu, with times counted from now. The feeds are closed when the
- * target ends, the duration is over or sampler_stop is called.
+ * (at most two) the metrics wall, cpu and offcpu, with times counted from now. The feeds are closed
+ * when the target ends, the duration is over or sampler_stop is called.
  */
 bool sampler_start(struct sampler *sampler, struct feed *const *feeds, size_t feed_count,
                    struct error *error);

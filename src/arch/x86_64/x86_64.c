@@ -188,6 +188,7 @@ const struct arch arch_x86_64 = {
     .preserved = REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(X86_RBX) | REGISTER_BIT(X86_R12) |
                  REGISTER_BIT(X86_R13) | REGISTER_BIT(X86_R14) | REGISTER_BIT(X86_R15),
     .arguments = {X86_RDI, X86_RSI, X86_RDX, X86_R10, X86_R8, X86_R9},
+    .system_call_code = "\x0f\x05",
     .system_call_length = 2,
     .glibc_loader = "ld-linux-x86-64",
     .glibc_tid = 0x2d0,

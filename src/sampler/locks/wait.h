@@ -30,20 +30,4 @@ static inline bool lock_wait_has_holder(const struct lock_wait *wait)
  */
 pid_t lock_wait_read_holder(const struct lock_wait *wait, const struct remote *remote);
 
-/* The same two for a live thread, under their old names, until lock_watch.c has the new ones. */
-static inline bool lock_wait_identify(struct lock_wait *wait, pid_t tid,
-                                      const struct system_call *call, const struct locations *rows,
-                                      const struct index_list *sites)
-{
-    const void *stacks = (const char *)rows - offsetof(struct stack_reader, locations);
-
-    (void)sites;
-    return lock_wait_read(wait, &(struct remote){.tid = tid}, call, stacks);
-}
-
-static inline pid_t lock_wait_holder(const struct lock_wait *wait, pid_t tid)
-{
-    return lock_wait_read_holder(wait, &(struct remote){.tid = tid});
-}
-
 #endif

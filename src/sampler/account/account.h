@@ -1,0 +1,88 @@
+/*
+ * An amount of time that the kernel has counted, and the observations that say where it went.
+ * Paying spreads the amount over them by their weights, to the nanosecond.
+ */
+#ifndef TPROF_SAMPLER_ACCOUNT_ACCOUNT_H
+#define TPROF_SAMPLER_ACCOUNT_ACCOUNT_H
+
+#include "base/array.h"
+#include "model/ids.h"
+
+#include <stdbool.h>
+
+/* A sleeper is seen for a stretch of time. A running thread is seen at `start`, for no length. */
+struct observation {
+    int64_t start, length;
+    int64_t weight; /* the time that it stands for by its chance of being made */
+    stack_id stack; /* EMPTY_STACK for time that nobody saw */
+    context_id context;
+    thread_id thread; /* in a pool */
+    bool was_counted; /* likewise: a part of its weight has been paid */
+};
+
+enum time_kind {
+    TIME_CPU,
+    TIME_KERNEL, /* on a CPU, where the timer cannot see */
+    TIME_SLEEP,
+    TIME_RUNNABLE,
+};
+
+/* `amount` nanoseconds, spread over the stretch of `where`, which always has a length. */
+struct charge {
+    struct observation where;
+    int64_t amount;
+    enum time_kind kind;
+    bool was_asleep;       /* the observation is a sleeper's */
+    uint32_t observations; /* zero for time that was inferred */
+};
+
+struct charges {
+    struct charge *items;
+    uint32_t count, capacity;
+};
+
+/* A zeroed account is empty. */
+struct account {
+    int64_t time;                           /* owed, of the account's own kind */
+    int64_t wait;                           /* owed, for waiting for a CPU in the same places */
+    ARRAY(struct observation) observations; /* since the last payment */
+    struct observation latest;
+    int64_t unobserved; /* what has been paid since the latest */
+};
+
+struct payment {
+    int64_t now, period;
+    bool final; /* nothing may stay owed */
+    struct charges *charges;
+};
+
+/* Chance leaves this many periods of a thread's time without an observation too rarely to matter.
+ */
+enum { ACCOUNT_PATIENCE = 32 };
+
+void account_observe(struct account *account, const struct observation *observation);
+int64_t account_weight(const struct account *account);
+
+/*
+ * Without a new observation, time goes to the latest, or waits for the first, for
+ * ACCOUNT_PATIENCE periods; after that it has no stack.
+ */
+void account_pay(struct account *account, enum time_kind kind, const struct payment *payment);
+
+/*
+ * For a pool, whose observations are of threads that have ended, and whose time is counted a little
+ * later. An observation is paid at most its weight if it `is_timed`, since the rest is in the
+ * kernel; a stop, which misses the briefest threads, a few times that.
+ */
+void account_pay_pool(struct account *pool, bool is_timed, const struct payment *payment);
+
+/* Empties `from`. */
+void account_merge(struct account *into, struct account *from);
+
+/* Charges time that no observation can stand for. */
+void account_pay_unseen(int64_t time, int64_t wait, enum time_kind kind,
+                        const struct payment *payment);
+
+void account_free(struct account *account);
+
+#endif

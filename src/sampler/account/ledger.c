@@ -1,0 +1,355 @@
+#include "sampler/account/ledger.h"
+
+#include "base/units.h"
+
+#include <sys/param.h>
+
+/* A running thread's counters stand still for up to one tick of the kernel. */
+#define COUNTER_LAG (20 * NS_PER_MS)
+
+/* An interval is restless if the thread woke this often, and at least twice. */
+#define RESTLESS_CYCLE (3 * NS_PER_MS)
+
+/* Idle threads are looked at less often by design, but never this rarely. */
+#define LONGEST_PLANNED_GAP (200 * NS_PER_MS)
+
+enum { MOST_SURPLUS = 4 /* periods */ };
+
+void ledger_init(struct ledger *ledger, int64_t start, int64_t period)
+{
+    *ledger = (struct ledger){.looked_at = start, .period = period};
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    for (size_t i = 0; i < STRATUM_COUNT; i++) {
+        account_free(&ledger->strata[i].running);
+        account_free(&ledger->strata[i].sleeping);
+    }
+    account_free(&ledger->kernel);
+    account_free(&ledger->pending.running);
+}
+
+/* Looks */
+
+/* Moves the fraction part/whole of each time. */
+static void move_times(struct times *to, struct times *from, int64_t part, int64_t whole)
+{
+    const struct times moved = {
+        units_scale(from->run, part, whole), units_scale(from->wait, part, whole),
+        units_scale(from->sleep, part, whole), units_scale(from->woken, part, whole)};
+
+    *to = (struct times){to->run + moved.run, to->wait + moved.wait, to->sleep + moved.sleep,
+                         to->woken + moved.woken};
+    *from = (struct times){from->run - moved.run, from->wait - moved.wait,
+                           from->sleep - moved.sleep, from->woken - moved.woken};
+}
+
+static int64_t length_of(const struct times *times)
+{
+    return times->run + times->wait + times->sleep;
+}
+
+/* Moves the run, and with it the same fraction of the preempted wait. */
+static void move_run(struct times *to, struct times *from, int64_t run)
+{
+    const int64_t wait = run > 0 ? units_scale(from->wait - from->woken, run, from->run) : 0;
+
+    to->run += run;
+    to->wait += wait;
+    from->run -= run;
+    from->wait -= wait;
+}
+
+/* Enters the pending look, with the time that it stands for. */
+static void post(struct ledger *ledger, bool is_restless)
+{
+    struct stratum *steady = &ledger->strata[STRATUM_STEADY];
+    struct stratum *stratum = is_restless ? &ledger->strata[STRATUM_RESTLESS] : steady;
+    struct times *times = &ledger->pending.times;
+    struct observation *sleep = &ledger->pending.sleep;
+
+    sleep->weight = sleep->length;
+    if (sleep->stack != EMPTY_STACK)
+        account_observe(&stratum->sleeping, sleep);
+    account_merge(ledger->pending.is_timed ? &steady->running : &stratum->running,
+                  &ledger->pending.running);
+    if (ledger->pending.is_timed)
+        move_run(&steady->counted, times, times->run);
+    move_times(&stratum->counted, times, 1, 1);
+    sleep->start += sleep->length;
+    sleep->length = 0;
+}
+
+/* Takes out what is too long for the looks at its ends, or the timer's samples, to stand for. */
+static void set_aside_unwatched(struct ledger *ledger, struct times *times)
+{
+    struct times *unwatched = &ledger->strata[STRATUM_UNWATCHED].counted;
+    const int64_t limit = MAX(LONGEST_PLANNED_GAP, 3 * ledger->period);
+
+    if (times->run - ledger->timed_weight > limit)
+        move_run(unwatched, times, times->run - ledger->timed_weight);
+    if (times->sleep > limit) {
+        unwatched->sleep += times->sleep;
+        times->sleep = 0;
+    }
+}
+
+static struct times times_of(const struct ledger *ledger, const struct interval *interval,
+                             bool is_restless)
+{
+    const bool began_asleep = ledger->pending.sleep.stack != EMPTY_STACK;
+    const int64_t wakeups = is_restless ? interval->wakeups : began_asleep;
+
+    return (struct times){
+        .run = interval->run,
+        .wait = interval->wait,
+        .sleep = interval->end - ledger->looked_at - interval->run - interval->wait,
+        .woken = units_scale(interval->wait, wakeups, MAX(1, interval->arrivals)),
+    };
+}
+
+static bool are_many(const struct ledger *ledger, const struct interval *interval, int64_t switches)
+{
+    return switches >= 2 &&
+           interval->end - ledger->looked_at - interval->wait <= switches * RESTLESS_CYCLE;
+}
+
+bool ledger_may_be_restless(const struct ledger *ledger, const struct interval *interval)
+{
+    return are_many(ledger, interval, interval->arrivals);
+}
+
+/* A look stands for half of the interval on either side of it, or all of one spent asleep. */
+void ledger_look(struct ledger *ledger, const struct interval *interval)
+{
+    const int64_t elapsed = interval->end - ledger->looked_at;
+    const bool is_restless = are_many(ledger, interval, interval->wakeups);
+    struct times times = times_of(ledger, interval, is_restless);
+
+    if (!interval->is_still) {
+        set_aside_unwatched(ledger, &times);
+        ledger->pending.sleep.length += MAX(0, length_of(&times)) / 2;
+        move_times(&ledger->pending.times, &times, 1, 2);
+    }
+    post(ledger, is_restless && ledger->pending.is_restless);
+
+    const int64_t before = MIN(elapsed, MAX(0, length_of(&times)));
+    ledger->pending.times = times;
+    ledger->pending.is_restless = is_restless;
+    ledger->pending.is_timed = interval->is_timed;
+    ledger->pending.sleep = interval->sleep;
+    ledger->pending.sleep.start = interval->end - before;
+    ledger->pending.sleep.length = before;
+    if (interval->is_still)
+        post(ledger, false);
+    ledger->kernel.time += interval->hidden;
+    ledger->unobserved += ledger->timed_weight ? 0 : interval->run;
+    ledger->surplus -= interval->run;
+    ledger->timed_weight = 0;
+    ledger->looked_at = interval->end;
+}
+
+void ledger_saw_timed(struct ledger *ledger, const struct observation *observation)
+{
+    account_observe(&ledger->strata[STRATUM_STEADY].running, observation);
+    ledger->timed_weight += observation->weight;
+    ledger->surplus += observation->weight;
+    ledger->unobserved = 0;
+}
+
+void ledger_saw_running(struct ledger *ledger, const struct observation *observation, bool in_call)
+{
+    account_observe(&ledger->pending.running, observation);
+    ledger->surplus += observation->weight;
+    ledger->unobserved = 0;
+    if (in_call && ledger->kernel.time > 0)
+        account_observe(&ledger->kernel, observation);
+}
+
+static bool is_observed(const struct account *account)
+{
+    return account->latest.stack != EMPTY_STACK;
+}
+
+bool ledger_is_observed(const struct ledger *ledger)
+{
+    return is_observed(&ledger->strata[STRATUM_STEADY].running) ||
+           is_observed(&ledger->strata[STRATUM_RESTLESS].running) ||
+           is_observed(&ledger->pending.running);
+}
+
+/* Settlements */
+
+/* Decides how much of the time off a CPU was spent waiting for one. */
+static struct times divide(struct ledger *ledger, const struct settlement *settlement)
+{
+    struct times sum = {0};
+    bool has_slept = settlement->sleeps > 0;
+
+    for (size_t i = 0; i < STRATUM_COUNT; i++) {
+        struct times copy = ledger->strata[i].counted;
+        move_times(&sum, &copy, 1, 1);
+        has_slept |= ledger->strata[i].sleeping.observations.count > 0;
+    }
+
+    const int64_t left = sum.wait + sum.sleep - ledger->overdrawn;
+    const int64_t off_cpu = MAX(0, left);
+    const int64_t counted = sum.wait + ledger->wait_carried;
+    const int64_t uncounted = settlement->queued > COUNTER_LAG ? settlement->queued : 0;
+    const int64_t wait = has_slept ? MIN(off_cpu, MAX(0, counted + uncounted)) : off_cpu;
+
+    ledger->overdrawn = off_cpu - left;
+    ledger->wait_carried = MAX(counted - wait, -settlement->queued);
+    return (struct times){
+        .run = sum.run,
+        .wait = wait,
+        .sleep = off_cpu - wait,
+        .woken = !has_slept                     ? 0
+                 : settlement->preemptions == 0 ? wait
+                                                : MIN(wait, sum.woken),
+    };
+}
+
+/* Adds to each account its part of the amount, by the counts; the steady one gets the rest. */
+static void apportion(int64_t amount, const int64_t counts[STRATUM_COUNT],
+                      int64_t *const owed[STRATUM_COUNT])
+{
+    int64_t whole = 0, rest = amount;
+
+    for (size_t i = 0; i < STRATUM_COUNT; i++)
+        whole += MAX(0, counts[i]);
+    for (size_t i = STRATUM_STEADY + 1; i < STRATUM_COUNT; i++) {
+        const int64_t part = units_scale(MIN(amount, whole), MAX(0, counts[i]), MAX(1, whole));
+        *owed[i] += part;
+        rest -= part;
+    }
+    *owed[STRATUM_STEADY] += rest;
+}
+
+static void assign(struct ledger *ledger, const struct times *total)
+{
+    enum { SLEEP, WOKEN, PREEMPTED, AMOUNTS };
+    const int64_t amounts[AMOUNTS] = {total->sleep, total->woken, total->wait - total->woken};
+    int64_t counts[AMOUNTS][STRATUM_COUNT], *owed[AMOUNTS][STRATUM_COUNT];
+
+    for (size_t i = 0; i < STRATUM_COUNT; i++) {
+        struct stratum *stratum = &ledger->strata[i];
+        const struct times counted = stratum->counted;
+
+        counts[SLEEP][i] = counted.sleep;
+        counts[WOKEN][i] = counted.woken;
+        counts[PREEMPTED][i] = counted.wait - counted.woken;
+        owed[SLEEP][i] = &stratum->sleeping.time;
+        owed[WOKEN][i] = &stratum->sleeping.wait;
+        owed[PREEMPTED][i] = &stratum->running.wait;
+        stratum->running.time += counted.run;
+        stratum->counted = (struct times){0};
+    }
+    for (size_t i = 0; i < AMOUNTS; i++)
+        apportion(amounts[i], counts[i], owed[i]);
+}
+
+/* A thread waits for a CPU at the end of a run or of a sleep, so either can stand for the other. */
+static void move_wait_to_observed(struct account *from, struct account *to)
+{
+    if (is_observed(from) || !is_observed(to))
+        return;
+    to->wait += from->wait;
+    from->wait = 0;
+}
+
+/* The kernel counts hidden time in lumps, so some of it may have to wait for more CPU time. */
+static void pay_hidden(struct ledger *ledger, const struct payment *payment)
+{
+    struct account *running = &ledger->strata[STRATUM_STEADY].running;
+    const int64_t hidden = MIN(ledger->kernel.time, running->time);
+    const int64_t rest = ledger->kernel.time - hidden;
+
+    running->time -= hidden;
+    ledger->kernel.time = hidden;
+    if (ledger->kernel.observations.count)
+        account_pay(&ledger->kernel, TIME_CPU, payment);
+    else
+        account_pay_unseen(hidden, 0, TIME_KERNEL, payment);
+    ledger->kernel.time = MIN(rest, COUNTER_LAG);
+}
+
+static void total_up(struct ledger *ledger, const struct settlement *settlement)
+{
+    if (settlement->final)
+        post(ledger, ledger->pending.is_restless);
+
+    const struct times total = divide(ledger, settlement);
+    assign(ledger, &total);
+    for (size_t i = 0; i < STRATUM_UNWATCHED; i++) {
+        struct stratum *stratum = &ledger->strata[i];
+        move_wait_to_observed(&stratum->sleeping, &stratum->running);
+        if (settlement->final)
+            move_wait_to_observed(&stratum->running, &stratum->sleeping);
+    }
+}
+
+static void pay(struct ledger *ledger, const struct settlement *settlement, struct charges *charges)
+{
+    struct payment payment = {ledger->looked_at, ledger->period, settlement->final, charges};
+
+    pay_hidden(ledger, &payment);
+    for (size_t i = 0; i < STRATUM_COUNT; i++) {
+        payment.final |= i == STRATUM_UNWATCHED;
+        account_pay(&ledger->strata[i].running, TIME_CPU, &payment);
+        account_pay(&ledger->strata[i].sleeping, TIME_SLEEP, &payment);
+    }
+    ledger->has_settled = true;
+}
+
+void ledger_settle(struct ledger *ledger, const struct settlement *settlement,
+                   struct charges *charges)
+{
+    total_up(ledger, settlement);
+    pay(ledger, settlement, charges);
+}
+
+/*
+ * A brief thread is seen by luck, and so stands for others that were not: for as much time as its
+ * observations weigh beyond its own. One that lasted stands for its own last moments.
+ */
+static int64_t surplus_of(const struct ledger *ledger)
+{
+    if (!ledger->has_settled)
+        return ledger->surplus;
+    if (ledger->unobserved > 2 * ledger->period)
+        return 0;
+    return MIN(MAX(ledger->surplus, ledger->period / 2), MOST_SURPLUS * ledger->period);
+}
+
+static void share_with_pool(const struct ledger *ledger, struct account *pool, thread_id thread)
+{
+    const struct account *steady = &ledger->strata[STRATUM_STEADY].running;
+    const struct account *seen =
+        is_observed(steady) ? steady : &ledger->strata[STRATUM_RESTLESS].running;
+    const struct observation *observations =
+        seen->observations.count ? seen->observations.items : &seen->latest;
+    const int64_t weight = MAX(account_weight(seen), observations[0].weight);
+
+    for (uint32_t i = 0; i < MAX(1, seen->observations.count); i++) {
+        struct observation share = observations[i];
+
+        share.weight = units_scale(surplus_of(ledger), share.weight, weight);
+        share.thread = thread;
+        account_observe(pool, &share);
+    }
+}
+
+void ledger_close(struct ledger *ledger, const struct settlement *settlement, struct account *pool,
+                  thread_id thread, struct charges *charges)
+{
+    total_up(ledger, settlement);
+    if (ledger_is_observed(ledger)) {
+        share_with_pool(ledger, pool, thread);
+    } else if (!ledger->has_settled || ledger->unobserved > ledger->period) {
+        for (size_t i = 0; i < STRATUM_UNWATCHED; i++)
+            account_merge(pool, &ledger->strata[i].running);
+    }
+    pay(ledger, settlement, charges);
+}

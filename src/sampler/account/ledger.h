@@ -1,0 +1,90 @@
+/*
+ * One thread's time: the kernel's counters and the sampler's observations in, charges out. It does
+ * no I/O and reads no clock. doc/accounting.md has the equations and invariants.
+ */
+#ifndef TPROF_SAMPLER_ACCOUNT_LEDGER_H
+#define TPROF_SAMPLER_ACCOUNT_LEDGER_H
+
+#include "sampler/account/account.h"
+
+/* What the counters say of the time since the last look, and what the new look found. */
+struct interval {
+    int64_t end;
+    int64_t run, wait;
+    int64_t arrivals;         /* on a CPU, other than after the sampler's own stops */
+    int64_t wakeups;          /* those after a sleep; needed only if ledger_may_be_restless */
+    int64_t hidden;           /* the part of `run` in the kernel, if the timer cannot see that */
+    bool is_timed;            /* a timer was sampling it throughout */
+    bool is_still;            /* it slept throughout */
+    struct observation sleep; /* its stack and context at the end; no stack unless it is asleep */
+};
+
+struct times {
+    int64_t run, wait, sleep;
+    int64_t woken; /* the part of `wait` that followed a sleep */
+};
+
+/* Brief runs and sleeps are easily missed. Their time is kept from the long ones, which never are.
+ */
+enum stratum_index { STRATUM_STEADY, STRATUM_RESTLESS, STRATUM_UNWATCHED, STRATUM_COUNT };
+
+struct stratum {
+    struct times counted; /* since the last settlement */
+    struct account running, sleeping;
+};
+
+struct ledger {
+    int64_t period;
+    int64_t looked_at;
+    struct stratum strata[STRATUM_COUNT];
+    struct account kernel; /* hidden time, and the stops that found the thread in a system call */
+    int64_t unobserved;    /* the CPU time since the thread was last caught running */
+    int64_t surplus;       /* the weight of all its observations on a CPU, less its CPU time */
+    int64_t timed_weight;  /* of the timer's samples since the last look */
+
+    /* The last look, whose stratum depends on the next interval too. */
+    struct {
+        struct times times; /* the half of the interval before it */
+        bool is_restless, is_timed;
+        struct observation sleep;
+        struct account running;
+    } pending;
+
+    /* The counters lag behind the clock, so a settlement leaves these to the next. */
+    int64_t overdrawn, wait_carried;
+    bool has_settled;
+};
+
+struct settlement {
+    int64_t sleeps, preemptions; /* the switches of each kind since the last */
+    int64_t queued;              /* how long it may now have been waiting for a CPU */
+    bool final;
+};
+
+void ledger_init(struct ledger *ledger, int64_t start, int64_t period);
+void ledger_free(struct ledger *ledger);
+
+bool ledger_may_be_restless(const struct ledger *ledger, const struct interval *interval);
+void ledger_look(struct ledger *ledger, const struct interval *interval);
+
+/* A sample by the kernel's timer, which favours no run over another. */
+void ledger_saw_timed(struct ledger *ledger, const struct observation *observation);
+
+/* Any other since the last look: by a stop, or by a timer that runs only at times. */
+void ledger_saw_running(struct ledger *ledger, const struct observation *observation, bool in_call);
+
+/* Whether the thread has ever been caught running. */
+bool ledger_is_observed(const struct ledger *ledger);
+
+void ledger_settle(struct ledger *ledger, const struct settlement *settlement,
+                   struct charges *charges);
+
+/*
+ * The last settlement of a thread that has ended. What it used after the last look, and all that
+ * threads never looked at used, is paid from `pool`; this gives the pool its observations,
+ * in the name of `thread`.
+ */
+void ledger_close(struct ledger *ledger, const struct settlement *settlement, struct account *pool,
+                  thread_id thread, struct charges *charges);
+
+#endif

@@ -1,0 +1,2 @@
+libtprof_a_SOURCES += src/sampler/account/account.c src/sampler/account/account.h
+libtprof_a_SOURCES += src/sampler/account/ledger.c src/sampler/account/ledger.h

@@ -1,0 +1,128 @@
+#include "sampler/engines.h"
+
+#include "base/i18n.h"
+#include "sampler/perf/timer.h"
+
+#include <errno.h>
+
+/* Even where nothing is stopped, the helper's reports tell of a launched command's end. */
+struct engines {
+    struct engine engine;
+    const struct collection *collection;
+    struct engine *timer, *stops;
+    bool may_stop;
+};
+
+static struct engines *engines_of(struct engine *engine)
+{
+    return (struct engines *)engine;
+}
+
+/*
+ * An ordinary user's timer is blind in the kernel. That is where a thread that switches often
+ * spends its time, and a new one much of it.
+ */
+static bool needs_stops(const struct engines *engines, struct task *task)
+{
+    const bool is_new =
+        task_is_young(task, task->looked_at) && !collection_is_crowded(engines->collection);
+
+    if (!engines->may_stop || task->stops.is_refused || task->stat.is_kernel_thread)
+        return false;
+    return task->looked_at < task->too_deep_until ||
+           stack_process_prefers_stop(task->process->stacks) ||
+           (!timer_sees_kernel(engines->timer) &&
+            (task->works_in_kernel || task->switches_often || is_new));
+}
+
+static void engines_visit(struct engine *engine, struct task *task)
+{
+    struct engines *engines = engines_of(engine);
+
+    if (needs_stops(engines, task)) {
+        timer_pass_over(engines->timer, task);
+    } else {
+        engines->timer->visit(engines->timer, task);
+        if (task_is_timed(task) || task_is_first_seen(engines->collection, task))
+            return;
+    }
+    if (engines->may_stop && !task->stat.is_kernel_thread)
+        engines->stops->visit(engines->stops, task);
+}
+
+static void engines_prepare(struct engine *engine, struct task *task)
+{
+    struct engines *engines = engines_of(engine);
+
+    engines->timer->prepare(engines->timer, task);
+}
+
+static void engines_release(struct engine *engine, struct task *task)
+{
+    struct engines *engines = engines_of(engine);
+
+    engines->timer->release(engines->timer, task);
+}
+
+static void engines_collect(struct engine *engine, struct process_set *set)
+{
+    struct engines *engines = engines_of(engine);
+
+    engines->timer->collect(engines->timer, set);
+    engines->stops->collect(engines->stops, set);
+    if (stops_were_made(engines->stops))
+        engine->name = "perf+ptrace";
+}
+
+static void engines_list_waits(const struct engine *engine, struct engine_waits *waits)
+{
+    const struct engines *engines = (const struct engines *)engine;
+
+    engines->timer->list_waits(engines->timer, waits);
+    engines->stops->list_waits(engines->stops, waits);
+}
+
+static void engines_close(struct engine *engine)
+{
+    struct engines *engines = engines_of(engine);
+
+    engines->timer->close(engines->timer);
+    engines->stops->close(engines->stops);
+    free(engines);
+}
+
+static void explain_no_perf(int cause, struct error *error)
+{
+    if (cause == EACCES || cause == EPERM)
+        error_format(error, _("the kernel does not allow perf events here; use --engine ptrace or "
+                              "sudo, run 'sudo sysctl kernel.perf_event_paranoid=2', or give a "
+                              "container CAP_PERFMON"));
+    else
+        error_format(error, _("perf events are not available (%s); use --engine ptrace"),
+                     strerror(cause));
+}
+
+struct engine *engines_open(enum engine_choice choice, struct collection *collection,
+                            struct helper *helper, struct error *error)
+{
+    struct engine *timer =
+        choice == ENGINE_PTRACE ? NULL : timer_open(collection, choice == ENGINE_AUTO);
+
+    if (!timer && choice == ENGINE_PERF) {
+        explain_no_perf(errno, error);
+        return NULL;
+    }
+    if (!timer)
+        return stops_open(collection, helper);
+
+    struct engines *engines = memory_zeroed(1, sizeof *engines);
+    *engines = (struct engines){
+        .engine = {timer->name, timer->times_brief_tasks, engines_prepare, engines_visit,
+                   engines_release, engines_collect, engines_list_waits, engines_close},
+        .collection = collection,
+        .timer = timer,
+        .stops = stops_open(collection, helper),
+        .may_stop = choice == ENGINE_AUTO,
+    };
+    return &engines->engine;
+}

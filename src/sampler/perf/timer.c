@@ -1,0 +1,449 @@
+#include "sampler/perf/timer.h"
+
+#include "base/i18n.h"
+#include "sampler/perf/records.h"
+#include "sampler/tasks/process_set.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* A new thread's first sample comes a whole period after its birth, so brief ones need this one. */
+#define BRIEF_PERIOD (400 * NS_PER_US)
+#define BRIEF_SPELL NS_PER_SECOND /* after the last brief thread has ended */
+#define HURRIED_LIFE \
+    (100 * NS_PER_MS) /* of a group, so that brief threads are seen at all ages \
+                       */
+
+#define RETRY_INTERVAL NS_PER_SECOND
+
+enum {
+    FIRST_COPY = 8 << 10, /* a sample takes all of this in the ring, so it grows only by need */
+    LARGEST_COPY = 65528,
+    SAMPLES_PER_RING = 8,
+    EAGER_DESCRIPTORS = 256, /* up to here, sleepers get their events before they wake */
+    /*
+     * An event costs a thread time at every switch, even while it is disabled. One that switches
+     * often has its events for one part in so many of its CPU time, at that many times the rate.
+     */
+    WINDOW_SHARE = 24,
+    SHARED_SWITCH_RATE =
+        1000, /* a second; below it, events that others share are not worth closing */
+};
+
+/* The events that were opened on one thread, one for each CPU, and those that inherited them. */
+struct event_group {
+    uint32_t members;
+    int64_t opened_at;
+    int64_t nominal_period; /* the collection's, when it was opened */
+    uint32_t copy;
+    bool is_window, wakes_at_each_sample, is_hurried;
+    int64_t brief_until;
+    int descriptors[];
+};
+
+struct timer {
+    struct engine engine;
+    struct collection *collection;
+    struct process_set *set;
+    bool sees_kernel, has_fallback;
+    int probe; /* while one event is open, opening others does not make the kernel patch itself */
+    struct rings rings;
+    uint32_t copy; /* the bytes of stack that new groups ask for */
+    uint32_t descriptors;
+    int64_t retry_at; /* after running short of descriptors or memory */
+    struct buffer captured;
+};
+
+static struct timer *timer_of(struct engine *engine)
+{
+    return (struct timer *)engine;
+}
+
+/* Groups of events */
+
+static bool wants_each_sample(struct task *task)
+{
+    return stack_process_prefers_stop(task->process->stacks);
+}
+
+/* A period cannot be changed for the threads that have inherited it, so each group has its own. */
+static int64_t period_for(struct timer *timer, const struct event_group *group)
+{
+    const int64_t nominal = group->nominal_period;
+
+    if (group->is_window)
+        return collection_jitter(timer->collection, nominal / WINDOW_SHARE);
+    if (group->is_hurried)
+        return collection_jitter(timer->collection, MIN(BRIEF_PERIOD, nominal));
+    return nominal - nominal / 8 + collection_jitter(timer->collection, nominal / 8);
+}
+
+static struct perf_event_attr attributes_for(struct timer *timer, const struct event_group *group)
+{
+    struct perf_event_attr event = ring_attributes();
+
+    event.config = PERF_COUNT_SW_CPU_CLOCK;
+    event.sample_period = (uint64_t)period_for(timer, group);
+    event.sample_type |= RECORDS_SAMPLE_TYPE;
+    event.sample_regs_user = arch_perf_mask(arch_host());
+    event.sample_stack_user = group->copy;
+    event.exclude_kernel = event.exclude_callchain_kernel = !timer->sees_kernel;
+    event.exclude_callchain_user = true;
+    event.inherit = event.task = event.comm = event.comm_exec = event.mmap = event.mmap2 =
+        !group->is_window;
+    event.wakeup_events = group->wakes_at_each_sample;
+    return event;
+}
+
+static void close_events(struct timer *timer, struct event_group *group, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        close(group->descriptors[i]);
+    timer->descriptors -= count;
+    free(group);
+}
+
+static void note_shortage(struct timer *timer)
+{
+    timer->retry_at = timer->collection->ticked_at + RETRY_INTERVAL;
+    if (!timer->has_fallback)
+        notes_add(&timer->collection->raw->notes, NOTE_REMARK, "%s",
+                  _("too many busy threads for perf events: raise ulimit -l and -n, or use "
+                    "--engine auto"));
+}
+
+static void join(struct task *task, struct event_group *group)
+{
+    task->timer.group = group;
+    group->members++;
+}
+
+static void open_group(struct timer *timer, struct task *task, int64_t brief_until)
+{
+    struct collection *collection = timer->collection;
+
+    if (collection->ticked_at < timer->retry_at)
+        return;
+    if (timer->rings.list.count == 0 && !rings_open(&timer->rings)) {
+        note_shortage(timer);
+        return;
+    }
+
+    struct event_group *group =
+        memory_zeroed(1, sizeof *group + timer->rings.list.count * sizeof(int));
+    *group = (struct event_group){.nominal_period = collection->period,
+                                  .copy = timer->copy,
+                                  .is_window = task->switches_often,
+                                  .wakes_at_each_sample =
+                                      !timer->has_fallback && wants_each_sample(task),
+                                  .is_hurried = collection->ticked_at < brief_until,
+                                  .brief_until = brief_until};
+
+    const struct perf_event_attr event = attributes_for(timer, group);
+    for (uint32_t i = 0; i < timer->rings.list.count; i++) {
+        const struct ring *ring = &timer->rings.list.items[i];
+        const int opened = ring_open_event(&event, task->id.tid, ring->cpu);
+
+        if ((group->descriptors[i] = collection_keep(collection, opened)) < 0) {
+            if (opened >= 0 || errno == EMFILE || errno == ENOMEM)
+                note_shortage(timer);
+            close_events(timer, group, i);
+            return;
+        }
+        timer->descriptors++;
+        ioctl(opened, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor);
+    }
+    group->opened_at = collection_now(collection);
+    join(task, group);
+}
+
+static void leave(struct timer *timer, struct task *task)
+{
+    struct event_group *group = task->timer.group;
+
+    task->timer.group = NULL;
+    if (group && --group->members == 0)
+        close_events(timer, group, timer->rings.list.count);
+}
+
+static bool can_afford_sleeper(const struct timer *timer)
+{
+    return timer->descriptors + timer->collection->cpus <= EAGER_DESCRIPTORS;
+}
+
+/* No thread can give up inherited events alone. The others get their own, at once or when they run.
+ */
+static void dissolve(struct timer *timer, struct task *cause)
+{
+    const struct event_group *group = cause->timer.group;
+    const int64_t brief_until = group->brief_until;
+    ARRAY(struct task *) others = {0};
+
+    for (uint32_t i = 0; i < timer->set->members.count && others.count + 1 < group->members; i++) {
+        const struct process *process = timer->set->members.items[i];
+
+        for (uint32_t k = 0; k < process->tasks.count; k++)
+            if (process->tasks.items[k]->timer.group == group && process->tasks.items[k] != cause)
+                ARRAY_PUSH(&others, process->tasks.items[k]);
+    }
+    for (uint32_t i = 0; i < others.count; i++)
+        leave(timer, others.items[i]);
+    leave(timer, cause);
+    for (uint32_t i = 0; i < others.count && can_afford_sleeper(timer); i++)
+        if (!others.items[i]->switches_often && others.items[i]->activity != ACTIVITY_ENDED)
+            open_group(timer, others.items[i],
+                       others.items[i]->timer.has_forked ||
+                               task_is_young(others.items[i], timer->collection->ticked_at)
+                           ? brief_until
+                           : 0);
+    ARRAY_FREE(&others);
+}
+
+/* Looks */
+
+static bool is_burdened(const struct task *task)
+{
+    return task->switches_often &&
+           (task->timer.group->members == 1 || task->switch_rate >= SHARED_SWITCH_RATE);
+}
+
+static bool is_outdated(struct timer *timer, struct task *task)
+{
+    const struct event_group *group = task->timer.group;
+    const int64_t period = timer->collection->period, now = timer->collection->ticked_at;
+
+    if (group->is_window)
+        return !task->switches_often || task->counters.run >= task->timer.window_ends_at;
+    if (task->timer.has_forked &&
+        (group->is_hurried ? now - group->opened_at > HURRIED_LIFE : now < group->brief_until))
+        return true;
+    return is_burdened(task) || task->timer.is_too_fast || group->copy != timer->copy ||
+           group->nominal_period > 2 * period || period > 2 * group->nominal_period ||
+           (!timer->has_fallback && wants_each_sample(task) && !group->wakes_at_each_sample);
+}
+
+static void timer_visit(struct engine *engine, struct task *task)
+{
+    struct timer *timer = timer_of(engine);
+    struct collection *collection = timer->collection;
+    const int64_t run = task->counters.run;
+    const int64_t brief_until =
+        task->timer.group && task->timer.has_forked ? task->timer.group->brief_until : 0;
+
+    task->timer.counts = true;
+    task->timer.sees_kernel = timer->sees_kernel;
+    if (task->timer.group && is_outdated(timer, task)) {
+        const int64_t window = run - task->timer.window_began_at;
+
+        if (task->timer.group->is_window)
+            task->timer.pause_ends_at =
+                run +
+                collection_jitter(collection, (WINDOW_SHARE - 1) * MIN(window, collection->period));
+        dissolve(timer, task);
+    }
+    if (!task->switches_often)
+        task->timer.pause_ends_at = 0;
+    task->timer.is_too_fast = false;
+    if (!task->timer.group && run >= task->timer.pause_ends_at &&
+        !task_is_first_seen(collection, task)) {
+        task->timer.window_began_at = run;
+        task->timer.window_ends_at = run + collection->period / 2;
+        open_group(timer, task, brief_until);
+    }
+    task->timer.in_windows =
+        task->timer.group ? task->timer.group->is_window : run < task->timer.pause_ends_at;
+}
+
+void timer_pass_over(struct engine *engine, struct task *task)
+{
+    struct timer *timer = timer_of(engine);
+    const struct event_group *group = task->timer.group;
+
+    task->timer.counts = task->timer.in_windows = false;
+    task->timer.pause_ends_at = 0;
+    if (group &&
+        (is_burdened(task) || group->is_window ||
+         (group->members == 1 && !task->timer.has_forked && !task_is_young(task, task->looked_at))))
+        dissolve(timer, task);
+}
+
+static void timer_prepare(struct engine *engine, struct task *task)
+{
+    struct timer *timer = timer_of(engine);
+
+    task->timer.counts = true;
+    task->timer.sees_kernel = timer->sees_kernel;
+    if (!task->process->obstacle &&
+        (task->stat.state == 'R' ||
+         timer->collection->threads.all * timer->collection->cpus <= EAGER_DESCRIPTORS))
+        open_group(timer, task, 0);
+}
+
+static void timer_release(struct engine *engine, struct task *task)
+{
+    struct timer *timer = timer_of(engine);
+    const int64_t now = timer->collection->ticked_at;
+
+    if (task->timer.group && engine->times_brief_tasks && task_is_young(task, now))
+        task->timer.group->brief_until = now + BRIEF_SPELL;
+    leave(timer, task);
+}
+
+/* Records */
+
+static void take_birth(struct timer *timer, const struct ring_record *record, int64_t time)
+{
+    struct task *parent = process_set_find_task(timer->set, records_parent(record));
+    const struct task_id id = records_task(record);
+    struct task *child =
+        parent ? process_set_note_birth(timer->collection, timer->set, parent, id, time) : NULL;
+
+    if (!child || child->timer.group)
+        return;
+    parent->timer.has_forked = true;
+    child->timer.counts = true;
+    child->timer.sees_kernel = timer->sees_kernel;
+    if (id.pid != parent->id.pid)
+        target_follow_events(child->process->stacks->target);
+    if (parent->timer.group && !parent->timer.group->is_window &&
+        time >= parent->timer.group->opened_at)
+        join(child, parent->timer.group);
+}
+
+/* False if the copy was too small for it, and a larger one or a stop will do better. */
+static bool read_stack(struct timer *timer, struct task *task, struct perf_sample *sample,
+                       stack_id *stack)
+{
+    struct stack_process *stacks = task->process->stacks;
+    struct capture_plan plan;
+
+    stack_reader_plan(stacks, &task->stacks, &plan);
+    capture_late(&plan, &sample->snapshot, &timer->captured);
+
+    const struct stack_result read = stack_reader_read(stacks, &task->stacks, &sample->snapshot);
+    *stack = read.stack;
+
+    const bool is_too_deep = read.result == UNWIND_SHORT_COPY && sample->is_filled;
+    const uint32_t largest = (uint32_t)MIN(LARGEST_COPY, timer->rings.size / SAMPLES_PER_RING);
+    if (is_too_deep && sample->snapshot.stack.length < largest / 8 * 7) {
+        timer->copy = MAX(timer->copy, MIN(largest, 4 * (uint32_t)sample->snapshot.stack.length));
+        return false;
+    }
+    if (!timer->has_fallback || task->stops.is_refused ||
+        !(is_too_deep || read.result == UNWIND_OTHER_STACK))
+        return true;
+    task->too_deep_until = timer->collection->ticked_at + TASK_DEEP_SPELL;
+    return false;
+}
+
+/* A sample stands for half a period on either side of it, and the first for all before it too. */
+static void observe(struct task *task, struct observation observation)
+{
+    if (task->timer.in_windows) {
+        ledger_saw_running(&task->ledger, &observation, false);
+        return;
+    }
+    if (task->is_born && !ledger_is_observed(&task->ledger))
+        observation.weight += observation.weight / 2;
+    ledger_saw_timed(&task->ledger, &observation);
+}
+
+static void take_sample(struct timer *timer, struct task *task, const struct ring_record *record,
+                        int64_t time)
+{
+    struct collection *collection = timer->collection;
+    const bool is_young = task_is_young(task, time);
+    struct perf_sample sample;
+    stack_id stack = EMPTY_STACK;
+
+    if (!task->timer.counts || task->process->obstacle || time < 0 ||
+        (is_young && !timer->engine.times_brief_tasks && !collection_is_crowded(collection)))
+        return;
+    records_read_sample(record, &sample);
+    if (sample.has_user_part && !read_stack(timer, task, &sample, &stack))
+        return;
+    if ((stack = records_call_kernel(collection, stack, &sample)) == EMPTY_STACK)
+        return;
+    task->running_stack = stack;
+    task->timer.is_too_fast =
+        !is_young && task->timer.group && task->timer.group->is_hurried && !task->timer.has_forked;
+    observe(task, (struct observation){.start = time, .weight = sample.period, .stack = stack});
+}
+
+static void timer_collect(struct engine *engine, struct process_set *set)
+{
+    struct timer *timer = timer_of(engine);
+    struct collection *collection = timer->collection;
+    const int64_t until = units_now();
+
+    timer->set = set;
+    for (struct ring_record record; rings_take(&timer->rings, until, &record);) {
+        const int64_t time = record.time - collection->began;
+        struct task *task;
+
+        if (record.type == PERF_RECORD_LOST)
+            notes_count(&collection->raw->notes, NOTE_LOST_SAMPLES, records_lost_count(&record));
+        else if (record.type == PERF_RECORD_FORK)
+            take_birth(timer, &record, MAX(0, time));
+        else if (!(task = process_set_find_task(set, records_task(&record))))
+            continue;
+        else if (record.type == PERF_RECORD_SAMPLE)
+            take_sample(timer, task, &record, time);
+        else if (record.type == PERF_RECORD_COMM)
+            records_apply_name(collection, task, &record);
+        else if (record.type == PERF_RECORD_MMAP2)
+            records_apply_mapping(task, &record);
+    }
+}
+
+static void timer_list_waits(const struct engine *engine, struct engine_waits *waits)
+{
+    const struct rings *rings = &((const struct timer *)engine)->rings;
+
+    for (uint32_t i = 0; i < rings->list.count; i++)
+        ARRAY_PUSH(waits, (struct pollfd){.fd = rings->list.items[i].descriptor, .events = POLLIN});
+}
+
+static void timer_close(struct engine *engine)
+{
+    struct timer *timer = timer_of(engine);
+
+    rings_close(&timer->rings);
+    close(timer->probe);
+    buffer_free(&timer->captured);
+    free(timer);
+}
+
+bool timer_sees_kernel(const struct engine *engine)
+{
+    return ((const struct timer *)engine)->sees_kernel;
+}
+
+struct engine *timer_open(struct collection *collection, bool has_fallback)
+{
+    struct perf_event_attr event = ring_attributes();
+    int probe;
+
+    event.disabled = true;
+    event.exclude_kernel = false;
+    if ((probe = ring_open_event(&event, 0, -1)) < 0) {
+        event.exclude_kernel = true;
+        probe = ring_open_event(&event, 0, -1);
+    }
+    if (probe < 0)
+        return NULL;
+
+    struct timer *timer = memory_zeroed(1, sizeof *timer);
+    *timer = (struct timer){
+        .engine = {"perf", !event.exclude_kernel || !has_fallback, timer_prepare, timer_visit,
+                   timer_release, timer_collect, timer_list_waits, timer_close},
+        .collection = collection,
+        .sees_kernel = !event.exclude_kernel,
+        .has_fallback = has_fallback,
+        .probe = probe,
+        .copy = FIRST_COPY,
+    };
+    return &timer->engine;
+}

@@ -1,0 +1,221 @@
+#include "sampler/ptrace/stops.h"
+
+#include "arch/host.h"
+#include "base/i18n.h"
+#include "sampler/tasks/process_set.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+/* From when a tick is due, the collector and then the helper take about this long to get going. */
+#define ON_TIME (400 * NS_PER_US)
+
+enum { PERF_CAN_COPY = 60 << 10, LONG_UNOBSERVED = 6 /* periods */ };
+
+struct stops {
+    struct engine engine;
+    struct collection *collection;
+    struct helper *helper;
+    bool were_made;
+    int64_t hurried_until; /* a process that may end at any moment is being stopped */
+};
+
+static struct stops *stops_of(struct engine *engine)
+{
+    return (struct stops *)engine;
+}
+
+/*
+ * A thread must have had a CPU since its last stop, or it would never get on. Where many wait for
+ * one, it must have just had one, and used half a period since its last stop.
+ */
+static bool is_due(const struct collection *collection, const struct task *task)
+{
+    const struct schedstat *last = &task->stops.last;
+
+    if (task->stops.is_pending || task->counters.arrivals == last->arrivals)
+        return false;
+    return !collection_is_crowded(collection) ||
+           (task_has_moved(task) && task->counters.run - last->run >= collection->period / 2);
+}
+
+static void observe(const struct collection *collection, struct task *task, stack_id stack,
+                    int64_t time, int64_t weight, bool in_call)
+{
+    task->running_stack = stack;
+    if (weight == 0)
+        return;
+    ledger_saw_running(
+        &task->ledger,
+        &(struct observation){.start = time - collection->began, .weight = weight, .stack = stack},
+        in_call);
+}
+
+/*
+ * A thread that switches often may be running again by the time that the helper looks, and asking
+ * only about those that run twice in a row would favour long runs. One that is exiting never stops.
+ */
+static void stops_visit(struct engine *engine, struct task *task)
+{
+    struct stops *stops = stops_of(engine);
+    struct collection *collection = stops->collection;
+    struct tracer_request request = {.id = task->id};
+
+    if ((task->activity != ACTIVITY_RUNNING && !task->ledger.pending.is_restless) ||
+        !is_due(collection, task))
+        return;
+    if (task->stat.is_exiting) {
+        observe(collection, task, collection_call_system(collection, EMPTY_STACK, SYS_exit),
+                units_now(), collection->period, true);
+        return;
+    }
+    stack_reader_plan(task->process->stacks, &task->stacks, &request.plan);
+    task->stops.due = collection->due;
+    task->stops.is_pending = helper_ask(stops->helper, &request);
+    if (task->process->is_born && task->looked_at - task->process->found_at < TASK_YOUTH)
+        stops->hurried_until = task->looked_at + collection->period / 2;
+}
+
+static bool only_waits(int64_t call)
+{
+    static const char *const names[] = {
+        "epoll_wait",    "epoll_pwait",     "epoll_pwait2",    "poll",
+        "ppoll",         "select",          "pselect6",        "futex",
+        "futex_waitv",   "nanosleep",       "clock_nanosleep", "pause",
+        "rt_sigsuspend", "rt_sigtimedwait", "semop",           "semtimedop",
+        "wait4",         "waitid",          "restart_syscall",
+    };
+    const char *name = host_call_name(call);
+
+    for (size_t i = 0; name && i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A thread that was woken, and stops on its way out of its sleep, has used no CPU there. */
+static bool was_only_waking(const struct task *task, const struct tracer_report *report)
+{
+    return report->queued && report->call >= 0 && !report->was_interrupted &&
+           (report->call == task->call.number || only_waits(report->call));
+}
+
+/*
+ * A thread that has to wait for a CPU stops where it lost it. Unless tprof took it on time, that is
+ * in a system call far more often than its time there suggests, and counts only for want of better.
+ */
+static int64_t weight_of(const struct collection *collection, const struct task *task,
+                         const struct tracer_report *report)
+{
+    const int64_t queued_at = report->time - report->queued - collection->began;
+
+    if (was_only_waking(task, report))
+        return 0;
+    if (!report->queued || (queued_at >= task->stops.due && queued_at <= task->stops.due + ON_TIME))
+        return collection->period;
+    return !ledger_is_observed(&task->ledger) ||
+                   task->ledger.unobserved > LONG_UNOBSERVED * collection->period
+               ? collection->period / 100
+               : 0;
+}
+
+static void take_capture(struct stops *stops, struct task *task, const struct tracer_report *report,
+                         struct span capture)
+{
+    struct collection *collection = stops->collection;
+    struct snapshot snapshot;
+
+    stops->were_made = true;
+    task->stops.count++;
+    task->stops.last = report->counters;
+    task->stops.held += report->held;
+    task->stops.is_refused = false;
+    if (!capture_parse(&capture, &snapshot))
+        return;
+
+    const struct stack_result read =
+        stack_reader_read(task->process->stacks, &task->stacks, &snapshot);
+    if (read.used > PERF_CAN_COPY || task->stacks.copy.other)
+        task->too_deep_until = collection->ticked_at + TASK_DEEP_SPELL;
+    if (read.will_improve)
+        return;
+
+    const stack_id stack = report->call < 0
+                               ? read.stack
+                               : collection_call_system(collection, read.stack, report->call);
+    task->stops.stack = stack;
+    observe(collection, task, stack, report->time, weight_of(collection, task, report),
+            report->call >= 0);
+}
+
+/* A thread that is exiting refuses too, but only once. */
+static void take_refusal(struct collection *collection, struct task *task)
+{
+    if (task->stops.is_refused && !task->timer.group)
+        notes_add(&collection->raw->notes, NOTE_LOST_SAMPLES,
+                  _("process %d could not be stopped: it has another tracer or gained privileges"),
+                  task->id.pid);
+    task->process->must_describe |= !task->stops.is_refused;
+    task->stops.is_refused = true;
+}
+
+static void stops_collect(struct engine *engine, struct process_set *set)
+{
+    struct stops *stops = stops_of(engine);
+    struct collection *collection = stops->collection;
+    struct tracer_report report;
+
+    for (struct span capture; helper_take(stops->helper, &report, &capture);) {
+        struct task *task = process_set_find_task(set, report.id);
+
+        if (!task)
+            continue;
+        task->stops.is_pending = false;
+        if (report.news == TRACER_CAUGHT)
+            take_capture(stops, task, &report, capture);
+        else if (report.news == TRACER_UNMOVED && task->stops.stack != EMPTY_STACK)
+            observe(collection, task, task->stops.stack, report.time, collection->period, true);
+        else if (report.value == EPERM)
+            take_refusal(collection, task);
+    }
+}
+
+/* Reports wait for the next tick, unless one is too large for the socket or its process may end. */
+static void stops_list_waits(const struct engine *engine, struct engine_waits *waits)
+{
+    const struct stops *stops = (const struct stops *)engine;
+    const struct helper *helper = stops->helper;
+
+    if (helper_is_reporting(helper) || stops->collection->ticked_at < stops->hurried_until)
+        ARRAY_PUSH(waits, (struct pollfd){.fd = helper->reports, .events = POLLIN});
+}
+
+static void ignore_task(struct engine *engine, struct task *task)
+{
+    (void)engine;
+    (void)task;
+}
+
+static void stops_close(struct engine *engine)
+{
+    free(engine);
+}
+
+bool stops_were_made(const struct engine *engine)
+{
+    return ((const struct stops *)engine)->were_made;
+}
+
+struct engine *stops_open(struct collection *collection, struct helper *helper)
+{
+    struct stops *stops = memory_zeroed(1, sizeof *stops);
+
+    *stops = (struct stops){
+        .engine = {"ptrace", false, ignore_task, stops_visit, ignore_task, stops_collect,
+                   stops_list_waits, stops_close},
+        .collection = collection,
+        .helper = helper,
+    };
+    return &stops->engine;
+}

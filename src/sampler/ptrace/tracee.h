@@ -1,0 +1,47 @@
+/*
+ * One thread from its seizure to its release, and what is done at each of its stops so that the
+ * program cannot tell: a call that the stop interrupted is restarted, one that it cut short is
+ * finished, and an exec that it kept from gaining privileges is made again.
+ */
+#ifndef TPROF_SAMPLER_PTRACE_TRACEE_H
+#define TPROF_SAMPLER_PTRACE_TRACEE_H
+
+#include "arch/host.h"
+#include "sampler/ptrace/transfer.h"
+
+enum tracee_phase {
+    TRACEE_INTERRUPTED, /* its stop is yet to come */
+    TRACEE_BEFORE_STEP, /* in these two the registers are not the program's own */
+    TRACEE_IN_STEP,
+    TRACEE_BEFORE_NEXT_CALL, /* the program's next call is owed the error that a step took */
+    TRACEE_IN_NEXT_CALL,
+    TRACEE_BEFORE_SIGNAL, /* which a step raised, and which is dropped */
+};
+
+struct tracee {
+    struct task_id id;
+    enum tracee_phase phase;
+    struct transfer transfer;
+    int64_t error;
+    int extra_signal;
+};
+
+/* Seizes and interrupts the thread. False with errno set. */
+bool tracee_seize(struct task_id id);
+
+/*
+ * Deals with a stop, whose status is as waitid gives it, and lets the thread go on. `thread` is
+ * NULL unless the phase is TRACEE_INTERRUPTED and the thread runs 64-bit code. True once it has
+ * been released.
+ */
+bool tracee_resume(struct tracee *tracee, int status, const struct stopped_thread *thread);
+
+/* Stops waiting for a call or a signal that may never come. Another stop follows. */
+void tracee_give_up(struct tracee *tracee);
+
+static inline bool tracee_is_in_transfer(const struct tracee *tracee)
+{
+    return tracee->phase == TRACEE_BEFORE_STEP || tracee->phase == TRACEE_IN_STEP;
+}
+
+#endif

@@ -1,0 +1,395 @@
+#include "sampler/ptrace/transfer.h"
+
+#include "target/remote.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/aio_abi.h>
+#include <linux/io_uring.h>
+#include <linux/major.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/xattr.h>
+
+enum {
+    NONE = -1,
+    MAX_TRANSFER = 0x7ffff000, /* the kernel's limit on the bytes of one call */
+    RED_ZONE = 128,            /* below the stack pointer, and the program's own */
+    FIRST_RESTART_CODE = 512,  /* the kernel's ERESTARTSYS */
+    LAST_RESTART_CODE = 516,
+};
+
+enum work { READS, WRITES, RECEIVES, COPIES, SPLICES, FILLS, GETS_EVENTS, AWAITS_RING };
+
+/* What the argument `data` points at. */
+enum layout { BYTES, VECTOR, MESSAGE, MESSAGES, EVENTS, NO_DATA };
+
+struct transfer_shape {
+    int64_t number;
+    enum work work;
+    enum layout layout;
+    int descriptor, data, count, flags; /* which argument holds each */
+};
+
+static const struct transfer_shape shapes[] = {
+    {SYS_read, READS, BYTES, 0, 1, 2, NONE},
+    {SYS_pread64, READS, BYTES, 0, 1, 2, NONE},
+    {SYS_readv, READS, VECTOR, 0, 1, 2, NONE},
+    {SYS_preadv, READS, VECTOR, 0, 1, 2, NONE},
+    {SYS_preadv2, READS, VECTOR, 0, 1, 2, NONE},
+    {SYS_write, WRITES, BYTES, 0, 1, 2, NONE},
+    {SYS_writev, WRITES, VECTOR, 0, 1, 2, NONE},
+    {SYS_pwritev2, WRITES, VECTOR, 0, 1, 2, NONE},
+    {SYS_sendto, WRITES, BYTES, 0, 1, 2, 3},
+    {SYS_sendmsg, WRITES, MESSAGE, 0, 1, NONE, 2},
+    {SYS_sendmmsg, WRITES, MESSAGES, 0, 1, 2, 3},
+    {SYS_recvfrom, RECEIVES, BYTES, 0, 1, 2, 3},
+    {SYS_recvmsg, RECEIVES, MESSAGE, 0, 1, NONE, 2},
+    {SYS_recvmmsg, RECEIVES, MESSAGES, 0, 1, 2, 3},
+    {SYS_sendfile, COPIES, NO_DATA, 0, NONE, 3, NONE},
+    {SYS_copy_file_range, COPIES, NO_DATA, 2, NONE, 4, NONE},
+    {SYS_splice, SPLICES, NO_DATA, 2, NONE, 4, NONE},
+    {SYS_getrandom, FILLS, BYTES, NONE, 0, 1, NONE},
+    {SYS_io_getevents, GETS_EVENTS, EVENTS, NONE, 3, 2, NONE},
+    {SYS_io_pgetevents, GETS_EVENTS, EVENTS, NONE, 3, 2, NONE},
+    {SYS_io_uring_enter, AWAITS_RING, NO_DATA, NONE, NONE, NONE, NONE},
+};
+
+static const struct transfer_shape *shape_of(int64_t number)
+{
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        if (shapes[i].number == number)
+            return &shapes[i];
+    return NULL;
+}
+
+static uint64_t argument(const struct transfer *transfer, int index)
+{
+    return index == NONE ? 0 : transfer->call.arguments[index];
+}
+
+/* Descriptors */
+
+static enum medium socket_medium(struct task_id id, const char *path, uint64_t inode)
+{
+    char name[32] = "";
+    struct unix_socket socket;
+
+    getxattr(path, "system.sockprotoname", name, sizeof name - 1);
+    if (strstr(name, "TCP"))
+        return MEDIUM_TCP;
+    /* Before Linux 5.15 the name does not tell the type of a Unix socket. */
+    if (strcmp(name, "UNIX-STREAM") == 0 ||
+        (strcmp(name, "UNIX") == 0 && procfs_unix_socket(id, inode, &socket) && socket.is_stream))
+        return MEDIUM_STREAM;
+    return MEDIUM_DATAGRAM;
+}
+
+static enum medium medium_of(struct task_id id, uint64_t descriptor)
+{
+    const struct procfs_path path = procfs_descriptor_path(id, "fd", (int)descriptor);
+    struct statx file;
+
+    /* The type never changes, so a network file system that hangs need not be asked. */
+    if (statx(AT_FDCWD, path.text, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) != 0)
+        return MEDIUM_OTHER;
+    switch (file.stx_mode & S_IFMT) {
+    case S_IFREG:
+    case S_IFBLK:
+        return MEDIUM_FILE;
+    case S_IFIFO:
+        return MEDIUM_PIPE;
+    case S_IFSOCK:
+        return socket_medium(id, path.text, file.stx_ino);
+    case S_IFCHR:
+        return file.stx_rdev_major == MEM_MAJOR          ? MEDIUM_MEMORY
+               : procfs_is_terminal(file.stx_rdev_major) ? MEDIUM_TERMINAL
+                                                         : MEDIUM_OTHER;
+    default:
+        return MEDIUM_OTHER;
+    }
+}
+
+static bool blocks(const struct transfer *transfer)
+{
+    const struct transfer_shape *shape = transfer->shape;
+    const bool refuses_to_wait =
+        (argument(transfer, shape->flags) & MSG_DONTWAIT) ||
+        (shape->number == SYS_pwritev2 && (argument(transfer, 5) & RWF_NOWAIT));
+
+    return !refuses_to_wait &&
+           !(procfs_open_flags(transfer->id, (int)argument(transfer, shape->descriptor)) &
+             O_NONBLOCK);
+}
+
+static bool is_stream_socket(enum medium medium)
+{
+    return medium == MEDIUM_TCP || medium == MEDIUM_STREAM;
+}
+
+/* Vectors */
+
+static bool read_target(const struct transfer *transfer, uint64_t address, void *bytes, size_t size)
+{
+    return remote_read(&(struct remote){.tid = transfer->id.tid}, address, bytes, size);
+}
+
+/* Puts whole words below `*bottom`, as the kernel would a signal's frame. */
+static bool push(const struct transfer *transfer, uint64_t *bottom, const void *bytes, size_t size)
+{
+    *bottom -= size;
+    for (size_t offset = 0; offset < size; offset += sizeof(long)) {
+        long word;
+        memcpy(&word, (const char *)bytes + offset, sizeof word);
+        if (ptrace(PTRACE_POKEDATA, transfer->id.tid, (void *)(*bottom + offset), (void *)word) !=
+            0)
+            return false;
+    }
+    return true;
+}
+
+/* The part of a vector that is left: the rest of an element that was begun, or all later ones. */
+struct vector_rest {
+    struct msghdr message;
+    struct iovec begun;
+    uint64_t size;
+};
+
+static bool find_rest(const struct transfer *transfer, struct vector_rest *rest)
+{
+    const struct transfer_shape *shape = transfer->shape;
+    struct msghdr *message = &rest->message;
+    struct iovec elements[IOV_MAX];
+    uint64_t skipped = transfer->done;
+    size_t first = 0;
+
+    *rest =
+        (struct vector_rest){.message = {.msg_iov = (struct iovec *)argument(transfer, shape->data),
+                                         .msg_iovlen = argument(transfer, shape->count)}};
+    if (shape->layout == MESSAGE &&
+        !read_target(transfer, argument(transfer, shape->data), message, sizeof *message))
+        return false;
+    if (message->msg_iovlen > IOV_MAX ||
+        !read_target(transfer, (uintptr_t)message->msg_iov, elements,
+                     message->msg_iovlen * sizeof *elements))
+        return false;
+    while (first < message->msg_iovlen && elements[first].iov_len <= skipped)
+        skipped -= elements[first++].iov_len;
+    if (first == message->msg_iovlen)
+        return false;
+    if (skipped) {
+        rest->size = elements[first].iov_len - skipped;
+        rest->begun = (struct iovec){(char *)elements[first].iov_base + skipped, rest->size};
+    }
+    for (size_t i = first; !skipped && i < message->msg_iovlen; i++)
+        rest->size += elements[i].iov_len;
+    message->msg_iov += first;
+    message->msg_iovlen = skipped ? 1 : message->msg_iovlen - first;
+    return true;
+}
+
+/* The address and the control data went with the first part. */
+static bool plan_vector(struct transfer *transfer, struct system_call *step)
+{
+    const struct transfer_shape *shape = transfer->shape;
+    uint64_t bottom = (transfer->call.sp - RED_ZONE) & ~UINT64_C(15);
+    struct vector_rest rest;
+
+    if (!find_rest(transfer, &rest) ||
+        (rest.begun.iov_len && !push(transfer, &bottom, &rest.begun, sizeof rest.begun)))
+        return false;
+
+    const struct msghdr message = {.msg_iov = rest.begun.iov_len ? (struct iovec *)bottom
+                                                                 : rest.message.msg_iov,
+                                   .msg_iovlen = rest.message.msg_iovlen};
+    transfer->step = rest.size;
+    if (shape->layout == VECTOR) {
+        step->arguments[shape->data] = (uintptr_t)message.msg_iov;
+        step->arguments[shape->count] = message.msg_iovlen;
+        return true;
+    }
+    step->arguments[shape->data] = bottom - sizeof message;
+    return push(transfer, &bottom, &message, sizeof message);
+}
+
+/* Which calls were cut short */
+
+static uint64_t flat_count(const struct transfer *transfer)
+{
+    const struct transfer_shape *shape = transfer->shape;
+    const uint64_t count = argument(transfer, shape->count);
+
+    if (shape->layout == MESSAGES)
+        return MIN((uint32_t)count, IOV_MAX);
+    return shape->layout == EVENTS ? argument(transfer, 1) : MIN(count, MAX_TRANSFER);
+}
+
+static bool is_incomplete(const struct transfer *transfer)
+{
+    const enum layout layout = transfer->shape->layout;
+    struct vector_rest rest;
+
+    if (layout == VECTOR || layout == MESSAGE)
+        return transfer->done < MAX_TRANSFER && find_rest(transfer, &rest);
+    return transfer->done < flat_count(transfer);
+}
+
+/* A read that descriptors come with ends there, and a later step would drop those that it met. */
+static bool may_bring_descriptors(const struct transfer *transfer)
+{
+    struct vector_rest rest;
+
+    return transfer->shape->layout == MESSAGE && transfer->medium == MEDIUM_STREAM &&
+           find_rest(transfer, &rest) && rest.message.msg_controllen > 0;
+}
+
+static bool would_go_on(const struct transfer *transfer)
+{
+    const struct transfer_shape *shape = transfer->shape;
+    const uint64_t flags = argument(transfer, shape->flags);
+    const enum medium medium = transfer->medium;
+
+    if (shape->layout == MESSAGES)
+        return medium == MEDIUM_DATAGRAM && !(flags & MSG_WAITFORONE) && blocks(transfer);
+    switch (shape->work) {
+    case READS:
+        return medium == MEDIUM_MEMORY;
+    case WRITES: /* a second MSG_ZEROCOPY call would shift the numbers of later notifications */
+        return medium == MEDIUM_MEMORY || medium == MEDIUM_TERMINAL ||
+               (medium >= MEDIUM_PIPE && !(flags & MSG_ZEROCOPY) && blocks(transfer));
+    case RECEIVES:
+        return (flags & (MSG_WAITALL | MSG_OOB | MSG_ERRQUEUE)) == MSG_WAITALL &&
+               is_stream_socket(medium) && !may_bring_descriptors(transfer) && blocks(transfer);
+    case SPLICES: /* into a pipe, these two take only what there is room for */
+    case COPIES:
+        return medium != MEDIUM_PIPE;
+    default:
+        return true;
+    }
+}
+
+/* Having submitted, it returns that count even if its wait was cut. Only such a wait can be redone.
+ */
+static bool awaits_one_completion(const struct system_call *call)
+{
+    const uint64_t flags = call->arguments[3];
+
+    return (flags & IORING_ENTER_GETEVENTS) && !(flags & IORING_ENTER_EXT_ARG) &&
+           (uint32_t)call->arguments[2] == 1;
+}
+
+bool transfer_begin(struct transfer *transfer, struct task_id id, const struct system_call *call,
+                    int64_t result)
+{
+    const struct transfer_shape *shape = result > 0 ? shape_of(call->number) : NULL;
+
+    if (!shape)
+        return false;
+    *transfer = (struct transfer){id, shape, *call, .done = (uint64_t)result};
+    if (shape->work == AWAITS_RING)
+        return transfer->done == (uint32_t)call->arguments[1] && awaits_one_completion(call);
+    if (!is_incomplete(transfer))
+        return false;
+    if (shape->descriptor != NONE)
+        transfer->medium = medium_of(id, argument(transfer, shape->descriptor));
+    return would_go_on(transfer);
+}
+
+/* Steps */
+
+static bool only_peeks(const struct transfer *transfer)
+{
+    return transfer->shape->work == RECEIVES &&
+           (argument(transfer, transfer->shape->flags) & MSG_PEEK);
+}
+
+static void plan_flat(struct transfer *transfer, struct system_call *step)
+{
+    const struct transfer_shape *shape = transfer->shape;
+    const size_t unit = shape->layout == MESSAGES ? sizeof(struct mmsghdr)
+                        : shape->layout == EVENTS ? sizeof(struct io_event)
+                                                  : 1;
+
+    transfer->step = flat_count(transfer) - transfer->done;
+    if (shape->data != NONE)
+        step->arguments[shape->data] += transfer->done * unit;
+    if (shape->layout == EVENTS) {
+        step->arguments[1] = transfer->step;
+        step->arguments[shape->count] -= transfer->done;
+    } else {
+        step->arguments[shape->count] = transfer->step;
+    }
+}
+
+bool transfer_plan_step(struct transfer *transfer, struct system_call *step)
+{
+    const struct transfer_shape *shape = transfer->shape;
+
+    *step = transfer->call;
+    if (shape->work == AWAITS_RING) {
+        step->arguments[1] = 0;
+        return true;
+    }
+    if (!is_incomplete(transfer))
+        return false;
+    if (only_peeks(transfer)) {
+        transfer->step = UINT64_MAX;
+        return true;
+    }
+    if (shape->work == SPLICES) /* the whole call would not have waited for the pipe to refill */
+        step->arguments[5] |= SPLICE_F_NONBLOCK;
+    if (shape->work == WRITES && shape->flags != NONE)
+        step->arguments[shape->flags] &= ~(uint64_t)MSG_FASTOPEN;
+    if (shape->layout == VECTOR || shape->layout == MESSAGE)
+        return plan_vector(transfer, step);
+    plan_flat(transfer, step);
+    return true;
+}
+
+bool transfer_is_interruption(int64_t result)
+{
+    return result == -EINTR || (result <= -FIRST_RESTART_CODE && result >= -LAST_RESTART_CODE);
+}
+
+/* A timeout, a full disk or an empty pipe ends a step early too, but with no signal waiting. */
+bool transfer_take_step(struct transfer *transfer, int64_t result)
+{
+    const bool ends_only_by_signal =
+        transfer->shape->work == FILLS ||
+        (transfer->shape->work <= WRITES && transfer->medium <= MEDIUM_PIPE);
+
+    if (result <= 0)
+        return transfer_is_interruption(result);
+    transfer->done = (only_peeks(transfer) ? 0 : transfer->done) + (uint64_t)result;
+    return (uint64_t)result >= transfer->step || ends_only_by_signal ||
+           procfs_signals(transfer->id).deliverable != 0;
+}
+
+int transfer_extra_signal(const struct transfer *transfer, int64_t result)
+{
+    if (result == -EFBIG)
+        return SIGXFSZ;
+    return result == -EPIPE && transfer->medium > MEDIUM_PIPE ? SIGPIPE : 0;
+}
+
+bool transfer_took_error(const struct transfer *transfer, int64_t result)
+{
+    return transfer->medium == MEDIUM_TCP && result < 0 && result != -EAGAIN && result != -EFAULT &&
+           result != -EPIPE;
+}
+
+bool transfer_is_continued_by(const struct transfer *transfer, const struct system_call *call)
+{
+    const struct transfer_shape *shape = shape_of(call->number);
+
+    return shape && shape->descriptor != NONE &&
+           (int)call->arguments[shape->descriptor] ==
+               (int)argument(transfer, transfer->shape->descriptor);
+}

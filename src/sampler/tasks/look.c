@@ -1,0 +1,318 @@
+#include "sampler/tasks/look.h"
+
+#include "sampler/tasks/engine.h"
+#include "sampler/tasks/rows.h"
+#include "sampler/tasks/sleeper.h"
+#include "sampler/tasks/throttle.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+/* The counters of a thread and the clock of its process may differ by this much. */
+#define COUNTING_SLACK (20 * NS_PER_MS)
+
+/* A sleeper can be renamed by others, most often just after its birth. */
+#define RENAME_INTERVAL (30 * NS_PER_SECOND)
+
+/* A timer costs a thread about 2 microseconds at each switch, which is 1% of a run this long. */
+#define SHORT_RUN (200 * NS_PER_US)
+
+/* The kernel tells system time in steps of 10 ms, so one step says nothing. */
+#define KERNEL_STEP (10 * NS_PER_MS)
+
+enum {
+    HABIT_SWITCHES = 32,
+    KERNEL_SHARE = 50, /* one part in so many may go unseen */
+};
+
+void look_rename(struct collection *collection, struct task *task, const char *name)
+{
+    struct process *process = task->process;
+
+    if (strcmp(task->stat.name, name) == 0)
+        return;
+    snprintf(task->stat.name, sizeof task->stat.name, "%s", name);
+    rows_update_task(collection, task);
+    if (task->id.tid != task->id.pid)
+        return;
+    snprintf(process->name, sizeof process->name, "%s", name);
+    rows_update_process(collection, process);
+}
+
+void look_note_exec(struct task *task)
+{
+    stack_process_exec(task->process->stacks);
+    task->process->must_describe = true;
+    task->process->retitled = 0;
+    task->stat.image = 0;
+    task->call.number = -1;
+    task->has_runtime_name = false;
+}
+
+/* False once the thread has ended, even if another has its number now. */
+static bool read_stat(struct collection *collection, struct task *task)
+{
+    struct process *process = task->process;
+    struct task_stat stat;
+
+    if (!procfs_stat(task->id, task->stat_file, &stat) ||
+        (task->stat.started && stat.started != task->stat.started))
+        return false;
+    if (stat.is_exiting)
+        stat.image = task->stat.image;
+    else
+        process->resident = stat.resident;
+    if (task->stat.image && stat.image != task->stat.image)
+        look_note_exec(task);
+    look_rename(collection, task, stat.name);
+    task->stat = stat;
+    task->named_at = collection_now(collection);
+    if (task->id.tid == task->id.pid)
+        process->started = stat.started;
+    process->parent = stat.parent;
+    process->ignores_children = stat.ignores_children;
+    process->reaped = MAX(process->reaped, stat.reaped);
+    return !procfs_has_ended(&stat);
+}
+
+static bool read_counters(struct collection *collection, struct task *task,
+                          struct schedstat *counters)
+{
+    if (task->stat.started == 0 && task->schedstat_file < 0)
+        task->schedstat_file = collection_keep(collection, procfs_open(task->id, "schedstat"));
+    return procfs_schedstat(task->id, task->schedstat_file, counters);
+}
+
+bool look_first(struct collection *collection, struct task *task)
+{
+    if (!read_counters(collection, task, &task->counters) || !read_stat(collection, task))
+        return false;
+    task->habit_counters = task->counters;
+    if (task->stat.system > KERNEL_STEP && task->stat.system * KERNEL_SHARE > task->stat.user) {
+        task->kernel_excess = 2 * KERNEL_STEP;
+        task->works_in_kernel = true;
+    }
+    return true;
+}
+
+static void learn_habits(struct task *task, int64_t run, int64_t system)
+{
+    const int64_t habit_run = task->counters.run - task->habit_counters.run;
+    const int64_t switches = (int64_t)(task->counters.arrivals - task->habit_counters.arrivals);
+
+    task->kernel_excess += system - run / KERNEL_SHARE;
+    task->kernel_excess = MIN(MAX(0, task->kernel_excess), 4 * KERNEL_STEP);
+    task->works_in_kernel = task->kernel_excess > (task->works_in_kernel ? 0 : KERNEL_STEP);
+    if (switches >= HABIT_SWITCHES || habit_run >= HABIT_SWITCHES * SHORT_RUN) {
+        task->switches_often = habit_run < switches * SHORT_RUN * (task->switches_often ? 2 : 1);
+        task->switch_rate =
+            units_scale(switches, NS_PER_SECOND, MAX(1, task->looked_at - task->habit_since));
+        task->habit_counters = task->counters;
+        task->habit_since = task->looked_at;
+    }
+}
+
+/* A thread that calls exec takes over the id of the first, and brings its own counters. */
+static bool is_usurped(const struct task *task, const struct schedstat *counters)
+{
+    const struct process *process = task->process;
+    const int64_t run = counters->run - task->counters.run;
+
+    if (run < 0 || counters->wait < task->counters.wait ||
+        counters->arrivals < task->counters.arrivals)
+        return true;
+    if (task->id.tid != task->id.pid || run < COUNTING_SLACK)
+        return false;
+
+    const int64_t clock = collection_clock(process->clock);
+    return clock && process->clock_start + process->explained + run > clock + COUNTING_SLACK;
+}
+
+/* The engine's own stops are switches too, and look like sleeps; they count as waiting. */
+static struct interval take_counters(struct task *task, const struct schedstat *counters,
+                                     int64_t now)
+{
+    const struct schedstat before = is_usurped(task, counters) ? *counters : task->counters;
+    const uint64_t arrivals = counters->arrivals - before.arrivals;
+    const struct interval interval = {
+        .end = now,
+        .run = counters->run - before.run,
+        .wait = counters->wait - before.wait + task->stops.held,
+        .arrivals = (int64_t)(arrivals - MIN(arrivals, task->stops.count - task->stops.counted)),
+        .is_timed = task_is_timed(task) && !task->timer.in_windows,
+    };
+
+    if (task->is_born && task->stat.started == 0)
+        task->ledger.looked_at = MAX(0, MIN(task->found_at, now - interval.run - interval.wait));
+    task->counters = *counters;
+    task->stops.counted = task->stops.count;
+    task->stops.held = 0;
+    task->process->explained += interval.run;
+    return interval;
+}
+
+static struct observation sleep_of(const struct task *task)
+{
+    return (struct observation){.stack = task->sleep_stack, .context = task->sleep_context};
+}
+
+static enum activity find_activity(struct collection *collection, struct task *task,
+                                   struct observation *sleep)
+{
+    if (!read_stat(collection, task))
+        return ACTIVITY_ENDED;
+    if (task->stat.state == 'R' ||
+        (task->stat.state == 't' && task->stops.count + task->stops.is_pending))
+        return ACTIVITY_RUNNING;
+
+    const enum sleep_reading reading = sleeper_read(collection, task);
+    task->was_seen_asleep = true;
+    if (reading != SLEEP_MISSED)
+        *sleep = sleep_of(task);
+    return reading == SLEEP_READ ? ACTIVITY_ASLEEP : ACTIVITY_UNKNOWN;
+}
+
+void look_assume_asleep(struct task *task, int64_t until)
+{
+    if (task->activity == ACTIVITY_ASLEEP && until > task->ledger.looked_at)
+        ledger_look(&task->ledger,
+                    &(struct interval){.end = until, .is_still = true, .sleep = sleep_of(task)});
+}
+
+/* The engine's own stops are voluntary switches, but no sleeps of the thread's. */
+static bool read_switches(struct task *task, struct switches *switches)
+{
+    if (!procfs_switches(task->id, switches))
+        return false;
+    switches->voluntary -= MIN(switches->voluntary, task->stops.count + task->stops.is_pending);
+    task->sleeps_counted = switches->voluntary;
+    return true;
+}
+
+static int64_t count_wakeups(struct task *task, const struct interval *interval)
+{
+    const uint64_t before = task->sleeps_counted;
+
+    if (!ledger_may_be_restless(&task->ledger, interval) ||
+        !read_switches(task, &(struct switches){0}))
+        return 0;
+    return MIN(interval->arrivals, (int64_t)(task->sleeps_counted - before));
+}
+
+/* Reads where a thread is that has been on a CPU since the last look, or has not been read yet. */
+static void follow(struct collection *collection, struct task *task, struct interval *interval)
+{
+    const int64_t system_before = task->stat.system;
+    const bool has_run = interval->run > 0 || interval->arrivals > 0;
+
+    task->activity = find_activity(collection, task, &interval->sleep);
+    interval->is_still = !has_run && task->activity == ACTIVITY_ASLEEP;
+    if (task_is_timed(task) && !task->timer.sees_kernel)
+        interval->hidden = MAX(0, task->stat.system - system_before);
+    learn_habits(task, interval->run, MAX(0, task->stat.system - system_before));
+    if (task->process->obstacle && interval->run > 0)
+        ledger_saw_timed(&task->ledger,
+                         &(struct observation){
+                             .start = interval->end,
+                             .weight = interval->run,
+                             .stack = collection_stackless(collection, task->process->obstacle)});
+    if (!interval->is_still) {
+        interval->wakeups = count_wakeups(task, interval);
+        if (!task->is_born && task->moved_at < 0)
+            read_switches(task, &task->switches);
+        task->moved_at = interval->end;
+        task->process->has_moved = true;
+    }
+    if (task->stat_file < 0 && has_run && !task_is_young(task, interval->end))
+        task->stat_file = collection_keep(collection, procfs_open(task->id, "stat"));
+}
+
+/* A sleeper that has not been on a CPU since is where it was, even if it is waiting for one. */
+void look_at(struct collection *collection, struct task *task)
+{
+    const int64_t now = collection_now(collection);
+    struct schedstat counters;
+
+    if (!task->is_active)
+        look_assume_asleep(task, task->process->rested_at);
+    task->looked_at = now;
+    task->ledger.period = collection->period;
+    if (!read_counters(collection, task, &counters)) {
+        look_assume_asleep(task, now);
+        task->activity = ACTIVITY_ENDED;
+        return;
+    }
+
+    const bool has_moved = counters.arrivals != task->counters.arrivals ||
+                           counters.run != task->counters.run || task->activity == ACTIVITY_UNKNOWN;
+    if (!has_moved && task->activity == ACTIVITY_ASLEEP) {
+        look_assume_asleep(task, now);
+        return;
+    }
+
+    struct interval interval = take_counters(task, &counters, now);
+    if (has_moved)
+        follow(collection, task, &interval);
+    ledger_look(&task->ledger, &interval);
+    if (task->activity != ACTIVITY_ENDED && !interval.is_still && !task->process->obstacle &&
+        !collection->is_closing)
+        collection->engine->visit(collection->engine, task);
+}
+
+void look_set_context(struct task *task, context_id context)
+{
+    look_assume_asleep(task, task->process->rested_at);
+    task->sleep_context = task->ledger.pending.sleep.context = context;
+}
+
+static struct settlement take_switches(struct task *task)
+{
+    const struct switches before = task->switches;
+    const bool was_seen_asleep = task->was_seen_asleep;
+
+    task->was_seen_asleep = false;
+    if (task->moved_at < task->settled_at || !read_switches(task, &task->switches))
+        return (struct settlement){.sleeps = was_seen_asleep, .preemptions = 1};
+    return (struct settlement){
+        .sleeps = (int64_t)(task->switches.voluntary - before.voluntary),
+        .preemptions = (int64_t)(task->switches.forced - before.forced),
+    };
+}
+
+static void keep_name_current(struct collection *collection, struct task *task)
+{
+    const int64_t age = MAX(TASK_YOUTH, task->named_at - task->found_at);
+
+    if (task->activity == ACTIVITY_ENDED)
+        return;
+    if (task->moved_at >= task->settled_at)
+        rows_update_task(collection, task);
+    else if (collection->ticked_at - task->named_at >
+             (task->is_born ? MIN(2 * age, RENAME_INTERVAL) : RENAME_INTERVAL))
+        read_stat(collection, task);
+}
+
+void look_settle(struct collection *collection, struct task *task, bool final)
+{
+    struct process *process = task->process;
+
+    if (task_is_young(task, collection->ticked_at) && !final)
+        return;
+    look_assume_asleep(task, final ? collection->ticked_at : process->rested_at);
+    keep_name_current(collection, task);
+
+    struct settlement settlement = take_switches(task);
+    settlement.queued = task->activity == ACTIVITY_RUNNING ? task->looked_at - task->moved_at : 0;
+    settlement.final = final;
+    if (task->activity != ACTIVITY_ENDED && !(final && task->is_born))
+        ledger_settle(&task->ledger, &settlement, &collection->charges);
+    else
+        ledger_close(&task->ledger, &settlement, &process->pool,
+                     ledger_is_observed(&task->ledger) ? rows_of_task(collection, task) : NO_THREAD,
+                     &collection->charges);
+    if (collection->charges.count)
+        collection_add_charges(
+            collection, rows_of_task(collection, task),
+            throttle_share(process->throttle, collection->ticked_at - task->settled_at));
+    task->settled_at = collection->ticked_at;
+}
