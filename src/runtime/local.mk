@@ -1,4 +1,5 @@
 libtprof_a_SOURCES += src/runtime/capture.c src/runtime/capture.h
+libtprof_a_SOURCES += src/runtime/census.c src/runtime/census.h
 libtprof_a_SOURCES += src/runtime/peek.c src/runtime/peek.h
 libtprof_a_SOURCES += src/runtime/perf_map.c
 libtprof_a_SOURCES += src/runtime/runtime.c src/runtime/runtime.h
@@ -6,3 +7,4 @@ libtprof_a_SOURCES += src/runtime/stack_reader.c src/runtime/stack_reader.h
 include src/runtime/hotspot/local.mk
 
 include src/runtime/cpython/local.mk
+include src/runtime/go/local.mk

@@ -3,9 +3,8 @@
 /* The perf map comes last, since it takes whatever generated code the others leave. */
 const struct runtime *const runtimes[] = {
     &hotspot_runtime,
-#ifdef HAVE_SAMPLER
     &cpython_runtime,
-#endif
+    &go_runtime,
     &perf_map_runtime,
 };
 

@@ -122,6 +122,7 @@ struct runtime {
 
 extern const struct runtime hotspot_runtime;
 extern const struct runtime cpython_runtime;
+extern const struct runtime go_runtime;
 extern const struct runtime perf_map_runtime;
 
 /* In the order in which they merge. */
