@@ -18,7 +18,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 TESTS =
-EXTRA_DIST = bootstrap build-aux/unpack-debs.sh doc po/refresh
+EXTRA_DIST = bootstrap build-aux/debian build-aux/unpack-debs.sh doc po/refresh
 CLEANFILES = $(EXTRA_PROGRAMS)
 
 include src/base/local.mk

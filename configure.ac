@@ -47,7 +47,6 @@ TPROF_REQUIRE([libpcre2-8], [libpcre2-dev])
 TPROF_REQUIRE([libdw], [libdw-dev])
 TPROF_REQUIRE([libelf], [libelf-dev])
 TPROF_REQUIRE([capstone >= 4], [libcapstone-dev])
-TPROF_REQUIRE([yajl], [libyajl-dev])
 TPROF_REQUIRE([yaml-0.1], [libyaml-dev])
 TPROF_REQUIRE([expat >= 2.4], [libexpat1-dev])
 TPROF_REQUIRE([zlib], [zlib1g-dev])
@@ -86,9 +85,7 @@ AC_ARG_ENABLE([standalone],
   [AS_HELP_STRING([--enable-standalone], [link one static program that needs no other file])])
 AM_CONDITIONAL([STANDALONE], [test "$enable_standalone" = yes])
 AS_IF([test "$enable_standalone" = yes],
-  [PKG_CHECK_MODULES_STATIC([DEPS], [$modules])
-   DEPS_LIBS=`echo "$DEPS_LIBS" | sed 's/-lyajl/&_s/'`],
-  [PKG_CHECK_MODULES([DEPS], [$modules])])
+  [PKG_CHECK_MODULES_STATIC([DEPS], [$modules])], [PKG_CHECK_MODULES([DEPS], [$modules])])
 dnl Library headers are not ours to warn about, and AC_USE_SYSTEM_EXTENSIONS has chosen the standard.
 DEPS_CFLAGS=`echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g; s/ -D_XOPEN_SOURCE=[[0-9]]*//'`
 

@@ -1,15 +1,12 @@
+EXTRA_DIST += src/standalone/embed.sh
+
 if STANDALONE
 tprof_SOURCES += src/standalone/standalone.c
-nodist_tprof_SOURCES = src/standalone/terminals.c
-CLEANFILES += src/standalone/terminals.c
-tprof_LDFLAGS = -static-pie -Wl,--gc-sections,--wrap=dlopen,--wrap=newterm,--wrap=setlocale
+nodist_tprof_SOURCES = src/standalone/embedded.c
+CLEANFILES += src/standalone/embedded.c
+tprof_LDFLAGS = -static -Wl,--gc-sections \
+	-Wl,--wrap=dlopen,--wrap=newterm,--wrap=setlocale,--wrap=__open_nocancel
 
-# The first is the default, and each comes before those whose names begin its own.
-TERMINALS = xterm-256color xterm tmux-256color tmux screen-256color screen linux vt220 vt100 dumb
-
-src/standalone/terminals.c: Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'const char *const standalone_terminals[][2] = {'; \
-	for type in $(TERMINALS); do \
-		description=`infocmp -0 -q -x -Q2 $$type` || exit; echo "{\"$$type\", \"$$description\"},"; \
-	done; echo '{0}};'; } >$@.new && mv $@.new $@
+src/standalone/embedded.c: src/standalone/embed.sh
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/src/standalone/embed.sh >$@.new && mv $@.new $@
 endif

@@ -12,16 +12,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define OWN_LOCALE "tprof.UTF-8"
+
+/* From embed.sh: terminal types with their descriptions, and the LC_CTYPE file of C.UTF-8. */
+extern const char *const standalone_terminals[][2];
+extern const unsigned char standalone_ctype[];
+extern const size_t standalone_ctype_size;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 struct screen *__real_newterm(const char *type, FILE *output, FILE *input);
 struct screen *__wrap_newterm(const char *type, FILE *output, FILE *input);
 char *__real_setlocale(int category, const char *name);
 char *__wrap_setlocale(int category, const char *name);
+int __real___open_nocancel(const char *path, int flags, ...);
+int __wrap___open_nocancel(const char *path, int flags, mode_t mode);
 void *__wrap_dlopen(const char *path, int flags);
-
-/* Pairs of a type and its description, in the form that $TERMINFO takes. local.mk makes the list. */
-extern const char *const standalone_terminals[][2];
 
 /* The first that begins the type, or the first of all: most of today's terminals imitate xterm. */
 static const char *const *closest_terminal(const char *type)
@@ -66,12 +74,27 @@ static bool user_wants_utf8(void)
     return false;
 }
 
-/* C.UTF-8 is part of glibc. Any other character set would need a module for iconv. */
+/* Any other character set would need a module for iconv. */
 char *__wrap_setlocale(int category, const char *name)
 {
     if (category == LC_CTYPE && name && !*name)
-        name = user_wants_utf8() ? "C.UTF-8" : "C";
+        name = user_wants_utf8() ? OWN_LOCALE : "C";
     return __real_setlocale(category, name);
+}
+
+/* glibc reads a locale only from a file, which it opens with this. */
+int __wrap___open_nocancel(const char *path, int flags, mode_t mode)
+{
+    if (!span_ends_with(span_of(path), "/" OWN_LOCALE "/LC_CTYPE"))
+        return __real___open_nocancel(path, flags, mode);
+
+    const int descriptor = memfd_create(OWN_LOCALE, MFD_CLOEXEC);
+
+    if (descriptor >= 0 && pwrite(descriptor, standalone_ctype, standalone_ctype_size, 0) < 0) {
+        close(descriptor);
+        return -1;
+    }
+    return descriptor;
 }
 
 /* Only libdw asks, for the debuginfod client. */

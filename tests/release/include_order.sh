@@ -68,7 +68,6 @@ confine() {
 
 check_confinement() {
     confine curses 'include *<([a-z]+/)?(n?curses|term|panel)\.h>' 'tui/.*'
-    confine yajl 'include *<yajl' 'import/io/json\.c'
     # plt.c reads files of that machine on any host, and no_sampler.c only names it.
     confine x86-64 '[xX]86|amd64|user_regs_struct|\b(ARCH|REG)_R[0-9A-Z]{1,2}\b|\borig_rax\b|intrin\.h|__builtin_ia32' \
         'arch/.*|runtime/[^/]*/frames\.[ch]|runtime/(hotspot/hotspot|v8/v8)\.c|sampler/arch\.[ch]|symbols/plt\.[ch]|cli/no_sampler\.c'
