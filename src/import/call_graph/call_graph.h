@@ -2,10 +2,9 @@
  * Makes stacks of a profile that has none: only each function's own cost, and the cost of each
  * call from one function to another.
  *
- * The cost is treated as a flow, which enters at the roots, runs along the calls and ends in the
- * functions' own lines. Any division of a flow into paths keeps all of those sums, so functions
- * and their direct callers stay exact; only how a function's callees are shared among its callers
- * is estimated. Cost that runs in a circle is taken out first, so recursion is shown once.
+ * Any division of the flow of cost (see call_flow.h) into paths keeps all of those sums, so
+ * functions and their direct callers stay exact. Only how a function's callees are shared among its
+ * callers is estimated.
  */
 #ifndef TPROF_IMPORT_CALL_GRAPH_CALL_GRAPH_H
 #define TPROF_IMPORT_CALL_GRAPH_CALL_GRAPH_H
@@ -26,6 +25,7 @@ struct call_graph {
     ARRAY(int64_t) costs[MAX_METRICS]; /* by arc; those of calls are inclusive */
     ARRAY(int64_t) calls;              /* by arc */
     struct index_list frames;          /* by function */
+    ARRAY(int64_t) totals;             /* likewise, in the first metric, where the file has them */
     thread_id thread;
 };
 
@@ -37,7 +37,7 @@ bool call_graph_add_cost(struct call_graph *graph, uint32_t arc, metric_id metri
 bool call_graph_add_calls(struct call_graph *graph, uint32_t arc, int64_t count);
 
 /* Adds the samples of the profile's metrics, and the metric `calls`. False past a limit. */
-bool call_graph_finish(struct call_graph *graph, struct import *import);
+bool call_graph_finish(const struct call_graph *graph, struct import *import);
 
 void call_graph_free(struct call_graph *graph);
 

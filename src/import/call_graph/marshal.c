@@ -152,6 +152,11 @@ static bool read_item(struct parser *parser)
 
     const int type = (int)code & ~FLAG_REFERENCED;
     const uint32_t reference = code & FLAG_REFERENCED ? parser->references.count : NO_INDEX;
+    if (type == 'c')
+        return FAIL(
+            parser->import->error,
+            _("%s holds compiled code, as 'python -m profile' writes it; use 'python -m cProfile'"),
+            input_name(parser->import->input));
     if (type == '{' || type == '(' || type == ')') {
         if (parser->depth == MOST_DEPTH ||
             (type != '{' && !take_number(parser, type == '(' ? 4 : 1, &size)))
@@ -192,7 +197,7 @@ bool marshal_read(struct marshal *marshal, struct import *import)
             parser.pending.count = parser.open[1].value.first;
         parser.depth = 1;
         marshal->root = close_value(&parser);
-    } else {
+    } else if (!error_is_set(import->error)) {
         error_format(import->error, _("%s: the record at offset %" PRIu64 " is damaged"), name,
                      input_offset(import->input));
     }

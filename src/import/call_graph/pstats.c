@@ -17,7 +17,7 @@
 
 enum { KEY_FILE, KEY_LINE, KEY_NAME, KEY_ITEMS };
 enum { ENTRY_CALLS = 1, ENTRY_OWN, ENTRY_ALL, ENTRY_CALLERS, ENTRY_ITEMS };
-enum { CALLER_CALLS = 0, CALLER_ALL = 3, CALLER_ITEMS };
+enum { CALLER_CALLS, CALLER_OUTERMOST, CALLER_ALL = 3, CALLER_ITEMS };
 
 struct function_key {
     string_id file, name;
@@ -30,6 +30,7 @@ struct reader {
     struct call_graph graph;
     ARRAY(struct function_key) keys;
     struct hash_index key_index;
+    struct index_list nested_arcs; /* calls that were also made within themselves */
     metric_id metric;
 };
 
@@ -38,20 +39,17 @@ static bool is_tuple(const struct marshal_value *value, uint32_t count)
     return value->kind == MARSHAL_TUPLE && value->count == count;
 }
 
-/* The number times `factor`, rounded. profile's correction for its own cost can go below zero. */
-static int64_t amount_of(const struct reader *reader, const struct marshal_value *value,
-                         double factor)
+/* profile's correction for its own cost can take a time below zero. */
+static int64_t whole_amount(const struct reader *reader, double amount)
 {
-    const double amount = value->number * factor + 0.5;
-
-    reader->import->profile->overflowed |= amount >= 0x1p63;
-    return amount > 0 && amount < 0x1p63 ? (int64_t)amount : 0;
+    reader->import->profile->overflowed |= amount >= 0x1p62;
+    return amount > 0 && amount < 0x1p62 ? (int64_t)(amount + 0.5) : 0;
 }
 
 static int64_t amount_at(const struct reader *reader, const struct marshal_value *tuple,
                          uint32_t index, double factor)
 {
-    return amount_of(reader, marshal_item(&reader->marshal, tuple, index), factor);
+    return whole_amount(reader, marshal_item(&reader->marshal, tuple, index)->number * factor);
 }
 
 /* The function's number, or NO_INDEX for what is no key. */
@@ -109,8 +107,8 @@ static void make_frames(struct reader *reader)
     map_free(&uses);
 }
 
-static void add_arc(struct reader *reader, uint32_t caller, uint32_t callee, int64_t time,
-                    int64_t calls)
+static uint32_t add_arc(struct reader *reader, uint32_t caller, uint32_t callee, int64_t time,
+                        int64_t calls)
 {
     struct call_graph *graph = &reader->graph;
     const frame_id frame = graph->frames.items[caller == NO_INDEX ? callee : caller];
@@ -118,6 +116,7 @@ static void add_arc(struct reader *reader, uint32_t caller, uint32_t callee, int
 
     reader->import->profile->overflowed |= !call_graph_add_cost(graph, arc, reader->metric, time) ||
                                            !call_graph_add_calls(graph, arc, calls);
+    return arc;
 }
 
 /* Calls that no listed caller made came from outside, as does the first. */
@@ -128,23 +127,64 @@ static void add_entry(struct reader *reader, uint32_t function, const struct mar
     const int64_t all_time = amount_at(reader, entry, ENTRY_ALL, 1e9);
     int64_t calls_left = all_calls, time_left = all_time;
 
+    ARRAY_EXTEND(&reader->graph.totals, (size_t)function + 1);
+    reader->graph.totals.items[function] = all_time;
     add_arc(reader, function, NO_INDEX, amount_at(reader, entry, ENTRY_OWN, 1e9), 0);
     for (uint32_t i = 0; i + 1 < callers->count; i += 2) {
         const uint32_t caller = find_function(reader, marshal_item(&reader->marshal, callers, i));
         const struct marshal_value *call = marshal_item(&reader->marshal, callers, i + 1);
         const bool is_timed = is_tuple(call, CALLER_ITEMS);
-        const int64_t calls =
-            is_timed ? amount_at(reader, call, CALLER_CALLS, 1) : amount_of(reader, call, 1);
+        const int64_t calls = is_timed ? amount_at(reader, call, CALLER_CALLS, 1)
+                                       : whole_amount(reader, call->number);
         const int64_t time = is_timed ? amount_at(reader, call, CALLER_ALL, 1e9)
                                       : units_scale(all_time, calls, MAX(all_calls, 1));
 
         if (caller >= reader->graph.frames.count)
             continue;
-        add_arc(reader, caller, function, time, calls);
+
+        const uint32_t arc = add_arc(reader, caller, function, time, calls);
+        if (is_timed && caller != function && amount_at(reader, call, CALLER_OUTERMOST, 1) < calls)
+            ARRAY_PUSH(&reader->nested_arcs, arc);
         calls_left -= MIN(calls, calls_left);
         time_left -= caller == function ? 0 : MIN(time, time_left);
     }
     add_arc(reader, NO_INDEX, function, calls_left ? time_left : 0, calls_left);
+}
+
+/*
+ * Of a call within itself, as of one import within another, the file counts only the outermost.
+ * More time then goes into its caller than comes out, and the difference is the inner ones'.
+ */
+static void count_nested_calls(struct reader *reader)
+{
+    enum { LONGEST_CHAIN = 20 };
+    const struct call_graph *graph = &reader->graph;
+    int64_t *times = graph->costs[reader->metric].items;
+    struct {
+        double excess, nested;
+    } *functions = memory_zeroed(graph->frames.count, sizeof *functions);
+
+    for (int round = 0; round < LONGEST_CHAIN && reader->nested_arcs.count > 0; round++) {
+        memset(functions, 0, graph->frames.count * sizeof *functions);
+        for (uint32_t i = 0; i < graph->arcs.count; i++) {
+            if (graph->arcs.items[i].caller != NO_INDEX)
+                functions[graph->arcs.items[i].caller].excess -= (double)times[i];
+            if (graph->arcs.items[i].callee != NO_INDEX)
+                functions[graph->arcs.items[i].callee].excess += (double)times[i];
+        }
+        for (uint32_t i = 0; i < reader->nested_arcs.count; i++)
+            functions[graph->arcs.items[reader->nested_arcs.items[i]].caller].nested +=
+                (double)times[reader->nested_arcs.items[i]];
+        for (uint32_t i = 0; i < reader->nested_arcs.count; i++) {
+            const uint32_t arc = reader->nested_arcs.items[i],
+                           caller = graph->arcs.items[arc].caller;
+            if (functions[caller].excess > 0 && times[arc] > 0)
+                times[arc] =
+                    whole_amount(reader, (double)times[arc] * (1 + functions[caller].excess /
+                                                                       functions[caller].nested));
+        }
+    }
+    free(functions);
 }
 
 static bool add_entries(struct reader *reader)
@@ -165,6 +205,7 @@ static bool add_entries(struct reader *reader)
             notes_add(&import->profile->notes, NOTE_SKIPPED_RECORDS,
                       _("%s: an entry is not that of a function"), input_name(import->input));
     }
+    count_nested_calls(reader);
     return !import->profile->overflowed && call_graph_finish(&reader->graph, import);
 }
 
@@ -177,6 +218,7 @@ static bool read_pstats(struct import *import)
     const bool sound = marshal_read(&reader.marshal, import) && add_entries(&reader);
 
     ARRAY_FREE(&reader.marshal.items);
+    ARRAY_FREE(&reader.nested_arcs);
     call_graph_free(&reader.graph);
     ARRAY_FREE(&reader.keys);
     hash_free(&reader.key_index);
@@ -193,7 +235,7 @@ static enum likeness detect_pstats(struct span head)
 
 const struct format pstats_format = {
     .name = "pstats",
-    .description = N_("what Python's cProfile and profile write"),
+    .description = N_("what Python's cProfile writes"),
     .detect = detect_pstats,
     .read = read_pstats,
 };

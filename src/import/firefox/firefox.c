@@ -87,7 +87,7 @@ static void parse_file(struct reader *reader, struct json *json)
 /* With the rights of the profile's owner, who chose the path. */
 static struct binary *open_binary(const struct import *import, const struct firefox_lib *lib)
 {
-    const char *sysroot = NULL;
+    const char *sysroot = import->options->sysroot;
     struct stat status;
     const struct owner owner = fstat(input_descriptor(import->input), &status) == 0
                                    ? owner_of_user(status.st_uid)

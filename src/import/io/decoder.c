@@ -1,7 +1,8 @@
 #include "import/io/decoder.h"
 
-#include <errno.h>
-#include <iconv.h>
+#include "base/text.h"
+#include "import/io/binary.h"
+
 #include <limits.h>
 #include <lzma.h>
 #include <zstd.h>
@@ -31,7 +32,11 @@ struct decoder {
         z_stream gzip;
         ZSTD_DCtx *zstd;
         lzma_stream xz;
-        iconv_t utf16;
+        struct {
+            enum byte_order order;
+            uint32_t high;
+            struct buffer text;
+        } utf16;
     };
 };
 
@@ -125,24 +130,32 @@ static void end_xz(struct decoder *decoder)
 
 static bool begin_utf16(struct decoder *decoder)
 {
-    decoder->utf16 = iconv_open("UTF-8", decoder->codec->name);
-    return decoder->utf16 != (iconv_t)-1;
+    decoder->utf16.order = decoder->codec->magic.data[0] == '\xfe' ? MOST_FIRST : LEAST_FIRST;
+    return true;
 }
 
 static enum decoding run_utf16(struct decoder *decoder, struct span *in, struct room *out)
 {
-    char *source = (char *)in->data;
+    enum { LONGEST_CHARACTER = 4 };
+    struct buffer *text = &decoder->utf16.text;
+    uint64_t unit;
 
-    const size_t status = iconv(decoder->utf16, &source, &in->length, &out->data, &out->length);
-    in->data = source;
-    if (status == (size_t)-1 && errno == EILSEQ)
-        return DECODING_DAMAGED;
-    return in->length == 0 ? DECODING_COMPLETE : DECODING_PARTIAL;
+    buffer_clear(text);
+    while (text->length + LONGEST_CHARACTER <= out->length &&
+           binary_take_number(in, 2, decoder->utf16.order, &unit)) {
+        const bool is_second_half = (unit & 0xfc00) == 0xdc00;
+        if (is_second_half != (decoder->utf16.high != 0))
+            return DECODING_DAMAGED;
+        text_add_utf16(text, &decoder->utf16.high, (uint16_t)unit);
+    }
+    out->data = mempcpy(out->data, buffer_text(text), text->length);
+    out->length -= text->length;
+    return in->length == 0 && !decoder->utf16.high ? DECODING_COMPLETE : DECODING_PARTIAL;
 }
 
 static void end_utf16(struct decoder *decoder)
 {
-    iconv_close(decoder->utf16);
+    buffer_free(&decoder->utf16.text);
 }
 
 static const struct codec codecs[] = {

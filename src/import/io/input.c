@@ -28,6 +28,7 @@ struct input {
     struct notes *notes;
     struct import_progress progress;
     struct layer layers[MAX_LAYERS], *top;
+    uint64_t free_expansion; /* what compressed data may grow to, whatever its size */
     uint64_t line_number, lines_with_text;
     bool unwrapped, line_is_open, cut_short, failed;
     struct error error;
@@ -90,7 +91,7 @@ static void read_more(struct input *input, struct layer *layer)
 
 static void check_expansion(struct input *input, const struct layer *layer)
 {
-    if (layer_size(layer) > LIMIT_EXPANDED_BYTES &&
+    if (layer_size(layer) > input->free_expansion &&
         layer_size(layer) / LIMIT_EXPANSION > layer_offset(&input->layers[0]))
         STOP(input,
              _("%s expands to more than %d times its size, past the limit for compressed data; "
@@ -184,6 +185,7 @@ struct input *input_new(int descriptor, struct span bytes, const char *name,
     input->name = name;
     input->options = options;
     input->notes = notes;
+    input->free_expansion = LIMIT_EXPANDED_BYTES;
     input->progress.descriptor = descriptor;
     if (descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
         input->progress.size = (uint64_t)status.st_size;
@@ -207,6 +209,12 @@ struct span input_peek(struct input *input, size_t wanted)
     if (!input->unwrapped)
         unwrap(input);
     return gather(input, wanted);
+}
+
+void input_allow_expansion(struct input *input, uint64_t bytes)
+{
+    if (bytes > input->free_expansion)
+        input->free_expansion = bytes;
 }
 
 void input_consume(struct input *input, size_t count)

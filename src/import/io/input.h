@@ -23,6 +23,9 @@ void input_free(struct input *input);
 /* All that is buffered, which is at least `wanted` bytes unless the input ends or fails first. */
 struct span input_peek(struct input *input, size_t wanted);
 
+/* Lets compressed data grow to this size, for a format that is mostly zeroes and states its own. */
+void input_allow_expansion(struct input *input, uint64_t bytes);
+
 /* Passes over bytes that input_peek gave. */
 void input_consume(struct input *input, size_t count);
 

@@ -8,3 +8,4 @@ libtprof_a_SOURCES += src/import/io/options.h
 libtprof_a_SOURCES += src/import/io/protobuf_stream.c src/import/io/protobuf_stream.h
 libtprof_a_SOURCES += src/import/io/reader.c src/import/io/reader.h
 libtprof_a_SOURCES += src/import/io/yaml_rows.c src/import/io/yaml_rows.h
+libtprof_a_SOURCES += src/import/io/spool.c src/import/io/spool.h

@@ -35,6 +35,7 @@ struct import_options {
     void *context;
     /* Nothing will ask when a sample was, so those of one stack and thread may be merged. */
     bool totals_only;
+    const char *sysroot; /* where the files that perf.data or a core names are, or NULL */
 };
 
 #endif
