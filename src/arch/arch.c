@@ -70,6 +70,15 @@ bool arch_read_status(const struct arch *arch, struct span words, struct registe
     return registers->known == arch_all_registers(arch);
 }
 
+void arch_write_call(const struct arch *arch, const struct registers *registers,
+                     struct system_call *call)
+{
+    *call = (struct system_call){-1, .sp = registers->value[REGISTER_SP],
+                                 .pc = registers->value[REGISTER_PC]};
+    for (size_t i = 0; i < COUNT_OF(arch->arguments); i++)
+        call->arguments[i] = registers->value[arch->arguments[i]];
+}
+
 void arch_read_call(const struct arch *arch, const struct system_call *call,
                     struct registers *registers)
 {

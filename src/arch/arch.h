@@ -60,6 +60,7 @@ struct arch {
     uint8_t arguments[6]; /* the registers of a system call's arguments */
     const char *system_call_code;
     unsigned system_call_length;
+    int64_t futex_call;
 
     const char *glibc_loader; /* part of its path */
     unsigned glibc_tid;       /* where the tid is in glibc's descriptor of a thread */
@@ -74,6 +75,8 @@ struct arch {
     bool (*is_signal_return)(struct span before, struct span after);
     /* How far a function that has no frame has lowered the stack, if the code tells; or -1. */
     int (*return_offset)(struct span before, struct span after);
+    /* The system call that a signal has woken a thread from, by NT_PRSTATUS and its code; or -1. */
+    int64_t (*interrupted_call)(struct span status, struct span before, struct span after);
     /* `code` runs from the start of a function. */
     struct arch_prologue (*prologue)(struct span code);
 };
@@ -114,6 +117,10 @@ void arch_read_perf(const struct arch *arch, uint64_t mask, const void *words,
 
 /* From the registers of NT_PRSTATUS. False if there are too few. */
 bool arch_read_status(const struct arch *arch, struct span words, struct registers *registers);
+
+/* The arguments, stack pointer and pc of a call, but not its number. */
+void arch_write_call(const struct arch *arch, const struct registers *registers,
+                     struct system_call *call);
 
 /* The few registers that are known of a sleeper. */
 void arch_read_call(const struct arch *arch, const struct system_call *call,

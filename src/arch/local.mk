@@ -1,10 +1,11 @@
 libtprof_a_SOURCES += src/arch/disassembly.c src/arch/disassembly.h
 libtprof_a_SOURCES += src/arch/arch.c src/arch/arch.h
+libtprof_a_SOURCES += src/arch/call_names.c src/arch/host.h
 libtprof_a_SOURCES += src/arch/x86_64/x86_64.c src/arch/x86_64/registers.h
 libtprof_a_SOURCES += src/arch/aarch64/aarch64.c src/arch/aarch64/registers.h
 
 if HAVE_SAMPLER
-libtprof_a_SOURCES += src/arch/host.h src/arch/call_names.c src/arch/x86_64/ptrace.c
+libtprof_a_SOURCES += src/arch/x86_64/ptrace.c
 endif
 
 # __NR_syscalls and __NR_arch_specific_syscall are bounds, not calls.

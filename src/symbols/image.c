@@ -5,6 +5,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -250,9 +251,9 @@ size_t image_read_file(const struct image *image, uint64_t offset, void *bytes, 
 
     const struct iovec to = {bytes, size < image->size - offset ? size : image->size - offset};
     const struct iovec from = {image->bytes + offset, to.iov_len};
-    const ssize_t count = process_vm_readv(image->reader, &to, 1, &from, 1, 0);
+    const ssize_t count = image->reader ? process_vm_readv(image->reader, &to, 1, &from, 1, 0) : -1;
 
-    if (count >= 0 || errno == EFAULT)
+    if (count >= 0 || (image->reader && errno == EFAULT))
         return count > 0 ? (size_t)count : 0;
     memcpy(bytes, from.iov_base, from.iov_len);
     return from.iov_len;
@@ -384,4 +385,11 @@ struct span image_notes_build_id(struct span notes)
         if (type == NT_GNU_BUILD_ID && span_is(owner, "GNU"))
             return content;
     return span_of("");
+}
+
+void image_format_build_id(char text[static IMAGE_BUILD_ID_TEXT], struct span bytes)
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < bytes.length && i < IMAGE_BUILD_ID_TEXT / 2; i++)
+        snprintf(text + 2 * i, 3, "%02x", (unsigned char)bytes.data[i]);
 }

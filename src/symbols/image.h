@@ -21,7 +21,7 @@ struct image_section {
 struct image {
     char *bytes; /* only for system calls, as the file may be cut short at any time */
     uint64_t size;
-    pid_t reader; /* the process that has the mapping */
+    pid_t reader; /* the process that has the mapping; or zero, to copy from it unguarded */
     struct stat status;
     struct root *root; /* that the path is in */
     char *path;
@@ -69,6 +69,10 @@ bool image_take_note(struct span *notes, uint32_t *type, struct span *owner, str
 
 /* The bytes of the build id among the notes; empty if there is none. */
 struct span image_notes_build_id(struct span notes);
+
+/* Writes a build id in hexadecimal. Like perf and the kernel, it keeps 20 bytes at most. */
+enum { IMAGE_BUILD_ID_TEXT = 41 };
+void image_format_build_id(char text[static IMAGE_BUILD_ID_TEXT], struct span bytes);
 
 /* Whether the section is compressed with zstd, which libelf may not know. */
 bool image_has_zstd(const struct image *image, const GElf_Shdr *section);

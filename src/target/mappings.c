@@ -153,7 +153,7 @@ enum { KERNEL_QUERY_EXECUTABLE = 4 };
 
 enum query_result mappings_query(struct mapping_query *query, pid_t tid, uint64_t address)
 {
-    unsigned char build_id[sizeof query->build_id / 2] = {0};
+    char build_id[sizeof query->build_id / 2] = {0};
     struct kernel_query answer = {
         .size = sizeof answer,
         .wanted_flags = KERNEL_QUERY_EXECUTABLE,
@@ -178,8 +178,7 @@ enum query_result mappings_query(struct mapping_query *query, pid_t tid, uint64_
     query->mapping = (struct mapping){answer.start,  answer.end,
                                       answer.offset, mapping_device(answer.major, answer.minor),
                                       answer.inode,  .path = query->path};
-    for (size_t i = 0; i < answer.build_id_size && i < sizeof build_id; i++)
-        snprintf(query->build_id + 2 * i, 3, "%02x", build_id[i]);
+    image_format_build_id(query->build_id, (struct span){build_id, answer.build_id_size});
     return QUERY_FOUND;
 }
 

@@ -2,7 +2,7 @@
 #ifndef TPROF_TARGET_MAPPINGS_H
 #define TPROF_TARGET_MAPPINGS_H
 
-#include "base/array.h"
+#include "symbols/image.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -57,7 +57,7 @@ struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)
 struct mapping_query {
     struct mapping mapping;
     char path[PATH_MAX];
-    char build_id[41]; /* in hexadecimal; may be empty */
+    char build_id[IMAGE_BUILD_ID_TEXT]; /* in hexadecimal; may be empty */
 };
 
 enum query_result { QUERY_FOUND, QUERY_NO_CODE, QUERY_FAILED, QUERY_UNSUPPORTED };

@@ -351,15 +351,19 @@ uint64_t target_export(const struct mapping *mapping, const char *name)
     return address != 0 ? address + mapping->bias : 0;
 }
 
-/* A file's variables come after its code. */
+/* A file's variables come after its code, and after what a core file has passed off as code. */
 bool target_name_data(struct target *target, uint64_t address, struct buffer *name)
 {
-    const uint32_t count = RANGES_UP_TO(&target->mappings, address);
+    struct mapping *items = target->mappings.items;
+    uint32_t count = RANGES_UP_TO(&target->mappings, address);
 
     if (count == 0)
         return false;
+    while (count > 1 && !target_resolve(target, &items[count - 1]) && items[count - 1].inode != 0 &&
+           items[count - 2].inode == items[count - 1].inode)
+        count--;
 
-    struct mapping *mapping = &target->mappings.items[count - 1];
+    struct mapping *mapping = &items[count - 1];
     struct binary *binary = target_resolve(target, mapping);
 
     return binary && image_covers(binary_image(binary), address - mapping->bias) &&

@@ -23,7 +23,7 @@ int recorded_files_open_cached(const char *build_id, const char *name)
 
 static struct image *if_it_has_id(struct image *image, const char *build_id)
 {
-    if (image && strcmp(image->build_id, build_id) == 0)
+    if (image && strncmp(image->build_id, build_id, IMAGE_BUILD_ID_TEXT - 1) == 0)
         return image;
     image_close(image);
     return NULL;
@@ -97,6 +97,34 @@ static struct image *find_vdso(const struct recorded_files *files, const struct 
                      row->build_id);
 }
 
+/* A file that is there but is not ELF was no code after all, or a JIT's own. */
+static void note_missing(const struct recorded_files *files, const struct recorded_file *row)
+{
+    struct image *other = open_image(files, files->root, row->path, row->path);
+
+    if (other)
+        notes_add(files->notes, NOTE_REMARK,
+                  _("%s is not the file that ran, so its functions have no names; give --sysroot a "
+                    "folder that has that one"),
+                  row->path);
+    else if (errno != ENOEXEC || row->build_id[0])
+        notes_add(files->notes, NOTE_REMARK,
+                  _("%s cannot be read, so its functions have no names; give --sysroot a folder "
+                    "that has it"),
+                  row->path);
+    image_close(other);
+}
+
+/* A core file has the code of a file that was deleted, if it was asked to keep all. */
+static struct image *rebuild(const struct recorded_files *files, const struct mapping *mapping,
+                             const char *path)
+{
+    const uint64_t header = mapped_file_header(mapping, &files->dump);
+
+    return header ? image_adopt(mapped_file_rebuild(&files->dump, header), path) : NULL;
+}
+
+/* A recording in a file is read in moments, so its code is read without a system call each time. */
 static struct image *find(void *context, const struct mapping *mapping)
 {
     const struct recorded_files *files = context;
@@ -110,19 +138,14 @@ static struct image *find(void *context, const struct mapping *mapping)
 
     struct image *image = row->build_id[0] ? recorded_files_find(files, row->path, row->build_id)
                                            : find_without_id(files, row);
-    if (image)
-        return image;
-
-    struct image *other = open_image(files, files->root, row->path, row->path);
-    notes_add(files->notes, NOTE_REMARK,
-              other ? _("%s is not the file that ran, so its functions have no names; give "
-                        "--sysroot a folder that has that one")
-                    : _("%s cannot be read, so its functions have no names; give --sysroot a "
-                        "folder that has it"),
-              row->path);
-    image_close(other);
+    if (!image) {
+        note_missing(files, row);
+        image = rebuild(files, mapping, row->path);
+    }
+    if (image && files->recorded_at.tv_sec != 0)
+        image->reader = 0;
     errno = ENOENT;
-    return NULL;
+    return image;
 }
 
 void recorded_files_init(struct recorded_files *files, struct file_cache *cache,
@@ -145,6 +168,13 @@ void recorded_files_free(struct recorded_files *files)
     ARRAY_FREE(&files->rows);
     hash_free(&files->index);
     root_release(files->root);
+}
+
+bool recorded_files_is_file(const char *path)
+{
+    return path[0] == '/' && path[1] != '/' && !span_starts_with(span_of(path), "/memfd:") &&
+           !span_starts_with(span_of(path), "/SYSV") &&
+           mapping_is_file(&(struct mapping){.inode = 1, .path = path});
 }
 
 void recorded_files_add(struct recorded_files *files, struct mapping *mapping, const char *build_id,

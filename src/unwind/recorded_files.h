@@ -32,6 +32,9 @@ void recorded_files_init(struct recorded_files *files, struct file_cache *cache,
                          const char *sysroot, const struct stat *recording, struct notes *notes);
 void recorded_files_free(struct recorded_files *files);
 
+/* Whether a mapping's path is that of a real file, not the kernel's name for memory. */
+bool recorded_files_is_file(const char *path);
+
 /* Gives the mapping an inode that stands for its file. What is unknown is empty or zero. */
 void recorded_files_add(struct recorded_files *files, struct mapping *mapping, const char *build_id,
                         uint64_t inode);

@@ -2,8 +2,9 @@
 #include "arch/aarch64/registers.h"
 
 #include <elf.h>
+#include <errno.h>
 
-enum { INSTRUCTION = 4, PAGE_SHIFT = 12 };
+enum { INSTRUCTION = 4, PAGE_SHIFT = 12, CALL_NUMBER = 8 };
 
 /* Whole instructions. */
 #define BTI_C 0xd503245fU
@@ -124,6 +125,18 @@ static struct arch_prologue read_prologue(struct span code)
     return prologue;
 }
 
+/* The kernel has put the pc back on a call that it would restart. The others end with EINTR. */
+static int64_t interrupted_call(struct span status, struct span before, struct span after)
+{
+    int64_t x[CALL_NUMBER + 1];
+
+    memcpy(x, status.data, sizeof x);
+    return instruction_at(after, 0) == SVC_0 ||
+                   (last_instruction(before, 1) == SVC_0 && x[0] == -EINTR)
+               ? x[CALL_NUMBER]
+               : -1;
+}
+
 /*
  * DWARF, perf and the kernel all count x0 to x30, sp and pc. A handler returns to a siginfo_t and
  * a ucontext_t, in which they begin 312 bytes up.
@@ -155,11 +168,13 @@ const struct arch arch_aarch64 = {
     .arguments = {AARCH64_X(0), AARCH64_X(1), AARCH64_X(2), AARCH64_X(3), AARCH64_X(4),
                   AARCH64_X(5)},
     .system_call_length = INSTRUCTION,
+    .futex_call = 98,
     .glibc_loader = "ld-linux-aarch64",
     .glibc_tid = 0xd0,
     .call_before = call_before,
     .jump_at = jump_at,
     .is_signal_return = is_signal_return,
     .return_offset = return_offset,
+    .interrupted_call = interrupted_call,
     .prologue = read_prologue,
 };

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <elf.h>
+#include <errno.h>
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define PUSH_RBP "\x55"
@@ -164,6 +165,20 @@ static struct arch_prologue read_prologue(struct span code)
     return prologue;
 }
 
+/* The kernel keeps the call's number in orig_rax, and in rax EINTR or a code for a restart. */
+static int64_t interrupted_call(struct span status, struct span before, struct span after)
+{
+    enum { RAX = 10, ORIG_RAX = 15, FIRST_RESTART = 512, LAST_RESTART = 516 };
+    int64_t words[ORIG_RAX + 1];
+
+    (void)before;
+    (void)after;
+    memcpy(words, status.data, sizeof words);
+    return words[RAX] == -EINTR || (words[RAX] <= -FIRST_RESTART && words[RAX] >= -LAST_RESTART)
+               ? words[ORIG_RAX]
+               : -1;
+}
+
 /* A handler returns to a ucontext_t, whose registers come after its flags, link and stack. */
 #define GREG(index) (40 + 8 * (index))
 
@@ -190,11 +205,13 @@ const struct arch arch_x86_64 = {
     .arguments = {X86_RDI, X86_RSI, X86_RDX, X86_R10, X86_R8, X86_R9},
     .system_call_code = "\x0f\x05",
     .system_call_length = 2,
+    .futex_call = 202,
     .glibc_loader = "ld-linux-x86-64",
     .glibc_tid = 0x2d0,
     .call_before = call_before,
     .jump_at = jump_at,
     .is_signal_return = is_signal_return,
     .return_offset = return_offset,
+    .interrupted_call = interrupted_call,
     .prologue = read_prologue,
 };
