@@ -56,10 +56,10 @@ static void read_whole(struct buffer *text, int descriptor)
     close(descriptor);
 }
 
-void source_file_load(struct source_file *file, const struct profile *profile, string_id name,
+void source_file_read(struct source_file *file, const struct profile *profile, const char *path,
                       const struct display *display)
 {
-    const int descriptor = source_file_open(profile, profile_text(profile, name), display);
+    const int descriptor = source_file_open(profile, path, display);
 
     *file = (struct source_file){0};
     if (descriptor < 0)

@@ -19,8 +19,10 @@ int source_file_open(const struct profile *profile, const char *path,
                      const struct display *display);
 
 /* Reads such a file, if it is of a sane size. */
-void source_file_load(struct source_file *file, const struct profile *profile, string_id name,
+void source_file_read(struct source_file *file, const struct profile *profile, const char *path,
                       const struct display *display);
+#define source_file_load(file, profile, name, display) \
+    source_file_read(file, profile, profile_text(profile, name), display)
 void source_file_free(struct source_file *file);
 
 #endif
