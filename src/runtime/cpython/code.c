@@ -10,6 +10,7 @@ enum {
     MAX_LINE_TABLE = 1 << 20,
     MAX_FRAME_WORDS = 1 << 20,
     MAX_CACHE_BYTES = 32 << 20,
+    FINGERPRINTED_STACKS = 500,
 };
 
 static void clear_code(struct python_code *code)
@@ -31,7 +32,7 @@ void python_codes_free(struct python_codes *codes)
     ARRAY_FREE(&codes->rows);
     map_free(&codes->row_of_address);
     qualified_names_free(&codes->names);
-    *codes = (struct python_codes){.heap = codes->heap};
+    *codes = (struct python_codes){.heap = codes->heap, .has_asyncio = codes->has_asyncio};
 }
 
 void python_codes_begin(struct python_codes *codes)
@@ -39,6 +40,11 @@ void python_codes_begin(struct python_codes *codes)
     if (codes->bytes > MAX_CACHE_BYTES)
         python_codes_free(codes);
     codes->stack++;
+}
+
+bool python_codes_want_fingerprints(const struct python_codes *codes)
+{
+    return codes->stack - codes->reused_in < FINGERPRINTED_STACKS;
 }
 
 /* Reading */
@@ -97,6 +103,7 @@ static bool read_code(const struct python_heap *heap, struct python_code *code)
     const struct span header = {bytes, header_size(layout)};
     const struct code_identity *identity = &code->identity;
 
+    code->fingerprint = python_fingerprint(layout, heap->remote, code->address);
     if (!remote_read(heap->remote, code->address, bytes, header.length) ||
         !identify(heap, code->address, header, &code->identity) ||
         !read_text(heap, identity->name, &code->name_units, &code->units, &code->name) ||
@@ -107,6 +114,8 @@ static bool read_code(const struct python_heap *heap, struct python_code *code)
     const uint64_t size = python_field(heap, identity->lines, OBJECT_SIZE);
     peek_bytes(heap->remote, python_field_address(layout, identity->lines, BYTES_DATA),
                MIN(size, MAX_LINE_TABLE), &code->lines);
+    if (code->fingerprint != python_fingerprint(layout, heap->remote, code->address))
+        return false; /* it was replaced while it was read */
     if (!has_inline_bytecode(layout))
         return true;
 
@@ -141,10 +150,13 @@ static struct python_code *find_code(struct python_codes *codes, const struct py
     const uint32_t row = map_get(&codes->row_of_address, frame->code);
     struct python_code *code = row == NO_INDEX ? NULL : codes->rows.items[row];
 
-    if (code && (code->checked_in == codes->stack || is_unchanged(codes->heap, code))) {
+    if (code && (code->checked_in == codes->stack || code->fingerprint == frame->fingerprint ||
+                 is_unchanged(codes->heap, code))) {
         code->checked_in = codes->stack;
         return code;
     }
+    if (code)
+        codes->reused_in = codes->stack;
 
     struct python_code fresh = {frame->code, .checked_in = codes->stack};
     if (frame->code == 0 || !read_code(codes->heap, &fresh)) {
@@ -160,6 +172,7 @@ static struct python_code *find_code(struct python_codes *codes, const struct py
     }
     clear_code(code);
     *code = fresh;
+    codes->has_asyncio |= span_find(buffer_span(&code->file), "/asyncio/") != NULL;
     codes->bytes += sizeof *code + 2 * code->units.length + code->lines.length;
     return code;
 }
@@ -182,7 +195,7 @@ bool python_codes_locate(struct python_codes *codes, const struct python_frame *
 {
     struct python_code *code = find_code(codes, frame);
 
-    if (!code)
+    if (!code || (frame->fingerprint != 0 && frame->fingerprint != code->fingerprint))
         return false;
 
     const uint64_t start = bytecode_of(codes->heap, code, frame->bytecode_index);

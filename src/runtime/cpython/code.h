@@ -1,6 +1,7 @@
 /*
  * The code objects of a process, by address. One may be freed and another take its place, so each
- * is compared with the process, names and all, once in every stack that has it.
+ * is compared with the process, names and all, once in every stack that has it. That is a
+ * moment after the snapshot, so while addresses are being reused, snapshots take fingerprints.
  */
 #ifndef TPROF_RUNTIME_CPYTHON_CODE_H
 #define TPROF_RUNTIME_CPYTHON_CODE_H
@@ -24,6 +25,7 @@ struct python_code {
     struct buffer units; /* those of the name, then those of the file */
     struct buffer name, file, lines;
     struct map frames; /* by the offset of an instruction */
+    uint32_t fingerprint;
     uint64_t checked_in;
 };
 
@@ -33,8 +35,10 @@ struct python_codes {
     ARRAY(struct python_code *) rows;
     struct map row_of_address;
     struct qualified_names names;
-    uint64_t stack; /* counts them */
+    uint64_t stack;     /* counts them */
+    uint64_t reused_in; /* the last stack in which an address was seen reused */
     size_t bytes;
+    bool has_asyncio; /* some code of that package has been seen */
 };
 
 /* Where a frame is in its code. */
@@ -48,6 +52,9 @@ void python_codes_free(struct python_codes *codes);
 
 /* Call it before each stack. Positions stay valid until the next call. */
 void python_codes_begin(struct python_codes *codes);
+
+/* At first, and for a while after an address was reused. */
+bool python_codes_want_fingerprints(const struct python_codes *codes);
 
 /* False unless the frame has a code object, and its instruction is in that code. */
 bool python_codes_locate(struct python_codes *codes, const struct python_frame *frame,

@@ -4,6 +4,7 @@
  * (calls.c) with names and lines (code.c), and are put among the native frames (weave.c).
  */
 #include "base/i18n.h"
+#include "runtime/cpython/tasks.h"
 #include "runtime/cpython/threads.h"
 #include "runtime/cpython/weave.h"
 
@@ -20,6 +21,7 @@ struct python {
     struct python_threads threads;
     struct python_codes codes;
     struct python_weaver weaver;
+    struct python_tasks tasks;
     struct python_calls calls;
     struct map trampolines; /* where the return address is at each pc in generated code, or zero */
     uint32_t failures;
@@ -112,10 +114,19 @@ static struct python *make_python(struct target *target, struct files files,
         files.program && span_starts_with(span_basename(span_of(files.program->path)), "python");
     const bool has_glibc = target_library(target, "libc.so.6") || target_library(target, "libc-2.");
 
-    python->heap = (struct python_heap){&target->remote, *layout, find_export(files, "PyCode_Type"),
-                                        find_export(files, "PyFunction_Type")};
-    python->threads = (struct python_threads){&python->heap, find_export(files, "_PyRuntime"),
-                                              .glibc_tid = has_glibc ? target->arch->glibc_tid : 0};
+    python->heap = (struct python_heap){
+        .remote = &target->remote,
+        .layout = *layout,
+        .runtime = find_export(files, "_PyRuntime"),
+        .code_type = find_export(files, "PyCode_Type"),
+        .function_type = find_export(files, "PyFunction_Type"),
+        .coroutine_type = find_export(files, "PyCoro_Type"),
+        .generator_type = find_export(files, "PyGen_Type"),
+        .async_generator_type = find_export(files, "PyAsyncGen_Type"),
+    };
+    python->threads.heap = &python->heap;
+    python->threads.glibc_tid = has_glibc ? target->arch->glibc_tid : 0;
+    python->tasks.codes = &python->codes;
     python->codes.heap = &python->heap;
     python->weaver = (struct python_weaver){
         .codes = &python->codes,
@@ -174,7 +185,8 @@ static bool plan(void *state, struct target *target, struct runtime_thread *thre
     if (!python_threads_find(&python->threads, thread, &found))
         return false;
 
-    const struct python_request request = {python->heap.layout, found.state, found.pthread};
+    const struct python_request request = {python->heap.layout, found.state, found.pthread,
+                                           python_codes_want_fingerprints(&python->codes)};
     memcpy(out, &request, sizeof request);
     return true;
 }
@@ -265,7 +277,7 @@ static void merge_frames(void *state, struct merge *merge)
             note_failure(python, merge, has_copy);
         return;
     }
-    if (calls->is_damaged)
+    if (calls->is_damaged && merge->snapshot->at_rest)
         note_failure(python, merge, has_copy);
     else
         python->failures = 0;
@@ -295,6 +307,13 @@ static bool find_wait(void *state, struct target *target, struct runtime_thread 
            python_threads_wait(&python->threads, thread, call->arguments[0], wait);
 }
 
+static void poll_tasks(void *state, const struct runtime_poll *poll)
+{
+    struct python *python = state;
+
+    python_tasks_poll(&python->tasks, poll);
+}
+
 const struct runtime cpython_runtime = {
     .title = "CPython",
     .prefers_stop = true,
@@ -306,4 +325,5 @@ const struct runtime cpython_runtime = {
     .merge = merge_frames,
     .thread_name = thread_name,
     .wait = find_wait,
+    .poll = poll_tasks,
 };

@@ -1,6 +1,6 @@
 #include "runtime/cpython/frames.h"
 
-#include "base/array.h"
+#include "base/hash.h"
 
 #include <sys/param.h>
 
@@ -11,7 +11,8 @@ enum {
     CHUNK_MARGIN = 512, /* a running thread may have pushed frames since its top was read */
     MAX_READS = 1024,   /* for frames outside the chunks */
     MAX_ATTEMPTS = 4,
-    REFERENCE_TAGS = 3, /* in a _PyStackRef */
+    FINGERPRINTED_FRAMES = 3,
+    FINGERPRINTED_NAME = 64,
 };
 
 /* The bytes of the chunks follow it, and then the frames. */
@@ -75,7 +76,7 @@ static bool decode(const struct python_layout *layout, uint64_t start, struct sp
     memset(frame, 0, sizeof *frame); /* its padding is sent too */
     frame->address = address;
     frame->previous = python_copied_word(layout, header, FRAME_PREVIOUS);
-    frame->code = python_copied_word(layout, header, FRAME_CODE) & ~(uint64_t)REFERENCE_TAGS;
+    frame->code = python_copied_word(layout, header, FRAME_CODE) & ~(uint64_t)PYTHON_TAGS;
     if (layout->at[THREAD_CHUNK])
         decode_stack_frame(layout, header, frame);
     else
@@ -99,6 +100,24 @@ bool python_frame_read(const struct python_layout *layout, const struct remote *
     const struct span header = {bytes, remote_copy(remote, address, bytes, header_size(layout))};
 
     return decode(layout, address, header, address, frame);
+}
+
+uint32_t python_fingerprint(const struct python_layout *layout, const struct remote *remote,
+                            uint64_t code)
+{
+    char bytes[PYTHON_MAX_HEADER];
+    struct span copy = {bytes, remote_copy(remote, code, bytes, sizeof bytes)};
+    const uint64_t name = python_copied_word(layout, copy, CODE_NAME);
+    const uint64_t words[] = {name, python_copied_word(layout, copy, CODE_FILE),
+                              python_copied_word(layout, copy, CODE_LINES),
+                              (uint32_t)python_copied_int(layout, copy, CODE_FIRST_LINE)};
+
+    copy.length = remote_copy(remote, name, bytes, sizeof bytes);
+
+    const struct span text =
+        span_head(span_skip(copy, (size_t)layout->at[STRING_ASCII_DATA]),
+                  MIN(python_copied_word(layout, copy, STRING_LENGTH), FINGERPRINTED_NAME));
+    return (hash_bytes(words, sizeof words) ^ hash_bytes(text.data, text.length)) | 1;
 }
 
 /* The copy */
@@ -150,6 +169,7 @@ struct capture {
     const struct python_layout *layout;
     const struct remote *remote;
     struct buffer *bytes;
+    bool wants_fingerprints;
     struct head head;
 };
 
@@ -259,6 +279,9 @@ static bool copy_chain(struct capture *capture, size_t start)
             frames.count = 0; /* the chain is a ring */
             break;
         }
+        if (capture->wants_fingerprints && frames.count < FINGERPRINTED_FRAMES &&
+            frame.owner != OWNED_BY_EVALUATOR)
+            frame.fingerprint = python_fingerprint(layout, capture->remote, frame.code);
         ARRAY_PUSH(&frames, frame);
     }
     if (frames.count > 0)
@@ -273,7 +296,8 @@ static bool attempt(const struct python_request *request, const struct remote *r
                     struct buffer *bytes)
 {
     const struct python_layout *layout = &request->layout;
-    struct capture capture = {layout, remote, bytes, {0}};
+    struct capture capture = {layout, remote, bytes,
+                              .wants_fingerprints = request->wants_fingerprints};
     const size_t start = bytes->length;
     const size_t size =
         (size_t)MAX(layout->at[THREAD_PTHREAD], layout->at[THREAD_CHUNK_TOP]) + PYTHON_WORD;

@@ -19,6 +19,7 @@ enum {
 struct python_request {
     struct python_layout layout;
     uint64_t state, pthread; /* the thread's PyThreadState, and whose it must still be */
+    bool wants_fingerprints;
 };
 
 struct python_frame {
@@ -26,6 +27,7 @@ struct python_frame {
     uint64_t instruction;    /* its address; before 3.11, its offset in bytes */
     uint64_t globals;        /* before 3.11 */
     uint32_t bytecode_index; /* which thread's copy of the bytecode it runs */
+    uint32_t fingerprint;    /* of its code, if it is among the innermost and that was asked for */
     enum { OWNED_BY_THREAD, OWNED_BY_GENERATOR, OWNED_BY_EVALUATOR } owner;
     bool is_entry;     /* before 3.12: the evaluator was called to run it */
     bool is_executing; /* from 3.11 on, false while it calls a frame in the same evaluator */
@@ -68,6 +70,10 @@ bool python_frame_in_copy(const struct python_layout *layout, const struct pytho
                           uint64_t address, struct python_frame *frame);
 bool python_frame_read(const struct python_layout *layout, const struct remote *remote,
                        uint64_t address, struct python_frame *frame);
+
+/* Tells a code object from another that had or will have its address. It is never zero. */
+uint32_t python_fingerprint(const struct python_layout *layout, const struct remote *remote,
+                            uint64_t code);
 
 /* Where a chunk's first frame is. The oldest chunk leaves its first word unused. */
 uint64_t python_chunk_start(const struct python_layout *layout, const struct python_chunk *chunk);

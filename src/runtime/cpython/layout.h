@@ -39,6 +39,7 @@ enum python_field {
     FRAME_GLOBALS,
     FRAME_INSTRUCTION,
     FRAME_STATE,
+    FRAME_STACK_POINTER,
     FRAME_OWNER,
     FRAME_IS_ENTRY,
     FRAME_BYTECODE_INDEX,
@@ -83,6 +84,10 @@ enum python_field {
     KEYS_COUNT,
     KEYS_INDEX,
     VALUES_ITEMS,
+    SET_MASK,
+    SET_TABLE,
+    GENERATOR_STATE,
+    GENERATOR_FRAME,
     FUNCTION_CODE,
     FUNCTION_NAME,
     FUNCTION_CLOSURE,
@@ -92,6 +97,7 @@ enum python_field {
 enum {
     MAX_BUILDS = 16,
     PYTHON_WORD = 8,
+    PYTHON_TAGS = 3,         /* the low bits of a frame's reference to an object, from 3.14 on */
     PYTHON_MAX_HEADER = 512, /* of a frame, a code object or a thread state, as far as it is read */
 };
 

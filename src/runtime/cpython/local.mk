@@ -7,6 +7,7 @@ libtprof_a_SOURCES += src/runtime/cpython/lines.c src/runtime/cpython/lines.h
 libtprof_a_SOURCES += src/runtime/cpython/objects.c src/runtime/cpython/objects.h
 libtprof_a_SOURCES += src/runtime/cpython/offsets.c
 libtprof_a_SOURCES += src/runtime/cpython/qualified_names.c src/runtime/cpython/qualified_names.h
+libtprof_a_SOURCES += src/runtime/cpython/tasks.c src/runtime/cpython/tasks.h
 libtprof_a_SOURCES += src/runtime/cpython/threads.c src/runtime/cpython/threads.h
 libtprof_a_SOURCES += src/runtime/cpython/weave.c src/runtime/cpython/weave.h
 EXTRA_DIST += src/runtime/cpython/make_offsets.py

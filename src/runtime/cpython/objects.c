@@ -24,7 +24,7 @@ bool python_type_has(const struct python_heap *heap, uint64_t type, enum python_
 
 bool python_is(const struct python_heap *heap, uint64_t object, enum python_flag flag)
 {
-    return python_type_has(heap, python_field(heap, object, OBJECT_TYPE), flag);
+    return python_type_has(heap, python_type_of(heap, object), flag);
 }
 
 /* Strings and integers */
@@ -151,7 +151,7 @@ uint64_t python_dict_get(const struct python_heap *heap, uint64_t dict, const ch
 uint64_t python_own_dict(const struct python_heap *heap, uint64_t object)
 {
     const int64_t offset =
-        (int64_t)python_field(heap, python_field(heap, object, OBJECT_TYPE), TYPE_DICT_OFFSET);
+        (int64_t)python_field(heap, python_type_of(heap, object), TYPE_DICT_OFFSET);
 
     return offset > 0 ? peek_word(heap->remote, object + (uint64_t)offset) : 0;
 }
@@ -171,7 +171,7 @@ static uint64_t bare_values(const struct python_heap *heap, uint64_t object, uin
 
 uint64_t python_attribute(const struct python_heap *heap, uint64_t object, const char *name)
 {
-    const uint64_t type = python_field(heap, object, OBJECT_TYPE);
+    const uint64_t type = python_type_of(heap, object);
 
     if (!heap->layout.at[OBJECT_DICT] || !python_type_has(heap, type, FLAG_MANAGED_DICT))
         return python_dict_get(heap, python_own_dict(heap, object), name);
@@ -184,4 +184,12 @@ uint64_t python_attribute(const struct python_heap *heap, uint64_t object, const
         return python_dict_get(heap, dict, name);
     read_items(heap, python_field(heap, type, TYPE_KEYS), values, &items);
     return take_value(heap, &items, name);
+}
+
+uint64_t python_global(const struct python_heap *heap, uint64_t interpreter, const char *module,
+                       const char *name)
+{
+    const uint64_t modules = python_field(heap, interpreter, INTERPRETER_MODULES);
+
+    return python_attribute(heap, python_dict_get(heap, modules, module), name);
 }

@@ -11,7 +11,8 @@
 struct python_heap {
     const struct remote *remote;
     struct python_layout layout;
-    uint64_t code_type, function_type;
+    uint64_t runtime; /* _PyRuntime */
+    uint64_t code_type, function_type, coroutine_type, generator_type, async_generator_type;
 };
 
 /* Bits of tp_flags. */
@@ -47,6 +48,17 @@ struct python_items {
 /* A word of an object; zero if the object is. */
 uint64_t python_field(const struct python_heap *heap, uint64_t object, enum python_field field);
 
+static inline uint64_t python_type_of(const struct python_heap *heap, uint64_t object)
+{
+    return python_field(heap, object, OBJECT_TYPE);
+}
+
+/* The address of an object's first member, after its header. */
+static inline uint64_t python_members(const struct python_heap *heap, uint64_t object)
+{
+    return python_field_address(&heap->layout, object, OBJECT_SIZE);
+}
+
 bool python_type_has(const struct python_heap *heap, uint64_t type, enum python_flag flag);
 bool python_is(const struct python_heap *heap, uint64_t object, enum python_flag flag);
 
@@ -64,6 +76,10 @@ void python_dict_items(const struct python_heap *heap, uint64_t dict, struct pyt
 
 /* The value under a key that is a string. */
 uint64_t python_dict_get(const struct python_heap *heap, uint64_t dict, const char *key);
+
+/* A module's variable. It takes a read for each module that is loaded. */
+uint64_t python_global(const struct python_heap *heap, uint64_t interpreter, const char *module,
+                       const char *name);
 
 /* The dictionary of a module, a function or any other object that keeps it at tp_dictoffset. */
 uint64_t python_own_dict(const struct python_heap *heap, uint64_t object);

@@ -7,7 +7,6 @@ enum {
     MAX_TUPLE = 1 << 10,
     MAX_SEARCHES = 4, /* of one module, which may still be defining its functions */
     MAX_KNOWN = 1 << 18,
-    FIRST_MEMBER = 16, /* after the header of an object */
     WRAPPED_MEMBERS = 3,
 };
 
@@ -24,11 +23,6 @@ void qualified_names_free(struct qualified_names *names)
     ARRAY_FREE(&names->owners);
     map_free(&names->owner_of_code);
     map_free(&names->searches);
-}
-
-static uint64_t type_of(const struct python_heap *heap, uint64_t object)
-{
-    return python_field(heap, object, OBJECT_TYPE);
 }
 
 /* Returns the count. */
@@ -71,7 +65,7 @@ static void visit_function(struct search *search, uint64_t function)
     const size_t count = read_tuple(heap, python_field(heap, function, FUNCTION_CLOSURE), cells);
 
     for (size_t i = 0; i < count; i++)
-        meet(search, peek_word(heap->remote, cells[i] + FIRST_MEMBER));
+        meet(search, peek_word(heap->remote, python_members(heap, cells[i])));
     const uint64_t code = python_field(heap, function, FUNCTION_CODE);
     if (map_get(&search->objects, code) == NO_INDEX)
         meet_code(search, code, function);
@@ -84,7 +78,7 @@ static void visit_code(struct search *search, uint64_t code)
     const size_t count = read_tuple(heap, python_field(heap, code, CODE_CONSTANTS), constants);
 
     for (size_t i = 0; i < count; i++)
-        if (type_of(heap, constants[i]) == heap->code_type)
+        if (python_type_of(heap, constants[i]) == heap->code_type)
             meet_code(search, constants[i], code);
 }
 
@@ -94,19 +88,19 @@ static void visit_wrapper(struct search *search, uint64_t object)
     const struct python_heap *heap = search->heap;
     uint64_t members[WRAPPED_MEMBERS] = {0};
 
-    remote_copy(heap->remote, object + FIRST_MEMBER, members, sizeof members);
+    remote_copy(heap->remote, python_members(heap, object), members, sizeof members);
     python_dict_items(heap, python_own_dict(heap, object), &search->items);
     for (size_t i = 0; i < COUNT_OF(members); i++)
         ARRAY_PUSH(&search->items, (struct python_item){.value = members[i]});
     for (uint32_t i = 0; i < search->items.count; i++)
-        if (type_of(heap, search->items.items[i].value) == heap->function_type)
+        if (python_type_of(heap, search->items.items[i].value) == heap->function_type)
             meet(search, search->items.items[i].value);
 }
 
 static void visit(struct search *search, uint64_t object)
 {
     const struct python_heap *heap = search->heap;
-    const uint64_t type = type_of(heap, object);
+    const uint64_t type = python_type_of(heap, object);
 
     if (type == heap->function_type)
         visit_function(search, object);
@@ -136,7 +130,7 @@ static uint64_t name_in_owner(const struct python_heap *heap, uint64_t owner, ui
 {
     uint64_t constants[MAX_TUPLE];
 
-    if (type_of(heap, owner) == heap->function_type)
+    if (python_type_of(heap, owner) == heap->function_type)
         return python_field(heap, owner, FUNCTION_CODE) == code
                    ? python_field(heap, owner, FUNCTION_NAME)
                    : 0;

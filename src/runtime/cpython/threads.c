@@ -125,7 +125,7 @@ bool python_threads_find(struct python_threads *threads, struct runtime_thread *
 {
     const struct python_heap *heap = threads->heap;
     const uint32_t row = map_get(&threads->state_of_tid, (uint64_t)thread->inner_tid);
-    uint64_t interpreter = python_field(heap, threads->runtime, RUNTIME_INTERPRETERS);
+    uint64_t interpreter = python_field(heap, heap->runtime, RUNTIME_INTERPRETERS);
     struct state known = {0}, state;
 
     if (row == NO_INDEX ||
@@ -158,10 +158,7 @@ static uint64_t find_registry(struct python_threads *threads, uint64_t interpret
         return threads->registry;
     if (!is_search_due(++threads->registry_misses))
         return 0;
-
-    const uint64_t modules = python_field(heap, interpreter, INTERPRETER_MODULES);
-    threads->registry =
-        python_attribute(heap, python_dict_get(heap, modules, "threading"), "_active");
+    threads->registry = python_global(heap, interpreter, "threading", "_active");
     threads->registry_interpreter = interpreter;
     return threads->registry;
 }
@@ -211,12 +208,12 @@ static uint64_t find_gil(struct python_threads *threads, struct runtime_thread *
     struct python_thread found;
 
     if (heap->layout.at[RUNTIME_GIL])
-        return python_field_address(&heap->layout, threads->runtime, RUNTIME_GIL);
+        return python_field_address(&heap->layout, heap->runtime, RUNTIME_GIL);
     if (thread->words[WORD_GIL] != 0)
         return thread->words[WORD_GIL];
     if (python_threads_find(threads, thread, &found))
         return thread->words[WORD_GIL] = python_field(heap, found.interpreter, INTERPRETER_GIL);
-    return python_field(heap, python_field(heap, threads->runtime, RUNTIME_INTERPRETERS),
+    return python_field(heap, python_field(heap, heap->runtime, RUNTIME_INTERPRETERS),
                         INTERPRETER_GIL);
 }
 

@@ -9,7 +9,6 @@
 /* Set the first fields and zero the rest. */
 struct python_threads {
     const struct python_heap *heap;
-    uint64_t runtime;   /* _PyRuntime */
     unsigned glibc_tid; /* see struct arch; zero under another C library */
 
     ARRAY(uint64_t) states; /* as they were last seen */

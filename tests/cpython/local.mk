@@ -1,0 +1,9 @@
+TESTS += tests/cpython/stacks.test
+EXTRA_DIST += tests/cpython/bench.sh tests/cpython/judge.awk tests/cpython/library.c \
+	tests/cpython/python.sh tests/cpython/scenes.py tests/cpython/self_timed.py \
+	tests/cpython/sleepers.py tests/cpython/stacks.test tests/cpython/tracebacks.py
+
+check_DATA += tests/cpython/library.so
+CLEANFILES += tests/cpython/library.so
+tests/cpython/library.so: tests/cpython/library.c
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(TARGET_CC) -O2 -shared -fPIC -o $@ $(srcdir)/tests/cpython/library.c

@@ -1,0 +1,130 @@
+"""usage: scenes.py SCENE [LIBRARY]. Each scene runs until it is killed."""
+
+import asyncio
+import ctypes
+import sys
+import threading
+import time
+
+
+def ready():
+    print("ready", file=sys.stderr, flush=True)
+
+
+def crunch():
+    while True:
+        pass
+
+
+def in_library():
+    library = ctypes.CDLL(sys.argv[2])
+
+    def called_back():
+        ready()
+        while True:
+            library.native_spin()
+
+    library.native_calls_back(ctypes.CFUNCTYPE(None)(called_back))
+
+
+def on_foreign_thread():
+    def foreign(_):
+        ready()
+        time.sleep(1000)
+
+    start = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(foreign)
+    ctypes.CDLL(None).pthread_create(ctypes.byref(ctypes.c_ulong()), None, start, None)
+    time.sleep(1000)
+
+
+def contend():
+    def starve():
+        while True:
+            time.sleep(0.001)
+
+    sys.setswitchinterval(0.1)
+    threading.Thread(target=starve, name="waiter").start()
+    threading.Thread(target=crunch, name="hog").start()
+    ready()
+
+
+def reuse_code():
+    """Each code object takes the address of the last, and is called from a function of its own."""
+
+    def call_even():
+        run("even")
+
+    def call_odd():
+        run("odd")
+
+    def run(name):
+        scope = {}
+        exec(f"def is_{name:_<4}():\n for i in range(200000): pass", scope)
+        scope.popitem()[1]()
+
+    ready()
+    while True:
+        call_even()
+        call_odd()
+
+
+async def query():
+    await asyncio.Event().wait()
+
+
+async def rows():
+    yield await query()
+
+
+async def respond():
+    async for _ in rows():
+        pass
+
+
+async def serve():
+    tasks = [asyncio.create_task(work) for _ in range(10) for work in
+             (respond(), respond(), respond(), asyncio.sleep(1000), asyncio.sleep(0))]
+    await asyncio.sleep(0.01)
+    ready()
+    await asyncio.wait(tasks)
+
+
+def suspend():
+    asyncio.run(serve())
+
+
+def too_deep():
+    def down(depth):
+        if depth:
+            down(depth - 1)
+        ready()
+        time.sleep(1000)
+
+    sys.setrecursionlimit(100000)
+    down(50000)
+
+
+def scribble():
+    """Damages the state of a sleeping thread, which never wakes to notice."""
+    states = []
+
+    def victim():
+        states.append(ctypes.pythonapi.PyThreadState_Get())
+        time.sleep(1000)
+
+    ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
+    threading.Thread(target=victim).start()
+    time.sleep(0.2)
+    ctypes.memset(states[0] + 24, 0x41, 100)
+    ready()
+    time.sleep(1000)
+
+
+def spoil_offsets():
+    runtime = ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, "_PyRuntime"))
+    ctypes.memset(runtime + 24, 0x41, 200)
+    ready()
+    time.sleep(1000)
+
+
+globals()[sys.argv[1]]()
