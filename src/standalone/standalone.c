@@ -15,7 +15,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define OWN_LOCALE "tprof.UTF-8"
+#define UTF8_LOCALE "C.UTF-8"
 
 /* From embed.sh: terminal types with their descriptions, and the LC_CTYPE file of C.UTF-8. */
 extern const char *const standalone_terminals[][2];
@@ -78,17 +78,17 @@ static bool user_wants_utf8(void)
 char *__wrap_setlocale(int category, const char *name)
 {
     if (category == LC_CTYPE && name && !*name)
-        name = user_wants_utf8() ? OWN_LOCALE : "C";
+        name = user_wants_utf8() ? UTF8_LOCALE : "C";
     return __real_setlocale(category, name);
 }
 
 /* glibc reads a locale only from a file, which it opens with this. */
 int __wrap___open_nocancel(const char *path, int flags, mode_t mode)
 {
-    if (!span_ends_with(span_of(path), "/" OWN_LOCALE "/LC_CTYPE"))
+    if (!span_ends_with(span_of(path), "/" UTF8_LOCALE "/LC_CTYPE"))
         return __real___open_nocancel(path, flags, mode);
 
-    const int descriptor = memfd_create(OWN_LOCALE, MFD_CLOEXEC);
+    const int descriptor = memfd_create(UTF8_LOCALE, MFD_CLOEXEC);
 
     if (descriptor >= 0 && pwrite(descriptor, standalone_ctype, standalone_ctype_size, 0) < 0) {
         close(descriptor);

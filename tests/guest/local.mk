@@ -1,5 +1,5 @@
 # These boot Debian's kernel under QEMU, which takes minutes: `make check-guest`.
-GUEST_TESTS = tests/guest/permissions.test
+GUEST_TESTS = tests/guest/machine.test tests/guest/permissions.test
 EXTRA_DIST += $(GUEST_TESTS) tests/guest/init.sh tests/guest/run
 
 if HAVE_SAMPLER
