@@ -21,6 +21,8 @@ include tests/export/local.mk
 include tests/traces/local.mk
 include tests/sampler/local.mk
 include tests/stacks/local.mk
+include tests/cpython/local.mk
+include tests/go/local.mk
 include tests/locks/local.mk
 include tests/analysis/local.mk
 include tests/cli/local.mk
