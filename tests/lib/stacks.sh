@@ -7,11 +7,15 @@ SOURCES=$TESTS_DIR/programs/stacks
 ABOVE_MAIN='_start(;[^;]+){1,3}'
 export BELOW_INNER="$ABOVE_MAIN;main;outer;inner"
 
-# build COMPILER SOURCE FLAG...: makes ./program, unless the flags name another output.
-build() {
-    needs_sampler
+# compile COMPILER SOURCE FLAG...: makes ./program, unless the flags name another output.
+compile() {
     needs "$1"
     "$1" -D_GNU_SOURCE -pthread -fno-optimize-sibling-calls -o program "$SOURCES/$2" "${@:3}"
+}
+
+build() {
+    needs_sampler
+    compile "$@"
 }
 
 # start_sleeper COMMAND...
