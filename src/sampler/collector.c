@@ -92,7 +92,7 @@ static bool has_ended(const struct collector *collector)
 
 static int64_t batch_interval(const struct collection *collection, unsigned ticks)
 {
-    if (ticks < TICKS_PER_BATCH)
+    if (ticks < TICKS_PER_BATCH && !collection->idle_until)
         return LONGEST_BATCH;
     return MIN(LONGEST_BATCH,
                MAX(BATCH_INTERVAL, collection->threads.all * BATCH_DELAY_PER_THREAD));

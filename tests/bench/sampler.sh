@@ -1,15 +1,18 @@
 #!/bin/bash
 # What sampling costs the target and tprof. doc/sampling.md explains the method.
-# usage: sampler.sh [target] [own]
+# usage: sampler.sh [target] [switching] [own] [processes] [churn]
+# churn takes BENCH_MINUTES (10), and runs only when it is named.
 # BENCH_SECONDS is the length of a run, and BENCH_ROUNDS the number of runs for each median.
 set -eu
-export LC_ALL=C
+export LC_ALL=C PATH=$PATH:/usr/sbin
 
 build=${TPROF_BUILD:-.}
 tprof=$build/tprof
 programs=$build/tests/programs
 seconds=${BENCH_SECONDS:-1}
 rounds=${BENCH_ROUNDS:-15}
+user_only=
+((EUID == 0)) || user_only=:u
 scratch=$(mktemp -d)
 trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
 
@@ -21,8 +24,6 @@ quartiles() {
 
 median() { quartiles | cut -d ' ' -f 2; }
 
-mean() { awk '{ sum += $1 } END { printf "%.2f\n", sum / NR }'; }
-
 # start PROGRAM ARGUMENT...: sets target once it is ready.
 start() {
     : >"$scratch/err"
@@ -33,12 +34,12 @@ start() {
     done
 }
 
-# watch TOOL RATE: samples the target until it ends.
+# watch TOOL RATE: becomes a tool that samples the target until it ends.
 watch() {
     case $1 in
     nothing) ;;
     perf-record)
-        perf record -q -e cpu-clock --call-graph dwarf -F "$2" -o "$scratch/data" -p "$target"
+        exec perf record -q -e "cpu-clock$user_only" --call-graph dwarf -F "$2" -o "$scratch/data" -p "$target"
         ;;
     eu-stack)
         while [[ ! -s $scratch/out ]]; do
@@ -46,7 +47,7 @@ watch() {
             sleep "$(awk -v rate="$2" 'BEGIN { print 1 / rate }')"
         done
         ;;
-    *) "$tprof" record --engine "${1#tprof-}" -F "$2" -o "$scratch/data" -p "$target" ;;
+    *) exec "$tprof" record --engine "${1#tprof-}" -F "$2" -o "$scratch/data" -p "$target" ;;
     esac
 }
 
@@ -87,27 +88,94 @@ cost_to_target() {
     done
 }
 
-# cpu_time PID: of its threads and its children's, in nanoseconds.
-cpu_time() {
-    local pid
-    for pid in "$1" $(cat "/proc/$1"/task/*/children); do
-        cat "/proc/$pid"/task/*/schedstat
-    done | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
+# Targets that switch often
+
+finish() {
+    kill "$@" 2>/dev/null || :
+    wait "$@" 2>/dev/null || :
 }
 
-# own_shares ENGINE: in percent of a core, once the attach is over; a line for each round.
-own_shares() {
-    "$tprof" record --engine "$1" -o "$scratch/data" -p "$target" 2>/dev/null &
-    local sampler=$! before round
-    sleep 2
-    for ((round = 0; round < rounds; round++)); do
-        before=$(cpu_time "$sampler")
-        sleep "$seconds"
-        awk -v used=$(($(cpu_time "$sampler") - before)) -v seconds="$seconds" \
-            'BEGIN { printf "%.2f\n", used / seconds / 1e7 }'
+# Each of these sets target, which has the first CPU to itself, and client.
+serve_ping_pong() {
+    start workload ping-pong
+    taskset -a -p -c 0 "$target" >/dev/null
+    client=$target
+}
+
+serve_redis() {
+    taskset -c 0 redis-server --port "$port" --bind 127.0.0.1 --save '' --dir "$scratch" >/dev/null &
+    target=$!
+    sleep 1
+    taskset -c 1 timeout 900 redis-benchmark -p "$port" -c 1 -n 1000000000 -t get -q >/dev/null &
+    client=$!
+}
+
+serve_nginx() {
+    local kind
+    head -c 1000 /dev/zero >"$scratch/page"
+    {
+        echo "daemon off; master_process off; pid $scratch/pid; events {} http { access_log off;"
+        for kind in client_body proxy fastcgi uwsgi scgi; do
+            echo "${kind}_temp_path $scratch;"
+        done
+        echo "server { listen 127.0.0.1:$port; root $scratch; } }"
+    } >"$scratch/nginx.conf"
+    taskset -c 0 nginx -e stderr -c "$scratch/nginx.conf" &
+    target=$!
+    sleep 1
+    taskset -c 1 wrk -t 1 -c 10 -d 900 "http://127.0.0.1:$port/page" >/dev/null &
+    client=$!
+}
+
+# The time, the target's CPU time, and its writes, of which each request has the same number.
+read_progress() {
+    awk -v now="$EPOCHREALTIME" '/^syscw/ { writes = $2 } /^[0-9]/ { cpu += $1 }
+        END { printf "%s %.0f %.0f\n", now, cpu, writes }' "/proc/$target"/task/*/schedstat "/proc/$target/io"
+}
+
+# request_cost TOOL: CPU time and real time for each write.
+request_cost() {
+    (watch "$1" 99) >/dev/null 2>&1 &
+    local watcher=$! before
+    sleep 0.4
+    before=$(read_progress)
+    sleep "$seconds"
+    echo "$before $(read_progress)" | awk '{ print ($5 - $2) / ($6 - $3), ($4 - $1) * 1e9 / ($6 - $3) }'
+    [[ $1 == nothing ]] || kill -0 "$watcher" || { echo "$1 failed" >&2 && exit 1; }
+    finish "$watcher"
+}
+
+# Each run is set against the unwatched one of its round, since the machine's speed drifts.
+cost_to_switching() {
+    local port=${BENCH_PORT:-16399} tools=(tprof-auto tprof-perf tprof-ptrace perf-record) kind tool round alone column
+    printf '%-10s %-14s %-26s %s\n' target tool "more CPU a request" "more time a request (quartiles)"
+    for kind in ping_pong redis nginx; do
+        "serve_$kind"
+        for ((round = 0; round < rounds; round++)); do
+            alone=$(request_cost nothing)
+            for tool in "${tools[@]}"; do
+                echo "$alone $(request_cost "$tool")" |
+                    awk '{ print 100 * ($3 / $1 - 1), 100 * ($4 / $2 - 1) }' >>"$scratch/$kind.$tool"
+            done
+        done
+        finish "$client" "$target"
+        for tool in "${tools[@]}"; do
+            printf '%-10s %-14s' "${kind/_/-}" "$tool"
+            for column in 1 2; do
+                cut -d ' ' -f "$column" "$scratch/$kind.$tool" | quartiles |
+                    awk '{ printf " %-26s", sprintf("%.1f%% (%.1f to %.1f)", $2, $1, $3) }'
+            done
+            echo
+        done
     done
-    kill "$sampler"
-    wait "$sampler"
+}
+
+# tprof's own cost
+
+# own_share OPTION...: in percent of a core over ten seconds, with its start and its helper.
+own_share() {
+    local TIMEFORMAT='%3U %3S'
+    { time "$tprof" record -d 10 -o "$scratch/data" "$@" 2>/dev/null; } 2>&1 | awk '{ printf "%.2f", ($1 + $2) * 10 }'
 }
 
 cost_to_tprof() {
@@ -116,19 +184,44 @@ cost_to_tprof() {
     for mode in idle one-busy; do
         start workload "$mode" 1000
         for engine in auto ptrace; do
-            own_shares "$engine" >"$scratch/shares"
-            printf '%-14s %6s  %s%%\n' "$mode" "$engine" "$(mean <"$scratch/shares")"
+            printf '%-14s %6s  %s%%\n' "$mode" "$engine" "$(own_share --engine "$engine" -p "$target")"
         done
-        kill "$target"
-        wait "$target" 2>/dev/null || :
+        finish "$target"
     done
 }
 
-(($#)) || set -- target own
+cost_of_processes() {
+    local TIMEFORMAT=%2R
+    start workload idle-processes 400
+    echo "400 idle processes: $(own_share -p "$target")% of a core"
+    finish "$target"
+    start workload idle-processes 1000
+    echo "1000 idle processes: a first report after $({ time "$tprof" report -d 0.125 -p "$target" &>/dev/null; } 2>&1) s"
+    finish "$target"
+}
+
+memory_under_churn() {
+    local minute sampler
+    start workload churn 100
+    "$tprof" report -p "$target" >/dev/null &
+    sampler=$!
+    for ((minute = 1; minute <= ${BENCH_MINUTES:-10}; minute++)); do
+        sleep 60
+        awk -v minute="$minute" -v descriptors="$(find "/proc/$sampler/fd" -mindepth 1 | wc -l)" \
+            '/^VmRSS/ { printf "100 processes a second, minute %d: %.1f MB, %d descriptors\n", minute, $2 / 1024, descriptors }' \
+            "/proc/$sampler/status"
+    done
+    finish "$sampler" "$target"
+}
+
+(($#)) || set -- target switching own processes
 for part; do
     case $part in
     target) cost_to_target ;;
+    switching) cost_to_switching ;;
     own) cost_to_tprof ;;
-    *) echo "usage: $0 [target] [own]" >&2 && exit 2 ;;
+    processes) cost_of_processes ;;
+    churn) memory_under_churn ;;
+    *) echo "usage: $0 [target] [switching] [own] [processes] [churn]" >&2 && exit 2 ;;
     esac
 done

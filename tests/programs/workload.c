@@ -295,6 +295,54 @@ static void deep(long depth)
     descend(depth);
 }
 
+static int there[2], back[2];
+
+FRAME void *return_bytes(void *unused)
+{
+    for (char byte; read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1;)
+        continue;
+    return unused;
+}
+
+/* Two threads pass a byte to and fro, for good. */
+FRAME void ping_pong(long unused)
+{
+    (void)unused;
+    require(pipe(there) == 0 && pipe(back) == 0, "pipe");
+    start_thread(return_bytes, NULL);
+    say_ready();
+    for (char byte = 0; write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1;)
+        continue;
+}
+
+/* Processes that sleep, and end with their parent. */
+static void idle_processes(long count)
+{
+    for (long i = 0; i < count; i++) {
+        if (fork() == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            allow_tracing();
+            pause();
+        }
+    }
+    idle(0);
+}
+
+/* So many processes a second come, work for 3 ms, and go 300 ms later, for good. */
+static void churn(long rate)
+{
+    say_ready();
+    for (;; doze(SECOND / rate)) {
+        if (fork() == 0) {
+            light(3 * MS);
+            doze(300 * MS);
+            _exit(EXIT_SUCCESS);
+        }
+        while (waitpid(-1, NULL, WNOHANG) > 0)
+            continue;
+    }
+}
+
 static void undumpable(long unused)
 {
     prctl(PR_SET_DUMPABLE, 0);
@@ -336,6 +384,9 @@ int main(int argc, char **argv)
         {"vfork", vfork_slowly},
         {"half-kernel", half_kernel},
         {"deep", deep},
+        {"ping-pong", ping_pong},
+        {"idle-processes", idle_processes},
+        {"churn", churn},
         {"undumpable", undumpable},
         {"traced", traced},
     };

@@ -167,6 +167,11 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
         account_observe(&ledger->kernel, observation);
 }
 
+void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time)
+{
+    account_observe(&ledger->strata[STRATUM_RESTLESS].sleeping, &(struct observation){.start = time, .weight = 1, .stack = stack});
+}
+
 static bool is_observed(const struct account *account)
 {
     return account->latest.stack != EMPTY_STACK;

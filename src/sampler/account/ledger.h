@@ -73,6 +73,9 @@ void ledger_saw_timed(struct ledger *ledger, const struct observation *observati
 /* Any other since the last look: by a stop, or by a timer that runs only at times. */
 void ledger_saw_running(struct ledger *ledger, const struct observation *observation, bool in_call);
 
+/* A stop on its way out of a brief sleep. It counts only where no look saw one. */
+void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time);
+
 /* Whether the thread has ever been caught running. */
 bool ledger_is_observed(const struct ledger *ledger);
 

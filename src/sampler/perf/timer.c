@@ -276,8 +276,7 @@ static void timer_prepare(struct engine *engine, struct task *task)
     task->timer.counts = true;
     task->timer.sees_kernel = timer->sees_kernel;
     if (!task->process->obstacle &&
-        (task->stat.state == 'R' ||
-         timer->collection->threads.all * timer->collection->cpus <= EAGER_DESCRIPTORS))
+        timer->collection->threads.all * timer->collection->cpus <= EAGER_DESCRIPTORS)
         open_group(timer, task, 0);
 }
 

@@ -69,6 +69,7 @@ static bool read_stat(struct collection *collection, struct task *task)
     task->named_at = collection_now(collection);
     if (task->id.tid == task->id.pid)
         process->started = stat.started;
+    process->may_be_32_bit = stat.may_be_32_bit;
     process->parent = stat.parent;
     process->ignores_children = stat.ignores_children;
     process->reaped = MAX(process->reaped, stat.reaped);
@@ -78,21 +79,22 @@ static bool read_stat(struct collection *collection, struct task *task)
 static bool read_counters(struct collection *collection, struct task *task,
                           struct schedstat *counters)
 {
-    if (task->stat.started == 0 && task->schedstat_file < 0)
+    if (task->counters.arrivals == 0 && task->schedstat_file < 0)
         task->schedstat_file = collection_keep(collection, procfs_open(task->id, "schedstat"));
     return procfs_schedstat(task->id, task->schedstat_file, counters);
 }
 
-bool look_first(struct collection *collection, struct task *task)
+void look_take_baseline(struct collection *collection, struct task *task)
 {
-    if (!read_counters(collection, task, &task->counters) || !read_stat(collection, task))
-        return false;
+    read_counters(collection, task, &task->counters);
     task->habit_counters = task->counters;
-    if (task->stat.system > KERNEL_STEP && task->stat.system * KERNEL_SHARE > task->stat.user) {
-        task->kernel_excess = 2 * KERNEL_STEP;
-        task->works_in_kernel = true;
-    }
-    return true;
+}
+
+/* For a thread that was there before, its life so far is the best guess. */
+static void guess_habits(struct task *task)
+{
+    task->works_in_kernel = task->stat.system > KERNEL_STEP && task->stat.system * KERNEL_SHARE > task->stat.user;
+    task->kernel_excess = task->works_in_kernel ? 2 * KERNEL_STEP : 0;
 }
 
 static void learn_habits(struct task *task, int64_t run, int64_t system)
@@ -202,10 +204,15 @@ static int64_t count_wakeups(struct task *task, const struct interval *interval)
 /* Reads where a thread is that has been on a CPU since the last look, or has not been read yet. */
 static void follow(struct collection *collection, struct task *task, struct interval *interval)
 {
-    const int64_t system_before = task->stat.system;
+    const bool is_first = !task->is_born && task->stat.started == 0;
+    int64_t system_before = task->stat.system;
     const bool has_run = interval->run > 0 || interval->arrivals > 0;
 
     task->activity = find_activity(collection, task, &interval->sleep);
+    if (is_first) {
+        system_before = task->stat.system;
+        guess_habits(task);
+    }
     interval->is_still = !has_run && task->activity == ACTIVITY_ASLEEP;
     if (task_is_timed(task) && !task->timer.sees_kernel)
         interval->hidden = MAX(0, task->stat.system - system_before);

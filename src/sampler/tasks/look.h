@@ -5,8 +5,8 @@
 
 #include "sampler/tasks/task.h"
 
-/* Takes the counters of a thread that was there before sampling began. False if it is gone. */
-bool look_first(struct collection *collection, struct task *task);
+/* Takes the counters of a thread that was there before sampling began, to count from. */
+void look_take_baseline(struct collection *collection, struct task *task);
 
 /* Brings the thread's state and counters up to date, and lets the engine sample it. */
 void look_at(struct collection *collection, struct task *task);

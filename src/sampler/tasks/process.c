@@ -17,9 +17,9 @@
 #define REST_WHEN_IDLE (2 * NS_PER_SECOND)
 
 /* A check of a process's clock is put off by 200 times what all such checks cost. */
-#define CHECK_DELAY_PER_PROCESS (200 * NS_PER_US)
-#define CHECK_DELAY_PER_THREAD (40 * NS_PER_US)
-#define LONGEST_CHECK_DELAY (100 * NS_PER_MS)
+#define CHECK_DELAY_PER_PROCESS (400 * NS_PER_US)
+#define CHECK_DELAY_PER_THREAD (60 * NS_PER_US)
+#define LONGEST_CHECK_DELAY (130 * NS_PER_MS)
 
 #define DESCRIBE_INTERVAL NS_PER_SECOND
 #define POLL_INTERVAL NS_PER_SECOND
@@ -164,7 +164,7 @@ static const char *obstacle_of(const struct task *task)
 
     if (procfs_call(task->id, &call) == CALL_UNREADABLE && (errno == EPERM || errno == EACCES))
         return NAME_FORBIDDEN;
-    return procfs_is_32_bit(task->id) ? NAME_32_BIT : NULL;
+    return task->process->may_be_32_bit && procfs_is_32_bit(task->id) ? NAME_32_BIT : NULL;
 }
 
 /* A process has no command line for a moment during an exec, and none once it is exiting. */
@@ -206,19 +206,22 @@ static struct process *new_process(pid_t pid, const char *name, int64_t time, bo
     return process;
 }
 
-static void take_first_looks(struct collection *collection, struct process *process)
+/* Their files are opened now, since that is slow. */
+static void add_present_tasks(struct collection *collection, struct process *process, const struct task_stat *leader)
 {
     struct index_list tids = {0};
 
     procfs_list_threads(process->pid, &tids);
     for (uint32_t i = 0; i < tids.count; i++) {
-        struct task *task =
-            new_task(collection, process, (pid_t)tids.items[i], process->found_at, false);
+        const pid_t tid = (pid_t)tids.items[i];
 
-        if (look_first(collection, task))
-            insert(task);
-        else
-            free_task(collection, task);
+        if (tid == process->pid && procfs_has_ended(leader))
+            continue;
+
+        struct task *task = new_task(collection, process, tid, process->found_at, false);
+        task->schedstat_file = collection_keep(collection, procfs_open(task->id, "schedstat"));
+        task->stat.is_kernel_thread = leader->is_kernel_thread;
+        insert(task);
     }
     ARRAY_FREE(&tids);
 }
@@ -233,10 +236,12 @@ struct process *process_open(struct collection *collection, pid_t pid, bool is_b
     struct process *process = new_process(pid, leader.name, collection_now(collection), is_born);
     process->parent = leader.parent;
     process->started = leader.started;
+    process->reaped = leader.reaped;
+    process->may_be_32_bit = leader.may_be_32_bit;
     if (is_born)
         find_tasks(collection, process);
     else
-        take_first_looks(collection, process);
+        add_present_tasks(collection, process, &leader);
     if (process->tasks.count == 0) {
         process_free(collection, process);
         return NULL;
@@ -246,12 +251,10 @@ struct process *process_open(struct collection *collection, pid_t pid, bool is_b
     if (procfs_has_ended(&leader))
         target_refresh(target, process->tasks.items[0]->id.tid);
     process->stacks = stack_process_new(collection->stacks, target);
-    if (is_born) {
-        process->must_describe = true;
-        process->tasks.items[0]->stat.image = leader.image;
-    } else {
+    process->tasks.items[0]->stat.image = leader.image;
+    process->must_describe = true;
+    if (!is_born)
         describe(collection, process);
-    }
     return process;
 }
 
@@ -278,12 +281,12 @@ void process_begin(struct collection *collection, struct process *process)
         if (task->is_born)
             task->moved_at = process->found_at;
         else
-            procfs_schedstat(task->id, task->schedstat_file, &task->counters);
+            look_take_baseline(collection, task);
         task->found_at = task->habit_since = task->settled_at = task->named_at =
             task->ledger.looked_at = process->found_at;
     }
     process->clock_start = process->is_born ? 0 : collection_clock(process->clock);
-    process->reaped_counted = process->reaped;
+    process->reaped_counted = process->is_born ? 0 : process->reaped;
 }
 
 void process_free(struct collection *collection, struct process *process)
@@ -365,13 +368,13 @@ static bool prune_active(const struct collection *collection, struct process *pr
     return has_ended;
 }
 
-static int64_t check_delay(struct collection *collection, const struct process *process)
+static int64_t check_delay(const struct collection *collection, const struct process *process)
 {
     const int64_t delay =
         collection->process_count * CHECK_DELAY_PER_PROCESS +
         process->tasks.count * CHECK_DELAY_PER_THREAD * (process->active.count ? 1 : 2);
 
-    return collection_jitter(collection, MIN(LONGEST_CHECK_DELAY, delay));
+    return MIN(LONGEST_CHECK_DELAY, delay);
 }
 
 /*
@@ -380,15 +383,15 @@ static int64_t check_delay(struct collection *collection, const struct process *
  */
 bool process_visit(struct collection *collection, struct process *process, bool thorough)
 {
-    if (!thorough && process->active.count == 0 && collection->ticked_at < process->next_check)
+    if (!thorough && process->active.count == 0 && collection->due < process->next_check)
         return false;
 
     const int64_t tick = collection_now(collection);
-    const bool is_checking = thorough || tick >= process->next_check || process->active.count == 0;
+    const bool is_checking = thorough || collection->due >= process->next_check;
     const int64_t reading = is_checking ? collection_clock(process->clock) : 0;
 
     if (is_checking)
-        process->next_check = tick + check_delay(collection, process);
+        process->next_check = collection->due + check_delay(collection, process);
     for (uint32_t i = 0; i < process->active.count; i++)
         look_once(collection, process->active.items[i], tick);
     if (is_checking &&

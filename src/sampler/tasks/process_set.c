@@ -150,6 +150,7 @@ struct task *process_set_note_birth(struct collection *collection, struct proces
 void process_set_visit(struct collection *collection, struct process_set *set, bool thorough)
 {
     struct thread_counts counts = {0};
+    int64_t next_check = INT64_MAX;
     bool has_ended = false;
 
     set->visited.count = 0;
@@ -163,9 +164,11 @@ void process_set_visit(struct collection *collection, struct process_set *set, b
             if (process->tasks.count)
                 ARRAY_PUSH(&set->visited, process);
         }
+        next_check = MIN(next_check, process->active.count ? 0 : process->next_check);
         counts.all += process->tasks.count;
         counts.active += process->active.count;
     }
+    collection->idle_until = set->members.count ? next_check : 0;
     collection->threads.all = counts.all;
     collection->threads.active = counts.active;
     collection->ticked_at = collection_now(collection);

@@ -169,6 +169,7 @@ bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
         .parent = (pid_t)column[STAT_PARENT],
         .is_kernel_thread = column[STAT_FLAGS] & KERNEL_THREAD_FLAG,
         .is_exiting = column[STAT_FLAGS] & EXITING_FLAG,
+        .may_be_32_bit = column[STAT_STACK_START] <= UINT32_MAX,
         .ignores_children = column[STAT_IGNORED] & procfs_signal_bit(SIGCHLD),
         .user = from_clock_ticks(column[STAT_USER]),
         .system = from_clock_ticks(column[STAT_SYSTEM]),

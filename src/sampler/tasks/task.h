@@ -123,7 +123,7 @@ struct process {
     /* From the latest look at any thread. */
     int64_t started;
     pid_t parent;
-    bool ignores_children;
+    bool ignores_children, may_be_32_bit;
     int64_t reaped, resident;
 
     /* Where its time goes when it is reaped. */
