@@ -2,7 +2,7 @@
 
 #include "base/i18n.h"
 #include "base/units.h"
-#include "sampler/tasks/procfs.h"
+#include "sampler/proc/procfs.h"
 
 #include <errno.h>
 #include <linux/capability.h>

@@ -1,8 +1,8 @@
 #include "sampler/collector.h"
 
 #include "sampler/launch.h"
+#include "sampler/proc/priority.h"
 #include "sampler/tasks/engine.h"
-#include "sampler/tasks/priority.h"
 
 #include <sys/param.h>
 

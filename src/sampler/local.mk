@@ -10,6 +10,7 @@ libtprof_a_SOURCES += src/sampler/ticker.c src/sampler/ticker.h
 include src/sampler/account/local.mk
 include src/sampler/locks/local.mk
 include src/sampler/perf/local.mk
+include src/sampler/proc/local.mk
 include src/sampler/ptrace/local.mk
 include src/sampler/tasks/local.mk
 endif

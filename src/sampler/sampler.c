@@ -6,8 +6,8 @@
 #include "sampler/collector.h"
 #include "sampler/engines.h"
 #include "sampler/launch.h"
+#include "sampler/proc/priority.h"
 #include "sampler/publisher.h"
-#include "sampler/tasks/priority.h"
 
 #include <errno.h>
 #include <pthread.h>

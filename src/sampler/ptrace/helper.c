@@ -1,7 +1,7 @@
 #include "sampler/ptrace/helper.h"
 
 #include "base/i18n.h"
-#include "sampler/tasks/priority.h"
+#include "sampler/proc/priority.h"
 
 #include <errno.h>
 #include <fcntl.h>

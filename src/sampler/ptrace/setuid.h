@@ -6,7 +6,7 @@
 #define TPROF_SAMPLER_PTRACE_SETUID_H
 
 #include "arch/host.h"
-#include "sampler/tasks/procfs.h"
+#include "sampler/proc/procfs.h"
 
 /* Does nothing to any other stopped thread. The thread must be released next. */
 void setuid_repeat_exec(struct task_id id, const struct stopped_thread *thread);

@@ -6,7 +6,7 @@
 #define TPROF_SAMPLER_PTRACE_TRACER_H
 
 #include "runtime/capture.h"
-#include "sampler/tasks/procfs.h"
+#include "sampler/proc/procfs.h"
 
 struct tracer_request {
     int signal; /* for the command; if zero, a request to stop a thread */

@@ -6,7 +6,7 @@
 #ifndef TPROF_SAMPLER_PTRACE_TRANSFER_H
 #define TPROF_SAMPLER_PTRACE_TRANSFER_H
 
-#include "sampler/tasks/procfs.h"
+#include "sampler/proc/procfs.h"
 
 /* What a descriptor is open on, as far as that decides how a call on it ends. */
 enum medium {

@@ -1,6 +1,6 @@
 #include "sampler/tasks/discovery.h"
 
-#include "sampler/tasks/cgroup.h"
+#include "sampler/proc/cgroup.h"
 
 #include <fcntl.h>
 #include <regex.h>

@@ -1,16 +1,12 @@
-libtprof_a_SOURCES += src/sampler/tasks/cgroup.c src/sampler/tasks/cgroup.h
 libtprof_a_SOURCES += src/sampler/tasks/collection.c src/sampler/tasks/collection.h
 libtprof_a_SOURCES += src/sampler/tasks/discovery.c src/sampler/tasks/discovery.h
 libtprof_a_SOURCES += src/sampler/tasks/engine.h
 libtprof_a_SOURCES += src/sampler/tasks/lock_waiter.c src/sampler/tasks/lock_waiter.h
 libtprof_a_SOURCES += src/sampler/tasks/lock_watch.c src/sampler/tasks/lock_watch.h
 libtprof_a_SOURCES += src/sampler/tasks/look.c src/sampler/tasks/look.h
-libtprof_a_SOURCES += src/sampler/tasks/priority.c src/sampler/tasks/priority.h
 libtprof_a_SOURCES += src/sampler/tasks/process.c src/sampler/tasks/process.h
 libtprof_a_SOURCES += src/sampler/tasks/process_set.c src/sampler/tasks/process_set.h
-libtprof_a_SOURCES += src/sampler/tasks/procfs.c src/sampler/tasks/procfs.h
 libtprof_a_SOURCES += src/sampler/tasks/rows.c src/sampler/tasks/rows.h
 libtprof_a_SOURCES += src/sampler/tasks/selection.h
 libtprof_a_SOURCES += src/sampler/tasks/sleeper.c src/sampler/tasks/sleeper.h
 libtprof_a_SOURCES += src/sampler/tasks/task.h
-libtprof_a_SOURCES += src/sampler/tasks/throttle.c src/sampler/tasks/throttle.h

@@ -1,9 +1,9 @@
 #include "sampler/tasks/look.h"
 
+#include "sampler/proc/throttle.h"
 #include "sampler/tasks/engine.h"
 #include "sampler/tasks/rows.h"
 #include "sampler/tasks/sleeper.h"
-#include "sampler/tasks/throttle.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -93,7 +93,8 @@ void look_take_baseline(struct collection *collection, struct task *task)
 /* For a thread that was there before, its life so far is the best guess. */
 static void guess_habits(struct task *task)
 {
-    task->works_in_kernel = task->stat.system > KERNEL_STEP && task->stat.system * KERNEL_SHARE > task->stat.user;
+    task->works_in_kernel =
+        task->stat.system > KERNEL_STEP && task->stat.system * KERNEL_SHARE > task->stat.user;
     task->kernel_excess = task->works_in_kernel ? 2 * KERNEL_STEP : 0;
 }
 

@@ -2,8 +2,8 @@
 #ifndef TPROF_SAMPLER_TASKS_PROCESS_H
 #define TPROF_SAMPLER_TASKS_PROCESS_H
 
+#include "sampler/proc/throttle.h"
 #include "sampler/tasks/task.h"
-#include "sampler/tasks/throttle.h"
 
 /* From /proc; NULL if it has ended. The time of one that `is_born` counts from its birth. */
 struct process *process_open(struct collection *collection, pid_t pid, bool is_born);

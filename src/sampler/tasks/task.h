@@ -4,8 +4,8 @@
 
 #include "sampler/account/ledger.h"
 #include "sampler/locks/wait.h"
+#include "sampler/proc/procfs.h"
 #include "sampler/tasks/collection.h"
-#include "sampler/tasks/procfs.h"
 
 /* A thread younger than this is not settled, so that one which ends can still stand for others. */
 #define TASK_YOUTH (250 * NS_PER_MS)

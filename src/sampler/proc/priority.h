@@ -1,6 +1,6 @@
 /* What the sampler's own threads ask of the kernel. */
-#ifndef TPROF_SAMPLER_TASKS_PRIORITY_H
-#define TPROF_SAMPLER_TASKS_PRIORITY_H
+#ifndef TPROF_SAMPLER_PROC_PRIORITY_H
+#define TPROF_SAMPLER_PROC_PRIORITY_H
 
 /* Gets the calling thread a CPU sooner: by short time slices, and by priority if it may. */
 void priority_ask_for_prompt_wakeups(void);

@@ -1,4 +1,4 @@
-#include "sampler/tasks/procfs.h"
+#include "sampler/proc/procfs.h"
 
 #include "base/units.h"
 

@@ -1,7 +1,7 @@
-#include "sampler/tasks/throttle.h"
+#include "sampler/proc/throttle.h"
 
 #include "base/units.h"
-#include "sampler/tasks/cgroup.h"
+#include "sampler/proc/cgroup.h"
 
 #include <sys/param.h>
 

@@ -1,8 +1,8 @@
 /* How much of the time a cgroup's CPU limit has kept its threads from running. */
-#ifndef TPROF_SAMPLER_TASKS_THROTTLE_H
-#define TPROF_SAMPLER_TASKS_THROTTLE_H
+#ifndef TPROF_SAMPLER_PROC_THROTTLE_H
+#define TPROF_SAMPLER_PROC_THROTTLE_H
 
-#include "sampler/tasks/procfs.h"
+#include "sampler/proc/procfs.h"
 
 /* One cgroup with a limit. */
 struct throttle;

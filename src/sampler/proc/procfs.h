@@ -1,6 +1,6 @@
 /* What /proc says of a thread. Reading it disturbs nothing. Times are in nanoseconds. */
-#ifndef TPROF_SAMPLER_TASKS_PROCFS_H
-#define TPROF_SAMPLER_TASKS_PROCFS_H
+#ifndef TPROF_SAMPLER_PROC_PROCFS_H
+#define TPROF_SAMPLER_PROC_PROCFS_H
 
 #include "arch/arch.h"
 #include "base/array.h"
@@ -27,7 +27,7 @@ struct task_stat {
     char state;
     pid_t parent;
     bool is_kernel_thread, is_exiting;
-    bool may_be_32_bit; /* by where its stack is */
+    bool may_be_32_bit;    /* by where its stack is */
     bool ignores_children; /* so their time is never added to `reaped` */
     int64_t user, system;
     int64_t reaped;   /* the CPU time of the descendants that the process has waited for */

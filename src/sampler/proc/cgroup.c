@@ -1,7 +1,7 @@
-#include "sampler/tasks/cgroup.h"
+#include "sampler/proc/cgroup.h"
 
 #include "base/i18n.h"
-#include "sampler/tasks/procfs.h"
+#include "sampler/proc/procfs.h"
 
 #include <dirent.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "sampler/tasks/priority.h"
+#include "sampler/proc/priority.h"
 
 #include "base/units.h"
 

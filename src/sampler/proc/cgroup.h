@@ -1,6 +1,6 @@
 /* The processes of a cgroup, of either version. */
-#ifndef TPROF_SAMPLER_TASKS_CGROUP_H
-#define TPROF_SAMPLER_TASKS_CGROUP_H
+#ifndef TPROF_SAMPLER_PROC_CGROUP_H
+#define TPROF_SAMPLER_PROC_CGROUP_H
 
 #include "base/error.h"
 #include "base/map.h"
