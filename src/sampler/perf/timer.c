@@ -323,6 +323,8 @@ static bool read_stack(struct timer *timer, struct task *task, struct perf_sampl
 
     const struct stack_result read = stack_reader_read(stacks, &task->stacks, &sample->snapshot);
     *stack = read.stack;
+    if (read.has_moved_on)
+        sample->kernel_chain.length = 0;
 
     const bool is_too_deep = read.result == UNWIND_SHORT_COPY && sample->is_filled;
     const uint32_t largest = (uint32_t)MIN(LARGEST_COPY, timer->rings.size / SAMPLES_PER_RING);
