@@ -85,6 +85,8 @@ static void shape_tree(struct analysis *analysis)
     }
     trie_init(&tree->own);
     tree->shape = &tree->own;
+    ARRAY_RESERVE(&tree->own.nodes, stacks->nodes.count);
+    ARRAY_RESERVE(&tree->frames, stacks->nodes.count);
     ARRAY_PUSH(&tree->frames, NO_INDEX);
     analysis->node_of_stack = memory_zeroed(stacks->nodes.count, sizeof *analysis->node_of_stack);
     for (stack_id stack = 1; stack < stacks->nodes.count; stack++) {

@@ -87,8 +87,8 @@ bool analysis_is_large(const struct analysis *analysis, const struct tally *part
                        const struct tally *whole);
 
 /*
- * A new profile of just what the query keeps, with its stacks rewritten and with every metric,
- * but no slices. The base of a comparison is in its in_base threads.
+ * A new profile of just what the query keeps, with its stacks rewritten and with every metric.
+ * The base of a comparison is in its in_base threads.
  */
 struct profile *analysis_extract(const struct analysis *analysis);
 

@@ -200,8 +200,3 @@ enum noise change_noise(const struct analysis *analysis, struct change change,
     return change_noise_by_spread(analysis, change, mode, spread_like_total(analysis, change, mode),
                                   1);
 }
-
-bool change_needs_shares(const struct analysis *analysis)
-{
-    return analysis->comparison.mode == CHANGE_RATE;
-}

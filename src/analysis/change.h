@@ -45,7 +45,4 @@ struct spread change_spread(const struct analysis *analysis,
 enum noise change_noise_by_spread(const struct analysis *analysis, struct change change,
                                   enum change_mode mode, struct spread spread, unsigned tests);
 
-/* For views that have no rates. */
-bool change_needs_shares(const struct analysis *analysis);
-
 #endif

@@ -1,5 +1,6 @@
 /* What a query keeps, as a profile of its own. */
 #include "analysis/analysis.h"
+#include "base/i18n.h"
 #include "model/merge.h"
 
 #include <sys/param.h>
@@ -51,7 +52,29 @@ static void clip(struct sample *sample, struct window window)
 
     const int64_t end = MIN(sample->start + sample->length, window.to);
     sample->start = MAX(sample->start, window.from);
-    sample->length = end - sample->start;
+    sample->length = MAX(0, end - sample->start);
+}
+
+/* A level may have been reached before the chosen time. */
+static bool is_kept(const struct analysis *analysis, enum side side, sample_id id)
+{
+    const struct profile *profile = analysis->profile;
+
+    if (selection_share(&analysis->selection, side, &profile->samples.items[id], INT64_MAX) > 0)
+        return true;
+    for (metric_id metric = 0; metric < profile->metrics.count; metric++)
+        if (profile->metrics.items[metric].is_level && analysis_weight(analysis, side, id, metric))
+            return true;
+    return false;
+}
+
+/* Where no time is cut off, a level keeps its rises and falls. */
+static int64_t kept_weight(const struct analysis *analysis, enum side side, sample_id id,
+                           metric_id metric)
+{
+    return window_is_open(analysis->selection.window[side])
+               ? profile_weight(analysis->profile, id, metric)
+               : analysis_weight(analysis, side, id, metric);
 }
 
 static void copy_sample(struct extraction *extraction, enum side side, sample_id id)
@@ -61,7 +84,7 @@ static void copy_sample(struct extraction *extraction, enum side side, sample_id
     struct sample sample = from->samples.items[id];
     const stack_id stack = rewrite_stack(&analysis->rewrite, sample.thread, sample.stack);
 
-    if (stack == NO_INDEX || selection_share(&analysis->selection, side, &sample, INT64_MAX) == 0)
+    if (stack == NO_INDEX || !is_kept(analysis, side, id))
         return;
     sample.observations =
         (uint32_t)selection_share(&analysis->selection, side, &sample, sample.observations);
@@ -73,11 +96,63 @@ static void copy_sample(struct extraction *extraction, enum side side, sample_id
     const sample_id copy = profile_add_sample(extraction->merger.into, &sample);
     for (metric_id metric = 0; metric < from->metrics.count; metric++)
         profile_add_weight(extraction->merger.into, copy, metric,
-                           analysis_weight(analysis, side, id, metric));
+                           kept_weight(analysis, side, id, metric));
+}
+
+static void copy_slices(struct extraction *extraction)
+{
+    const struct analysis *analysis = extraction->analysis;
+
+    for (slice_id id = 0; id < analysis->profile->slices.count; id++) {
+        struct slice slice = analysis->profile->slices.items[id];
+        if (analysis_slice_node(analysis, &slice) == NO_INDEX)
+            continue;
+        slice.stack =
+            copy_stack(extraction, rewrite_stack(&analysis->rewrite, slice.thread, slice.stack));
+        slice.thread = merger_thread(&extraction->merger, slice.thread);
+        profile_add_slice(extraction->merger.into, &slice);
+    }
+}
+
+/* Of the processes that anything else was kept of. */
+static void copy_readings(struct extraction *extraction)
+{
+    const struct profile *from = extraction->analysis->profile;
+    struct merger *merger = &extraction->merger;
+
+    for (uint32_t row = 0; row < from->readings.count; row++) {
+        struct resident_reading reading = from->readings.items[row];
+        if (!merger_has_process(merger, reading.process) ||
+            reading.time >= extraction->analysis->selection.window[SIDE_NOW].to)
+            continue;
+        reading.process = merger_process(merger, reading.process);
+        profile_add_reading(merger->into, &reading);
+    }
+}
+
+/* Calls are counted by thread, but for neither a time nor a stack. */
+static void copy_lock_counts(struct extraction *extraction)
+{
+    const struct analysis *analysis = extraction->analysis;
+    const struct selection *selection = &analysis->selection;
+    struct merger *merger = &extraction->merger;
+
+    merger_copy_deadlocks(merger, selection->window[SIDE_NOW].to);
+    if (!query_cuts_threads(analysis->query)) {
+        merger_copy_lock_counts(merger, selection->threads[SIDE_NOW]);
+
+        struct merger of_base = {.into = merger->into, .from = merger->from, .as_base = true};
+        merger_copy_lock_counts(&of_base, selection->threads[SIDE_BASE]);
+        merger_free(&of_base);
+    } else if (analysis->profile->locks.counts.count > 0) {
+        notes_add(&merger->into->notes, NOTE_REMARK, "%s",
+                  _("counts of lock calls were left out: they are of the whole run"));
+    }
 }
 
 struct profile *analysis_extract(const struct analysis *analysis)
 {
+    const struct selection *selection = &analysis->selection;
     const uint32_t stack_count = analysis->rewrite.stacks->nodes.count;
     struct profile *into = profile_new();
     struct extraction extraction = {
@@ -91,9 +166,14 @@ struct profile *analysis_extract(const struct analysis *analysis)
     merger_copy_heading(&extraction.merger);
     if (!analysis->idle)
         into->default_metric = analysis->metric;
-    for (enum side side = 0; side < SIDE_COUNT; side++)
+    for (enum side side = 0; side <= (selection->compared ? SIDE_BASE : SIDE_NOW); side++) {
+        into->merged_window |= !window_is_open(selection->window[side]);
         for (sample_id id = 0; id < analysis->profile->samples.count; id++)
             copy_sample(&extraction, side, id);
+    }
+    copy_slices(&extraction);
+    copy_readings(&extraction);
+    copy_lock_counts(&extraction);
     merger_free(&extraction.merger);
     ARRAY_FREE(&extraction.pending);
     free(extraction.copies);

@@ -1,58 +1,68 @@
 #include "analysis/functions.h"
 
-/* What is known of a function during the walk. */
+#include <sys/param.h>
+
+/* What is known of a function at a place. */
 struct presence {
-    uint32_t depth; /* of its innermost open call; zero if there is none */
-    node_id last;
+    uint32_t end;  /* of its outermost open call */
+    uint32_t last; /* its latest place */
 };
 
-struct open_call {
-    node_id node;
-    uint32_t outer_depth;
-};
+/* Counts the calls of every function in one layer. `outermost` is by node. */
+static void count_layer(struct functions *functions, enum layer layer, const bool *outermost)
+{
+    const struct tree *tree = &functions->analysis->tree;
+    const uint32_t count = functions->analysis->profile->functions.count;
+    const struct weights *weights = tree->layers[layer].items;
+    struct weights *sums =
+        memory_zeroed(count, sizeof *sums); /* unlike tallies, these fit a cache */
+
+    for (node_id node = 1; node < tree_size(tree); node++) {
+        struct weights *sum = &sums[tree_function(tree, node)];
+        sum->self += weights[node].self;
+        sum->total += outermost[node] ? weights[node].total : 0;
+    }
+    for (function_id function = 0; function < count; function++)
+        functions->tallies[function].of[layer] = sums[function];
+    free(sums);
+}
 
 void functions_init(struct functions *functions, const struct analysis *analysis)
 {
     const struct tree *tree = &analysis->tree;
     const uint32_t count = analysis->profile->functions.count;
     struct presence *presences = memory_zeroed(count, sizeof *presences);
-    ARRAY(struct open_call) path = {0}; /* by depth */
+    bool *outermost = memory_zeroed(tree_size(tree), sizeof *outermost);
 
     *functions = (struct functions){
         .analysis = analysis,
         .tallies = memory_zeroed(count, sizeof *functions->tallies),
-        .first = memory_zeroed(count, sizeof *functions->first),
-        .instances = memory_zeroed(tree_size(tree), sizeof *functions->instances),
+        .places = trie_preorder(tree->shape),
+        .last = memory_zeroed(count, sizeof *functions->last),
+        .previous = memory_zeroed(tree_size(tree), sizeof *functions->previous),
     };
-    ARRAY_PUSH(&path, (struct open_call){TRIE_ROOT, 0});
-    for (struct trie_walk walk = trie_walk(tree->shape); trie_step(&walk);) {
-        const function_id function = tree_function(tree, walk.node);
-        struct presence *presence = &presences[function];
-        if (walk.leaving) {
-            presence->depth = path.items[--path.count].outer_depth;
-            continue;
-        }
-        if (tree_is_empty(tree, walk.node)) {
-            walk.leaving = true;
-            continue;
-        }
-        ARRAY_PUSH(&path, (struct open_call){walk.node, presence->depth});
-        tally_add_call(&functions->tallies[function], tree, walk.node, presence->depth == 0);
-        if (presence->depth)
-            functions->instances[walk.node].via = path.items[presence->depth + 1].node;
-        *(presence->last ? &functions->instances[presence->last].next
-                         : &functions->first[function]) = walk.node;
-        *presence = (struct presence){path.count - 1, walk.node};
+    for (uint32_t place = 1; place < tree_size(tree); place++) {
+        const struct trie_place *call = &functions->places[place];
+        struct presence *presence = &presences[call->key];
+        outermost[call->node] = place >= presence->end;
+        functions->previous[place] = presence->last;
+        *presence = (struct presence){MAX(presence->end, call->end), place};
     }
-    ARRAY_FREE(&path);
+    for (function_id function = 0; function < count; function++)
+        functions->last[function] = presences[function].last;
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+        if (tree->layers[layer].count > 0)
+            count_layer(functions, layer, outermost);
+    free(outermost);
     free(presences);
 }
 
 void functions_free(struct functions *functions)
 {
     free(functions->tallies);
-    free(functions->first);
-    free(functions->instances);
+    free(functions->places);
+    free(functions->last);
+    free(functions->previous);
     *functions = (struct functions){0};
 }
 
@@ -116,40 +126,64 @@ static void finish(struct gathering *gathering)
     ARRAY_FREE(&gathering->open);
 }
 
-static void set_open(const struct functions *functions, struct gathering *callers,
-                     struct gathering *callees, node_id node, bool opening)
-{
-    const struct tree *tree = &functions->analysis->tree;
+/* A call of the function that is open around the present one. */
+struct open_call {
+    uint32_t place;
+    uint32_t callee; /* the place of its callee that the walk has reached */
+    function_id caller;
+    function_id via; /* in recursion, the callee through which the next outer call led here */
+};
 
-    count_open(callers, tree_function(tree, tree_parent(tree, node)), opening);
-    if (functions->instances[node].via)
-        count_open(callees, tree_function(tree, functions->instances[node].via), opening);
+static void set_open(struct gathering *callers, struct gathering *callees,
+                     const struct open_call *call, bool opening)
+{
+    count_open(callers, call->caller, opening);
+    if (call->via != NO_INDEX)
+        count_open(callees, call->via, opening);
+}
+
+/* The callee of an open call that has this place in it. */
+static function_id callee_towards(const struct trie_place *places, struct open_call *call,
+                                  uint32_t place)
+{
+    while (places[call->callee].end <= place)
+        call->callee = places[call->callee].end;
+    return places[call->callee].key;
 }
 
 void functions_neighbours(const struct functions *functions, function_id function,
                           struct neighbours *callers, struct neighbours *callees)
 {
     const struct tree *tree = &functions->analysis->tree;
+    const struct trie_place *places = functions->places;
     struct gathering up = {.list = callers}, down = {.list = callees};
-    struct index_list around = {0}, children = {0};
+    struct index_list calls = {0}; /* their places, the last first */
+    ARRAY(struct open_call) around = {0};
 
     callers->count = callees->count = 0;
-    for (node_id node = functions->first[function]; node != TRIE_ROOT;
-         node = functions->instances[node].next) {
-        const node_id outer = tree_parent(tree, functions->instances[node].via);
-        while (around.count && ARRAY_LAST(&around) != outer)
-            set_open(functions, &up, &down, around.items[--around.count], false);
-        gather(&up, tree, tree_function(tree, tree_parent(tree, node)), node);
-        set_open(functions, &up, &down, node, true);
-        ARRAY_PUSH(&around, node);
-        tree_children(tree, node, &children);
-        for (uint32_t i = 0; i < children.count; i++)
-            gather(&down, tree, tree_function(tree, children.items[i]), children.items[i]);
+    for (uint32_t place = functions->last[function]; place > 0; place = functions->previous[place])
+        if (!tree_is_empty(tree, places[place].node))
+            ARRAY_PUSH(&calls, place);
+    while (calls.count > 0) {
+        const uint32_t place = calls.items[--calls.count];
+        const node_id node = places[place].node;
+        while (around.count && places[ARRAY_LAST(&around).place].end <= place)
+            set_open(&up, &down, &around.items[--around.count], false);
+
+        const struct open_call call = {
+            place, place + 1, tree_function(tree, tree_parent(tree, node)),
+            around.count ? callee_towards(places, &ARRAY_LAST(&around), place) : NO_INDEX};
+        gather(&up, tree, call.caller, node);
+        set_open(&up, &down, &call, true);
+        ARRAY_PUSH(&around, call);
+        for (uint32_t child = place + 1; child < places[place].end; child = places[child].end)
+            if (!tree_is_empty(tree, places[child].node))
+                gather(&down, tree, places[child].key, places[child].node);
     }
     finish(&up);
     finish(&down);
     ARRAY_FREE(&around);
-    ARRAY_FREE(&children);
+    ARRAY_FREE(&calls);
 }
 
 static int ascending(const void *left, const void *right, void *context)

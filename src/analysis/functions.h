@@ -4,17 +4,12 @@
 
 #include "analysis/analysis.h"
 
-/* Links the nodes of one function, in the order of a walk down the tree. */
-struct instance {
-    node_id next; /* TRIE_ROOT after the last */
-    node_id via;  /* in recursion, the callee through which the next outer call led here */
-};
-
 struct functions {
     const struct analysis *analysis;
-    struct tally *tallies;      /* by function */
-    node_id *first;             /* by function */
-    struct instance *instances; /* by node */
+    struct tally *tallies;     /* by function */
+    struct trie_place *places; /* the tree in depth-first order */
+    uint32_t *last;            /* by function, its last place, or zero */
+    uint32_t *previous;        /* by place, the same function's one before, or zero */
 };
 
 void functions_init(struct functions *functions, const struct analysis *analysis);

@@ -73,6 +73,30 @@ static int by_function(const void *a, const void *b, void *context)
     return COMPARE(((const struct climber *)a)->function, ((const struct climber *)b)->function);
 }
 
+/* A radix sort, since the first level has every stack. It is stable, as array_sort is. */
+static void sort_by_function(struct climber *climbers, uint32_t count)
+{
+    enum { FEW = 1000, BITS = 11, BUCKETS = 1 << BITS };
+
+    if (count <= FEW) {
+        array_sort(climbers, count, sizeof *climbers, by_function, NULL);
+        return;
+    }
+
+    struct climber *copy = memory_zeroed(count, sizeof *copy);
+    for (unsigned shift = 0; shift < 32; shift += BITS) {
+        uint32_t starts[BUCKETS + 1] = {0};
+        memcpy(copy, climbers, count * sizeof *copy);
+        for (uint32_t i = 0; i < count; i++)
+            starts[(copy[i].function >> shift) % BUCKETS + 1]++;
+        for (uint32_t bucket = 1; bucket < BUCKETS; bucket++)
+            starts[bucket] += starts[bucket - 1];
+        for (uint32_t i = 0; i < count; i++)
+            climbers[starts[(copy[i].function >> shift) % BUCKETS]++] = copy[i];
+    }
+    free(copy);
+}
+
 /* Takes each climber to the next level, and puts those at one function side by side. */
 static void climb(struct inverted *inverted, struct party party)
 {
@@ -87,8 +111,7 @@ static void climb(struct inverted *inverted, struct party party)
         ordered &= i == party.begin || climbers[i - 1].function <= climbers[i].function;
     }
     if (!ordered)
-        array_sort(climbers + party.begin, party.end - party.begin, sizeof *climbers, by_function,
-                   NULL);
+        sort_by_function(climbers + party.begin, party.end - party.begin);
 }
 
 static int by_path(const void *a, const void *b, void *context)

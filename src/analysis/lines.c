@@ -1,7 +1,6 @@
 #include "analysis/lines.h"
 
-/* By rewritten stack, which unlike a node of the tree still knows its line. */
-static struct weights *weigh_stacks(const struct analysis *analysis, enum side side)
+struct weights *lines_weigh_stacks(const struct analysis *analysis, enum side side)
 {
     const struct trie *stacks = analysis->rewrite.stacks;
     struct weights *weights = memory_zeroed(stacks->nodes.count, sizeof *weights);
@@ -23,7 +22,7 @@ static void add_side(const struct analysis *analysis, enum side side, function_i
                      struct source_lines *lines, struct map *rows)
 {
     const struct trie *stacks = analysis->rewrite.stacks;
-    struct weights *weights = weigh_stacks(analysis, side);
+    struct weights *weights = lines_weigh_stacks(analysis, side);
     struct index_list open = {0}; /* by row of `lines` */
 
     for (struct trie_walk walk = trie_walk(stacks); trie_step(&walk);) {
@@ -71,7 +70,8 @@ void lines_of_function(const struct analysis *analysis, function_id function,
     map_free(&rows);
 }
 
-function_id lines_hottest_function(const struct analysis *analysis)
+function_id lines_hottest_with(const struct analysis *analysis,
+                               bool (*wanted)(const struct frame *frame))
 {
     const struct tree *tree = &analysis->tree;
     int64_t *selves = memory_zeroed(analysis->profile->functions.count, sizeof *selves);
@@ -79,7 +79,7 @@ function_id lines_hottest_function(const struct analysis *analysis)
 
     for (node_id node = 1; node < tree_size(tree); node++) {
         const function_id function = tree_function(tree, node);
-        if (analysis->profile->frames.items[tree_frame(tree, node)].line == 0 ||
+        if (!wanted(&analysis->profile->frames.items[tree_frame(tree, node)]) ||
             tree_is_empty(tree, node))
             continue;
         selves[function] += tree_weights(tree, LAYER_NOW, node).self;
@@ -88,4 +88,14 @@ function_id lines_hottest_function(const struct analysis *analysis)
     }
     free(selves);
     return hottest;
+}
+
+static bool has_line(const struct frame *frame)
+{
+    return frame->line != 0;
+}
+
+function_id lines_hottest_function(const struct analysis *analysis)
+{
+    return lines_hottest_with(analysis, has_line);
 }

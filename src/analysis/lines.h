@@ -22,4 +22,11 @@ void lines_of_function(const struct analysis *analysis, function_id function,
 /* Of the functions that have lines, the one with most weight of its own; or NO_INDEX. */
 function_id lines_hottest_function(const struct analysis *analysis);
 
+/* The same of the functions whose frames are wanted. */
+function_id lines_hottest_with(const struct analysis *analysis,
+                               bool (*wanted)(const struct frame *frame));
+
+/* By rewritten stack, which unlike a node still knows its line and address. The caller frees it. */
+struct weights *lines_weigh_stacks(const struct analysis *analysis, enum side side);
+
 #endif

@@ -120,12 +120,6 @@ static void add_counts(struct builder *builder)
     }
 }
 
-static bool is_narrowed(const struct query *query)
-{
-    return query_drops_stacks(query) || scope_limits_time(&query->scope) ||
-           (query->has_base_scope && scope_limits_time(&query->base_scope));
-}
-
 static int64_t best_wait(const struct builder *builder, const struct gathered *lock, enum side side)
 {
     return lock->counted[side].wait && !builder->ranking->narrowed ? lock->counted[side].wait
@@ -255,7 +249,7 @@ void lock_ranking_init(struct lock_ranking *ranking, const struct analysis *anal
     };
     struct map alike = {0};
 
-    *ranking = (struct lock_ranking){.narrowed = is_narrowed(analysis->query)};
+    *ranking = (struct lock_ranking){.narrowed = query_cuts_threads(analysis->query)};
     for (sample_id id = 0; id < profile->samples.count; id++)
         add_sample(&builder, id);
     add_counts(&builder);

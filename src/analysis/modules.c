@@ -133,21 +133,30 @@ static uint32_t add_function(struct modules *modules, struct map *row_of_name, s
     return *row;
 }
 
-static void add_up(struct modules *modules, const struct tree *tree)
+/* A module's own weight is that of its functions, and its total that of its outermost calls. */
+static void add_up(struct modules *modules, const struct functions *functions)
 {
-    uint32_t *open_calls = memory_zeroed(modules->rows.count, sizeof *open_calls);
+    const struct tree *tree = &functions->analysis->tree;
+    uint32_t *ends = memory_zeroed(modules->rows.count, sizeof *ends); /* of the open call */
 
-    for (struct trie_walk walk = trie_walk(tree->shape); trie_step(&walk);) {
-        const uint32_t row = modules->row_of_function[tree_function(tree, walk.node)];
-        if (row == NO_INDEX)
+    for (uint32_t place = 1; place < tree_size(tree); place++) {
+        const struct trie_place *call = &functions->places[place];
+        const uint32_t row = modules->row_of_function[call->key];
+        if (row == NO_INDEX || place < ends[row])
             continue;
-        if (walk.leaving)
-            open_calls[row]--;
-        else
-            tally_add_call(&modules->rows.items[row].tally, tree, walk.node,
-                           open_calls[row]++ == 0);
+        ends[row] = call->end;
+        for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+            modules->rows.items[row].tally.of[layer].total +=
+                tree_weights(tree, layer, call->node).total;
     }
-    free(open_calls);
+    for (uint32_t row = 0; row < modules->rows.count; row++) {
+        struct module_summary *module = &modules->rows.items[row];
+        for (uint32_t i = 0; i < module->functions.count; i++)
+            for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+                module->tally.of[layer].self +=
+                    functions->tallies[module->functions.items[i]].of[layer].self;
+    }
+    free(ends);
 }
 
 void modules_init(struct modules *modules, const struct functions *functions)
@@ -161,12 +170,12 @@ void modules_init(struct modules *modules, const struct functions *functions)
     string_pool_init(&modules->names);
     for (function_id function = 0; function < profile->functions.count; function++) {
         modules->row_of_function[function] = NO_INDEX;
-        if (functions->first[function] != TRIE_ROOT &&
+        if (!tally_is_empty(&functions->tallies[function]) &&
             profile_function_frame(profile, function)->kind != FRAME_THREAD)
             modules->row_of_function[function] = add_function(
                 modules, &row_of_name, module_of(profile, function, &scratch), function);
     }
-    add_up(modules, &functions->analysis->tree);
+    add_up(modules, functions);
     map_free(&row_of_name);
     buffer_free(&scratch);
 }

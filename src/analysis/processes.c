@@ -75,13 +75,27 @@ static void add_base(struct processes *processes)
     map_free(&row_of_name);
 }
 
+static int by_time(const void *left, const void *right, void *context)
+{
+    const struct resident_reading *readings = context;
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+    return readings[a].time != readings[b].time ? COMPARE(readings[a].time, readings[b].time)
+                                                : COMPARE(a, b);
+}
+
 static void add_readings(struct processes *processes)
 {
     const struct profile *profile = profile_of(processes);
     const int64_t until = processes->threads.analysis->selection.window[SIDE_NOW].to;
     bool *is_counted = memory_zeroed(profile->processes.count, sizeof *is_counted);
+    uint32_t *order = memory_zeroed(profile->readings.count, sizeof *order);
 
-    for (uint32_t id = profile->readings.count; id-- > 0;) {
+    for (uint32_t id = 0; id < profile->readings.count; id++)
+        order[id] = id;
+    array_sort(order, profile->readings.count, sizeof *order, by_time, profile->readings.items);
+    for (uint32_t i = profile->readings.count; i-- > 0;) {
+        const uint32_t id = order[i];
         const struct resident_reading *reading = &profile->readings.items[id];
         if (processes->row_of_process[reading->process] == NO_INDEX || reading->time >= until)
             continue;
@@ -94,6 +108,7 @@ static void add_readings(struct processes *processes)
             locks_add_amount(&row->resident, reading->bytes);
         is_counted[reading->process] = true;
     }
+    free(order);
     free(is_counted);
 }
 

@@ -89,6 +89,12 @@ bool query_drops_stacks(const struct query *query)
     return false;
 }
 
+bool query_cuts_threads(const struct query *query)
+{
+    return query_drops_stacks(query) || scope_limits_time(&query->scope) ||
+           (query->has_base_scope && scope_limits_time(&query->base_scope));
+}
+
 void query_mark_base(struct query *query)
 {
     release_scope(&query->base_scope);

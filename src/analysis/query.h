@@ -65,6 +65,9 @@ void query_set_metric(struct query *query, const char *name);
 /* Whether a transform leaves whole stacks out. */
 bool query_drops_stacks(const struct query *query);
 
+/* Whether it asks for part of what a thread did: some of its time or some of its stacks. */
+bool query_cuts_threads(const struct query *query);
+
 /* Makes the present scope the base. */
 void query_mark_base(struct query *query);
 

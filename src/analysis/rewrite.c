@@ -6,80 +6,103 @@
 struct pass {
     const struct profile *profile;
     const struct trie *from;
-    const bool *matches;
-    struct trie into;
+    const bool *matches; /* by frame */
+    struct trie_copier into;
     stack_id *image; /* by stack of `from` */
 };
 
-static function_id function_of(const struct profile *profile, const struct trie *stacks,
-                               stack_id stack)
-{
-    return profile->frames.items[stacks->nodes.items[stack].key].function;
-}
-
-/* Focus, exclude and hide each decide a frame from its name and its caller's fate. */
+/* Focus and hide each decide a frame from its name and its caller's fate. */
 static void filter(struct pass *pass, enum transform_kind kind)
 {
+    const struct trie_node *nodes = pass->from->nodes.items;
+
     pass->image[EMPTY_STACK] = kind == TRANSFORM_FOCUS ? NO_INDEX : EMPTY_STACK;
     for (stack_id stack = 1; stack < pass->from->nodes.count; stack++) {
-        const struct trie_node *node = &pass->from->nodes.items[stack];
-        const bool matches = pass->matches[function_of(pass->profile, pass->from, stack)];
-        stack_id caller = pass->image[node->parent];
-
-        if (matches && kind == TRANSFORM_FOCUS && caller == NO_INDEX)
-            caller = EMPTY_STACK;
-        else if (matches && kind == TRANSFORM_EXCLUDE)
-            caller = NO_INDEX;
-        if (caller == NO_INDEX || (matches && kind == TRANSFORM_HIDE))
+        stack_id caller = pass->image[nodes[stack].parent];
+        if (pass->matches[nodes[stack].key] && kind == TRANSFORM_HIDE) {
+            trie_copier_meet_at(&pass->into, caller);
             pass->image[stack] = caller;
-        else
-            pass->image[stack] = trie_child(&pass->into, caller, node->key);
+            continue;
+        }
+        if (pass->matches[nodes[stack].key] && caller == NO_INDEX)
+            caller = EMPTY_STACK;
+        pass->image[stack] = caller == NO_INDEX
+                                 ? NO_INDEX
+                                 : trie_copier_child(&pass->into, caller, nodes[stack].key);
     }
 }
 
+/* What is excluded stays in the table of stacks, where no sample leads to it any more. */
+static void exclude(struct pass *pass)
+{
+    const struct trie_node *nodes = pass->from->nodes.items;
+
+    for (stack_id stack = 1; stack < pass->from->nodes.count; stack++)
+        pass->image[stack] =
+            pass->matches[nodes[stack].key] || pass->image[nodes[stack].parent] == NO_INDEX
+                ? NO_INDEX
+                : stack;
+}
+
+/* One level of the folded stack. */
+struct fold_level {
+    stack_id stack;
+    function_id function;
+};
+
 /* What one step down changed, so that the step back can restore it. */
 struct fold_step {
+    uint32_t end; /* the place at which to step back */
     uint32_t depth, level;
-    stack_id displaced;
+    struct fold_level displaced;
 };
 
 /* A call of a function that is already on the folded stack returns to that level. */
 static void fold(struct pass *pass)
 {
-    stack_id *path = memory_zeroed(pass->from->nodes.count + 1, sizeof *path); /* by level */
-    uint32_t *levels = memory_zeroed(pass->profile->functions.count, sizeof *levels);
-    ARRAY(struct fold_step) steps = {0};
-    uint32_t depth = 0;
+    const struct profile *profile = pass->profile;
+    struct trie_place *places = trie_preorder(pass->from);
+    struct fold_level *path = memory_zeroed(pass->from->nodes.count + 1, sizeof *path);
+    struct fold_step *steps = memory_zeroed(pass->from->nodes.count, sizeof *steps);
+    uint32_t *levels = memory_zeroed(profile->functions.count, sizeof *levels);
+    function_id *function_of = memory_zeroed(profile->frames.count, sizeof *function_of);
+    uint32_t depth = 0, step_count = 0;
 
-    ARRAY_RESERVE(&steps, 1);
-    for (struct trie_walk walk = trie_walk(pass->from); trie_step(&walk);) {
-        const function_id function = function_of(pass->profile, pass->from, walk.node);
-        if (walk.leaving) {
-            const struct fold_step step = steps.items[--steps.count];
-            path[depth] = step.displaced;
-            levels[function] = step.level;
-            depth = step.depth;
-            continue;
+    for (frame_id frame = 0; frame < profile->frames.count; frame++)
+        function_of[frame] = profile->frames.items[frame].function;
+    for (uint32_t place = 1; place < pass->from->nodes.count; place++) {
+        for (; step_count > 0 && steps[step_count - 1].end == place; step_count--) {
+            const struct fold_step *step = &steps[step_count - 1];
+            levels[path[depth].function] = step->level;
+            path[depth] = step->displaced;
+            depth = step->depth;
         }
+
+        const frame_id frame = places[place].key;
+        const function_id function = function_of[frame];
         uint32_t level = levels[function];
-        if (!pass->matches[function] || level == 0 || level > depth ||
-            function_of(pass->profile, &pass->into, path[level]) != function)
+        if (level > 0 && level <= depth && path[level].function == function && pass->matches[frame])
+            trie_copier_meet_at(&pass->into, path[level - 1].stack);
+        else
             level = depth + 1;
-        ARRAY_PUSH(&steps, (struct fold_step){depth, levels[function], path[level]});
-        path[level] =
-            trie_child(&pass->into, path[level - 1], pass->from->nodes.items[walk.node].key);
-        pass->image[walk.node] = path[level];
+        steps[step_count++] =
+            (struct fold_step){places[place].end, depth, levels[function], path[level]};
+        path[level] = (struct fold_level){
+            trie_copier_child(&pass->into, path[level - 1].stack, frame), function};
+        pass->image[places[place].node] = path[level].stack;
         depth = levels[function] = level;
     }
-    ARRAY_FREE(&steps);
+    free(function_of);
     free(levels);
+    free(steps);
     free(path);
+    free(places);
 }
 
-static void adopt(struct rewrite *rewrite, struct trie stacks)
+static void adopt(struct rewrite *rewrite, struct trie_copier *copier)
 {
     trie_free(&rewrite->own);
-    rewrite->own = stacks;
+    rewrite->own = trie_copier_finish(copier);
     rewrite->stacks = &rewrite->own;
 }
 
@@ -87,64 +110,72 @@ static stack_id transformed(const struct rewrite *rewrite, stack_id stack)
 {
     if (stack == EMPTY_STACK)
         stack = rewrite->profile->no_stack;
-    return rewrite->transformed ? rewrite->transformed[stack] : stack;
+    stack = rewrite->transformed ? rewrite->transformed[stack] : stack;
+    return stack == EMPTY_STACK ? rewrite->all_hidden : stack;
 }
 
-static void compose(struct rewrite *rewrite, struct pass *pass)
+/* Takes over the image. */
+static void compose(struct rewrite *rewrite, stack_id *image)
 {
-    const uint32_t count = rewrite->profile->stacks.nodes.count;
-    const stack_id no_stack = trie_child(&pass->into, EMPTY_STACK, rewrite->no_stack_frame);
-    stack_id *composed = rewrite->transformed ? rewrite->transformed : pass->image;
-
-    for (stack_id stack = 1; stack < count; stack++) {
-        const stack_id before = transformed(rewrite, stack);
-        const stack_id after = before == NO_INDEX ? NO_INDEX : pass->image[before];
-        composed[stack] = after == EMPTY_STACK ? no_stack : after;
+    if (!rewrite->transformed) {
+        rewrite->transformed = image;
+        return;
     }
-    if (composed != pass->image)
-        free(pass->image);
-    rewrite->transformed = composed;
-    adopt(rewrite, pass->into);
+    for (stack_id stack = 1; stack < rewrite->profile->stacks.nodes.count; stack++) {
+        const stack_id before = transformed(rewrite, stack);
+        rewrite->transformed[stack] = before == NO_INDEX ? NO_INDEX : image[before];
+    }
+    free(image);
 }
 
-static struct pass begin_pass(const struct rewrite *rewrite, const bool *matches)
+/* `matches` is by frame. */
+static void transform(struct rewrite *rewrite, enum transform_kind kind, const bool *matches)
 {
     struct pass pass = {.profile = rewrite->profile, .from = rewrite->stacks, .matches = matches};
 
     pass.image = memory_zeroed(pass.from->nodes.count, sizeof *pass.image);
-    trie_init(&pass.into);
-    return pass;
-}
-
-static bool apply(struct rewrite *rewrite, const struct transform *transform, struct error *error)
-{
-    bool *matches = matching_functions(rewrite->profile, transform->pattern, error);
-
-    if (!matches)
-        return false;
-
-    struct pass pass = begin_pass(rewrite, matches);
-    if (transform->kind == TRANSFORM_FOLD)
+    if (kind == TRANSFORM_EXCLUDE) {
+        exclude(&pass);
+        compose(rewrite, pass.image);
+        return;
+    }
+    trie_copier_init(&pass.into, pass.from->nodes.count);
+    trie_copier_meet_at(&pass.into, EMPTY_STACK);
+    if (kind == TRANSFORM_FOLD)
         fold(&pass);
     else
-        filter(&pass, transform->kind);
-    compose(rewrite, &pass);
-    free(matches);
+        filter(&pass, kind);
+    compose(rewrite, pass.image);
+    rewrite->all_hidden = trie_copier_child(&pass.into, EMPTY_STACK, rewrite->no_stack_frame);
+    adopt(rewrite, &pass.into);
+}
+
+static bool apply(struct rewrite *rewrite, const struct transform *step, struct error *error)
+{
+    const struct profile *profile = rewrite->profile;
+    bool *of_function = matching_functions(profile, step->pattern, error);
+
+    if (!of_function)
+        return false;
+
+    bool *of_frame = memory_zeroed(profile->frames.count, sizeof *of_frame);
+    for (frame_id frame = 0; frame < profile->frames.count; frame++)
+        of_frame[frame] = of_function[profile->frames.items[frame].function];
+    transform(rewrite, step->kind, of_frame);
+    free(of_frame);
+    free(of_function);
     return true;
 }
 
 static void hide_interpreter(struct rewrite *rewrite)
 {
-    struct pass pass = begin_pass(rewrite, NULL);
+    const struct profile *profile = rewrite->profile;
+    bool *hidden = memory_zeroed(profile->frames.count, sizeof *hidden);
 
-    for (stack_id stack = 1; stack < pass.from->nodes.count; stack++) {
-        const struct trie_node *node = &pass.from->nodes.items[stack];
-        const stack_id caller = pass.image[node->parent];
-        pass.image[stack] = pass.profile->frames.items[node->key].of_interpreter
-                                ? caller
-                                : trie_child(&pass.into, caller, node->key);
-    }
-    compose(rewrite, &pass);
+    for (frame_id frame = 0; frame < profile->frames.count; frame++)
+        hidden[frame] = profile->frames.items[frame].of_interpreter;
+    transform(rewrite, TRANSFORM_HIDE, hidden);
+    free(hidden);
 }
 
 static frame_id root_frame(const struct rewrite *rewrite, thread_id thread)
@@ -156,50 +187,73 @@ static frame_id root_frame(const struct rewrite *rewrite, thread_id thread)
     return rewrite->grouping == GROUP_BY_THREAD ? row->own_frame : row->shared_frame;
 }
 
-/* Copies a stack to below its thread's frame. */
-static void graft(struct rewrite *rewrite, struct trie *into, struct index_list *pending,
-                  thread_id thread, stack_id stack)
+static void want_grouped(struct rewrite *rewrite, thread_id thread, stack_id stack)
 {
-    const struct trie_node *nodes = rewrite->stacks->nodes.items;
-    const frame_id root = root_frame(rewrite, thread);
-    stack_id copy = NO_INDEX;
-
     stack = transformed(rewrite, stack);
-    if (stack == NO_INDEX)
-        return;
-    for (; stack != EMPTY_STACK; stack = nodes[stack].parent) {
-        copy = map_get(&rewrite->grouped, hash_pair(root, stack));
-        if (copy != NO_INDEX)
-            break;
-        ARRAY_PUSH(pending, stack);
+    if (stack != NO_INDEX)
+        map_slot(&rewrite->grouped, hash_pair(root_frame(rewrite, thread), stack));
+}
+
+/* Copies stacks to below one root after another. */
+struct grafter {
+    const struct trie_node *from;
+    struct trie_copier into;
+    stack_id root;    /* the present one; the copies below it are the later nodes */
+    stack_id *copies; /* by stack, its latest copy */
+    struct index_list pending;
+};
+
+static stack_id graft(struct grafter *grafter, stack_id stack)
+{
+    for (; stack != EMPTY_STACK && grafter->copies[stack] <= grafter->root;
+         stack = grafter->from[stack].parent)
+        ARRAY_PUSH(&grafter->pending, stack);
+
+    stack_id copy = stack == EMPTY_STACK ? grafter->root : grafter->copies[stack];
+    ARRAY_RESERVE(&grafter->into.trie.nodes,
+                  (size_t)grafter->into.trie.nodes.count + grafter->pending.count + 1);
+    while (grafter->pending.count) {
+        stack = grafter->pending.items[--grafter->pending.count];
+        copy = grafter->copies[stack] =
+            trie_copier_append(&grafter->into, copy, grafter->from[stack].key);
     }
-    if (copy == NO_INDEX)
-        copy = trie_child(into, EMPTY_STACK, root);
-    while (pending->count) {
-        stack = pending->items[--pending->count];
-        copy = trie_child(into, copy, nodes[stack].key);
-        *map_slot(&rewrite->grouped, hash_pair(root, stack)) = copy;
-    }
+    return copy;
 }
 
 static void group(struct rewrite *rewrite)
 {
     const struct profile *profile = rewrite->profile;
-    struct index_list pending = {0};
-    struct trie into;
+    struct grafter grafter = {.from = rewrite->stacks->nodes.items};
 
-    trie_init(&into);
     for (sample_id id = 0; id < profile->samples.count; id++)
-        graft(rewrite, &into, &pending, profile->samples.items[id].thread,
-              profile->samples.items[id].stack);
+        want_grouped(rewrite, profile->samples.items[id].thread, profile->samples.items[id].stack);
     for (slice_id id = 0; id < profile->slices.count; id++)
-        graft(rewrite, &into, &pending, profile->slices.items[id].thread,
-              profile->slices.items[id].stack);
+        want_grouped(rewrite, profile->slices.items[id].thread, profile->slices.items[id].stack);
     for (context_id id = 0; id < profile->contexts.count; id++)
-        graft(rewrite, &into, &pending, profile->contexts.items[id].holder,
-              profile->contexts.items[id].holder_stack);
-    ARRAY_FREE(&pending);
-    adopt(rewrite, into);
+        want_grouped(rewrite, profile->contexts.items[id].holder,
+                     profile->contexts.items[id].holder_stack);
+
+    /* Links the entries of each root, through their values. */
+    struct map_entry *entries = rewrite->grouped.entries.items;
+    uint32_t *first_entries = memory_zeroed(profile->frames.count, sizeof *first_entries);
+    for (uint32_t entry = rewrite->grouped.entries.count; entry-- > 0;) {
+        entries[entry].value = first_entries[entries[entry].key >> 32] - 1;
+        first_entries[entries[entry].key >> 32] = entry + 1;
+    }
+    grafter.copies = memory_zeroed(rewrite->stacks->nodes.count, sizeof *grafter.copies);
+    trie_copier_init(&grafter.into, rewrite->stacks->nodes.count);
+    for (frame_id root = 0; root < profile->frames.count; root++) {
+        if (first_entries[root] > 0)
+            grafter.root = trie_copier_append(&grafter.into, EMPTY_STACK, root);
+        for (uint32_t entry = first_entries[root] - 1, next; entry != NO_INDEX; entry = next) {
+            next = entries[entry].value;
+            entries[entry].value = graft(&grafter, (stack_id)entries[entry].key);
+        }
+    }
+    adopt(rewrite, &grafter.into);
+    ARRAY_FREE(&grafter.pending);
+    free(grafter.copies);
+    free(first_entries);
 }
 
 bool rewrite_init(struct rewrite *rewrite, const struct profile *profile, const struct query *query,

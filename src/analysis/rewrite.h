@@ -13,6 +13,7 @@ struct rewrite {
 
     struct trie own;
     stack_id *transformed; /* by stack of the profile; NULL without transforms */
+    stack_id all_hidden;   /* what stands for a stack that has become empty */
     enum grouping grouping;
     struct map grouped; /* by thread's frame and transformed stack */
 };

@@ -20,9 +20,14 @@ int64_t selection_clock_time(const struct profile *profile, int64_t offset)
     return offset == OPEN_END || ticks > OPEN_END - start ? OPEN_END : start + ticks;
 }
 
+int64_t selection_nanoseconds(const struct profile *profile, int64_t length)
+{
+    return units_scale(length, NS_PER_SECOND, clock_rate(profile));
+}
+
 int64_t selection_offset(const struct profile *profile, int64_t time)
 {
-    return units_scale(time - MAX(profile->start, 0), NS_PER_SECOND, clock_rate(profile));
+    return selection_nanoseconds(profile, time - MAX(profile->start, 0));
 }
 
 static bool choose(struct selection *selection, enum side side, const struct profile *profile,

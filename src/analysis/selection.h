@@ -43,6 +43,9 @@ struct window selection_span(const struct selection *selection, const struct pro
 int64_t selection_clock_time(const struct profile *profile, int64_t offset);
 int64_t selection_offset(const struct profile *profile, int64_t time);
 
+/* A length in the profile's clock, in nanoseconds. */
+int64_t selection_nanoseconds(const struct profile *profile, int64_t length);
+
 /*
  * Makes the query compare a flight recorder's event with the calm before it. False, and no change,
  * if there is no event or no time before it, or if the query has a time or a base of its own.

@@ -61,16 +61,9 @@ static inline bool tree_is_empty(const struct tree *tree, node_id node)
 struct tally tree_tally(const struct tree *tree, node_id node);
 void tally_add(struct tally *sum, const struct tally *tally);
 
-/* Adds a node's own weight, and its total unless that is inside one that has been added. */
-static inline void tally_add_call(struct tally *sum, const struct tree *tree, node_id node,
-                                  bool outermost)
+static inline bool tally_is_empty(const struct tally *tally)
 {
-    for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
-        if (tree->layers[layer].count == 0)
-            continue;
-        sum->of[layer].self += tree->layers[layer].items[node].self;
-        sum->of[layer].total += outermost ? tree->layers[layer].items[node].total : 0;
-    }
+    return tally->of[LAYER_NOW].total == 0 && tally->of[LAYER_BASE].total == 0;
 }
 
 /* Replaces `children` with those of the node that are not empty, in no order. */

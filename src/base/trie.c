@@ -12,6 +12,17 @@ void trie_free(struct trie *trie)
     hash_free(&trie->later_children);
 }
 
+static inline uint32_t find_indexed(const struct hash_index *index, const struct trie_node *nodes,
+                                    uint32_t parent, uint32_t key)
+{
+    struct hash_probe probe = hash_probe(index, hash_number(hash_pair(parent, key)));
+
+    for (uint32_t child; hash_next(&probe, &child);)
+        if (nodes[child].parent == parent && nodes[child].key == key)
+            return child;
+    return NO_INDEX;
+}
+
 uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t key)
 {
     const struct trie_node *nodes = trie->nodes.items;
@@ -21,11 +32,10 @@ uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t key)
         return NO_INDEX;
     if (nodes[first].key == key)
         return first;
-
-    struct hash_probe probe =
-        hash_probe(&trie->later_children, hash_number(hash_pair(parent, key)));
-    for (uint32_t child; hash_next(&probe, &child);)
-        if (nodes[child].parent == parent && nodes[child].key == key)
+    if (!trie->is_copy)
+        return find_indexed(&trie->later_children, nodes, parent, key);
+    for (uint32_t child = first; child != TRIE_ROOT; child = nodes[child].next_sibling)
+        if (nodes[child].key == key)
             return child;
     return NO_INDEX;
 }
@@ -62,4 +72,72 @@ void trie_path(const struct trie *trie, uint32_t node, struct index_list *keys)
     keys->count = depth;
     for (uint32_t at = node; depth > 0; at = nodes[at].parent)
         keys->items[--depth] = nodes[at].key;
+}
+
+void trie_copier_init(struct trie_copier *copier, size_t most)
+{
+    *copier = (struct trie_copier){.is_meeting = memory_zeroed(most + 1, sizeof(bool))};
+    ARRAY_RESERVE(&copier->trie.nodes, most + 1);
+    ARRAY_PUSH(&copier->trie.nodes, (struct trie_node){.key = NO_INDEX});
+    copier->trie.is_copy = true;
+}
+
+struct trie trie_copier_finish(struct trie_copier *copier)
+{
+    free(copier->is_meeting);
+    hash_free(&copier->children);
+    return copier->trie;
+}
+
+static void index_child(struct trie_copier *copier, uint32_t child)
+{
+    const struct trie_node *node = &copier->trie.nodes.items[child];
+
+    hash_insert(&copier->children, hash_number(hash_pair(node->parent, node->key)), child);
+}
+
+void trie_copier_meet_at(struct trie_copier *copier, uint32_t node)
+{
+    const struct trie_node *nodes = copier->trie.nodes.items;
+
+    if (copier->is_meeting[node])
+        return;
+    copier->is_meeting[node] = true;
+    for (uint32_t child = nodes[node].first_child; child != TRIE_ROOT;
+         child = nodes[child].next_sibling)
+        index_child(copier, child);
+}
+
+uint32_t trie_copier_merge(struct trie_copier *copier, uint32_t parent, uint32_t key)
+{
+    uint32_t child = find_indexed(&copier->children, copier->trie.nodes.items, parent, key);
+
+    if (child != NO_INDEX) {
+        trie_copier_meet_at(copier, child);
+        return child;
+    }
+    child = trie_copier_append(copier, parent, key);
+    index_child(copier, child);
+    return child;
+}
+
+struct trie_place *trie_preorder(const struct trie *trie)
+{
+    const struct trie_node *nodes = trie->nodes.items;
+    struct trie_place *places = memory_zeroed(trie->nodes.count, sizeof *places);
+    /* By node: first how many are below it, and once it is placed, where its next child goes. */
+    uint32_t *counts = memory_zeroed(trie->nodes.count, sizeof *counts);
+
+    for (uint32_t node = trie->nodes.count; node-- > 1;)
+        counts[nodes[node].parent] += counts[node] + 1;
+    places[0] = (struct trie_place){TRIE_ROOT, NO_INDEX, trie->nodes.count};
+    counts[TRIE_ROOT] = 1;
+    for (uint32_t node = 1; node < trie->nodes.count; node++) {
+        const uint32_t place = counts[nodes[node].parent], end = place + 1 + counts[node];
+        places[place] = (struct trie_place){node, nodes[node].key, end};
+        counts[nodes[node].parent] = end;
+        counts[node] = place + 1;
+    }
+    free(counts);
+    return places;
 }

@@ -18,6 +18,7 @@ struct trie {
     ARRAY(struct trie_node) nodes;
     /* Most nodes are only children, so first children are not hashed. */
     struct hash_index later_children;
+    bool is_copy; /* it has no index, so it cannot grow, and trie_find looks at every sibling */
 };
 
 void trie_init(struct trie *trie);
@@ -31,6 +32,52 @@ uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t key);
 
 /* Replaces `keys` with the node's path, outermost first. */
 void trie_path(const struct trie *trie, uint32_t node, struct index_list *keys);
+
+/*
+ * Builds a trie from the paths of another, without hashing: what was distinct there stays distinct,
+ * except below the nodes where the caller says that paths may meet.
+ */
+struct trie_copier {
+    struct trie trie;
+    bool *is_meeting;           /* by node */
+    struct hash_index children; /* of those nodes */
+};
+
+/* `most` bounds the number of nodes that will be added. */
+void trie_copier_init(struct trie_copier *copier, size_t most);
+struct trie trie_copier_finish(struct trie_copier *copier);
+
+/* From now on, the same key may be given twice below this node. */
+void trie_copier_meet_at(struct trie_copier *copier, uint32_t node);
+uint32_t trie_copier_merge(struct trie_copier *copier, uint32_t parent, uint32_t key);
+
+static inline uint32_t trie_copier_append(struct trie_copier *copier, uint32_t parent, uint32_t key)
+{
+    struct trie_node *nodes = copier->trie.nodes.items;
+    const uint32_t child = copier->trie.nodes.count++;
+
+    nodes[child] = (struct trie_node){parent, key, TRIE_ROOT, nodes[parent].first_child};
+    nodes[parent].first_child = child;
+    return child;
+}
+
+static inline uint32_t trie_copier_child(struct trie_copier *copier, uint32_t parent, uint32_t key)
+{
+    return copier->is_meeting[parent] ? trie_copier_merge(copier, parent, key)
+                                      : trie_copier_append(copier, parent, key);
+}
+
+/*
+ * A node at its place in depth-first order. Following a large trie's links waits for memory at
+ * every branch, and reading this array does not.
+ */
+struct trie_place {
+    uint32_t node, key;
+    uint32_t end; /* the place after its last descendant */
+};
+
+/* The root is at place 0. The caller frees it. */
+struct trie_place *trie_preorder(const struct trie *trie);
 
 /*
  * A depth-first walk without recursion, which meets each node below the root twice:

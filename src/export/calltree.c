@@ -88,8 +88,11 @@ static void add_row(struct buffer *line, const struct analysis *analysis,
         buffer_printf(line, ".%0*" PRId64, (int)notation.decimals,
                       row->weight % one / units_power_of_ten(notation.scale - notation.decimals));
     /* Studio's own rounding. */
-    buffer_printf(line, "   (%d%%)    %s", (int)(percent + 0.49),
-                  row->node == TRIE_ROOT ? "<Total>" : preorder_name(analysis, row->node));
+    buffer_printf(line, "   (%d%%)    ", (int)(percent + 0.49));
+    if (row->node == TRIE_ROOT)
+        buffer_add_text(line, "<Total>");
+    else
+        export_add_name(line, analysis->profile, preorder_frame(analysis, row->node));
 }
 
 /* Leaves the line empty. */

@@ -7,7 +7,8 @@
 enum { LIMIT_FRAMES = 100000000, LIMIT_MEAN_DEPTH = 1000 };
 
 static const struct exporter *const exporters[] = {
-    &folded_exporter, &svg_exporter, &pprof_exporter, &speedscope_exporter, &calltree_exporter,
+    &folded_exporter,     &svg_exporter,      &pprof_exporter,
+    &speedscope_exporter, &calltree_exporter, &trace_event_exporter,
 };
 
 const struct exporter *export_at(size_t index)
@@ -21,6 +22,19 @@ const struct exporter *export_find(const char *name)
         if (strcmp(exporters[i]->name, name) == 0)
             return exporters[i];
     return NULL;
+}
+
+const char *export_mark(const struct frame *frame)
+{
+    return frame->kind == FRAME_THREAD || frame->kind == FRAME_SCRIPT
+               ? ""
+               : frame_kind_suffix(frame->kind);
+}
+
+void export_add_name(struct buffer *out, const struct profile *profile, const struct frame *frame)
+{
+    buffer_add(out, profile_display_name(profile, frame->function));
+    buffer_add_text(out, export_mark(frame));
 }
 
 static uint64_t count_frames(const struct analysis *analysis, enum spelling spelling)

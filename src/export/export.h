@@ -23,6 +23,12 @@ const struct exporter *export_find(const char *name);
 bool export_write(const struct exporter *exporter, const struct analysis *analysis,
                   const char *path, struct error *error);
 
+/* Other tools know marks for kernel, inlined and JIT frames, and for no others. */
+const char *export_mark(const struct frame *frame);
+
+/* Appends the name that tells the frame's function from any other, and its mark. */
+void export_add_name(struct buffer *out, const struct profile *profile, const struct frame *frame);
+
 /* What a format spells out from the root: each distinct stack, or that of each sample. */
 enum spelling { SPELLS_STACKS, SPELLS_SAMPLES };
 
@@ -36,5 +42,6 @@ extern const struct exporter svg_exporter;
 extern const struct exporter pprof_exporter;
 extern const struct exporter speedscope_exporter;
 extern const struct exporter calltree_exporter;
+extern const struct exporter trace_event_exporter;
 
 #endif

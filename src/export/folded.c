@@ -1,33 +1,36 @@
 /* Folded stacks: "a;b;c WEIGHT", or with the base's weight first in a comparison. */
+#include "analysis/change.h"
 #include "base/i18n.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "export/export.h"
+
+#include <math.h>
 
 /* The stacks as the format can tell them apart: by the spelling of each frame. */
 struct folding {
     struct string_pool spellings;
     struct trie stacks;
     ARRAY(int64_t) weights[SIDE_COUNT];
+    const char *gap; /* before the last weight */
 };
 
 static string_id spell(struct folding *folding, const struct profile *profile,
                        const struct frame *frame)
 {
-    struct buffer text = {0};
+    struct buffer name = {0}, text = {0};
 
-    text_add_printable(&text,
-                       span_of(frame->spelling ? profile_text(profile, frame->spelling)
-                                               : profile_function_name(profile, frame->function)),
-                       false);
+    if (frame->spelling != EMPTY_STRING)
+        buffer_add(&name, profile_span(profile, frame->spelling));
+    else
+        export_add_name(&name, profile, frame);
+    text_add_printable(&text, buffer_span(&name), false);
     for (size_t i = 0; i < text.length; i++)
         if (text.data[i] == ';')
             text.data[i] = ':';
-    /* Other tools know no mark for a thread. */
-    if (frame->kind != FRAME_THREAD && !frame->spelling)
-        buffer_add_text(&text, frame_kind_suffix(frame->kind));
 
     const string_id spelling = string_pool_add(&folding->spellings, buffer_span(&text));
+    buffer_free(&name);
     buffer_free(&text);
     return spelling;
 }
@@ -69,6 +72,41 @@ static void weigh(struct folding *folding, const struct analysis *analysis)
     free(folded);
 }
 
+/* The format has no times or runs, so the base is brought to the length of the later side. */
+static void level_base(struct folding *folding, const struct analysis *analysis)
+{
+    const enum change_mode mode = analysis->comparison.mode;
+    const double factor =
+        change_value(analysis, SIDE_BASE, 1, mode) / change_value(analysis, SIDE_NOW, 1, mode);
+    int64_t *weights = folding->weights[SIDE_BASE].items;
+
+    for (stack_id stack = 0; factor != 1 && stack < folding->stacks.nodes.count; stack++)
+        weights[stack] = llround(fmin((double)weights[stack] * factor, 0x1p62));
+}
+
+static bool ends_in_number(struct span name)
+{
+    const char *blank = span_find_last(name, ' ');
+    struct span word = blank ? span_between(blank + 1, span_end(name)) : name;
+
+    return word.length > 0 && strspn(word.data, "0123456789.eE+-") == word.length;
+}
+
+/* Whether every line would end in two numbers, as those of a comparison do. */
+static bool resembles_comparison(const struct folding *folding)
+{
+    const struct span *spellings = folding->spellings.strings.items;
+
+    for (stack_id stack = 1; stack < folding->stacks.nodes.count; stack++) {
+        const struct trie_node *node = &folding->stacks.nodes.items[stack];
+        if (folding->weights[SIDE_NOW].items[stack] > 0 &&
+            (!ends_in_number(spellings[node->key]) ||
+             (node->parent != EMPTY_STACK && !span_find(spellings[node->key], " "))))
+            return false;
+    }
+    return folding->weights[SIDE_NOW].items[EMPTY_STACK] == 0;
+}
+
 /* "#private 5" would be read as a comment, unless a blank comes first. */
 static bool resembles_comment(struct span path)
 {
@@ -91,7 +129,7 @@ static void write_line(FILE *out, const struct folding *folding, const struct an
     fputs(path, out);
     if (analysis->selection.compared)
         fprintf(out, " %s", units_exact(base, scale).text);
-    fprintf(out, " %s\n", units_exact(now, scale).text);
+    fprintf(out, "%s%s\n", folding->gap, units_exact(now, scale).text);
 }
 
 static bool write_folded(FILE *out, const struct analysis *analysis, struct error *error)
@@ -104,6 +142,9 @@ static bool write_folded(FILE *out, const struct analysis *analysis, struct erro
     string_pool_init(&folding.spellings);
     trie_init(&folding.stacks);
     weigh(&folding, analysis);
+    level_base(&folding, analysis);
+    /* tprof's reader takes unequal gaps for a sign that the first number is part of the name. */
+    folding.gap = !analysis->selection.compared && resembles_comparison(&folding) ? "  " : " ";
     for (struct trie_walk walk = trie_walk(&folding.stacks); trie_step(&walk) && !ferror(out);) {
         const struct span name =
             folding.spellings.strings.items[folding.stacks.nodes.items[walk.node].key];

@@ -21,3 +21,4 @@ src/export/svg_script.c: $(srcdir)/src/export/svg_script.js
 	sed -e '/^ *\/\//d' -e '/^ *\/\*\*$$/d' -e '/^ *\*/d' -e 's,/\*\*.*\*/ *,,' -e '/^ *$$/d' \
 		-e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' $(srcdir)/src/export/svg_script.js; \
 	echo ';'; } >$@.new && mv $@.new $@
+libtprof_a_SOURCES += src/export/trace_event.c

@@ -72,7 +72,8 @@ static void write_version(struct pprof_writer *writer)
     int version = RECORDING_FIRST_VERSION;
 
     for (metric_id metric = 0; metric < profile->metrics.count; metric++)
-        if (profile->metrics.items[metric].is_level)
+        if (profile->metrics.items[metric].is_level &&
+            (profile->origin.sampled || profile->metrics.items[metric].released > 0))
             version = RECORDING_VERSION_OF_LEVELS;
     add_comment(writer, memory_format(RECORDING_VERSION_COMMENT "%d", version));
 }
@@ -203,13 +204,20 @@ static void remember_name(struct pprof_writer *writer, thread_id thread)
     writer->thread_names.items[thread] = writer->profile->threads.items[thread].name + 1;
 }
 
+static void end_sample(struct pprof_writer *writer, stack_id stack)
+{
+    pprof_sample_write(&writer->sample, stack);
+    if (writer->pending.length >= PENDING_BYTES)
+        compress_pending(writer, GZIP_MORE);
+}
+
 static void write_fact(struct pprof_writer *writer, const struct fact *fact)
 {
     remember_name(writer, fact->thread);
     pprof_sample_add_fact(&writer->sample, fact);
     for (uint32_t i = 0; i < writer->type_count; i++)
         pprof_sample_add_value(&writer->sample, 0);
-    pprof_sample_write(&writer->sample, fact->stack);
+    end_sample(writer, fact->stack);
 }
 
 static void write_renames(struct pprof_writer *writer)
@@ -294,7 +302,18 @@ static void write_sample(struct pprof_writer *writer, sample_id id)
         pprof_sample_add_value(&writer->sample, sign * (metric < profile->metrics.count
                                                             ? profile_weight(profile, id, metric)
                                                             : sample->observations));
-    pprof_sample_write(&writer->sample, sample->stack);
+    end_sample(writer, sample->stack);
+}
+
+static void write_slice(struct pprof_writer *writer, const struct slice *slice)
+{
+    const struct fact_value values[] = {{"since", .number = slice->start},
+                                        {"elapsed", .number = slice->length},
+                                        {"depth", .number = slice->depth},
+                                        {"terminal", .number = slice->terminal}};
+
+    write_fact(writer, &(struct fact){FACT_SLICE, slice->thread, slice->stack, .values = values,
+                                      .value_count = COUNT_OF(values)});
 }
 
 static void hear_fact(void *writer, const struct fact *fact)
@@ -314,11 +333,10 @@ void pprof_writer_flush(struct pprof_writer *writer)
     write_notes(writer);
     write_processes(writer);
     write_renames(writer);
-    for (sample_id id = 0; id < profile->samples.count && !ferror(writer->out); id++) {
+    for (sample_id id = 0; id < profile->samples.count && !ferror(writer->out); id++)
         write_sample(writer, id);
-        if (writer->pending.length >= PENDING_BYTES)
-            compress_pending(writer, GZIP_MORE);
-    }
+    for (slice_id id = 0; id < profile->slices.count && !ferror(writer->out); id++)
+        write_slice(writer, &profile->slices.items[id]);
     lock_facts_tell(profile, hear_fact, writer);
     if (profile->start != NO_TIME) {
         writer->start = MIN(writer->start, profile->start);

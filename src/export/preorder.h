@@ -37,7 +37,12 @@ void preorder_free(struct preorder *walk);
 /* The name of any node but the root. */
 static inline const char *preorder_name(const struct analysis *analysis, node_id node)
 {
-    return profile_function_name(analysis->profile, tree_function(&analysis->tree, node));
+    return profile_display_name(analysis->profile, tree_function(&analysis->tree, node)).data;
+}
+
+static inline const struct frame *preorder_frame(const struct analysis *analysis, node_id node)
+{
+    return &analysis->profile->frames.items[tree_frame(&analysis->tree, node)];
 }
 
 #endif

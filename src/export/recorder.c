@@ -9,7 +9,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* A flush is freshest right after a batch, so it waits for one in the last part of its second. */
@@ -89,22 +88,6 @@ struct recorder *recorder_new(const struct output *output, struct feed *feed, st
         return recorder;
     output_close(&recorder->output, output_fail(output, cause, error), error);
     recorder_free(recorder);
-    return NULL;
-}
-
-struct recorder *recorder_start(const char *path, bool replace, struct feed *feed,
-                                struct error *error)
-{
-    struct output output;
-
-    (void)replace;
-    if (!output_open(&output, path, error))
-        return NULL;
-    if (output.temporary)
-        fchmod(fileno(output.stream), 0600);
-    if (output_publish(&output, error))
-        return recorder_new(&output, feed, error);
-    output_close(&output, false, error);
     return NULL;
 }
 

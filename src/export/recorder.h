@@ -10,10 +10,6 @@ struct recorder;
 /* Takes over a published output, and flushes to it once a second until the feed closes. */
 struct recorder *recorder_new(const struct output *output, struct feed *feed, struct error *error);
 
-/* The same for a path, which is replaced by a file of mode 0600. */
-struct recorder *recorder_start(const char *path, bool replace, struct feed *feed,
-                                struct error *error);
-
 /* Readable once the recorder has ended: its feed was closed, or a write failed. */
 int recorder_descriptor(const struct recorder *recorder);
 

@@ -15,7 +15,7 @@ struct document {
     const struct analysis *analysis;
     struct json_writer json;
     ARRAY(struct run) runs;
-    uint32_t *frame_numbers; /* by function, its place in the file plus one, or zero */
+    struct map frame_numbers;
     struct index_list frames, path;
 };
 
@@ -60,20 +60,27 @@ static void find_runs(struct document *document)
     join_runs(document);
 }
 
-static uint32_t frame_number(struct document *document, function_id function)
+/* The file has one frame for each function and kind. */
+static uint32_t frame_number(struct document *document, node_id node)
 {
-    if (document->frame_numbers[function] == 0) {
-        ARRAY_PUSH(&document->frames, function);
-        document->frame_numbers[function] = document->frames.count;
+    const frame_id id = tree_frame(&document->analysis->tree, node);
+    const struct frame *frame = &document->analysis->profile->frames.items[id];
+    uint32_t *number = map_slot(&document->frame_numbers, hash_pair(frame->function, frame->kind));
+
+    if (*number == NO_INDEX) {
+        *number = document->frames.count;
+        ARRAY_PUSH(&document->frames, id);
     }
-    return document->frame_numbers[function] - 1;
+    return *number;
 }
 
 static void write_stack(struct document *document, node_id node)
 {
-    trie_path(document->analysis->tree.shape, node, &document->path);
+    for (document->path.count = 0; node != TRIE_ROOT;
+         node = tree_parent(&document->analysis->tree, node))
+        ARRAY_PUSH(&document->path, node);
     json_open_array(&document->json, NULL);
-    for (uint32_t i = 0; i < document->path.count; i++)
+    for (uint32_t i = document->path.count; i-- > 0;)
         json_put_integer(&document->json, NULL, frame_number(document, document->path.items[i]));
     json_close_array(&document->json);
 }
@@ -151,18 +158,31 @@ static void write_frames(struct document *document)
 {
     const struct profile *profile = document->analysis->profile;
     struct json_writer *json = &document->json;
+    struct buffer name = {0};
 
     json_open_object(json, "shared");
     json_open_array(json, "frames");
     for (uint32_t i = 0; i < document->frames.count; i++) {
-        const function_id function = document->frames.items[i];
-        const string_id file = profile_function_frame(profile, function)->file;
+        const struct frame *frame = &profile->frames.items[document->frames.items[i]];
+        const struct function *function = &profile->functions.items[frame->function];
+        const string_id file = function->file != EMPTY_STRING
+                                   ? function->file
+                                   : profile_function_frame(profile, frame->function)->file;
+        /* speedscope tells namesakes apart by their files alone. */
+        buffer_clear(&name);
+        buffer_add(&name, profile_span(profile, function->module_path != EMPTY_STRING
+                                                    ? function->display_name
+                                                    : function->name));
+        buffer_add_text(&name, export_mark(frame));
         json_open_object(json, NULL);
-        json_put_text(json, "name", profile_function_name(profile, function));
+        json_put_text(json, "name", buffer_text(&name));
         if (file != EMPTY_STRING)
             json_put_text(json, "file", profile_text(profile, file));
+        if (function->module_path != EMPTY_STRING)
+            json_put_text(json, "module", profile_text(profile, function->module_path));
         json_close_object(json);
     }
+    buffer_free(&name);
     json_close_array(json);
     json_close_object(json);
 }
@@ -176,7 +196,6 @@ static bool write_speedscope(FILE *out, const struct analysis *analysis, struct 
     struct document document = {
         .analysis = analysis,
         .json = {.out = out},
-        .frame_numbers = memory_zeroed(profile->functions.count, sizeof(uint32_t)),
     };
 
     find_runs(&document);
@@ -184,6 +203,10 @@ static bool write_speedscope(FILE *out, const struct analysis *analysis, struct 
     json_put_text(&document.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_put_text(&document.json, "exporter", PACKAGE_NAME "@" PACKAGE_VERSION);
     json_put_text(&document.json, "name", profile_text(profile, profile->origin.title));
+    /* speedscope passes over these two, and tprof reads them back. */
+    json_put_text(&document.json, "metric", profile_text(profile, analysis_metric(analysis)->name));
+    json_put_text(&document.json, "metricUnit",
+                  profile_text(profile, analysis_metric(analysis)->unit));
     write_threads(&document);
     write_frames(&document);
     json_close_object(&document.json);
@@ -191,7 +214,7 @@ static bool write_speedscope(FILE *out, const struct analysis *analysis, struct 
     ARRAY_FREE(&document.runs);
     ARRAY_FREE(&document.frames);
     ARRAY_FREE(&document.path);
-    free(document.frame_numbers);
+    map_free(&document.frame_numbers);
     return true;
 }
 

@@ -178,6 +178,8 @@ static void write_frame(struct graph *graph, const struct preorder_row *row)
     fprintf(graph->out, "<g%s data-start=\"%s\" data-weight=\"%s\"",
             matches ? " class=\"match\"" : "", units_exact(row->start, scale).text,
             units_exact(row->weight, scale).text);
+    if (!is_root && *export_mark(preorder_frame(analysis, row->node)))
+        fprintf(graph->out, " data-mark=\"%s\"", export_mark(preorder_frame(analysis, row->node)));
     write_brief_name(graph, name);
     fputs(">", graph->out);
     write_tooltip(graph, row, name);
@@ -204,6 +206,34 @@ static const char *title_of(const struct graph *graph)
     if (span_is(metric, METRIC_CPU))
         return "CPU Time Flame Graph";
     return span_is(metric, METRIC_WALL) ? "Wall Time Flame Graph" : "Flame Graph";
+}
+
+/* Frames are as wide as they are now, so what only the base has is told in words. */
+static void write_vanished(struct graph *graph)
+{
+    enum { NAME_CELLS = 40 };
+    const struct analysis *analysis = graph->analysis;
+    const struct tree *tree = &analysis->tree;
+    node_id heaviest = TRIE_ROOT;
+    int64_t sum = 0, most = 0;
+
+    for (node_id node = 1; node < tree_size(tree); node++) {
+        const int64_t base = tree_weights(tree, LAYER_BASE, node).total;
+        const node_id parent = tree_parent(tree, node);
+        if (tree_weights(tree, LAYER_NOW, node).total > 0 ||
+            (parent != TRIE_ROOT && tree_weights(tree, LAYER_NOW, parent).total == 0))
+            continue;
+        sum += base;
+        heaviest = base > most ? node : heaviest;
+        most = base > most ? base : most;
+    }
+    if (sum == 0)
+        return;
+    open_text(graph, "vanished", MARGIN, HEAD_HEIGHT + BASELINE);
+    fprintf(graph->out, "Not drawn: stacks that are gone, %.1f%% of the base; the largest is in ",
+            100 * (double)sum / (double)analysis->base_total);
+    write_text(graph, text_head(span_of(preorder_name(analysis, heaviest)), NAME_CELLS));
+    fputs("</text>\n", graph->out);
 }
 
 static void write_titles(struct graph *graph)
@@ -273,11 +303,13 @@ static bool write_svg(FILE *out, const struct analysis *analysis, struct error *
 
     (void)error;
     list_rows(&graph);
+    graph.depth += analysis->selection.compared; /* a free row at the top, for write_vanished */
     graph.in_microseconds = suits_microseconds(&graph);
 
     const uint32_t height = HEAD_HEIGHT + (graph.depth + 1) * ROW_HEIGHT + FOOT_HEIGHT;
     write_head(&graph, height);
     write_titles(&graph);
+    write_vanished(&graph);
     write_controls(&graph, height);
     fprintf(out, "<g id=\"frames\" data-inset=\"%d\" data-cell=\"%g\">\n", LABEL_INSET, CELL_WIDTH);
     for (uint32_t i = 0; i < graph.rows.count && !ferror(out); i++)

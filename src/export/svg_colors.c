@@ -91,6 +91,6 @@ struct rgb svg_colors_fill(const struct svg_colors *colors, node_id node)
         return palette[FRAME_USER].to;
 
     const struct span name = span_of(preorder_name(analysis, node));
-    const struct frame *frame = &analysis->profile->frames.items[tree_frame(&analysis->tree, node)];
-    return blend(&palette[frame->kind], hash_bytes(name.data, name.length) / (double)UINT32_MAX);
+    return blend(&palette[preorder_frame(analysis, node)->kind],
+                 hash_bytes(name.data, name.length) / (double)UINT32_MAX);
 }

@@ -41,7 +41,10 @@ static struct span quantity_of(struct span name)
 
     if (colon && strspn(colon + 1, "ukhIGHpPSDWeb") == (size_t)(span_end(name) - colon - 1))
         name = span_between(name.data, colon);
-    return span_is(name, "cpu-clock") || span_is(name, "task-clock") ? span_of(METRIC_CPU) : name;
+    return span_is(name, "cpu-clock") || span_is(name, "task-clock") ||
+                   span_is(name, "Total CPU Time")
+               ? span_of(METRIC_CPU)
+               : name;
 }
 
 /* The metric of `into` that one of `from` goes into, or NO_INDEX. */

@@ -41,6 +41,28 @@ static string_id owning_module(const struct profile *profile, const struct frame
     return span_ends_with(profile_span(profile, path), ".map") ? EMPTY_STRING : path;
 }
 
+/* One header may be reached as "src/../lib/a.h" from one unit and as "lib/a.h" from another. */
+static string_id without_dot_folders(struct profile *profile, string_id file)
+{
+    struct span rest = profile_span(profile, file), folder;
+    struct buffer path = {0};
+
+    if (!span_find(rest, "./"))
+        return file;
+    while (span_take_until(&rest, '/', &folder)) {
+        const struct span so_far = span_head(buffer_span(&path), path.length - (path.length > 0));
+        const struct span last = span_basename(so_far);
+        if (span_is(folder, "..") && last.length > 0 && !span_is(last, ".."))
+            buffer_resize(&path, so_far.length - last.length);
+        else if (!span_is(folder, "."))
+            buffer_printf(&path, "%.*s/", SPAN_ARGS(folder));
+    }
+    buffer_add(&path, rest);
+    file = profile_string(profile, buffer_span(&path));
+    buffer_free(&path);
+    return file;
+}
+
 static bool is_same_function(const struct profile *profile, function_id function,
                              const struct function *wanted, enum frame_kind kind)
 {
@@ -84,6 +106,8 @@ static function_id intern_function(struct profile *profile, const struct frame_i
 
     if (wanted.file == EMPTY_STRING && wanted.module_path == EMPTY_STRING)
         wanted.file = info->file;
+    if (wanted.file != EMPTY_STRING)
+        wanted.file = without_dot_folders(profile, wanted.file);
     if (name >= profile->function_of_name.count)
         ARRAY_EXTEND(&profile->function_of_name, (size_t)name + 1);
 

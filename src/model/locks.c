@@ -1,7 +1,5 @@
 #include "model/locks.h"
 
-#include "model/merge.h"
-
 #include <sys/param.h>
 
 void locks_init(struct lock_tables *locks)
@@ -136,47 +134,4 @@ bool locks_next_deadlock(const struct lock_tables *locks, struct deadlock *deadl
             return true;
     }
     return false;
-}
-
-lock_id locks_merge_row(struct merger *merger, lock_id lock)
-{
-    struct lock row = merger->from->locks.rows.items[lock];
-
-    row.name = merger_string(merger, row.name);
-    row.caller = merger_string(merger, row.caller);
-    return locks_intern(&merger->into->locks, &row);
-}
-
-static void merge_counts(struct merger *merger)
-{
-    const struct lock_tables *from = &merger->from->locks;
-    struct lock_tables *into = &merger->into->locks;
-
-    for (uint32_t row = 0; row < from->counts.count; row++) {
-        struct lock_count count = from->counts.items[row];
-        /* The caller may be newer than the merger's copy of the lock. */
-        const bool has_caller = from->rows.items[count.lock].caller != EMPTY_STRING;
-        count.lock = (has_caller ? locks_merge_row : merger_lock)(merger, count.lock);
-        count.thread = merger_thread(merger, count.thread);
-        locks_add_count(into, &count);
-    }
-    for (thread_id thread = 0; thread < from->lifetimes.count; thread++)
-        if (from->lifetimes.items[thread].elapsed)
-            locks_add_lifetime(into, merger_thread(merger, thread), from->lifetimes.items[thread]);
-    if (!merger->as_base)
-        locks_add_amount(&into->real_time, from->real_time);
-}
-
-void locks_merge_summaries(struct merger *merger)
-{
-    const struct lock_tables *from = &merger->from->locks;
-
-    merge_counts(merger);
-    for (uint32_t row = 0; row < from->deadlocks.count && !merger->as_base; row++) {
-        struct deadlock_link link = from->deadlocks.items[row];
-        link.thread = merger_thread(merger, link.thread);
-        link.stack = merger_stack(merger, link.stack);
-        link.wants = merger_lock(merger, link.wants);
-        locks_add_deadlock(&merger->into->locks, &link);
-    }
 }

@@ -10,8 +10,6 @@
 #include "model/ids.h"
 #include "model/lock_functions.h"
 
-struct merger;
-
 struct lock {
     uint64_t address;
     int64_t pid;
@@ -87,9 +85,5 @@ bool locks_next_deadlock(const struct lock_tables *locks, struct deadlock *deadl
 /* These stop at INT64_MAX. */
 void locks_add_amount(int64_t *total, int64_t amount);
 void locks_add_figures(struct lock_figures *total, const struct lock_figures *figures);
-
-/* The merger's two steps for locks: one row, and then all that belongs to no sample. */
-lock_id locks_merge_row(struct merger *merger, lock_id lock);
-void locks_merge_summaries(struct merger *merger);
 
 #endif

@@ -77,6 +77,11 @@ static process_id copy_process(struct merger *merger, process_id process)
     return remember(&merger->processes, process, profile_process(merger->into, &row));
 }
 
+bool merger_has_process(const struct merger *merger, process_id process)
+{
+    return copy_of(&merger->processes, process) != NO_INDEX;
+}
+
 process_id merger_process(struct merger *merger, process_id process)
 {
     if (process == NO_PROCESS)
@@ -120,13 +125,22 @@ static label_id merger_labels(struct merger *merger, label_id labels)
     return copy;
 }
 
+static lock_id copy_lock(struct merger *merger, lock_id lock)
+{
+    struct lock row = merger->from->locks.rows.items[lock];
+
+    row.name = merger_string(merger, row.name);
+    row.caller = merger_string(merger, row.caller);
+    return locks_intern(&merger->into->locks, &row);
+}
+
 lock_id merger_lock(struct merger *merger, lock_id lock)
 {
     if (lock == NO_LOCK)
         return NO_LOCK;
     if (copy_of(&merger->locks, lock) != NO_INDEX)
         return copy_of(&merger->locks, lock);
-    return remember(&merger->locks, lock, locks_merge_row(merger, lock));
+    return remember(&merger->locks, lock, copy_lock(merger, lock));
 }
 
 static wait_id merger_wait(struct merger *merger, wait_id wait)
@@ -194,7 +208,7 @@ static void copy_metrics(struct merger *merger)
 static void refresh_names(struct merger *merger)
 {
     for (process_id process = 0; process < merger->processes.count; process++)
-        if (copy_of(&merger->processes, process) != NO_INDEX)
+        if (merger_has_process(merger, process))
             copy_process(merger, process);
     for (thread_id thread = 0; thread < merger->threads.count; thread++) {
         const struct thread *row = &merger->from->threads.items[thread];
@@ -206,6 +220,43 @@ static void refresh_names(struct merger *merger)
     }
 }
 
+void merger_copy_lock_counts(struct merger *merger, const bool *threads)
+{
+    const struct lock_tables *from = &merger->from->locks;
+    struct lock_tables *into = &merger->into->locks;
+
+    for (uint32_t row = 0; row < from->counts.count; row++) {
+        struct lock_count count = from->counts.items[row];
+        if (threads && !threads[count.thread])
+            continue;
+        /* The caller may be newer than the merger's copy of the lock. */
+        const bool has_caller = from->rows.items[count.lock].caller != EMPTY_STRING;
+        count.lock = (has_caller ? copy_lock : merger_lock)(merger, count.lock);
+        count.thread = merger_thread(merger, count.thread);
+        locks_add_count(into, &count);
+    }
+    for (thread_id thread = 0; thread < from->lifetimes.count; thread++)
+        if (from->lifetimes.items[thread].elapsed && (!threads || threads[thread]))
+            locks_add_lifetime(into, merger_thread(merger, thread), from->lifetimes.items[thread]);
+    if (!merger->as_base)
+        locks_add_amount(&into->real_time, from->real_time);
+}
+
+void merger_copy_deadlocks(struct merger *merger, int64_t until)
+{
+    const struct lock_tables *from = &merger->from->locks;
+
+    for (uint32_t row = 0; row < from->deadlocks.count && !merger->as_base; row++) {
+        struct deadlock_link link = from->deadlocks.items[row];
+        if (link.since >= until)
+            continue;
+        link.thread = merger_thread(merger, link.thread);
+        link.stack = merger_stack(merger, link.stack);
+        link.wants = merger_lock(merger, link.wants);
+        locks_add_deadlock(&merger->into->locks, &link);
+    }
+}
+
 void merger_copy_heading(struct merger *merger)
 {
     struct origin origin = merger->from->origin;
@@ -213,14 +264,12 @@ void merger_copy_heading(struct merger *merger)
     origin.title = merger_string(merger, origin.title);
     origin.engine = merger_string(merger, origin.engine);
     origin.event = merger_string(merger, origin.event);
-    origin.sampled |= origin.engine != EMPTY_STRING;
     merger->into->origin = origin;
     merger->into->merged_window |= merger->from->merged_window;
     merger->into->overflowed |= merger->from->overflowed;
     copy_metrics(merger);
     refresh_names(merger);
     notes_merge(&merger->into->notes, &merger->from->notes);
-    locks_merge_summaries(merger);
 }
 
 static void copy_weights(struct merger *merger, metric_id metric, sample_id first)
@@ -250,6 +299,8 @@ void merger_copy_all(struct merger *merger)
     const sample_id first = merger->into->samples.count;
 
     merger_copy_heading(merger);
+    merger_copy_lock_counts(merger, NULL);
+    merger_copy_deadlocks(merger, INT64_MAX);
     for (sample_id id = 0; id < from->samples.count; id++) {
         struct sample sample = from->samples.items[id];
         sample.stack = merger_stack(merger, sample.stack);

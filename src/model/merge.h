@@ -26,10 +26,16 @@ thread_id merger_thread(struct merger *merger, thread_id thread);
 context_id merger_context(struct merger *merger, context_id context);
 lock_id merger_lock(struct merger *merger, lock_id lock);
 
-/* Copies what belongs to no sample: metrics, names of tasks, notes, the origin, lock summaries. */
+bool merger_has_process(const struct merger *merger, process_id process);
+
+/* Copies what belongs to no sample: metrics, names of tasks, notes and the origin. */
 void merger_copy_heading(struct merger *merger);
 
-/* Copies the heading and appends every sample, slice and reading. Metrics match by name. */
+/* The lock counts of the marked threads, or of all; the deadlocks that began before a time. */
+void merger_copy_lock_counts(struct merger *merger, const bool *threads);
+void merger_copy_deadlocks(struct merger *merger, int64_t until);
+
+/* Copies the heading and appends all the rest. Metrics are matched by name. */
 void merger_copy_all(struct merger *merger);
 
 void merger_free(struct merger *merger);

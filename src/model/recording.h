@@ -69,6 +69,7 @@ struct fact {
 #define FACT_HOLDER "holder"     /* the thread and stack that LABEL_HOLDER means by this "id" */
 #define FACT_PROCESS "process"   /* its "ppid", "uid", "command" and "instances" from now on */
 #define FACT_RESIDENT "resident" /* the process has this many "bytes" in memory from "since" on */
+#define FACT_SLICE "slice" /* one call of a trace: "since", "elapsed", "depth" and "terminal" */
 
 /* Marks at the end of a function's system name, in this order, before that of its kind. */
 #define MARK_DEFINED_IN "_[f:" /* then the file and "]"; no file means the function's own */

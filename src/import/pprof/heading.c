@@ -145,6 +145,15 @@ static bool read_type(struct span message, struct pprof_type *type)
     return whole;
 }
 
+bool pprof_heading_repeats_first_type(const struct pprof_heading *heading,
+                                      const struct protobuf_field *field)
+{
+    struct pprof_type type;
+
+    return heading->types.count > 0 && read_type(field->bytes, &type) &&
+           type.name == heading->types.items[0].name && type.unit == heading->types.items[0].unit;
+}
+
 static bool add_comments(struct pprof_heading *heading, struct protobuf_field field)
 {
     struct protobuf_reader reader = {0};

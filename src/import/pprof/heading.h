@@ -32,6 +32,10 @@ struct pprof_heading {
 /* Takes one of the profile's fields, if it belongs to the heading. False if it is damaged. */
 bool pprof_heading_add(struct pprof_heading *heading, const struct protobuf_field *field);
 
+/* Whether this sample type is the first one again. */
+bool pprof_heading_repeats_first_type(const struct pprof_heading *heading,
+                                      const struct protobuf_field *field);
+
 /* These set the import's error when they fail. */
 
 /* Acts on the comments whose strings have come. */

@@ -1,5 +1,6 @@
 #include "import/pprof/labels.h"
 
+#include "import/io/options.h"
 #include "model/lock_facts.h"
 #include "model/pprof.h"
 
@@ -258,6 +259,19 @@ static void take_reading(const struct pprof_labels *labels, const struct fact *f
                                                             profile_process(profile, &process)});
 }
 
+static bool take_slice(struct profile *profile, const struct fact *fact)
+{
+    const int64_t depth = fact_number(fact, "depth");
+
+    if (fact->stack == EMPTY_STACK || depth < 0 || depth > LIMIT_STACK_DEPTH)
+        return false;
+    profile_add_slice(profile,
+                      &(struct slice){fact_number(fact, "since"), fact_number(fact, "elapsed"),
+                                      fact->stack, fact->thread, (uint32_t)depth,
+                                      fact_number(fact, "terminal") != 0});
+    return true;
+}
+
 static bool take_fact(struct pprof_labels *labels, struct fact *fact)
 {
     static const struct {
@@ -281,6 +295,8 @@ static bool take_fact(struct pprof_labels *labels, struct fact *fact)
         ARRAY_PUSH(&labels->holders, (struct pprof_holder){fact->thread, fact->stack});
         return true;
     }
+    if (strcmp(fact->kind, FACT_SLICE) == 0)
+        return take_slice(labels->tables->profile, fact);
     return lock_facts_take(labels->tables->profile, fact);
 }
 

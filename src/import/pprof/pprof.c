@@ -1,6 +1,7 @@
 /*
  * pprof's profile.proto. Its fields may come in any order, so samples wait for the end of the file.
- * tprof's own files define everything before its use, and are taken as they arrive.
+ * tprof's own files define everything before its use, and are taken as they arrive. Several
+ * profiles in a row, as `cat` leaves them, are read one by one and merged.
  */
 #include "model/pprof.h"
 
@@ -8,39 +9,65 @@
 #include "import/io/protobuf_stream.h"
 #include "import/pprof/heading.h"
 #include "import/pprof/labels.h"
+#include "import/pprof/stacks.h"
+#include "model/merge.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
 enum { EXPANSION_LIMIT = 1000, EXPANSION_FOR_FREE = 1 << 30 };
 
+struct waiting_sample {
+    uint64_t offset; /* in the input */
+    size_t start, length;
+};
+
 struct reader {
     struct import *import;
-    struct protobuf_stream stream;
+    struct protobuf_stream *stream;
     struct pprof_tables tables;
     struct pprof_heading heading;
     struct pprof_labels labels;
-    struct buffer waiting; /* for each sample, its offset and then its field */
+    struct pprof_stacks stacks;
+    ARRAY(struct waiting_sample) waiting;
+    struct buffer waiting_bytes;
     bool is_cut;
+    uint32_t fields_seen; /* as bits, by number */
+    uint32_t last_field;
 
     /* Of the present sample. */
-    ARRAY(uint64_t) locations;
+    struct span locations; /* packed */
+    struct buffer joined;  /* holds them if they came in several fields */
     ARRAY(uint64_t) values;
-    struct index_list frames;
 };
+
+static void add_locations(struct reader *reader, const struct protobuf_field *field)
+{
+    if (field->wire == PROTOBUF_BYTES && reader->locations.length == 0) {
+        reader->locations = field->bytes;
+        return;
+    }
+    if (reader->joined.length == 0)
+        buffer_add(&reader->joined, reader->locations);
+    if (field->wire == PROTOBUF_VARINT)
+        protobuf_add_varint(&reader->joined, field->value);
+    else
+        buffer_add(&reader->joined, field->bytes);
+    reader->locations = buffer_span(&reader->joined);
+}
 
 static bool parse_sample(struct reader *reader, struct span message)
 {
     struct protobuf_reader fields = protobuf_reader(message);
     uint64_t number;
 
-    reader->locations.count = reader->values.count = 0;
+    reader->locations = span_head(message, 0);
+    reader->values.count = 0;
+    buffer_clear(&reader->joined);
     pprof_labels_clear(&reader->labels);
     for (struct protobuf_field field; protobuf_next(&fields, &field);) {
         if (field.number == PPROF_SAMPLE_LOCATIONS) {
-            while (reader->locations.count <= LIMIT_STACK_DEPTH &&
-                   protobuf_next_repeated(&fields, &field, &number))
-                ARRAY_PUSH(&reader->locations, number);
+            add_locations(reader, &field);
         } else if (field.number == PPROF_SAMPLE_VALUES) {
             while (reader->values.count <= MAX_METRICS &&
                    protobuf_next_repeated(&fields, &field, &number))
@@ -60,14 +87,6 @@ static bool check_expansion(const struct reader *reader)
                 _("%s repeats long names or inlined calls until it expands past the limit of %d "
                   "times its size"),
                 input_name(reader->import->input), EXPANSION_LIMIT);
-}
-
-static bool find_frames(struct reader *reader)
-{
-    reader->frames.count = 0;
-    for (uint32_t i = reader->locations.count; i > 0 && reader->frames.count <= LIMIT_STACK_DEPTH;)
-        pprof_tables_add_frames(&reader->tables, reader->locations.items[--i], &reader->frames);
-    return check_expansion(reader) && import_check_depth(reader->import, reader->frames.count);
 }
 
 /* A negative value is of a comparison's base. A level may also fall, so there the label decides. */
@@ -116,30 +135,42 @@ static void add_sample(struct reader *reader, stack_id stack)
         add_side(reader, stack, true);
 }
 
-static bool take_sample(struct reader *reader, struct span message)
+/* Nearly every sample begins with its packed locations. */
+static struct span likely_locations(struct span message)
+{
+    struct protobuf_reader fields = protobuf_reader(message);
+    struct protobuf_field field;
+
+    return protobuf_next(&fields, &field) && field.number == PPROF_SAMPLE_LOCATIONS
+               ? field.bytes
+               : (struct span){0};
+}
+
+/* The `next` sample is empty where it has not come yet. */
+static bool take_sample(struct reader *reader, struct span message, struct span next)
 {
     struct import *import = reader->import;
-    stack_id stack = EMPTY_STACK;
+    struct pprof_callers found;
 
     reader->tables.missed = false;
-    if (!parse_sample(reader, message))
-        return protobuf_stream_damaged(&reader->stream);
-    if (!find_frames(reader))
+    if (!parse_sample(reader, message) ||
+        !pprof_stacks_find(&reader->stacks, reader->locations, likely_locations(next),
+                           LIMIT_STACK_DEPTH, &found))
+        return protobuf_stream_damaged(reader->stream);
+    if (!check_expansion(reader) || !reader_check_depth(import, found.depth))
         return false;
     if (reader->tables.missed && !reader->is_cut)
         return FAIL(import->error,
                     _("%s is cut short or damaged: the sample at offset %" PRIu64
                       " needs a location, a function or a string that is not there"),
-                    input_name(import->input), reader->stream.offset);
+                    input_name(import->input), reader->stream->offset);
 
-    for (uint32_t i = 0; i < reader->frames.count; i++)
-        stack = profile_stack(import->profile, stack, reader->frames.items[i]);
     if (!pprof_labels_have(&reader->labels, LABEL_FACT))
-        add_sample(reader, stack);
-    else if (!pprof_labels_take_fact(&reader->labels, stack))
+        add_sample(reader, found.stack);
+    else if (!pprof_labels_take_fact(&reader->labels, found.stack))
         notes_add(&import->profile->notes, NOTE_SKIPPED_RECORDS,
                   _("%s: the record at offset %" PRIu64 " is for a newer tprof"),
-                  input_name(import->input), reader->stream.offset);
+                  input_name(import->input), reader->stream->offset);
     return true;
 }
 
@@ -149,13 +180,15 @@ static bool take_field(struct reader *reader, const struct protobuf_field *field
         EXPANSION_FOR_FREE + EXPANSION_LIMIT * input_offset(reader->import->input);
     if (field->number == PPROF_SAMPLE) {
         if (reader->heading.has_metrics)
-            return take_sample(reader, field->bytes);
-        protobuf_add_varint(&reader->waiting, reader->stream.offset);
-        protobuf_add_bytes(&reader->waiting, PPROF_SAMPLE, field->bytes);
+            return take_sample(reader, field->bytes, (struct span){0});
+        ARRAY_PUSH(&reader->waiting,
+                   (struct waiting_sample){reader->stream->offset, reader->waiting_bytes.length,
+                                           field->bytes.length});
+        buffer_add(&reader->waiting_bytes, field->bytes);
         return true;
     }
     if (!pprof_tables_add(&reader->tables, field) || !pprof_heading_add(&reader->heading, field))
-        return protobuf_stream_damaged(&reader->stream);
+        return protobuf_stream_damaged(reader->stream);
     if (!pprof_heading_read_comments(&reader->heading) || !check_expansion(reader))
         return false;
     if (field->number == PPROF_DEFAULT_SAMPLE_TYPE && reader->heading.is_in_order)
@@ -163,57 +196,170 @@ static bool take_field(struct reader *reader, const struct protobuf_field *field
     return true;
 }
 
+static struct span waiting_message(const struct reader *reader, uint32_t index)
+{
+    if (index == reader->waiting.count)
+        return (struct span){0};
+    return span_head(
+        span_skip(buffer_span(&reader->waiting_bytes), reader->waiting.items[index].start),
+        reader->waiting.items[index].length);
+}
+
 static bool take_waiting_samples(struct reader *reader)
 {
-    struct protobuf_reader waiting = protobuf_reader(buffer_span(&reader->waiting));
-    struct protobuf_field field;
-
-    while (protobuf_take_varint(&waiting.rest, &reader->stream.offset) == PROTOBUF_WHOLE &&
-           protobuf_next(&waiting, &field))
-        if (!take_sample(reader, field.bytes))
+    for (uint32_t i = 0; i < reader->waiting.count; i++) {
+        reader->stream->offset = reader->waiting.items[i].offset;
+        if (!take_sample(reader, waiting_message(reader, i), waiting_message(reader, i + 1)))
             return false;
+    }
     return true;
 }
 
-static bool read_fields(struct reader *reader)
+static bool has_seen(const struct reader *reader, uint32_t number)
 {
-    struct import *import = reader->import;
-    struct notes *notes = &import->profile->notes;
+    return number <= PPROF_DOC_URL && (reader->fields_seen >> number & 1);
+}
 
-    for (struct protobuf_field field; protobuf_stream_next(&reader->stream, &field);)
-        if (!take_field(reader, &field))
-            return false;
-    if (reader->stream.failed || input_failed(import->input))
+/* Nothing parts two profiles, so the next begins with the first field that this one cannot have. */
+static bool begins_next_profile(const struct reader *reader, const struct protobuf_field *field)
+{
+    if (!has_seen(reader, PPROF_SAMPLE_TYPE) || reader->tables.strings.count < 2)
         return false;
+    switch (field->number) {
+    case PPROF_SAMPLE_TYPE:
+        return reader->last_field != PPROF_SAMPLE_TYPE &&
+               (has_seen(reader, PPROF_SAMPLE) || reader->heading.has_metrics ||
+                pprof_heading_repeats_first_type(&reader->heading, field));
+    case PPROF_MAPPING:
+    case PPROF_LOCATION:
+    case PPROF_FUNCTION:
+        return has_seen(reader, PPROF_SAMPLE) && pprof_tables_have(&reader->tables, field);
+    case PPROF_STRING:
+        return field->bytes.length == 0 && reader->last_field != PPROF_STRING &&
+               (has_seen(reader, PPROF_SAMPLE) || reader->heading.has_metrics);
+    case PPROF_TIME_NANOS:
+    case PPROF_DURATION_NANOS:
+    case PPROF_PERIOD_TYPE:
+    case PPROF_PERIOD:
+        return reader->tables.is_recording
+                   ? reader->heading.is_finished && has_seen(reader, field->number)
+                   : has_seen(reader, field->number);
+    default:
+        return false;
+    }
+}
 
-    reader->is_cut = notes->of[NOTE_CUT_SHORT].count > 0;
+/* Between two profiles, one field has been read that belongs to the second. */
+struct sequence {
+    struct protobuf_stream stream;
+    struct protobuf_field field;
+    bool has_field;
+};
+
+/* A recording's first, empty string may follow the strings that end another producer's file. */
+static bool begins_recording(const struct reader *reader, const struct protobuf_field *field)
+{
+    const size_t length = strlen(RECORDING_VERSION_COMMENT);
+
+    return field->number == PPROF_STRING && field->bytes.length == 0 &&
+           reader->tables.strings.count > 0 &&
+           span_starts_with(span_skip(input_peek(reader->import->input, length + 2), 2),
+                            RECORDING_VERSION_COMMENT);
+}
+
+static bool read_fields(struct reader *reader, struct sequence *sequence)
+{
+    const struct protobuf_field *field = &sequence->field;
+
+    for (; sequence->has_field && !begins_next_profile(reader, field) &&
+           !begins_recording(reader, field);
+         sequence->has_field = protobuf_stream_next(&sequence->stream, &sequence->field)) {
+        if (!take_field(reader, field))
+            return false;
+        reader->fields_seen |= field->number <= PPROF_DOC_URL ? 1U << field->number : 0;
+        reader->last_field = field->number;
+    }
+    return !sequence->stream.failed && !input_failed(reader->import->input);
+}
+
+/* `notes` are those of the whole input. */
+static bool finish_profile(struct reader *reader, struct notes *notes, bool is_last)
+{
+    const uint64_t offset = reader->stream->offset;
+
+    reader->is_cut = is_last && notes->of[NOTE_CUT_SHORT].count > 0;
     if (!pprof_heading_make_metrics(&reader->heading) || !take_waiting_samples(reader))
         return false;
     if (reader->tables.is_recording && !reader->heading.is_finished && !reader->is_cut)
         notes_add(notes, NOTE_CUT_SHORT, _("%s: the recording was not finished"),
-                  input_name(import->input));
+                  input_name(reader->import->input));
     pprof_heading_finish(&reader->heading);
+    reader->stream->offset = offset;
     return true;
 }
 
-static bool read_pprof(struct import *import)
+static bool read_profile(struct import *import, struct sequence *sequence)
 {
     struct reader reader = {
         .import = import,
-        .stream = {.import = import},
+        .stream = &sequence->stream,
         .tables = {.profile = import->profile},
         .heading = {.import = import, .tables = &reader.tables},
         .labels = {.tables = &reader.tables},
+        .stacks = {.tables = &reader.tables},
     };
-    const bool whole = read_fields(&reader);
+    const bool whole =
+        read_fields(&reader, sequence) &&
+        finish_profile(&reader, &sequence->stream.import->profile->notes, !sequence->has_field);
 
     pprof_tables_free(&reader.tables);
     pprof_heading_free(&reader.heading);
     pprof_labels_free(&reader.labels);
-    buffer_free(&reader.waiting);
-    ARRAY_FREE(&reader.locations);
+    pprof_stacks_free(&reader.stacks);
+    ARRAY_FREE(&reader.waiting);
+    buffer_free(&reader.waiting_bytes);
+    buffer_free(&reader.joined);
     ARRAY_FREE(&reader.values);
-    ARRAY_FREE(&reader.frames);
+    return whole;
+}
+
+/* What is not a profile of its own was damage, unless the input is cut short within it. */
+static bool read_later_profile(struct import *import, struct sequence *sequence)
+{
+    const uint64_t offset = sequence->stream.offset;
+    char *title = memory_format(_("the profile at offset %" PRIu64), offset);
+    struct error error = {0};
+    struct import later = {.input = import->input,
+                           .profile = profile_new(),
+                           .options = import->options,
+                           .error = &error};
+    bool whole = read_profile(&later, sequence);
+
+    later.profile->origin.title = profile_string(later.profile, span_of(title));
+    if (whole) {
+        whole = merge_profiles(import->profile, later.profile, false, import->error);
+    } else if (!sequence->stream.failed && !input_failed(import->input)) {
+        whole = !sequence->has_field && import->profile->notes.of[NOTE_CUT_SHORT].count > 0;
+        sequence->stream.offset = offset;
+        if (!whole && later.profile->metrics.count == 0)
+            protobuf_stream_damaged(&sequence->stream);
+        else if (!whole)
+            *import->error = error;
+    }
+    profile_free(later.profile);
+    free(title);
+    return whole;
+}
+
+static bool read_pprof(struct import *import)
+{
+    struct sequence sequence = {.stream = {.import = import}};
+
+    sequence.has_field = protobuf_stream_next(&sequence.stream, &sequence.field);
+
+    bool whole = read_profile(import, &sequence);
+    while (whole && sequence.has_field)
+        whole = read_later_profile(import, &sequence);
     return whole;
 }
 

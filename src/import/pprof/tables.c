@@ -1,8 +1,8 @@
 #include "import/pprof/tables.h"
 
+#include "import/build/symbol.h"
 #include "model/pprof.h"
 #include "model/recording.h"
-#include "symbols/demangle.h"
 
 #include <inttypes.h>
 
@@ -10,21 +10,20 @@ enum { BYTES_PER_FRAME = 64 };
 
 static uint32_t find_row(const struct pprof_ids *ids, uint64_t id)
 {
-    if (id - 1 < ids->of_row.count && ids->of_row.items[id - 1] == id)
-        return (uint32_t)(id - 1);
-    return map_get(&ids->out_of_step, id);
+    return id - 1 < ids->in_step ? (uint32_t)(id - 1) : map_get(&ids->out_of_step, id);
 }
 
 /* False for an id that is taken. Zero should mean "none", but .NET's profilers give it out. */
 static bool number_next_row(struct pprof_ids *ids, uint64_t id)
 {
-    const uint32_t row = ids->of_row.count;
+    const uint32_t row = ids->count++;
 
     if (id != 0 && find_row(ids, id) != NO_INDEX)
         return false;
-    if (id - 1 != row)
+    if (id - 1 == row && ids->in_step == row)
+        ids->in_step++;
+    else
         *map_slot(&ids->out_of_step, id) = row;
-    ARRAY_PUSH(&ids->of_row, id);
     return true;
 }
 
@@ -89,6 +88,7 @@ static bool add_location(struct pprof_tables *tables, struct span message)
         ARRAY_PUSH(&tables->lines, (struct pprof_line){0});
     location.line_count = tables->lines.count - location.first_line;
     ARRAY_PUSH(&tables->locations, location);
+    ARRAY_PUSH(&tables->only_frames, NO_INDEX);
     return !reader.damaged && number_next_row(&tables->location_ids, id);
 }
 
@@ -138,10 +138,17 @@ static module_id find_module(struct pprof_tables *tables, uint64_t id)
     return profile_module(tables->profile, &module);
 }
 
-/* NULL for a line without one. */
-static struct pprof_function *find_function(struct pprof_tables *tables, uint64_t id)
+/*
+ * NULL for a line without one. Pyroscope's .NET profiler left out every function's id, and wrote
+ * one function for each location, in the same order.
+ */
+static struct pprof_function *find_function(struct pprof_tables *tables, uint64_t id,
+                                            uint32_t location)
 {
-    const uint32_t row = find_row(&tables->function_ids, id);
+    const struct pprof_ids *ids = &tables->function_ids;
+    const bool go_by_place = ids->count == tables->locations.count && ids->in_step == 0 &&
+                             ids->out_of_step.entries.count == 1 && find_row(ids, 0) != NO_INDEX;
+    const uint32_t row = go_by_place ? location : find_row(ids, id);
 
     tables->missed |= row == NO_INDEX && id != 0;
     return row != NO_INDEX ? &tables->functions.items[row] : NULL;
@@ -174,20 +181,16 @@ static void name_address(const struct profile *profile, const struct frame_info 
         buffer_add_text(name, NAME_UNKNOWN);
 }
 
-static struct span name_function(struct pprof_tables *tables, struct pprof_function *function)
+static frame_id make_unnamed_frame(struct profile *profile, struct frame_info info)
 {
-    const struct span name =
-        pprof_tables_span(tables, function->name ? function->name : function->system_name);
-    struct buffer demangled = {0};
+    struct buffer name = {0};
 
-    if (tables->is_recording || !demangle_applies(name))
-        return name;
-    if (function->demangled == EMPTY_STRING) {
-        demangle(&demangled, name);
-        function->demangled = profile_string(tables->profile, buffer_span(&demangled));
-        buffer_free(&demangled);
-    }
-    return profile_span(tables->profile, function->demangled);
+    name_address(profile, &info, &name);
+    info.name = buffer_span(&name);
+
+    const frame_id frame = profile_frame(profile, &info);
+    buffer_free(&name);
+    return frame;
 }
 
 /* Reads the marks of a system name. Other producers give a function only the file that has it. */
@@ -213,25 +216,32 @@ static void take_marks(struct pprof_tables *tables, struct span system_name,
 static frame_id make_frame(struct pprof_tables *tables, struct pprof_function *function,
                            struct frame_info info)
 {
-    struct buffer made_up = {0};
+    struct profile *profile = tables->profile;
 
     if (function) {
-        info.name = name_function(tables, function);
+        info.name =
+            pprof_tables_span(tables, function->name ? function->name : function->system_name);
         info.file = pprof_tables_string(tables, function->file);
         take_marks(tables, pprof_tables_span(tables, function->system_name), &info);
     }
-    if (info.name.length == 0) {
-        name_address(tables->profile, &info, &made_up);
-        info.name = buffer_span(&made_up);
-    }
+    if (!function || info.name.length == 0)
+        return make_unnamed_frame(profile, info);
+    if (function->plain_name != EMPTY_STRING)
+        info.name = profile_span(profile, function->plain_name);
+    if (function->plain_name != EMPTY_STRING || tables->is_recording)
+        return profile_frame(profile, &info);
 
-    const frame_id frame = profile_frame(tables->profile, &info);
-    buffer_free(&made_up);
-    return frame;
+    const frame_id id = symbol_frame(profile, info);
+    const struct frame *frame = &profile->frames.items[id];
+    if (frame->spelling == EMPTY_STRING && frame->kind == FRAME_USER)
+        function->plain_name = profile->functions.items[frame->definition].name;
+    return id;
 }
 
-static void make_frames(struct pprof_tables *tables, struct pprof_location *location)
+static void make_frames(struct pprof_tables *tables, uint32_t row)
 {
+    struct pprof_location *location = &tables->locations.items[row];
+
     for (uint32_t i = 0; i < location->line_count; i++) {
         struct pprof_line *line = &tables->lines.items[location->first_line + i];
         struct frame_info info = {.module = find_module(tables, location->mapping),
@@ -242,34 +252,48 @@ static void make_frames(struct pprof_tables *tables, struct pprof_location *loca
         else if (i + 1 < location->line_count)
             info.kind = FRAME_INLINED;
         line->frame = make_frame(
-            tables, location->has_functions ? find_function(tables, line->function) : NULL, info);
+            tables, location->has_functions ? find_function(tables, line->function, row) : NULL,
+            info);
     }
     location->has_frames = true;
+    if (location->line_count == 1)
+        tables->only_frames.items[row] = tables->lines.items[location->first_line].frame;
 }
 
-void pprof_tables_add_frames(struct pprof_tables *tables, uint64_t id, struct index_list *frames)
+uint32_t pprof_tables_call(struct pprof_tables *tables, uint64_t id, stack_id *stack)
 {
+    struct profile *profile = tables->profile;
     const uint32_t row = find_row(&tables->location_ids, id);
 
     if (row == NO_INDEX) {
         tables->missed = true;
-        ARRAY_PUSH(frames, profile_frame(tables->profile,
-                                         &(struct frame_info){.name = span_of(NAME_UNKNOWN)}));
-        return;
+        *stack = profile_call(profile, *stack, span_of(NAME_UNKNOWN), FRAME_USER);
+        return 1;
+    }
+    if (tables->only_frames.items[row] != NO_INDEX) {
+        *stack = profile_stack(profile, *stack, tables->only_frames.items[row]);
+        return 1;
     }
 
-    struct pprof_location *location = &tables->locations.items[row];
+    const struct pprof_location *location = &tables->locations.items[row];
     if (!location->has_frames)
-        make_frames(tables, location);
+        make_frames(tables, row);
     tables->expanded += (uint64_t)location->line_count * BYTES_PER_FRAME;
-    for (uint32_t i = location->line_count; i-- > 0;)
-        ARRAY_PUSH(frames, tables->lines.items[location->first_line + i].frame);
+    for (uint32_t i = location->line_count; i-- > 0 && tables->expanded <= tables->allowed;)
+        *stack =
+            profile_stack(profile, *stack, tables->lines.items[location->first_line + i].frame);
+    return location->line_count;
 }
 
-static void free_ids(struct pprof_ids *ids)
+bool pprof_tables_have(const struct pprof_tables *tables, const struct protobuf_field *field)
 {
-    ARRAY_FREE(&ids->of_row);
-    map_free(&ids->out_of_step);
+    const struct pprof_ids *ids = field->number == PPROF_MAPPING    ? &tables->mapping_ids
+                                  : field->number == PPROF_FUNCTION ? &tables->function_ids
+                                                                    : &tables->location_ids;
+    uint64_t of[PPROF_LOCATION_ID + 1]; /* all three have their id first */
+
+    return protobuf_read_numbers(field->bytes, of, COUNT_OF(of)) && of[PPROF_LOCATION_ID] != 0 &&
+           find_row(ids, of[PPROF_LOCATION_ID]) != NO_INDEX;
 }
 
 void pprof_tables_free(struct pprof_tables *tables)
@@ -279,7 +303,8 @@ void pprof_tables_free(struct pprof_tables *tables)
     ARRAY_FREE(&tables->functions);
     ARRAY_FREE(&tables->locations);
     ARRAY_FREE(&tables->lines);
-    free_ids(&tables->mapping_ids);
-    free_ids(&tables->function_ids);
-    free_ids(&tables->location_ids);
+    ARRAY_FREE(&tables->only_frames);
+    map_free(&tables->mapping_ids.out_of_step);
+    map_free(&tables->function_ids.out_of_step);
+    map_free(&tables->location_ids.out_of_step);
 }

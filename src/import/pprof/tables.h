@@ -8,7 +8,8 @@
 
 /* Rows by the id that the file gave them. Most files count from one, which needs no hashing. */
 struct pprof_ids {
-    ARRAY(uint64_t) of_row;
+    uint32_t count;
+    uint32_t in_step; /* the first rows, whose ids count from one */
     struct map out_of_step;
 };
 
@@ -18,7 +19,7 @@ struct pprof_mapping {
 
 struct pprof_function {
     uint64_t name, system_name, file;
-    string_id demangled; /* once it is known */
+    string_id plain_name; /* demangled, once it is known that the name says nothing more */
 };
 
 struct pprof_line {
@@ -46,6 +47,8 @@ struct pprof_tables {
     ARRAY(struct pprof_function) functions;
     ARRAY(struct pprof_location) locations;
     ARRAY(struct pprof_line) lines;
+    struct index_list
+        only_frames; /* by location that has one frame and has been used; or NO_INDEX */
     struct pprof_ids mapping_ids, function_ids, location_ids;
 };
 
@@ -60,8 +63,11 @@ static inline struct span pprof_tables_span(struct pprof_tables *tables, uint64_
     return profile_span(tables->profile, pprof_tables_string(tables, index));
 }
 
-/* Appends the location's frames, outermost first. One that is missing is NAME_UNKNOWN. */
-void pprof_tables_add_frames(struct pprof_tables *tables, uint64_t id, struct index_list *frames);
+/* Puts a location's frames on the stack, and counts them. One that is missing is NAME_UNKNOWN. */
+uint32_t pprof_tables_call(struct pprof_tables *tables, uint64_t id, stack_id *stack);
+
+/* Whether the id of this mapping, function or location is already taken. */
+bool pprof_tables_have(const struct pprof_tables *tables, const struct protobuf_field *field);
 
 void pprof_tables_free(struct pprof_tables *tables);
 
