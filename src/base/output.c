@@ -319,6 +319,20 @@ bool output_open(struct output *output, const char *path, struct error *error)
     return false;
 }
 
+/* Opening a named pipe would wait for its reader, and then show that one an end. */
+bool output_check(const char *path, struct error *error)
+{
+    struct output output;
+    struct stat old;
+
+    if (stat(path, &old) == 0 && S_ISFIFO(old.st_mode))
+        return true;
+    if (!output_open(&output, path, error))
+        return false;
+    output_close(&output, false, error);
+    return true;
+}
+
 bool output_publish(struct output *output, struct error *error)
 {
     if (output->temporary &&

@@ -27,6 +27,9 @@ struct output {
  */
 bool output_open(struct output *output, const char *path, struct error *error);
 
+/* Whether it could be opened, for an output that is written only after long work. */
+bool output_check(const char *path, struct error *error);
+
 /* Gives the file its name now, so that it can be read as it grows. It then stays in any case. */
 bool output_publish(struct output *output, struct error *error);
 

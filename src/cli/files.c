@@ -25,6 +25,17 @@ static bool look_at(const char *path, int dash_means, struct stat *file)
     return (strcmp(path, "-") == 0 ? fstat(dash_means, file) : stat(path, file)) == 0;
 }
 
+/* `perf record --threads` writes a folder, whose file "data" leads to the rest. Free the result. */
+static char *file_behind(const char *path)
+{
+    char *inside = memory_format("%s/data", path);
+
+    if (path[0] && strcmp(path, "-") != 0 && access(inside, F_OK) == 0)
+        return inside;
+    free(inside);
+    return memory_string(path);
+}
+
 static void note_owner(struct run_state *run, const struct stat *file)
 {
     run->display.source_owner = owner_common(run->display.source_owner, file->st_uid);
@@ -42,15 +53,19 @@ static bool check_not_output(struct run_state *run, const char *path)
                 run->options->output);
 }
 
-static bool examine(struct run_state *run, const char *path)
+static bool examine(struct run_state *run, const char *given)
 {
+    char *path = file_behind(given);
     struct stat file;
 
     if (look_at(path, STDIN_FILENO, &file)) {
         run->is_private |= !(file.st_mode & S_IROTH);
         note_owner(run, &file);
     }
-    return check_not_output(run, path);
+
+    const bool safe = check_not_output(run, path);
+    free(path);
+    return safe;
 }
 
 bool files_examine(struct run_state *run)
@@ -128,10 +143,13 @@ static bool load(struct run_state *run, struct profile *profile, const char *pat
                                            .instr_map = run->options->instr_map,
                                            .before_read = before_read,
                                            .context = &loading,
+                                           .sysroot = run->options->sysroot,
                                            .totals_only = needs_only_totals(run->options)};
     struct error error = {0};
-    const bool loaded = import_file(profile, path, &options, &error);
+    char *file = file_behind(path);
+    const bool loaded = import_file(profile, file, &options, &error);
 
+    free(file);
     progress_end(&loading.progress);
     if (profile->origin.sampled && !run->options->keep_arguments &&
         (run->options->verb == VERB_EXPORT || run->options->verb == VERB_RECORD))

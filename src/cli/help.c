@@ -21,8 +21,12 @@ static void write_entry(const char *term, const char *meaning)
 static void write_options(unsigned verbs)
 {
     static const char *const titles[OPTION_GROUP_COUNT] = {
-        N_("Source:"), N_("Sampling:"), N_("Query; transforms apply in the order given:"),
-        N_("Output:"), N_("Other:")};
+        N_("Source:"),
+        N_("Sampling:"),
+        N_("Flight recorder, for record:"),
+        N_("Query; transforms apply in the order given:"),
+        N_("Output:"),
+        N_("Other:")};
     enum option_group group = OPTION_GROUP_COUNT;
     const struct option_row *row;
 
@@ -68,9 +72,9 @@ void help_write(const struct options *options)
     for (enum verb verb = 0; verb < VERB_COUNT; verb++)
         if (verbs & 1U << verb)
             printf("  %s\n      %s\n", verb_rows[verb].usage, _(verb_rows[verb].summary));
-    printf("\n%s\n",
-           _("A SOURCE is FILE... (merged; - is standard input), -p PID, or -- COMMAND...\n"
-             "A REGEX is PCRE2, and ignores case unless it holds a capital."));
+    printf("\n%s\n", _("A SOURCE is FILE... (merged; - is standard input), -p PID, -p NAME,\n"
+                       "--cgroup CGROUP, --all, or -- COMMAND...\n"
+                       "A REGEX is PCRE2, and ignores case unless it holds a capital."));
     printf("\n%s\n", _("Examples:"));
     for (enum verb verb = 0; verb < VERB_COUNT; verb++)
         if (verbs & 1U << verb)
@@ -96,7 +100,7 @@ static const struct option_row *row_with_value(const char *word)
 static void complete_value(const struct option_row *row)
 {
     static const char *const by_shell[][2] = {
-        {"FILE", ":files"}, {"DIR", ":folders"}, {"PID", ":pids"}};
+        {"FILE", ":files"}, {"DIR", ":folders"}, {"PID", ":pids"}, {"CGROUP", ":cgroups"}};
 
     for (size_t i = 0; row->values && row->values(i); i++)
         puts(row->values(i));

@@ -1,3 +1,5 @@
+include src/flight/local.mk
+
 bin_PROGRAMS += tprof
 tprof_LDADD = $(TPROF_LIBS)
 tprof_DEPENDENCIES = libtprof.a
@@ -10,8 +12,9 @@ tprof_SOURCES += src/cli/option_table.c src/cli/option_table.h
 tprof_SOURCES += src/cli/options.c src/cli/options.h
 tprof_SOURCES += src/cli/parser.c src/cli/parser.h
 tprof_SOURCES += src/cli/run.c src/cli/run.h
-tprof_SOURCES += src/cli/sampling.h
+tprof_SOURCES += src/cli/process_list.h src/cli/sampling.h
 if HAVE_SAMPLER
+tprof_SOURCES += src/cli/process_list.c
 tprof_SOURCES += src/cli/sampling.c
 else
 tprof_SOURCES += src/cli/no_sampler.c

@@ -5,6 +5,7 @@
 #include "cli/message.h"
 #include "cli/option_table.h"
 #include "cli/parser.h"
+#include "cli/process_list.h"
 #include "cli/sampling.h"
 
 #include <errno.h>
@@ -36,6 +37,7 @@ static void fit_to_terminal(struct options *options)
     struct winsize size;
     const bool has_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
 
+    options->opens = options->verb == VERB_VIEW;
     if (options->verb == VERB_VIEW &&
         (!has_terminal || options->display.medium != MEDIUM_TEXT || options->has_gate))
         options->verb = VERB_REPORT;
@@ -83,6 +85,15 @@ static int run_command(const struct options *options)
     return done && !error_is_set(&run.error) ? run.status : message_failure(&run.error);
 }
 
+static int choose_and_run(struct options *options)
+{
+    struct error error;
+
+    if (!process_list_choose(options->display, &options->sampling.selection, &error))
+        return message_failure(&error);
+    return options_attach(options) ? run_command(options) : EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv)
 {
     struct options options;
@@ -101,7 +112,7 @@ int main(int argc, char **argv)
     } else {
         set_language(options.ascii_given);
         fit_to_terminal(&options);
-        status = run_command(&options);
+        status = options.lists_processes ? choose_and_run(&options) : run_command(&options);
     }
     options_free(&options);
     return status;

@@ -1,10 +1,24 @@
-/* Takes the place of sampling.c where the sampler cannot be built. */
+/* Takes the place of sampling.c and process_list.c where the sampler cannot be built. */
 #include "base/i18n.h"
+#include "cli/process_list.h"
 #include "cli/sampling.h"
+
+static bool refuse(struct error *error)
+{
+    return FAIL(error, "%s",
+                _("this tprof was built without the sampler, which needs x86-64 Linux and "
+                  "libunwind-ptrace; it can only view files"));
+}
+
+bool process_list_choose(struct display display, struct process_selection *selection,
+                         struct error *error)
+{
+    (void)display;
+    (void)selection;
+    return refuse(error);
+}
 
 bool sampling_run(struct run_state *run)
 {
-    return FAIL(&run->error, "%s",
-                _("this tprof was built without the sampler, which needs x86-64 Linux and "
-                  "libunwind-ptrace; it can only view files"));
+    return refuse(&run->error);
 }

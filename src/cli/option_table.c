@@ -5,6 +5,7 @@
 #include "import/import.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 enum {
     VIEW = 1 << VERB_VIEW,
@@ -19,9 +20,11 @@ enum {
 enum { WIDEST_REPORT = 10000 };
 
 const struct verb_row verb_rows[VERB_COUNT] = {
-    [VERB_VIEW] = {"view", "tprof [view] [OPTION...] SOURCE",
+    [VERB_VIEW] = {"view", "tprof [view] [OPTION...] [SOURCE]",
                    N_("open the screen; a process is shown live"),
-                   N_("  tprof -p 4121                    watch a running process\n"
+                   N_("  tprof                            choose from a list of processes\n"
+                      "  tprof -p 4121                    watch a process and its descendants\n"
+                      "  tprof -p nginx                   watch every process of that name\n"
                       "  tprof view perf.folded           open a file of any known format\n"
                       "  tprof -- make -j8                run a command, then look at it\n"
                       "  tprof new.pb.gz --base old.pb.gz\n"
@@ -29,7 +32,8 @@ const struct verb_row verb_rows[VERB_COUNT] = {
     [VERB_RECORD] = {"record", "tprof record [OPTION...] SOURCE",
                      N_("sample into a recording, which is a pprof file"),
                      N_("  tprof record -p 4121 -d 30 -o server.pb.gz\n"
-                        "  tprof record --locks -- ./server --port 8080\n")},
+                        "  tprof record --locks -- ./server --port 8080\n"
+                        "  tprof record -p 4121 --keep 30 --when 'cpu>90' -o /var/tmp\n")},
     [VERB_REPORT] = {"report", "tprof report [OPTION...] SOURCE",
                      N_("print a view as text or JSON"),
                      N_("  tprof report -p 4121 -d 5 --view functions --top 20\n"
@@ -92,7 +96,7 @@ static const char *sort_names(size_t index)
     return NULL;
 }
 
-enum number { NUMBER_PID, NUMBER_RATE, NUMBER_TOP, NUMBER_WIDTH };
+enum number { NUMBER_RATE, NUMBER_FILES, NUMBER_TOP, NUMBER_WIDTH };
 
 static bool take_number(struct options *options, const char *value, int variant,
                         struct error *error)
@@ -101,8 +105,8 @@ static bool take_number(struct options *options, const char *value, int variant,
         const char *option;
         uint64_t least, most;
     } ranges[] = {
-        [NUMBER_PID] = {"-p", 1, INT_MAX},
         [NUMBER_RATE] = {"-F", 1, SAMPLER_MAX_RATE},
+        [NUMBER_FILES] = {"--max-files", 1, 1000000},
         [NUMBER_TOP] = {"--top", 1, INT_MAX},
         [NUMBER_WIDTH] = {"--width", 40, WIDEST_REPORT},
     };
@@ -114,12 +118,10 @@ static bool take_number(struct options *options, const char *value, int variant,
         return FAIL(error, _("%s takes one whole number from %lu to %lu, not '%s'"),
                     ranges[variant].option, (unsigned long)ranges[variant].least,
                     (unsigned long)ranges[variant].most, value);
-    if (variant == NUMBER_PID && options->sampling.pid)
-        return FAIL(error, "%s", _("-p takes one process"));
-    if (variant == NUMBER_PID)
-        options->sampling.pid = (pid_t)number;
-    else if (variant == NUMBER_RATE)
+    if (variant == NUMBER_RATE)
         options->sampling.rate = (unsigned)number;
+    else if (variant == NUMBER_FILES)
+        options->flight.limits.files = (uint32_t)number;
     else if (variant == NUMBER_TOP)
         options->query.top = (uint32_t)number;
     else
@@ -127,18 +129,68 @@ static bool take_number(struct options *options, const char *value, int variant,
     return true;
 }
 
+static bool take_selection(struct options *options, const char *value, int variant,
+                           struct error *error)
+{
+    (void)variant;
+    return options_add_processes(options, value, error);
+}
+
+static bool take_cgroup(struct options *options, const char *value, int variant,
+                        struct error *error)
+{
+    (void)variant;
+    if (options->sampling.selection.cgroup)
+        return FAIL(error, "%s", _("--cgroup takes one cgroup, with all those below it"));
+    options->sampling.selection.cgroup = value;
+    return true;
+}
+
+static bool take_sysroot(struct options *options, const char *value, int variant,
+                         struct error *error)
+{
+    struct stat folder;
+
+    (void)variant;
+    options->sysroot = value;
+    return (stat(value, &folder) == 0 && S_ISDIR(folder.st_mode)) ||
+           FAIL(error, _("--sysroot takes a folder, and '%s' is none"), value);
+}
+
+enum duration { DURATION_SAMPLING, DURATION_KEPT };
+
 static bool take_duration(struct options *options, const char *value, int variant,
                           struct error *error)
 {
     struct span text = span_of(value);
-    int64_t *duration = &options->sampling.duration;
+    int64_t *duration =
+        variant == DURATION_KEPT ? &options->flight.keep : &options->sampling.duration;
 
-    (void)variant;
     span_take_suffix(&text, "s");
     if (span_take_decimal(&text, 9, duration) && text.length == 0 && *duration > 0 &&
-        *duration < INT64_MAX / 2)
+        *duration < INT64_MAX / 4)
         return true;
-    return FAIL(error, _("-d takes a number of seconds above zero, not '%s'"), value);
+    return FAIL(error, _("%s takes a number of seconds above zero, not '%s'"),
+                variant == DURATION_KEPT ? "--keep" : "-d", value);
+}
+
+static bool take_trigger(struct options *options, const char *value, int variant,
+                         struct error *error)
+{
+    struct trigger trigger;
+
+    (void)variant;
+    if (!trigger_parse(&trigger, value, error))
+        return false;
+    ARRAY_PUSH(&options->flight.triggers, trigger);
+    return true;
+}
+
+static bool take_size(struct options *options, const char *value, int variant, struct error *error)
+{
+    (void)variant;
+    return trigger_parse_size(span_trim(span_of(value)), &options->flight.limits.bytes) ||
+           FAIL(error, _("--max-size takes a size such as 500M, not '%s'"), value);
 }
 
 enum choice { CHOICE_ENGINE, CHOICE_INPUT, CHOICE_VIEW, CHOICE_MEDIUM, CHOICE_EXPORTER };
@@ -307,21 +359,30 @@ static bool take_figures(struct options *options, const char *value, int figures
 
 // clang-format off
 static const struct option_row rows[] = {
-    {"pid", 'p', "PID", OPTIONS_SOURCE, ANY, take_number, NUMBER_PID, NULL, N_("sample this running process")},
+    {"pid", 'p', "PID", OPTIONS_SOURCE, ANY, take_selection, 0, NULL, N_("sample these processes and their descendants: pids or names, with commas")},
+    {"cgroup", 0, "CGROUP", OPTIONS_SOURCE, ANY, take_cgroup, 0, NULL, N_("sample a container or a systemd unit")},
+    {"all", 'a', NULL, OPTIONS_SOURCE, ANY, FLAG(sampling.selection.all), NULL, N_("sample every process that you may trace")},
     {"base", 0, "FILE", OPTIONS_SOURCE, ASKING, take_base, 0, NULL, N_("compare with this profile; again for more runs")},
     {"input-format", 0, "NAME", OPTIONS_SOURCE, ANY, take_choice, CHOICE_INPUT, import_format_name, N_("read files as this format, whatever they hold")},
     {"instr-map", 0, "FILE", OPTIONS_SOURCE, ANY, TEXT(instr_map), NULL, N_("names for an XRay log: its map, or the program")},
+    {"sysroot", 0, "DIR", OPTIONS_SOURCE, ANY, take_sysroot, 0, NULL, N_("find the programs of a perf.data or a core file under this folder")},
 
     {"frequency", 'F', "HZ", OPTIONS_SAMPLING, ANY, take_number, NUMBER_RATE, NULL, N_("samples a second (99)")},
-    {"duration", 'd', "SECONDS", OPTIONS_SAMPLING, ANY, take_duration, 0, NULL, N_("stop sampling after this long")},
+    {"duration", 'd', "SECONDS", OPTIONS_SAMPLING, ANY, take_duration, DURATION_SAMPLING, NULL, N_("stop sampling after this long")},
+    {"no-children", 0, NULL, OPTIONS_SAMPLING, ANY, FLAG(sampling.selection.no_children), NULL, N_("leave out the descendants")},
     {"engine", 0, "NAME", OPTIONS_SAMPLING, ANY, take_choice, CHOICE_ENGINE, engine_names, N_("auto, ptrace or perf (auto)")},
     {"locks", 0, NULL, OPTIONS_SAMPLING, ANY, FLAG(sampling.count_locks), NULL, N_("with a COMMAND: count every pthread call")},
 
+    {"keep", 0, "SECONDS", OPTIONS_FLIGHT, RECORD, take_duration, DURATION_KEPT, NULL, N_("hold only the last seconds; write them to a new file on SIGUSR1 and on each event")},
+    {"when", 0, "CONDITION", OPTIONS_FLIGHT, RECORD, take_trigger, 0, trigger_prefix, N_("an event: 'cpu>PERCENT', 'stall>SECONDS' with --thread, 'rss>SIZE', deadlock or end")},
+    {"max-files", 0, "N", OPTIONS_FLIGHT, RECORD, take_number, NUMBER_FILES, NULL, N_("remove this run's oldest beyond so many (20)")},
+    {"max-size", 0, "SIZE", OPTIONS_FLIGHT, RECORD, take_size, 0, NULL, N_("or beyond this size in all (200M)")},
+
     {"metric", 0, "NAME", OPTIONS_QUERY, ASKING, take_metric, 0, metric_names, N_("cpu, offcpu, wall, or one of the file's own")},
-    {"thread", 0, "REGEX", OPTIONS_QUERY, ASKING, take_threads, SIDE_NOW, NULL, N_("keep the threads with such a name, or this tid")},
+    {"thread", 0, "REGEX", OPTIONS_QUERY, ANY, take_threads, SIDE_NOW, NULL, N_("keep the threads with such a name, or this tid")},
     {"by-thread", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_THREAD, NULL, N_("put each thread at the root")},
     {"by-thread-name", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_THREAD_NAME, NULL, N_("the same, merging the threads of one name")},
-    {"process", 0, "REGEX", OPTIONS_QUERY, ASKING, take_processes, SIDE_NOW, NULL, N_("keep the processes with such a name or command line, or this pid")},
+    {"process", 0, "REGEX", OPTIONS_QUERY, ANY, take_processes, SIDE_NOW, NULL, N_("keep the processes with such a name or command line, or this pid")},
     {"by-process", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_PROCESS, NULL, N_("put each process at the root")},
     {"by-process-name", 0, NULL, OPTIONS_QUERY, ASKING, take_grouping, GROUP_BY_PROCESS_NAME, NULL, N_("the same, merging the processes of one name")},
     {"time", 0, "FROM:TO", OPTIONS_QUERY, ASKING, take_time, SIDE_NOW, NULL, N_("seconds from the start; an end may be empty")},
@@ -349,6 +410,7 @@ static const struct option_row rows[] = {
     {"source-dir", 0, "DIR", OPTIONS_OUTPUT, SHOWING, TEXT(display.source_dir), NULL, N_("also look for source files here")},
     {"shares", 0, NULL, OPTIONS_OUTPUT, SHOWING, take_figures, FIGURES_SHARES, NULL, N_("show percentages")},
     {"amounts", 0, NULL, OPTIONS_OUTPUT, SHOWING, take_figures, FIGURES_AMOUNTS, NULL, N_("show times, bytes or counts")},
+    {"rates", 0, NULL, OPTIONS_OUTPUT, SHOWING, take_figures, FIGURES_RATES, NULL, N_("compare amounts per second")},
     {"state-bars", 0, NULL, OPTIONS_OUTPUT, SHOWING, FLAG(display.state_bars), NULL, N_("show scheduling states on each row of the tree")},
     {"merge-recursion", 0, NULL, OPTIONS_OUTPUT, SHOWING, FLAG(display.merge_recursion), NULL, N_("in a tree, show direct recursion as one row, as the screen does")},
     {"upright", 0, NULL, OPTIONS_OUTPUT, SHOWING, FLAG(display.upright), NULL, N_("draw the flame graph from the bottom up")},

@@ -16,6 +16,7 @@ extern const struct verb_row verb_rows[VERB_COUNT];
 enum option_group {
     OPTIONS_SOURCE,
     OPTIONS_SAMPLING,
+    OPTIONS_FLIGHT,
     OPTIONS_QUERY,
     OPTIONS_OUTPUT,
     OPTIONS_OTHER,

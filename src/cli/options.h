@@ -3,6 +3,7 @@
 #define TPROF_CLI_OPTIONS_H
 
 #include "export/export.h"
+#include "flight/flight.h"
 #include "sampler/sampler.h"
 #include "views/view_options.h"
 
@@ -17,12 +18,15 @@ struct path_list {
 
 struct options {
     enum verb verb;
+    bool opens; /* the verb was view, though without a terminal it has become report */
     bool verb_given, help, help_keys, version;
 
-    /* The source: files, a pid or a command. */
+    /* The source: files, processes or a command; or else the user is to choose from a list. */
+    bool lists_processes;
     struct path_list files, bases;
     struct sampler_options sampling;
-    const char *input_format, *instr_map;
+    struct flight_options flight;
+    const char *input_format, *instr_map, *sysroot;
 
     struct query query;
     bool time_given, base_time_given;
@@ -39,13 +43,21 @@ struct options {
 void options_init(struct options *options);
 void options_free(struct options *options);
 
-/* Each fails with what was wrong with the usage. The second also fills in what was implied. */
-bool options_check_source(const struct options *options, struct error *error);
+/* Adds "4121", "4121,4122", what pgrep prints, or a name, to the processes to attach to. */
+bool options_add_processes(struct options *options, const char *text, struct error *error);
+
+/* Each fails with what was wrong with the usage. They also fill in what was implied. */
+bool options_check_source(struct options *options, struct error *error);
 bool options_complete(struct options *options, struct error *error);
+
+static inline bool options_attach(const struct options *options)
+{
+    return !selection_is_empty(&options->sampling.selection);
+}
 
 static inline bool options_sample(const struct options *options)
 {
-    return options->sampling.pid || options->sampling.command;
+    return options_attach(options) || options->sampling.command || options->lists_processes;
 }
 
 #endif

@@ -77,6 +77,13 @@ static bool take_option(struct options *options, struct parser *parser, const ch
 static bool take_word(struct options *options, const struct parser *parser, const char *word,
                       struct error *error)
 {
+    const bool is_number = word[0] && !word[strspn(word, "0123456789")] && access(word, F_OK) != 0;
+
+    /* This is what -p $(pgrep NAME) becomes. */
+    if (is_number && options->sampling.selection.pids.count)
+        return options_add_processes(options, word, error);
+    if (is_number)
+        return FAIL(error, _("there is no file %s; for the process, give -p %s"), word, word);
     /* This is what `new* --base old*` becomes. */
     if (parser->after_base)
         return FAIL(error,
@@ -118,7 +125,14 @@ static bool check_given(const struct options *options, const struct parser *pars
         if (!(row->verbs & 1U << options->verb))
             return FAIL(error, _("--%s is not an option of 'tprof %s'"), row->name,
                         verb_rows[options->verb].name);
-        if (row->group == OPTIONS_SAMPLING && !options_sample(options))
+        if (row->group == OPTIONS_FLIGHT && !options->flight.keep)
+            return FAIL(error, _("--%s is for the flight recorder; give --keep SECONDS"),
+                        row->name);
+        if (row->group == OPTIONS_QUERY && options->verb == VERB_RECORD && !options->flight.keep)
+            return FAIL(error, _("--%s is not an option of 'tprof record', except with --keep"),
+                        row->name);
+        if ((row->group == OPTIONS_SAMPLING || row->group == OPTIONS_FLIGHT) &&
+            !options_sample(options))
             return FAIL(error,
                         _("--%s is for sampling, with -p PID or -- COMMAND, and not for files"),
                         row->name);

@@ -18,15 +18,18 @@ void run_init(struct run_state *run, const struct options *options)
 {
     *run = (struct run_state){
         .options = options,
+        .view = options->view,
         .display = options->display,
         .profile = profile_new(),
         .is_private = options_sample(options) || options->verb == VERB_RECORD,
     };
+    query_copy(&run->query, &options->query);
 }
 
 void run_free(struct run_state *run)
 {
     tui_close(run->tui);
+    query_free(&run->query);
     profile_free(run->profile);
     profile_free(run->base);
     buffer_free(&run->source_words);
@@ -74,6 +77,19 @@ static void add_option(struct buffer *words, const char *name, const char *value
     add_word(words, value);
 }
 
+static void add_selection(struct buffer *words, const struct process_selection *selection)
+{
+    for (uint32_t i = 0; i < selection->pids.count; i++)
+        add_option(words, "-p", units_exact(selection->pids.items[i], 0).text);
+    for (uint32_t i = 0; i < selection->names.count; i++)
+        add_option(words, "-p", selection->names.items[i]);
+    add_option(words, "--cgroup", selection->cgroup);
+    if (selection->all)
+        add_word(words, "--all");
+    if (selection->no_children)
+        add_word(words, "--no-children");
+}
+
 /* A recording stands for the process that it was made of. */
 static void describe_source(struct run_state *run)
 {
@@ -84,12 +100,13 @@ static void describe_source(struct run_state *run)
         add_word(words, options->files.items[i]);
     if (options->output) {
         add_word(words, options->output);
-    } else if (options->sampling.pid) {
-        add_option(words, "-p", units_exact(options->sampling.pid, 0).text);
+    } else if (options_attach(options)) {
+        add_selection(words, &options->sampling.selection);
         add_option(words, "-d",
                    options->sampling.duration ? units_exact(options->sampling.duration, 9).text
                                               : "10");
     } else if (options->sampling.command) {
+        add_selection(words, &options->sampling.selection);
         if (options->sampling.count_locks)
             add_word(words, "--locks");
         for (char *const *word = options->sampling.command; *word; word++)
@@ -97,21 +114,20 @@ static void describe_source(struct run_state *run)
     }
     add_option(words, "--input-format", options->input_format);
     add_option(words, "--instr-map", options->instr_map);
+    add_option(words, "--sysroot", options->sysroot);
     for (uint32_t i = 0; i < options->bases.count; i++)
         add_option(words, "--base", options->bases.items[i]);
 }
 
 bool run_open_screen(struct run_state *run)
 {
-    const struct options *options = run->options;
-
     if (run->tui)
         return true;
     if (!add_base(run))
         return false;
     describe_source(run);
 
-    const struct tui_setup setup = {&options->query, &options->view, run->display,
+    const struct tui_setup setup = {&run->query, &run->view, run->display,
                                     buffer_text(&run->source_words), run->command_words.data};
     run->tui = tui_open(run->profile, &setup, &run->error);
     return run->tui != NULL;
@@ -131,11 +147,11 @@ static bool report(struct run_state *run, const struct analysis *analysis)
     struct output output;
     struct view view;
 
-    view_init(&view, options->view.type, &run->display);
-    view.sort = options->view.sort;
+    view_init(&view, run->view.type, &run->display);
+    view.sort = run->view.sort;
     view_build(&view, analysis);
 
-    bool done = view_options_apply(&options->view, &view, &run->error) &&
+    bool done = view_options_apply(&run->view, &view, &run->error) &&
                 check_growth(&view, &run->error) && output_open(&output, "-", &run->error);
     if (done) {
         report_write(output.stream, &view,
@@ -213,7 +229,7 @@ static bool write_result(struct run_state *run)
 {
     const struct options *options = run->options;
     struct analysis *analysis =
-        add_base(run) ? analysis_new(run->profile, &options->query, &run->error) : NULL;
+        add_base(run) ? analysis_new(run->profile, &run->query, &run->error) : NULL;
     bool done;
 
     if (!analysis)
@@ -230,12 +246,44 @@ static bool write_result(struct run_state *run)
     return done;
 }
 
+/* A flight recorder's file opens on its event. A report stays one of the whole file. */
+static void turn_to_event(struct run_state *run)
+{
+    const struct options *options = run->options;
+    const struct profile *profile = run->profile;
+    const char *event = profile_text(profile, profile->origin.event);
+    struct buffer during = {0}, before = {0};
+    struct query query;
+
+    if (run->tui || options->time_given || options->bases.count ||
+        profile->origin.event == EMPTY_STRING)
+        return;
+    query_copy(&query, &run->query);
+    if (options->opens && span_starts_with(span_of(event), trigger_prefix(TRIGGER_DEADLOCK))) {
+        run->view.type = options->view.type_given || options->view.sort || options->view.zoom
+                             ? run->view.type
+                             : &locks_view;
+        run->view.type_given = true;
+    } else if (options->opens) {
+        selection_choose_event(profile, &run->query);
+    } else if (options->verb == VERB_REPORT && selection_choose_event(profile, &query)) {
+        scope_add_time(&query.scope, &during);
+        scope_add_time(&query.base_scope, &before);
+        message(_("recorded for %s; --time %s --base-time %s compares that with the time before"),
+                event, buffer_text(&during), buffer_text(&before));
+    }
+    query_free(&query);
+    buffer_free(&during);
+    buffer_free(&before);
+}
+
 bool run_finish(struct run_state *run)
 {
     const struct options *options = run->options;
 
     if (run->quit)
         return true;
+    turn_to_event(run);
     if (options->verb == VERB_VIEW) {
         if (!run_open_screen(run))
             return false;

@@ -7,7 +7,11 @@
 
 struct run_state {
     const struct options *options;
+    /* These start as the options give them. */
+    struct query query;
+    struct view_options view;
     struct display display;
+
     bool is_private; /* the source is a process, or a file that not everyone may read */
     struct profile *profile;
     struct profile *base; /* loaded first, and merged in once there is something to compare */

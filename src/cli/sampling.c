@@ -2,13 +2,17 @@
 
 #include "base/i18n.h"
 #include "base/interrupt.h"
+#include "base/units.h"
 #include "cli/message.h"
 #include "export/recorder.h"
 #include "model/coarsen.h"
 #include "sampler/launch.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -23,6 +27,11 @@ struct sampling {
     struct recorder *recorder;
     char *path; /* of the recording, or NULL */
     struct coarsener coarsener;
+    struct flight *flight; /* takes the place of the recorder, with --keep */
+    int requests;          /* readable on SIGUSR1 */
+    unsigned flight_files;
+    bool has_warned;
+    int64_t began;
     bool open; /* more may come from the feed */
 };
 
@@ -46,18 +55,25 @@ static bool open_recording(struct sampling *sampling, struct output *output)
     return true;
 }
 
-/* An export is opened only at the end, when a mistyped path would cost all the samples. */
-static bool try_export(const char *path, struct error *error)
+/* SIGUSR1 asks for a file. A command would inherit the mask, so it must be launched first. */
+static bool catch_requests(struct sampling *sampling, struct error *error)
 {
-    struct output output;
-    struct stat old;
+    sigset_t request;
 
-    if (stat(path, &old) == 0 && S_ISFIFO(old.st_mode))
-        return true;
-    if (!output_open(&output, path, error))
-        return false;
-    output_close(&output, false, error);
-    return true;
+    sigemptyset(&request);
+    sigaddset(&request, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &request, NULL);
+    if (sampling->requests < 0)
+        sampling->requests = signalfd(-1, &request, SFD_CLOEXEC | SFD_NONBLOCK);
+    return sampling->requests >= 0 || FAIL(error, _("cannot catch SIGUSR1: %s"), strerror(errno));
+}
+
+static bool open_flight(struct sampling *sampling, struct error *error)
+{
+    const struct options *options = sampling->run->options;
+
+    sampling->flight = flight_new(&options->flight, options->output, &options->query.scope, error);
+    return sampling->flight && catch_requests(sampling, error);
 }
 
 /* The recording takes its name only once the target runs, so a failure leaves an old file alone. */
@@ -65,19 +81,23 @@ static bool start(struct sampling *sampling)
 {
     const struct options *options = sampling->run->options;
     const bool exports = options->verb == VERB_EXPORT && options->output;
-    const bool records = options->verb == VERB_RECORD || (options->output && !exports);
+    const bool keeps = options->flight.keep > 0;
+    const bool records = !keeps && (options->verb == VERB_RECORD || (options->output && !exports));
     struct error *error = &sampling->run->error;
     struct sampler_options wanted = options->sampling;
     struct output output;
 
     wanted.command_output_to_stderr = records_to_stdout(options);
+    if (keeps && !wanted.command && !catch_requests(sampling, error))
+        return false;
     sampling->sampler = sampler_open(&wanted, error);
     if (!sampling->sampler || !interrupt_catch(error) || !(sampling->feed = feed_new(error)))
         return false;
     run_prepare_writing(sampling->run);
-    if ((exports && !try_export(options->output, error)) ||
-        (records && !open_recording(sampling, &output)))
+    if ((exports && !output_check(options->output, error)) ||
+        (records && !open_recording(sampling, &output)) || (keeps && !open_flight(sampling, error)))
         return false;
+    sampling->began = units_now();
 
     struct feed *const feeds[] = {sampling->feed, sampling->recorder_feed};
     sampling->open = sampler_start(sampling->sampler, feeds, records ? 2 : 1, error);
@@ -94,6 +114,11 @@ static void take(struct sampling *sampling)
 {
     struct run_state *run = sampling->run;
 
+    if (sampling->flight) {
+        sampling->open =
+            flight_take(sampling->flight, sampling->feed, units_now() - sampling->began);
+        return;
+    }
     sampling->open = feed_take(sampling->feed, run->profile);
     if (run->options->verb == VERB_RECORD)
         profile_clear_samples(run->profile);
@@ -152,10 +177,85 @@ static void gather(struct sampling *sampling)
 {
     const struct options *options = sampling->run->options;
 
-    if (options->sampling.pid && !options->sampling.duration && isatty(STDERR_FILENO))
-        message(_("sampling process %d; Ctrl-C ends it"), (int)options->sampling.pid);
+    if (options_attach(options) && !options->sampling.duration && isatty(STDERR_FILENO))
+        message("%s", _("sampling; Ctrl-C ends it"));
     while (sampling->open && wait_and_take(sampling))
         continue;
+}
+
+/* A file that cannot be written is no reason to give up on later ones. */
+static void write_flight_file(struct sampling *sampling, bool requested)
+{
+    struct flight_file file;
+    struct error error;
+    const bool written =
+        requested
+            ? flight_write_now(sampling->flight, &file, &error)
+            : flight_write_event(sampling->flight, units_now() - sampling->began, &file, &error);
+
+    if (!written) {
+        sampling->run->status = message_failure(&error);
+        return;
+    }
+    sampling->flight_files++;
+    if (file.removed)
+        message(ngettext("recorded in %s: %s; removed %u older file",
+                         "recorded in %s: %s; removed %u older files", file.removed),
+                file.path, requested ? "SIGUSR1" : file.event, file.removed);
+    else
+        message(_("recorded in %s: %s"), file.path, requested ? "SIGUSR1" : file.event);
+}
+
+/* A request that comes before the first samples waits for them. */
+static void write_what_is_due(struct sampling *sampling)
+{
+    struct signalfd_siginfo request;
+
+    if (flight_profile(sampling->flight)->end != NO_TIME &&
+        read(sampling->requests, &request, sizeof request) > 0)
+        write_flight_file(sampling, true);
+    if (flight_due(sampling->flight) <= units_now() - sampling->began)
+        write_flight_file(sampling, false);
+}
+
+/* A slip in a pattern would otherwise show only days later, as the lack of a file. */
+static void check_subject(struct sampling *sampling)
+{
+    if (sampling->has_warned || flight_has_subject(sampling->flight) ||
+        flight_profile(sampling->flight)->end < NS_PER_SECOND)
+        return;
+    sampling->has_warned = true;
+    message("%s", _("no thread matches --thread and --process yet; the conditions wait for one"));
+}
+
+static void keep_recent(struct sampling *sampling)
+{
+    enum { LONGEST_SLEEP_MS = 60000 };
+
+    if (isatty(STDERR_FILENO))
+        message(_("keeping the last %s; kill -USR1 %d writes them, and Ctrl-C ends it"),
+                units_duration((double)sampling->run->options->flight.keep).text, (int)getpid());
+    while (sampling->open && !interrupt_signal()) {
+        const bool has_samples = flight_profile(sampling->flight)->end != NO_TIME;
+        const int64_t left = flight_due(sampling->flight) - (units_now() - sampling->began);
+        struct pollfd sources[] = {{feed_descriptor(sampling->feed), POLLIN, 0},
+                                   {interrupt_descriptor(), POLLIN, 0},
+                                   {has_samples ? sampling->requests : -1, POLLIN, 0}};
+
+        poll(sources, COUNT_OF(sources), (int)MIN(MAX(left, 0) / NS_PER_MS + 1, LONGEST_SLEEP_MS));
+        take(sampling);
+        write_what_is_due(sampling);
+        check_subject(sampling);
+    }
+}
+
+static void end_flight(struct sampling *sampling)
+{
+    flight_end(sampling->flight);
+    write_what_is_due(sampling);
+    notes_merge(&sampling->run->profile->notes, &flight_profile(sampling->flight)->notes);
+    if (sampling->flight_files == 0 && sampling->run->status == EXIT_SUCCESS)
+        message("%s", _("there was no event, so nothing was recorded"));
 }
 
 static void drain(struct sampling *sampling)
@@ -217,7 +317,7 @@ static void tell_outcome(struct run_state *run, const struct sampler_outcome *ou
 {
     const int status = outcome->command_status;
 
-    if (run->options->verb == VERB_RECORD && status != -1)
+    if (run->options->verb == VERB_RECORD && status > 0)
         run->status =
             WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
     else if (run->options->has_gate && status > 0) /* it may be faster only because it failed */
@@ -238,17 +338,21 @@ static void tell_outcome(struct run_state *run, const struct sampler_outcome *ou
 bool sampling_run(struct run_state *run)
 {
     const struct options *options = run->options;
-    struct sampling sampling = {.run = run, .coarsener.budget = KEPT_SAMPLES};
+    struct sampling sampling = {.run = run, .coarsener.budget = KEPT_SAMPLES, .requests = -1};
     struct sampler_outcome outcome = {.command_status = -1};
     const bool started = start(&sampling);
     bool done = started;
 
-    if (started && options->verb == VERB_VIEW && options->sampling.pid)
+    if (started && options->verb == VERB_VIEW && options_attach(options))
         done = watch(&sampling);
+    else if (started && sampling.flight)
+        keep_recent(&sampling);
     else if (started)
         gather(&sampling);
     if (sampling.open || started)
         drain(&sampling);
+    if (started && sampling.flight)
+        end_flight(&sampling);
     if (started && options->sampling.command)
         see_command_out(&sampling);
 
@@ -267,5 +371,8 @@ bool sampling_run(struct run_state *run)
     feed_free(sampling.feed);
     feed_free(sampling.recorder_feed);
     free(sampling.path);
+    flight_free(sampling.flight);
+    if (sampling.requests >= 0)
+        close(sampling.requests);
     return done;
 }

@@ -2,10 +2,23 @@
 
 #include "analysis/lock_stack.h"
 #include "base/i18n.h"
-#include "base/units.h"
 #include "views/draw/shorten.h"
 
 #include <inttypes.h>
+
+static bool counts_threads(const struct view *view)
+{
+    const struct profile *profile = view->analysis->profile;
+
+    return view->analysis->wall < profile->metrics.count &&
+           span_is(profile_span(profile, profile->metrics.items[view->analysis->wall].unit),
+                   UNIT_COUNT);
+}
+
+struct figure lock_names_wait(const struct view *view, int64_t wait)
+{
+    return counts_threads(view) ? units_count((double)wait) : units_duration((double)wait);
+}
 
 void lock_names_add(struct buffer *out, const struct profile *profile, lock_id lock)
 {
@@ -89,9 +102,15 @@ void lock_names_add_blame(struct buffer *out, const struct view *view,
         waiter = profile_function_name(profile, blame->parties[WAITERS].own);
     name_holder(view->analysis, &blame->parties[HOLDERS], &holder, &place);
     lock_names_add(&lock, profile, blame->lock);
-    buffer_printf(out, _("%s waited %s for %s while %s was in %s"), fitted(&rooms[0], view, waiter),
-                  units_duration((double)blame->wait).text, buffer_text(&lock),
-                  fitted(&rooms[1], view, holder), fitted(&rooms[2], view, place));
+    waiter = fitted(&rooms[0], view, waiter);
+    holder = fitted(&rooms[1], view, holder);
+    place = fitted(&rooms[2], view, place);
+    if (counts_threads(view))
+        buffer_printf(out, _("%s waits for %s while %s is in %s"), waiter, buffer_text(&lock),
+                      holder, place);
+    else
+        buffer_printf(out, _("%s waited %s for %s while %s was in %s"), waiter,
+                      units_duration((double)blame->wait).text, buffer_text(&lock), holder, place);
     for (size_t i = 0; i < COUNT_OF(rooms); i++)
         buffer_free(&rooms[i]);
     buffer_free(&lock);

@@ -3,6 +3,7 @@
 #define TPROF_VIEWS_LOCK_NAMES_H
 
 #include "analysis/locks.h"
+#include "base/units.h"
 #include "views/view.h"
 
 /* Appends the variable, or else the address. */
@@ -25,5 +26,8 @@ lock_id lock_names_held(const struct profile *profile, struct deadlock deadlock,
 
 /* Appends one line that announces the profile's deadlocks. False if it has none. */
 bool lock_banner(const struct profile *profile, struct buffer *out);
+
+/* A wait is a time; but in a core file or a thread dump it is a number of threads. */
+struct figure lock_names_wait(const struct view *view, int64_t wait);
 
 #endif

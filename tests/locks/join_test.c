@@ -1,5 +1,5 @@
 /* Which thread a join waits for, from memory laid out as each glibc lays out its descriptor. */
-#include "sampler/locks/wait.h"
+#include "runtime/lock_wait.h"
 
 #include <linux/futex.h>
 #include <setjmp.h>

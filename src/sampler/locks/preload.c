@@ -111,8 +111,10 @@ bool lock_preload_open(struct lock_preload *preload, const char *program, struct
 {
     *preload = (struct lock_preload){.library = find_library(), .descriptor = -1};
     if (!preload->library)
-        return FAIL(error, _("--locks needs %s, which is missing; install tprof again"),
-                    PKGLIBEXECDIR "/" LIBRARY_NAME);
+        return FAIL(error,
+                    _("--locks needs %s, beside tprof or in %s; the locks view shows waits and "
+                      "deadlocks without it"),
+                    LIBRARY_NAME, PKGLIBEXECDIR);
     avoid_separators(preload);
     examine(preload, program);
     return make_memory(preload, error);

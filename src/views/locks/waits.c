@@ -31,9 +31,9 @@ static bool is_large(const struct view *view, int64_t part, int64_t whole)
     return (double)part * 100 >= (double)whole * view->analysis->query->threshold;
 }
 
-static void add_time(struct line *line, enum ink ink, int64_t time)
+static void add_wait(struct line *line, const struct view *view, enum ink ink, int64_t wait)
 {
-    line_add_right(line, ink, units_duration((double)time).text, FIGURE_WIDTH);
+    line_add_right(line, ink, lock_names_wait(view, wait).text, FIGURE_WIDTH);
     line_add(line, INK_PLAIN, "  ");
 }
 
@@ -106,10 +106,16 @@ static void add_deadlock(struct view *view, struct deadlock deadlock)
     struct line *line = &lock_sheet_add(view, hash_pair(1, deadlock.first))->line;
     const bool open = lock_sheet_enter(view, true);
 
-    line_printf(line, INK_WARNING,
-                ngettext("Deadlock of %" PRIu32 " thread, seen for %s",
-                         "Deadlock of %" PRIu32 " threads, seen for %s", deadlock.count),
-                deadlock.count, figure_time(profile, MAX(profile->end, since) - since).text);
+    if (profile->end <= since)
+        line_printf(line, INK_WARNING,
+                    ngettext("Deadlock of %" PRIu32 " thread", "Deadlock of %" PRIu32 " threads",
+                             deadlock.count),
+                    deadlock.count);
+    else
+        line_printf(line, INK_WARNING,
+                    ngettext("Deadlock of %" PRIu32 " thread, seen for %s",
+                             "Deadlock of %" PRIu32 " threads, seen for %s", deadlock.count),
+                    deadlock.count, figure_time(profile, profile->end - since).text);
     if (!open)
         return;
     for (uint32_t index = 0; index < deadlock.count; index++)
@@ -127,7 +133,7 @@ static void add_party(struct view *view, enum lock_side side, const struct lock_
 
     lock_stack_read(&stack, analysis, party->thread, party->stack);
     row->frame = stack.frames.items[stack.own];
-    add_time(&row->line, INK_DIM, party->wait);
+    add_wait(&row->line, view, INK_DIM, party->wait);
     line_pad(&row->line, MARGIN + INDENT);
     const bool open = is_on_screen(view) && lock_sheet_enter(view, false);
     line_printf(&row->line, INK_DIM, "%s  ", side == WAITERS ? _("waiter") : _("holder"));
@@ -183,7 +189,7 @@ static void add_remarks(struct line *line, const struct view *view, const struct
     struct buffer text = {0};
 
     if (view->analysis->selection.compared)
-        buffer_printf(&text, _("before %s"), units_duration((double)entry->base).text);
+        buffer_printf(&text, _("before %s"), lock_names_wait(view, entry->base).text);
     else if (counted->calls)
         buffer_printf(&text, _("longest %s"), units_duration((double)counted->longest).text);
     if (text.length && text_width(buffer_span(&text)) + 2 <= line_room(line))
@@ -200,7 +206,7 @@ static void add_lock(struct view *view, uint32_t index, bool usually_open)
     struct buffer name = {0};
 
     row->entry = index;
-    add_time(&row->line, INK_PLAIN, entry->wait);
+    add_wait(&row->line, view, INK_PLAIN, entry->wait);
     const bool open = entry->parties[WAITERS].count && lock_sheet_enter(view, usually_open);
     line_pad(&row->line, is_on_screen(view) ? MARGIN + INDENT : MARGIN);
     line_add_left(&row->line, INK_DIM, lock_kind_name(profile->locks.rows.items[entry->lock].kind),
@@ -332,7 +338,7 @@ static void add_class(struct view *view, enum lock_class group)
     struct line *line = &lock_sheet_add(view, group)->line;
     const bool open = lock_sheet_enter(view, true);
     line_add(line, INK_TITLE, _(titles[group]));
-    line_printf(line, INK_DIM, "  %s", units_duration((double)sheet->ranking.totals[group]).text);
+    line_printf(line, INK_DIM, "  %s", lock_names_wait(view, sheet->ranking.totals[group]).text);
     if (!open)
         return;
     add_locks(view, group, range);
