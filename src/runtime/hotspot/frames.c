@@ -339,8 +339,15 @@ enum step hotspot_step(void *state, const struct merge *merge, struct registers 
     if (!blob)
         return STEP_LOST;
 
-    struct stepping at = {vm, merge, stack, registers, pc, sp, frame_pointer(vm, merge, registers),
-                          is_interrupted, .activation = {sp, pc, is_interrupted, blob}};
+    struct stepping at = {vm,
+                          merge,
+                          stack,
+                          registers,
+                          pc,
+                          sp,
+                          frame_pointer(vm, merge, registers),
+                          is_interrupted,
+                          .activation = {sp, pc, is_interrupted, blob}};
     const bool has_left = blob->kind == BLOB_INTERPRETER ? leave_interpreter(&at)
                           : blob->kind == BLOB_STUB      ? leave_stub(&at, blob)
                                                          : leave_nmethod(&at, blob);

@@ -63,8 +63,7 @@ static void free_vm(void *state)
 
 static void add_frame(struct merge *merge, const struct merged_frame *native, frame_id frame)
 {
-    ARRAY_PUSH(&merge->spare,
-               (struct merged_frame){MERGED_NAMED, native->native, .frame = frame});
+    ARRAY_PUSH(&merge->spare, (struct merged_frame){MERGED_NAMED, native->native, .frame = frame});
 }
 
 /*

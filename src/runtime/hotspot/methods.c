@@ -27,17 +27,15 @@ static bool read_names(struct java_methods *methods, const struct remote *remote
         return false;
 
     const char *dot = span_find_last(buffer_span(text), '.');
-    const size_t package = dot ? (size_t)(dot - text->data) : 0;
+    const size_t package = dot ? (size_t)(dot + 1 - text->data) : 0;
 
     buffer_add_byte(text, '.');
     if (!hotspot_add_constant(layout, remote, pool, peek_copy(header, layout->method.name, 2),
                               text))
         return false;
     method->name = profile_string(profile, buffer_span(text));
-    if (package > 0)
-        method->package = profile_module_named(profile, span_head(buffer_span(text), package));
 
-    buffer_resize(text, package + (package > 0));
+    buffer_resize(text, package);
     for (size_t i = 0; i < text->length; i++)
         if (text->data[i] == '.')
             text->data[i] = '/';
@@ -132,10 +130,8 @@ static uint32_t line_at(const struct hotspot_layout *layout, struct span table, 
 frame_id java_method_frame(const struct java_methods *methods, const struct java_method *method,
                            struct profile *profile, uint64_t index)
 {
-    struct frame_info frame = {.name = profile_span(profile, method->name),
-                               .kind = FRAME_SCRIPT,
-                               .module = method->package,
-                               .file = method->file};
+    struct frame_info frame = {
+        .name = profile_span(profile, method->name), .kind = FRAME_SCRIPT, .file = method->file};
 
     if (index < method->bytecode_length)
         frame.line = line_at(methods->layout, buffer_span(&method->lines), index);

@@ -9,7 +9,6 @@
 
 struct java_method {
     string_id name, file;
-    module_id package;
     uint64_t bytecode; /* its address */
     uint32_t bytecode_length;
     struct buffer lines; /* the compressed table */
