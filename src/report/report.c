@@ -20,7 +20,7 @@ static void flush_if_used(FILE *out, struct line *line)
 
 static void write_text(FILE *out, const struct view *view, bool ascii_names)
 {
-    const struct incomplete_stacks incomplete = heading_count_incomplete(view->analysis);
+    const struct incomplete_stacks incomplete = warnings_count_incomplete(view->analysis);
     struct line line = {.limit = LINE_UNLIMITED, .ascii = ascii_names};
 
     heading_add_source(&line, view, NULL);

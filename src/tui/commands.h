@@ -19,6 +19,7 @@ struct tui {
     struct overlay overlay;
     struct search_undo search_undo;
     const char *source_words, *command_words; /* as in tui_setup */
+    ARRAY(struct key) typed_ahead;            /* while an analysis was being made */
     bool quitting;
 };
 

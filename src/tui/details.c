@@ -83,30 +83,40 @@ static void add_profile(struct buffer *page, const struct workspace *work)
         add_fact(page, buffer_text(&summary),
                  figure_amount(profile, metric, profile->metrics.items[metric].total).text);
     }
-    for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++) {
-        const struct note *note = &profile->notes.of[kind];
-        buffer_clear(&summary);
-        if (note->count && kind != NOTE_REMARK)
-            notes_summarize(&profile->notes, kind, &summary);
-        add_fact(page, _("note"), buffer_text(&summary));
-        for (unsigned i = 0; i < note->detail_count; i++)
-            add_fact(page, _("note"), note->details[i]);
-    }
     buffer_free(&summary);
+}
+
+static void add_warnings(struct buffer *page, const struct workspace *work)
+{
+    struct warnings warnings = warnings_list(work->analysis, &work->incomplete);
+
+    for (uint32_t i = 0; i < warnings.count; i++) {
+        const struct warning *warning = &warnings.items[i];
+        text_add_printable(page, buffer_span(&warning->summary), false);
+        buffer_add_byte(page, '\n');
+        add_fact(page, _("cause"), warning->cause ? warning->cause : "");
+        add_fact(page, _("remedy"), warning->remedy ? warning->remedy : "");
+        for (unsigned k = 0; warning->note && k < warning->note->detail_count; k++)
+            if (strcmp(warning->note->details[k], buffer_text(&warning->summary)) != 0)
+                add_fact(page, _("note"), warning->note->details[k]);
+        buffer_add_byte(page, '\n');
+    }
+    warnings_free(&warnings);
 }
 
 void command_details(struct tui *tui, int argument)
 {
     const struct workspace *work = &tui->work;
     const struct position *position = &work->view->position;
+    const bool on_function = work->view->row_count && position_function(position) != NO_INDEX;
     struct buffer text = {0}, *page = &text;
 
     (void)argument;
-    if (work->view->row_count && position_function(position) != NO_INDEX) {
+    if (on_function)
         add_function(page, work, position_function(position));
-        if (position->path.count > 1)
-            add_path(page, work, position);
-    }
+    add_warnings(page, work);
+    if (on_function && position->path.count > 1)
+        add_path(page, work, position);
     add_profile(page, work);
     page_open(&tui->overlay, &tui->footer, _("Details"), text, true);
 }

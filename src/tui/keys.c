@@ -43,6 +43,10 @@ static const struct binding bindings[] = {
     {"Space", {' '}, command_act, ACTION_TOGGLE, N_("open or close a row; in the timeline, start a range"), NULL},
     {"+ =", {'+', '='}, command_act, ACTION_MORE, N_("open a row; in icicle and chart, zoom in"), NULL},
     {"-", {'-'}, command_act, ACTION_LESS, N_("close a row; in icicle and chart, zoom out"), NULL},
+    {"< ,", {'<', ','}, command_act, ACTION_PAN_LEFT, N_("pan the chart to earlier times"), NULL},
+    {"> .", {'>', '.'}, command_act, ACTION_PAN_RIGHT, N_("pan the chart to later times"), NULL},
+    {"{", {'{'}, command_act, ACTION_PREVIOUS_THREAD, N_("the chart's previous thread"), NULL},
+    {"}", {'}'}, command_act, ACTION_NEXT_THREAD, N_("the chart's next thread"), NULL},
     {"E", {'E'}, command_act, ACTION_OPEN_ALL, N_("open all"), NULL},
     {"C", {'C'}, command_act, ACTION_CLOSE_ALL, N_("close all"), NULL},
     {"*", {'*'}, command_act, ACTION_HOT_PATH, N_("follow the hottest path"), NULL},
@@ -82,7 +86,7 @@ static const struct binding bindings[] = {
     {"o", {'o'}, command_colours, 0, N_("colour the icicle by kind of frame or by name"), NULL},
     {"U", {'U'}, command_upright, 0, N_("the flame graph upright, or hanging as an icicle"), NULL},
     {"p", {'p'}, command_workers, 0, N_("list the processes of one name as one, or apart"), NULL},
-    {"i", {'i'}, command_details, 0, N_("details: the whole name, its stack, the profile's notes"), NULL},
+    {"i", {'i'}, command_details, 0, N_("details: the whole name, its stack, each warning's remedy"), NULL},
 
     {.help = N_("Keeping")},
     {"y", {'y'}, command_copy, 0, N_("copy the stack to the clipboard"), NULL},
@@ -121,6 +125,16 @@ void keys_press(struct tui *tui, int key)
         command_view(tui, view);
     else
         footer_tell(&tui->footer, "%s", _("That key does nothing; ? lists the keys."));
+}
+
+bool keys_is_move(int key, enum action *action)
+{
+    const struct binding *binding = binding_of(key);
+
+    if (!binding || binding->run != command_act)
+        return false;
+    *action = (enum action)binding->argument;
+    return *action <= ACTION_LAST;
 }
 
 void keys_add_help(struct buffer *out)

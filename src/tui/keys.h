@@ -5,6 +5,9 @@
 #include "tui/commands.h"
 
 void keys_press(struct tui *tui, int key);
+/* The action of a key that only moves the cursor. False for any other key. */
+bool keys_is_move(int key, enum action *action);
+
 void keys_add_footer(struct line *line, const struct tui *tui);
 void keys_add_help(struct buffer *out);
 

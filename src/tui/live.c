@@ -61,6 +61,7 @@ void live_restart(struct live *live, struct workspace *work)
         query->scope.to = OPEN_END;
         query->has_base_scope = false;
     }
+    workspace_settle(work);
     profile_restart(work->profile);
     live->coarsener.left = 0;
     live->restarted = units_now();

@@ -48,7 +48,7 @@ void command_view(struct tui *tui, int argument)
         workspace_show(work, view);
     } else if (view == work->view) {
         workspace_show(work, work->previous_view);
-    } else if (workspace_function(work) != NO_INDEX) {
+    } else if (work->view->type->of_one_function || workspace_function(work) != NO_INDEX) {
         position_copy(&work->chosen, &work->view->position);
         workspace_show(work, view);
     }

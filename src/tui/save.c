@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "export/export.h"
+#include "report/markdown.h"
 #include "report/report.h"
 #include "tui/commands.h"
 #include "tui/page.h"
@@ -65,7 +66,10 @@ static bool write_view(struct tui *tui, const char *path, enum medium medium, st
         view_seek(&view, &position);
         position_free(&position);
     }
-    report_write(output.stream, &view, false);
+    if (span_ends_with(span_of(path), ".md"))
+        report_write_markdown(output.stream, &view, NULL);
+    else
+        report_write(output.stream, &view, false);
     view_free(&view);
     return output_close(&output, true, error);
 }
@@ -86,7 +90,7 @@ static void add_endings(struct buffer *out)
 {
     const struct exporter *exporter;
 
-    buffer_add_text(out, ".txt .json");
+    buffer_add_text(out, ".txt .json .md");
     for (size_t i = 0; (exporter = export_at(i)); i++)
         buffer_printf(out, " %s", exporter->extension);
 }
@@ -134,7 +138,8 @@ static bool accept_name(struct tui *tui, const char *text, struct error *error)
 
     if (name.length == 0)
         return true;
-    if (!exporter_for(name) && !span_ends_with(name, ".txt") && !span_ends_with(name, ".json")) {
+    if (!exporter_for(name) && !span_ends_with(name, ".txt") && !span_ends_with(name, ".json") &&
+        !span_ends_with(name, ".md")) {
         struct buffer endings = {0};
         add_endings(&endings);
         error_format(error, _("end it in %s"), buffer_text(&endings));

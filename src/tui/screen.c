@@ -6,7 +6,7 @@
 
 #include <sys/param.h>
 
-enum { TAB_ROW = 1, FIRST_LIST_ROW = 3, MORE_TABS_WIDTH = 2 };
+enum { TAB_ROW = 1, FIRST_LIST_ROW = 3, MORE_TABS_WIDTH = 3 };
 
 static struct line new_line(const struct tui *tui)
 {
@@ -62,7 +62,8 @@ static struct view *add_tabs(const struct workspace *work, struct line *line, si
             hit = view;
     }
     if (left_out)
-        line_printf(line, INK_DIM, "+%u", left_out);
+        line_printf(line, INK_DIM, "%s+%u",
+                    line->text.data[line->text.length - 1] == ']' ? " " : "", left_out);
     return hit;
 }
 
@@ -157,11 +158,13 @@ static void draw_main(struct tui *tui, struct line *line)
 }
 
 /* Returns the caret's column, or -1. */
-static int draw_footer(struct tui *tui, struct line *line)
+static int draw_footer(struct tui *tui, struct line *line, const char *notice)
 {
-    const int caret = footer_draw(&tui->footer, line);
+    const int caret = notice ? -1 : footer_draw(&tui->footer, line);
 
-    if (line->width == 0 && tui->overlay.type)
+    if (notice)
+        line_add(line, INK_BOLD, notice);
+    else if (line->width == 0 && tui->overlay.type)
         footer_add_hints(line, _(tui->overlay.type->hints), line->limit);
     else if (line->width == 0)
         keys_add_footer(line, tui);
@@ -182,7 +185,7 @@ static void draw_too_small(struct line *line)
     free(text);
 }
 
-void screen_draw(struct tui *tui)
+void screen_draw(struct tui *tui, const char *notice)
 {
     struct line line = new_line(tui);
     int caret = -1;
@@ -195,7 +198,7 @@ void screen_draw(struct tui *tui)
             overlay_draw(&tui->overlay, &line);
         else
             draw_main(tui, &line);
-        caret = draw_footer(tui, &line);
+        caret = draw_footer(tui, &line, notice);
     }
     terminal_show(caret);
     line_free(&line);

@@ -4,7 +4,8 @@
 
 #include "tui/commands.h"
 
-void screen_draw(struct tui *tui);
+/* `notice` may be NULL, or else takes the place of the footer. */
+void screen_draw(struct tui *tui, const char *notice);
 void screen_click(struct tui *tui, const struct key *key);
 
 #endif

@@ -41,7 +41,7 @@ void workspace_show_first(struct workspace *work, const struct view_options *opt
          work->view->type != first;)
         work->view++;
     work->view->sort = options->sort;
-    work->incomplete = heading_count_incomplete(work->analysis);
+    work->incomplete = warnings_count_incomplete(work->analysis);
     workspace_rebuild(work);
     if (!view_options_apply(options, work->view, &unmet))
         footer_complain(work->footer, unmet.message);
@@ -51,6 +51,7 @@ void workspace_show_first(struct workspace *work, const struct view_options *opt
 
 void workspace_free(struct workspace *work)
 {
+    workspace_settle(work);
     for (uint32_t i = 0; i < work->views.count; i++)
         view_free(&work->views.items[i]);
     analysis_free(work->analysis);
@@ -84,17 +85,39 @@ void workspace_set_height(struct workspace *work, unsigned height)
     view_settle(work->view);
 }
 
-/* On failure the old analysis stays. */
-static bool analyse(struct workspace *work, struct error *error)
+void workspace_settle(struct workspace *work)
 {
-    struct analysis *analysis = analysis_new(work->profile, workspace_query(work), error);
+    analysis_job_discard(work->abandoned);
+    work->abandoned = NULL;
+}
 
+/* The old analysis stays on the screen meanwhile, and answers keys. */
+static struct analysis *analyse_in_background(struct workspace *work, struct error *error)
+{
+    struct analysis_job *job = NULL;
+
+    if (!work->abandoned || work->wait(work->tui, analysis_job_descriptor(work->abandoned))) {
+        workspace_settle(work);
+        job = analysis_job_start(work->profile, workspace_query(work));
+        if (!job)
+            return analysis_new(work->profile, workspace_query(work), error);
+        if (work->wait(work->tui, analysis_job_descriptor(job)))
+            return analysis_job_finish(job, workspace_query(work), error);
+        work->abandoned = job;
+    }
+    error_format(error, "%s", _("Cancelled."));
+    return NULL;
+}
+
+/* Shows a new analysis. For NULL the old one stays, and it is false. */
+static bool take(struct workspace *work, struct analysis *analysis)
+{
     if (!analysis)
         return false;
     view_release(work->view);
     analysis_free(work->analysis);
     work->analysis = analysis;
-    work->incomplete = heading_count_incomplete(analysis);
+    work->incomplete = warnings_count_incomplete(analysis);
     workspace_rebuild(work);
     return true;
 }
@@ -104,11 +127,11 @@ void workspace_refresh(struct workspace *work)
 {
     struct error error;
 
-    if (analyse(work, &error))
+    if (take(work, analysis_new(work->profile, workspace_query(work), &error)))
         return;
     footer_complain(work->footer, error.message);
     query_free(workspace_query(work));
-    analyse(work, &error);
+    take(work, analysis_new(work->profile, workspace_query(work), &error));
 }
 
 struct query *workspace_draft(const struct workspace *work)
@@ -131,7 +154,7 @@ bool workspace_adopt(struct workspace *work, struct query *query, struct error *
 
     ARRAY_PUSH(&work->queries, query);
     work->present = work->queries.count - 1;
-    if (!analyse(work, error)) {
+    if (!take(work, analyse_in_background(work, error))) {
         work->queries.count--;
         work->present = before;
         workspace_discard(query);
@@ -166,7 +189,7 @@ void workspace_step_history(struct workspace *work, int step)
     work->present = step < 0 ? before - 1 : before + 1;
     workspace_query(work)->threshold = left->threshold;
     query_set_search(workspace_query(work), pattern_share(left->search));
-    if (!analyse(work, &error)) {
+    if (!take(work, analyse_in_background(work, &error))) {
         work->present = before;
         footer_complain(work->footer, error.message);
     }

@@ -5,6 +5,7 @@
 #ifndef TPROF_TUI_WORKSPACE_H
 #define TPROF_TUI_WORKSPACE_H
 
+#include "tui/analysis_job.h"
 #include "tui/footer.h"
 #include "views/heading.h"
 #include "views/view_options.h"
@@ -20,6 +21,11 @@ struct workspace {
     struct profile *profile;
     struct footer *footer; /* where failures are told */
 
+    /* Runs the screen until the descriptor is readable. False if the user gives up before that. */
+    bool (*wait)(struct tui *tui, int descriptor);
+    struct tui *tui;
+    struct analysis_job *abandoned; /* one that the user gave up on, which may still be running */
+
     ARRAY(struct query *) queries; /* for undo and redo */
     uint32_t present;
     struct analysis *analysis;
@@ -32,7 +38,7 @@ struct workspace {
     struct position chosen;     /* where the user last put a cursor; it goes along to other views */
 };
 
-/* Set `profile`, `footer` and `display` first. It needs no terminal yet. */
+/* Set the first four fields and `display` before. It needs no terminal yet. */
 bool workspace_init(struct workspace *work, const struct query *query, struct error *error);
 void workspace_show_first(struct workspace *work, const struct view_options *options);
 void workspace_free(struct workspace *work);
@@ -41,6 +47,9 @@ static inline struct query *workspace_query(const struct workspace *work)
 {
     return work->queries.items[work->present];
 }
+
+/* Waits for an abandoned job. Call it before the profile is changed. */
+void workspace_settle(struct workspace *work);
 
 /* Makes the analysis and the rows anew after a change of the profile. */
 void workspace_refresh(struct workspace *work);

@@ -157,6 +157,20 @@ void figures_add_columns(struct line *line, const struct view *view, const struc
                    figure_weight(view, SIDE_NOW, now.self).text, width);
 }
 
+void figures_add_columns_or_blank(struct line *line, const struct view *view,
+                                  const struct tally *tally)
+{
+    struct line columns = {.limit = LINE_UNLIMITED};
+    const size_t begin = line->width;
+
+    figures_add_columns(&columns, view, tally ? tally : &(struct tally){0},
+                        !view->analysis->selection.compared);
+    if (tally)
+        line_append(line, &columns);
+    line_pad(line, begin + columns.width);
+    line_free(&columns);
+}
+
 void figures_add_sentence(struct line *line, const struct view *view, const struct tally *tally)
 {
     const struct analysis *analysis = view->analysis;

@@ -39,6 +39,10 @@ void figures_add_heading(struct line *line, const struct view *view, bool with_s
 void figures_add_columns(struct line *line, const struct view *view, const struct tally *tally,
                          bool with_self);
 
+/* The columns of a line of code, which are blank for NULL. A comparison has no room for self. */
+void figures_add_columns_or_blank(struct line *line, const struct view *view,
+                                  const struct tally *tally);
+
 /* In words, for a detail line: "6.00s, 71.3% of all". */
 void figures_add_sentence(struct line *line, const struct view *view, const struct tally *tally);
 

@@ -27,21 +27,21 @@ static uint64_t row_key(const struct view *view, uint32_t row)
     return row_function(view, row);
 }
 
-static void add_row(struct view *view, function_id function)
+/* A trace also lists the functions that were called but have no weight in this metric. */
+static void add_calls(struct view *view)
 {
     struct list *list = view->state;
-    const struct tally *tally = &list->functions.tallies[function];
-    const uint32_t calls = list->times ? list->times[function].calls : 0;
-    const enum order order =
-        order_of(view, view->analysis->selection.compared ? ORDER_SELF_CHANGE : ORDER_SELF);
 
-    if (!tally->of[LAYER_NOW].total && !tally->of[LAYER_BASE].total && !calls)
-        return;
-    if (profile_function_frame(view->analysis->profile, function)->kind == FRAME_THREAD)
-        return;
-    ARRAY_PUSH(&list->rows, order_rank(view, order, tally, function, function));
-    if (view_sorts_by(view, "calls"))
-        ARRAY_LAST(&list->rows).first = calls;
+    list->times = functions_call_times(view->analysis);
+    for (function_id function = 0; function < view->analysis->profile->functions.count;
+         function++) {
+        const struct tally *tally = &list->functions.tallies[function];
+        if (list->times[function].calls && !tally->of[LAYER_NOW].total &&
+            !tally->of[LAYER_BASE].total)
+            ARRAY_PUSH(&list->rows, (struct ranked){0, 0, function, function});
+    }
+    for (uint32_t row = 0; view_sorts_by(view, "calls") && row < list->rows.count; row++)
+        list->rows.items[row].first = list->times[list->rows.items[row].function].calls;
 }
 
 static void build(struct view *view)
@@ -50,12 +50,11 @@ static void build(struct view *view)
     const struct profile *profile = view->analysis->profile;
 
     functions_init(&list->functions, view->analysis);
+    order_rank_functions(view, &list->functions, &list->rows);
     if (profile->slices.count)
-        list->times = functions_call_times(view->analysis);
-    for (function_id function = 0; function < profile->functions.count; function++)
-        add_row(view, function);
-    order_sort(view, &list->rows);
+        add_calls(view);
     view->row_count = view_limit(view, list->rows.count);
+    order_sort_first(view, &list->rows, view->row_count);
     if (view->display->height >= 10)
         view->panel_height = MIN(TALLEST_PANEL, view->display->height / 5 + 1);
 }

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "views/draw/shorten.h"
 #include "views/figures.h"
-#include "views/lock_names.h"
 #include "views/names.h"
 
 #include <ctype.h>
@@ -232,74 +231,19 @@ void heading_add_trail(struct line *line, const struct view *view)
     line_free(&steps);
 }
 
-struct incomplete_stacks heading_count_incomplete(const struct analysis *analysis)
-{
-    enum { TRUNCATED = 1, UNNAMED = 2, UNSAMPLED = 4 };
-    const struct profile *profile = analysis->profile;
-    const struct tree *tree = &analysis->tree;
-    unsigned char *faults = memory_zeroed(profile->functions.count, 1);
-    struct incomplete_stacks incomplete = {0};
-    unsigned any = 0;
-
-    for (function_id function = 0; function < profile->functions.count; function++) {
-        const struct span name = profile_span(profile, profile->functions.items[function].name);
-        faults[function] = span_is(name, NAME_TRUNCATED)                    ? TRUNCATED
-                           : span_is(name, NAME_UNSAMPLED)                  ? UNSAMPLED
-                           : profile_function_is_unnamed(profile, function) ? UNNAMED
-                                                                            : 0;
-        any |= faults[function];
-    }
-    for (node_id node = 1; any && node < tree_size(tree); node++) {
-        const unsigned fault = faults[tree_function(tree, node)];
-        const struct weights weights = tree_weights(tree, LAYER_NOW, node);
-        const node_id parent = tree_parent(tree, node);
-        const bool outermost = parent == TRIE_ROOT || (analysis->query->grouping != GROUP_NONE &&
-                                                       tree_parent(tree, parent) == TRIE_ROOT);
-        incomplete.truncated += fault == TRUNCATED && outermost ? weights.total : 0;
-        incomplete.unsampled += fault == UNSAMPLED ? weights.self : 0;
-        incomplete.unnamed += fault == UNNAMED ? weights.self : 0;
-    }
-    free(faults);
-    return incomplete;
-}
-
-/* Starts a new part of the line, unless the share would read as zero. */
-static bool share_worth_telling(struct line *line, const struct view *view, int64_t weight,
-                                struct figure *share)
-{
-    *share = figure_share(weight, view->analysis->total);
-    if (strcmp(share->text, "0.0%") == 0)
-        return false;
-    add_separator(line, view);
-    return true;
-}
-
 void heading_add_trust(struct line *line, const struct view *view,
                        const struct incomplete_stacks *incomplete)
 {
-    const struct notes *notes = &view->analysis->profile->notes;
-    struct buffer words = {0};
-    struct figure share;
+    struct warnings warnings = warnings_list(view->analysis, incomplete);
+    const char *hint =
+        view->display->medium == MEDIUM_SCREEN && warnings.count ? _("(i explains)") : "";
 
-    if (lock_banner(view->analysis->profile, &words))
-        line_add_span(line, INK_WARNING, buffer_span(&words));
-    if (view->analysis->idle) {
+    for (uint32_t i = 0; i < warnings.count; i++) {
         add_separator(line, view);
-        line_add(line, INK_WARNING, _("almost no CPU used: showing wall time"));
+        line_add_cut(line, INK_WARNING, buffer_span(&warnings.items[i].summary), line_room(line),
+                     display_glyph(view->display, GLYPH_ELLIPSIS));
     }
-    if (share_worth_telling(line, view, incomplete->truncated, &share))
-        line_printf(line, INK_WARNING, _("%s truncated"), share.text);
-    if (share_worth_telling(line, view, incomplete->unnamed, &share))
-        line_printf(line, INK_WARNING, _("%s unnamed"), share.text);
-    if (share_worth_telling(line, view, incomplete->unsampled, &share))
-        line_printf(line, INK_WARNING, _("%s unsampled"), share.text);
-    for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++) {
-        if (notes->of[kind].count == 0)
-            continue;
-        buffer_clear(&words);
-        notes_summarize(notes, kind, &words);
-        add_separator(line, view);
-        line_add_span(line, INK_WARNING, buffer_span(&words));
-    }
-    buffer_free(&words);
+    if (*hint && line_room(line) >= text_width(span_of(hint)) + 2)
+        line_printf(line, INK_DIM, "  %s", hint);
+    warnings_free(&warnings);
 }

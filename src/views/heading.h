@@ -2,20 +2,13 @@
 #ifndef TPROF_VIEWS_HEADING_H
 #define TPROF_VIEWS_HEADING_H
 
-#include "views/view.h"
+#include "views/warnings.h"
 
 /* The source and its totals. `status`, such as "live", may be NULL. */
 void heading_add_source(struct line *line, const struct view *view, const char *status);
 
 /* Threads, time, transforms, the base, the zoom and the search; nothing if there are none. */
 void heading_add_trail(struct line *line, const struct view *view);
-
-/* The stacks that are not whole, and those that end in a function without a name. */
-struct incomplete_stacks {
-    int64_t truncated, unnamed, unsampled;
-};
-
-struct incomplete_stacks heading_count_incomplete(const struct analysis *analysis);
 
 /* What is missing from the picture; nothing if it is whole. */
 void heading_add_trust(struct line *line, const struct view *view,

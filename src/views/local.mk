@@ -8,11 +8,12 @@ libtprof_a_SOURCES += src/views/names.c src/views/names.h
 libtprof_a_SOURCES += src/views/open_rows.c src/views/open_rows.h
 libtprof_a_SOURCES += src/views/order.c src/views/order.h
 libtprof_a_SOURCES += src/views/position.c src/views/position.h
-libtprof_a_SOURCES += src/views/request.h
 libtprof_a_SOURCES += src/views/stacks.c
 libtprof_a_SOURCES += src/views/view.c src/views/view.h
 libtprof_a_SOURCES += src/views/view_options.c src/views/view_options.h
 libtprof_a_SOURCES += src/views/wait_names.c src/views/wait_names.h
+libtprof_a_SOURCES += src/views/warnings.c src/views/warnings.h
+include src/views/chart/local.mk
 include src/views/code/local.mk
 include src/views/draw/local.mk
 include src/views/locks/local.mk

@@ -58,11 +58,6 @@ static function_id row_function(const struct view *view, uint32_t row)
     return row_at(view, row)->function;
 }
 
-static enum order order_in(const struct view *view)
-{
-    return order_of(view, view->analysis->selection.compared ? ORDER_SELF_CHANGE : ORDER_SELF);
-}
-
 /* Replaces `ranking` with the module's functions in the view's order, and returns how many show. */
 static uint32_t rank_functions(const struct view *view, uint32_t module, struct ranking *ranking)
 {
@@ -73,7 +68,7 @@ static uint32_t rank_functions(const struct view *view, uint32_t module, struct 
 
     ranking->count = 0;
     for (uint32_t i = 0; i < functions->count; i++)
-        ARRAY_PUSH(ranking, order_rank(view, order_in(view),
+        ARRAY_PUSH(ranking, order_rank(view, order_of_functions(view),
                                        &list_of(view)->functions.tallies[functions->items[i]],
                                        functions->items[i], i));
     order_sort_first(view, ranking, count);
@@ -129,8 +124,8 @@ static void build(struct view *view)
     functions_init(&list->functions, view->analysis);
     modules_init(&list->modules, &list->functions);
     for (uint32_t module = 0; module < list->modules.rows.count; module++)
-        ARRAY_PUSH(&list->order, order_rank(view, order_in(view), &module_of(view, module)->tally,
-                                            NO_INDEX, module));
+        ARRAY_PUSH(&list->order, order_rank(view, order_of_functions(view),
+                                            &module_of(view, module)->tally, NO_INDEX, module));
     ARRAY_SORT(&list->order, compare_modules, view);
     lay_out(view);
 }

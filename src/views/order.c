@@ -62,6 +62,25 @@ struct ranked order_rank(const struct view *view, enum order order, const struct
     }
 }
 
+enum order order_of_functions(const struct view *view)
+{
+    return order_of(view, view->analysis->selection.compared ? ORDER_SELF_CHANGE : ORDER_SELF);
+}
+
+void order_rank_functions(const struct view *view, const struct functions *functions,
+                          struct ranking *ranking)
+{
+    const struct profile *profile = view->analysis->profile;
+    const enum order order = order_of_functions(view);
+
+    for (function_id function = 0; function < profile->functions.count; function++) {
+        const struct tally *tally = &functions->tallies[function];
+        if ((tally->of[LAYER_NOW].total || tally->of[LAYER_BASE].total) &&
+            profile_function_frame(profile, function)->kind != FRAME_THREAD)
+            ARRAY_PUSH(ranking, order_rank(view, order, tally, function, function));
+    }
+}
+
 int order_by_figures(const struct ranked *a, const struct ranked *b)
 {
     return a->first != b->first ? COMPARE(b->first, a->first) : COMPARE(b->second, a->second);

@@ -38,7 +38,4 @@ static inline uint32_t position_zoom_depth(const struct position *position)
 void position_add_zoom(const struct position *position, const struct profile *profile,
                        struct buffer *out);
 
-#define spot position
-#define spot_choose position_choose
-
 #endif

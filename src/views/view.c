@@ -11,7 +11,7 @@ static const struct {
     {'1', &tree_view},   {'2', &flame_view},     {'3', &functions_view}, {'4', &callers_view},
     {'5', &stacks_view}, {'6', &threads_view},   {'7', &states_view},    {'8', &slices_view},
     {'9', &locks_view},  {'P', &processes_view}, {'W', &waits_view},     {'D', &modules_view},
-    {'a', &source_view},
+    {'F', &chart_view},  {'a', &source_view},    {'A', &asm_view},
 };
 
 const struct view_type *view_type_at(size_t index)
@@ -93,6 +93,8 @@ const char *view_why_empty(const struct view *view)
 
     if (lacks(view))
         return lacks(view);
+    if (view->type->why_empty && view->type->why_empty(view))
+        return view->type->why_empty(view);
     if (analysis->profile->samples.count == 0)
         return _("There are no samples.");
     if (analysis->whole == 0)

@@ -11,6 +11,7 @@
 #include "views/draw/line.h"
 #include "views/position.h"
 
+/* Those up to ACTION_LAST never change the query. */
 enum action {
     ACTION_UP,
     ACTION_DOWN,
@@ -31,6 +32,10 @@ enum action {
     ACTION_ZOOM_IN,
     ACTION_ZOOM_OUT,
     ACTION_ZOOM_RESET,
+    ACTION_PAN_LEFT,
+    ACTION_PAN_RIGHT,
+    ACTION_PREVIOUS_THREAD,
+    ACTION_NEXT_THREAD,
     ACTION_FIRST_MATCH,
     ACTION_NEXT_MATCH,
     ACTION_PREVIOUS_MATCH,
@@ -81,6 +86,8 @@ struct view_type {
 
     /* Why this source has nothing for the view, translated, or NULL. It must be quick. */
     const char *(*lacks)(const struct analysis *analysis);
+    /* Optional: why `build` made no rows, translated, or NULL for the usual reasons. */
+    const char *(*why_empty)(const struct view *view);
     /* Makes the rows anew: the analysis, the display, the sort or the threshold has changed. */
     void (*build)(struct view *view);
     /* Frees what `build` made. It runs before every build and at the end, with no analysis. */
@@ -116,7 +123,7 @@ struct view_type {
 
 extern const struct view_type tree_view, flame_view, functions_view, callers_view, stacks_view,
     threads_view, states_view, slices_view, locks_view, processes_view, waits_view, modules_view,
-    source_view;
+    chart_view, source_view, asm_view;
 
 /* In the order of their tabs, the tree first; NULL past the last. */
 const struct view_type *view_type_at(size_t index);

@@ -8,7 +8,7 @@
 
 #include <sys/param.h>
 
-enum { CONTEXT_LINES = 8, NUMBER_WIDTH = 5, TAB_WIDTH = 4 };
+enum { CONTEXT_LINES = 8, NUMBER_WIDTH = 5 };
 
 struct source_row {
     enum { ROW_FILE, ROW_LINE, ROW_GAP } kind;
@@ -53,8 +53,8 @@ static void add_line(struct view *view, uint32_t index)
 
     if (first) {
         ARRAY_EXTEND(&source->files, (size_t)source->files.count + 1);
-        source_file_load(&ARRAY_LAST(&source->files), view->analysis->profile, line->file,
-                         view->display);
+        source_file_read(&ARRAY_LAST(&source->files), view->analysis->profile,
+                         profile_text(view->analysis->profile, line->file), view->display);
         ARRAY_PUSH(&source->rows,
                    (struct source_row){ROW_FILE, source->files.count - 1, line->file, 0, NULL});
     }
@@ -163,33 +163,16 @@ static void draw_file(const struct view *view, const struct source_row *row, str
                   text_tail(profile_span(view->analysis->profile, row->path), line_room(line)));
 }
 
-static void add_code(struct line *line, struct span text, enum ink ink)
-{
-    const size_t margin = line->width;
-
-    for (struct span before; span_take_until(&text, '\t', &before);) {
-        line_add_span(line, ink, before);
-        line_pad(line, line->width + TAB_WIDTH - (line->width - margin) % TAB_WIDTH);
-    }
-    line_add_span(line, ink, text);
-}
-
 static void draw_row(const struct view *view, uint32_t index, struct line *line)
 {
     const struct source_row *row = row_at(view, index);
-    struct line columns = {.limit = LINE_UNLIMITED};
 
     line->marking = true;
     if (row->kind == ROW_FILE) {
         draw_file(view, row, line);
         return;
     }
-    figures_add_columns(&columns, view, row->tally ? row->tally : &(struct tally){0},
-                        !view->analysis->selection.compared);
-    if (row->tally)
-        line_append(line, &columns);
-    line_pad(line, columns.width);
-    line_free(&columns);
+    figures_add_columns_or_blank(line, view, row->tally);
     if (row->kind == ROW_GAP) {
         line_add_right(line, INK_DIM, display_glyph(view->display, GLYPH_ELLIPSIS), NUMBER_WIDTH);
         return;
@@ -198,7 +181,7 @@ static void draw_row(const struct view *view, uint32_t index, struct line *line)
                    NUMBER_WIDTH);
     line->marking = false;
     line_add(line, INK_PLAIN, " ");
-    add_code(line, text_of(view, row), row->tally ? INK_BOLD : INK_PLAIN);
+    line_add_code(line, row->tally ? INK_BOLD : INK_PLAIN, text_of(view, row));
 }
 
 static void draw_heading(const struct view *view, struct line *line)

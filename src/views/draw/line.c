@@ -89,6 +89,18 @@ void line_add_cut(struct line *line, enum ink ink, struct span text, size_t widt
     line_add(line, ink, is_cut ? ellipsis : "");
 }
 
+void line_add_code(struct line *line, enum ink ink, struct span text)
+{
+    enum { TAB_WIDTH = 4 };
+    const size_t margin = line->width;
+
+    for (struct span before; span_take_until(&text, '\t', &before);) {
+        line_add_span(line, ink, before);
+        line_pad(line, line->width + TAB_WIDTH - (line->width - margin) % TAB_WIDTH);
+    }
+    line_add_span(line, ink, text);
+}
+
 void line_append(struct line *line, const struct line *other)
 {
     size_t begin = 0;

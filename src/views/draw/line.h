@@ -85,6 +85,9 @@ void line_add_left(struct line *line, enum ink ink, const char *text, size_t wid
 void line_add_cut(struct line *line, enum ink ink, struct span text, size_t width,
                   const char *ellipsis);
 
+/* Adds a line of source, with spaces for its tabs. */
+void line_add_code(struct line *line, enum ink ink, struct span text);
+
 /* Adds all of another line. */
 void line_append(struct line *line, const struct line *other);
 

@@ -39,6 +39,17 @@ static const struct process_row *process_of(const struct view *view,
     return &view->analysis->profile->processes.items[summary->process];
 }
 
+/* Some sources name only threads. */
+static const char *name_of(const struct view *view, const struct process_summary *summary)
+{
+    const struct profile *profile = view->analysis->profile;
+    const string_id name = process_of(view, summary)->name;
+
+    if (name != EMPTY_STRING || summary->first_thread == NO_INDEX)
+        return profile_text(profile, name);
+    return profile_text(profile, profile->threads.items[summary->first_thread].name);
+}
+
 static uint64_t row_key(const struct view *view, uint32_t row)
 {
     return summary_at(view, row)->process;
@@ -73,7 +84,6 @@ static int compare(const void *left, const void *right, void *context)
     const uint32_t i = *(const uint32_t *)left, k = *(const uint32_t *)right;
     const struct process_summary *a = &list_of(view)->processes.rows.items[i],
                                  *b = &list_of(view)->processes.rows.items[k];
-    const struct profile *profile = view->analysis->profile;
     int order = 0;
 
     if (view_sorts_by(view, "pid"))
@@ -81,8 +91,7 @@ static int compare(const void *left, const void *right, void *context)
     else if (view_sorts_by(view, "resident"))
         order = COMPARE(b->resident, a->resident);
     else if (view_sorts_by(view, "name"))
-        order = strcmp(profile_text(profile, process_of(view, a)->name),
-                       profile_text(profile, process_of(view, b)->name));
+        order = strcmp(name_of(view, a), name_of(view, b));
     return order ? order : COMPARE(i, k);
 }
 
@@ -167,7 +176,7 @@ static struct state_times *strip_of(const struct view *view, uint32_t row)
 static void add_command(struct line *line, const struct view *view,
                         const struct process_summary *summary, size_t width)
 {
-    const struct span name = profile_span(view->analysis->profile, process_of(view, summary)->name);
+    const struct span name = span_of(name_of(view, summary));
     const struct span command = command_of(view, summary);
     struct buffer text = {0};
 
@@ -275,9 +284,7 @@ static void draw_panel(const struct view *view, unsigned index, struct line *lin
 static void draw_detail(const struct view *view, struct line *line)
 {
     const struct process_summary *summary = summary_at(view, view->cursor);
-    const struct process_row *process = process_of(view, summary);
-
-    line_printf(line, INK_BOLD, "%s  ", profile_text(view->analysis->profile, process->name));
+    line_printf(line, INK_BOLD, "%s  ", name_of(view, summary));
     line_printf(line, INK_PLAIN, ngettext("%u thread", "%u threads", summary->threads),
                 summary->threads);
     line_add(line, INK_PLAIN, "  ");
@@ -294,7 +301,7 @@ static void write_row(const struct view *view, uint32_t row, struct json_writer 
     json_open_object(json, NULL);
     json_put_optional(json, "pid", process->pid, !several);
     json_put_optional(json, "ppid", process->ppid, !several && process->ppid);
-    json_put_name(json, "name", profile_text(view->analysis->profile, process->name));
+    json_put_name(json, "name", name_of(view, summary));
     json_put_name(json, "command", command_of(view, summary).data);
     json_put_integer(json, "processes", summary->processes);
     json_put_integer(json, "threads", summary->threads);

@@ -71,14 +71,27 @@ static uint64_t row_key(const struct view *view, uint32_t row)
     return key_of(view, row_at(view, row));
 }
 
+static bool is_in_c_library(const struct view *view, node_id node)
+{
+    const struct profile *profile = view->analysis->profile;
+    const struct frame *frame = &profile->frames.items[tree_frame(&view->analysis->tree, node)];
+    const struct span file =
+        span_basename(profile_span(profile, profile->modules.items[frame->module].path));
+
+    return span_starts_with(file, "libc.") || span_starts_with(file, "libc-") ||
+           span_starts_with(file, "libpthread") || span_starts_with(file, "ld-musl");
+}
+
 /* The call that waited, without what the kernel and the C library did for it. */
 static node_id telling_node(const struct view *view, const struct waiter *waiter)
 {
     const struct tree *tree = &view->analysis->tree;
     node_id node = waiter->node;
 
-    while (tree_parent(tree, node) != TRIE_ROOT && names_is_internal(view, tree_frame(tree, node)))
-        node = tree_parent(tree, node);
+    for (node_id caller; (caller = tree_parent(tree, node)) != TRIE_ROOT; node = caller)
+        if (!names_is_internal(view, tree_frame(tree, node)) &&
+            !(is_in_c_library(view, node) && is_in_c_library(view, caller)))
+            break;
     return node;
 }
 
@@ -314,8 +327,7 @@ static void write_waiter(struct json_writer *json, const struct view *view,
 
     json_open_object(json, NULL);
     write_time(json, view, "wait", SIDE_NOW, waiter->wait);
-    json_put_text(json, "thread",
-                  waiter->mixed ? NULL : names_of_thread(profile, waiter->thread));
+    json_put_text(json, "thread", waiter->mixed ? NULL : names_of_thread(profile, waiter->thread));
     json_open_array(json, "frames");
     trie_path(view->analysis->tree.shape, waiter->node, &path);
     for (uint32_t i = 0; i < path.count; i++)
