@@ -20,7 +20,8 @@ bool host_read_stopped(pid_t tid, struct stopped_thread *thread);
 
 /*
  * Has the thread go on at call->pc as if that call, with those arguments, had given `result`. The
- * kernel still restarts it if the result is one of its ERESTART codes.
+ * call is made again if the result is one of the kernel's ERESTART codes; on aarch64 even if a
+ * signal handler runs first.
  */
 bool host_finish_call(pid_t tid, const struct system_call *call, int64_t result);
 

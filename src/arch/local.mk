@@ -5,7 +5,11 @@ libtprof_a_SOURCES += src/arch/x86_64/x86_64.c src/arch/x86_64/registers.h
 libtprof_a_SOURCES += src/arch/aarch64/aarch64.c src/arch/aarch64/registers.h
 
 if HAVE_SAMPLER
+if HOST_AARCH64
+libtprof_a_SOURCES += src/arch/aarch64/ptrace.c
+else
 libtprof_a_SOURCES += src/arch/x86_64/ptrace.c
+endif
 endif
 
 # __NR_syscalls and __NR_arch_specific_syscall are bounds, not calls.

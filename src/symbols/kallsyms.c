@@ -1,5 +1,6 @@
 #include "symbols/kallsyms.h"
 
+#include "symbols/demangle.h"
 #include "symbols/ranges.h"
 #include "symbols/symtab.h"
 
@@ -27,7 +28,10 @@ static void add_symbol(struct kallsyms *table, uint64_t start, struct span name)
         (table->entries.count && ARRAY_LAST(&table->entries).start == start))
         return;
     ARRAY_PUSH(&table->entries, (struct kallsyms_entry){start, table->names.length});
-    buffer_add(&table->names, name);
+    if (memchr(name.data, '.', name.length) || demangle_applies(name))
+        demangle(&table->names, name);
+    else
+        buffer_add(&table->names, name);
     buffer_add_byte(&table->names, '\0');
 }
 

@@ -27,7 +27,7 @@ void kallsyms_add_image(struct kallsyms *table, const struct image *vmlinux);
 /* The address of _text or _stext, or zero. */
 uint64_t kallsyms_address(const struct kallsyms *table, const char *name);
 
-/* The function at the address, or NULL. */
+/* The function at the address, or NULL. A compiler's copy has the name of its original. */
 const char *kallsyms_find(const struct kallsyms *table, uint64_t address);
 
 void kallsyms_free(struct kallsyms *table);

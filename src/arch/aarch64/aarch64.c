@@ -167,6 +167,7 @@ const struct arch arch_aarch64 = {
     .link = AARCH64_LR,
     .arguments = {AARCH64_X(0), AARCH64_X(1), AARCH64_X(2), AARCH64_X(3), AARCH64_X(4),
                   AARCH64_X(5)},
+    .system_call_code = "\x01\x00\x00\xd4",
     .system_call_length = INSTRUCTION,
     .futex_call = 98,
     .glibc_loader = "ld-linux-aarch64",

@@ -9,6 +9,19 @@
 void frameless(void);
 void undescribed(void);
 
+#ifdef __aarch64__
+__asm__(".text\n"
+        ".type frameless, %function\n"
+        "frameless: nop; b frameless\n"
+        ".size frameless, . - frameless\n"
+        ".type undescribed, %function\n"
+        "undescribed: str x30, [sp, -32]!; mov x30, 0; 1: nop; b 1b\n"
+        ".size undescribed, . - undescribed\n");
+
+/* stp x29,x30,[sp,-32]!; mov x29,sp; mov x30,0; and then a loop, which also works by itself. */
+static const unsigned with_frame[] = {0xa9be7bfd, 0x910003fd, 0xd280001e, 0xd503201f, 0x17ffffff};
+enum { LOOP = 12 };
+#else
 __asm__(".text\n"
         ".type frameless, @function\n"
         "frameless: pause; jmp frameless\n"
@@ -20,6 +33,7 @@ __asm__(".text\n"
 /* push %rbp; mov %rsp,%rbp; push $0; and then a loop, which also works by itself. */
 static const unsigned char with_frame[] = {0x55, 0x48, 0x89, 0xe5, 0x6a, 0, 0xf3, 0x90, 0xeb, 0xfc};
 enum { LOOP = 6 };
+#endif
 
 static FRAME void run_generated(size_t entry)
 {
@@ -31,6 +45,7 @@ static FRAME void run_generated(size_t entry)
     if (page == MAP_FAILED || !file)
         _exit(1);
     memcpy(page, with_frame, sizeof with_frame);
+    __builtin___clear_cache((char *)page, (char *)page + sizeof with_frame);
     fprintf(file, "%lx\n", (unsigned long)page);
     fclose(file);
     page += entry;
