@@ -18,7 +18,7 @@
 #include "unwind/raw_frames.h"
 #include "unwind/unwound.h"
 
-enum { RUNTIME_PLAN_WORDS = 32, RUNTIME_THREAD_WORDS = 8, MAX_RUNTIMES = 8 };
+enum { RUNTIME_PLAN_WORDS = 128, RUNTIME_THREAD_WORDS = 8, MAX_RUNTIMES = 8 };
 
 enum runtime_probe {
     RUNTIME_ABSENT,   /* it is probed again when another file is mapped */
