@@ -20,7 +20,8 @@ views: analysis
 report: views
 export: views
 tui: views export report
-cli: tui import sampler
+flight: export
+cli: tui import sampler flight
 standalone: base
 preload:
 demo:'
