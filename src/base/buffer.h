@@ -22,6 +22,16 @@ void buffer_add_byte(struct buffer *buffer, char byte);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 void buffer_free(struct buffer *buffer);
 
+/* Lengthens it by bytes for the caller to write. They are aligned as far as the old length was. */
+static inline void *buffer_extend(struct buffer *buffer, size_t size)
+{
+    char *added = buffer->capacity - buffer->length > size ? buffer->data + buffer->length : buffer_reserve(buffer, size);
+
+    buffer->length += size;
+    added[size] = '\0';
+    return added;
+}
+
 static inline void buffer_clear(struct buffer *buffer)
 {
     buffer_resize(buffer, 0);

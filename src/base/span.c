@@ -124,22 +124,6 @@ bool span_take_decimal(struct span *span, unsigned scale, int64_t *value)
     return true;
 }
 
-struct span span_trim_start(struct span span)
-{
-    size_t blanks = 0;
-
-    while (blanks < span.length && is_blank(span.data[blanks]))
-        blanks++;
-    return span_skip(span, blanks);
-}
-
-struct span span_trim_end(struct span span)
-{
-    while (span.length && is_blank(span.data[span.length - 1]))
-        span.length--;
-    return span;
-}
-
 struct span span_trim(struct span span)
 {
     return span_trim_end(span_trim_start(span));

@@ -109,11 +109,26 @@ static inline bool is_digit(char c)
 
 static inline bool is_hex_digit(char c)
 {
-    return is_digit(c) || (unsigned)((c | 0x20) - 'a') < 6;
+    /* Without a branch, which random digits would mislead. */
+    return ((unsigned)(c - '0') < 10) | ((unsigned)((c | 0x20) - 'a') < 6);
 }
 
-struct span span_trim_start(struct span span);
-struct span span_trim_end(struct span span);
+static inline struct span span_trim_start(struct span span)
+{
+    size_t blanks = 0;
+
+    while (blanks < span.length && is_blank(span.data[blanks]))
+        blanks++;
+    return span_skip(span, blanks);
+}
+
+static inline struct span span_trim_end(struct span span)
+{
+    while (span.length && is_blank(span.data[span.length - 1]))
+        span.length--;
+    return span;
+}
+
 struct span span_trim(struct span span);
 
 /* The first or last occurrence, or NULL. */

@@ -10,6 +10,7 @@ libtprof_a_SOURCES += src/import/speedscope.c
 include src/import/build/local.mk
 include src/import/call_graph/local.mk
 include src/import/chrome/local.mk
+include src/import/core/local.mk
 include src/import/dump/local.mk
 include src/import/firefox/local.mk
 include src/import/folded/local.mk

@@ -1,5 +1,4 @@
 libtprof_a_SOURCES += src/import/build/async_slices.c src/import/build/async_slices.h
-libtprof_a_SOURCES += src/import/build/batch_pool.c src/import/build/batch_pool.h
 libtprof_a_SOURCES += src/import/build/call_stream.c src/import/build/call_stream.h
 libtprof_a_SOURCES += src/import/build/inclusive_tree.c src/import/build/inclusive_tree.h
 libtprof_a_SOURCES += src/import/build/open_calls.c src/import/build/open_calls.h
@@ -8,6 +7,7 @@ libtprof_a_SOURCES += src/import/build/sample_tree.c src/import/build/sample_tre
 libtprof_a_SOURCES += src/import/build/sched_log.c src/import/build/sched_log.h
 libtprof_a_SOURCES += src/import/build/scheduler.c src/import/build/scheduler.h
 libtprof_a_SOURCES += src/import/build/symbol.c src/import/build/symbol.h
+libtprof_a_SOURCES += src/import/build/text_index.c src/import/build/text_index.h
 libtprof_a_SOURCES += src/import/build/timeline.c src/import/build/timeline.h
 libtprof_a_SOURCES += src/import/build/tracepoint.c src/import/build/tracepoint.h
 libtprof_a_SOURCES += src/import/build/weights.c src/import/build/weights.h

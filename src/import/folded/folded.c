@@ -1,15 +1,26 @@
 /* Folded stacks: "a;b;c WEIGHT", or "a;b;c BASE WEIGHT" on every line of a comparison. */
 #include "base/i18n.h"
 #include "base/map.h"
-#include "import/build/batch_pool.h"
 #include "import/build/symbol.h"
+#include "import/build/text_index.h"
 #include "import/build/weights.h"
 #include "import/folded/prefix_cache.h"
 #include "import/io/number.h"
 #include "import/io/reader.h"
+#include "import/io/scanned_lines.h"
 
 /* Which side of bcc's separators a frame is on: "user;-;kernel;--;waker's kernel;-;user". */
 enum side { SIDE_USER, SIDE_KERNEL, SIDE_WAKER };
+
+/* The stack is remembered after every so many callers. */
+enum { PREFIX_STEP = 4 };
+
+/* One of a line's frames, other than its last. */
+struct caller {
+    uint64_t hash;
+    uint64_t prefix_hash; /* of the callers up to it */
+    size_t end;           /* within the line */
+};
 
 /* A stack as far as it has been read. */
 struct path {
@@ -29,14 +40,13 @@ struct held_line {
 struct reader {
     struct import *import;
     metric_id metric;
-    struct batch_pool spellings;
-    string_id border, waker_border;
-    struct index_list frame_of_spelling; /* the frame plus one, or zero */
-    ARRAY(struct span) words;            /* the frames of the line being read */
-    struct index_list word_ids;
+    struct scanned_lines lines;
+    struct text_index frames; /* by spelling and side */
+    uint64_t border, waker_border; /* the hashes of bcc's separators */
     struct prefix_cache prefixes;
     struct weights_index samples;
     bool seen_stack;
+    bool seen_frame, seen_frame_without_number; /* as evidence, while the columns are unknown */
     enum columns columns;
     struct string_pool rests;
     ARRAY(struct held_line) held;
@@ -90,73 +100,98 @@ static size_t frame_length(struct span text)
     }
 }
 
-static frame_id spelled_frame(struct reader *reader, string_id spelling)
+/* Where the line's first frame starts. */
+static size_t stack_start(struct span line)
 {
-    struct index_list *known = &reader->frame_of_spelling;
+    struct span text = span_trim_start(line);
 
-    if (spelling >= known->count)
-        ARRAY_EXTEND(known, (size_t)spelling + 1);
-    if (known->items[spelling] == 0) {
-        const struct frame_info info = {.name = reader->spellings.pool.strings.items[spelling]};
-        known->items[spelling] = symbol_frame(reader->import->profile, info) + 1;
-    }
-    return known->items[spelling] - 1;
+    span_take_prefix(&text, ";");
+    return line.length - text.length;
 }
 
-static void add_frame(struct reader *reader, struct path *path, string_id spelling)
+/* Finds a `struct caller` for each frame that a semicolon ends, up to the limit of depth. */
+static void scan_callers(struct span line, struct buffer *findings)
 {
-    struct profile *profile = reader->import->profile;
+    struct span text = span_skip(line, stack_start(line));
+    uint64_t prefix_hash = 0;
 
-    if (spelling == reader->border) {
+    for (size_t length, depth = 0; depth < LIMIT_STACK_DEPTH && (length = frame_length(text)) < text.length; depth++) {
+        const uint64_t hash = text_index_hash(span_head(text, length), 0);
+
+        prefix_hash = (prefix_hash ^ prefix_hash >> 29) * 0xbf58476d1ce4e5b9U + hash;
+        *(struct caller *)buffer_extend(findings, sizeof(struct caller)) =
+            (struct caller){hash, prefix_hash, (size_t)(text.data + length - line.data)};
+        text = span_skip(text, length + 1);
+    }
+}
+
+static frame_id make_frame(struct reader *reader, struct span text, bool is_kernel)
+{
+    struct span name = text, number;
+
+    reader->seen_frame = true;
+    reader->seen_frame_without_number |= !take_weight(&name, &number);
+    return symbol_frame(reader->import->profile, (struct frame_info){.name = text, .kind = is_kernel ? FRAME_KERNEL : FRAME_USER});
+}
+
+static inline void add_frame(struct reader *reader, struct path *path, struct span text, uint64_t hash)
+{
+    bool is_kernel = false;
+
+    if (hash == reader->border)
         path->side = path->side == SIDE_USER ? SIDE_KERNEL : SIDE_WAKER;
-    } else if (spelling == reader->waker_border) {
+    else if (hash == reader->waker_border)
         path->side = path->side == SIDE_KERNEL ? SIDE_KERNEL : SIDE_WAKER;
-    } else if (path->side == SIDE_KERNEL) {
-        const struct span text = reader->spellings.pool.strings.items[spelling];
-        path->stack = profile_stack(
-            profile, path->stack,
-            symbol_frame(profile, (struct frame_info){.name = text, .kind = FRAME_KERNEL}));
-        return;
-    }
-    path->stack = profile_stack(profile, path->stack, spelled_frame(reader, spelling));
+    else
+        is_kernel = path->side == SIDE_KERNEL;
+    hash = is_kernel ? ~hash : hash;
+
+    frame_id frame = text_index_get(&reader->frames, hash);
+    if (frame == NO_INDEX)
+        frame = text_index_add(&reader->frames, hash, make_frame(reader, text, is_kernel));
+    path->stack = profile_stack(reader->import->profile, path->stack, frame);
 }
 
-/* Removes every frame but the last. */
-static bool take_callers(struct reader *reader, struct span *text, struct path *path)
+/* The next line's prefixes come from memory while this one is being read. */
+static void prefetch_prefixes(const struct reader *reader)
 {
-    span_take_prefix(text, ";");
-    const struct prefix known = prefix_cache_take(&reader->prefixes, text);
+    enum { LIKELY_DEPTH = 6 * PREFIX_STEP };
+    const struct scanned_line *next = scanned_lines_peek(&reader->lines);
+    const size_t count = next ? next->size / sizeof(struct caller) : 0;
 
-    __builtin_prefetch(&reader->import->profile->stacks.nodes.items[known.stack]);
-    reader->words.count = 0;
-    for (size_t length; (length = frame_length(*text)) < text->length;) {
-        ARRAY_PUSH(&reader->words, span_head(*text, length));
-        *text = span_skip(*text, length + 1);
-        if (known.depth + reader->words.count == LIMIT_STACK_DEPTH)
-            return reader_check_depth(reader->import, (size_t)LIMIT_STACK_DEPTH + 1);
+    for (size_t depth = count - count % PREFIX_STEP; depth > 0 && count - depth < LIKELY_DEPTH; depth -= PREFIX_STEP)
+        prefix_cache_prefetch(&reader->prefixes, ((const struct caller *)scanned_lines_findings(next))[depth - 1].prefix_hash);
+}
+
+/* Follows every frame but the last, and gives where that starts. */
+static size_t follow_callers(struct reader *reader, const struct scanned_line *line, struct path *path)
+{
+    const struct caller *callers = scanned_lines_findings(line);
+    const size_t count = line->size / sizeof *callers;
+    size_t depth = count - count % PREFIX_STEP;
+
+    *path = (struct path){EMPTY_STACK, SIDE_USER};
+    while (depth > 0 && (path->stack = prefix_cache_get(&reader->prefixes, callers[depth - 1].prefix_hash)) == EMPTY_STACK)
+        depth -= PREFIX_STEP;
+    __builtin_prefetch(&reader->import->profile->stacks.nodes.items[path->stack]);
+    for (size_t i = depth; i < count; i++)
+        text_index_prefetch(&reader->frames, callers[i].hash);
+    prefetch_prefixes(reader);
+
+    size_t start = depth > 0 ? callers[depth - 1].end + 1 : stack_start(line->text);
+    for (; depth < count; start = callers[depth++].end + 1) {
+        add_frame(reader, path, (struct span){line->text.data + start, callers[depth].end - start}, callers[depth].hash);
+        if ((depth + 1) % PREFIX_STEP == 0 && path->side == SIDE_USER)
+            prefix_cache_put(&reader->prefixes, callers[depth].prefix_hash, path->stack);
     }
-    ARRAY_RESERVE(&reader->word_ids, reader->words.count);
-    batch_pool_add_all(&reader->spellings, reader->words.items, reader->words.count,
-                       reader->word_ids.items);
-    *path = (struct path){known.stack, SIDE_USER};
-    for (uint32_t i = 0; i < reader->words.count; i++) {
-        add_frame(reader, path, reader->word_ids.items[i]);
-        if (path->side == SIDE_USER)
-            prefix_cache_offer(&reader->prefixes, span_end(reader->words.items[i]), path->stack,
-                               known.depth + i + 1);
-    }
-    return true;
+    return start;
 }
 
 /* A stack that ends in a semicolon ends in a frame without a name. */
 static stack_id end_stack(struct reader *reader, struct path path, struct span last_frame)
 {
-    string_id spelling;
-
-    if (last_frame.length == 0 && path.stack == EMPTY_STACK)
-        return EMPTY_STACK;
-    batch_pool_add_all(&reader->spellings, &last_frame, 1, &spelling);
-    add_frame(reader, &path, spelling);
+    if (last_frame.length > 0 || path.stack != EMPTY_STACK)
+        add_frame(reader, &path, last_frame, text_index_hash(last_frame, 0));
     return path.stack;
 }
 
@@ -189,27 +224,9 @@ static void add_held_lines(struct reader *reader)
 /* Whether some line has this frame as a caller, below the same callers. */
 static bool is_caller(const struct reader *reader, stack_id callers, struct span text)
 {
-    const string_id spelling = string_pool_find(&reader->spellings.pool, span_trim_start(text));
-    const struct index_list *frames = &reader->frame_of_spelling;
+    const frame_id frame = text_index_get(&reader->frames, text_index_hash(span_trim_start(text), 0));
 
-    return spelling < frames->count && frames->items[spelling] != 0 &&
-           trie_find(&reader->import->profile->stacks, callers, frames->items[spelling] - 1) !=
-               NO_INDEX;
-}
-
-static bool every_caller_ends_in_number(const struct reader *reader)
-{
-    uint32_t callers = 0;
-
-    for (string_id id = 1; id < reader->frame_of_spelling.count; id++) {
-        struct span text = reader->spellings.pool.strings.items[id], number;
-        if (reader->frame_of_spelling.items[id] == 0)
-            continue;
-        if (!take_weight(&text, &number))
-            return false;
-        callers++;
-    }
-    return callers > 0;
+    return frame != NO_INDEX && trie_find(&reader->import->profile->stacks, callers, frame) != NO_INDEX;
 }
 
 /*
@@ -219,7 +236,7 @@ static bool every_caller_ends_in_number(const struct reader *reader)
 static enum columns weigh_evidence(struct reader *reader)
 {
     struct map stacks = {0};
-    bool one = every_caller_ends_in_number(reader), two = false;
+    bool one = reader->seen_frame && !reader->seen_frame_without_number, two = false;
 
     for (uint32_t i = 0; i < reader->held.count && !one; i++) {
         const struct held_line *line = &reader->held.items[i];
@@ -267,8 +284,9 @@ static void hold_back(struct reader *reader, struct path callers, struct span re
     ARRAY_PUSH(&reader->held, line);
 }
 
-static bool read_line(struct reader *reader, struct span line)
+static bool read_line(struct reader *reader, const struct scanned_line *scanned)
 {
+    const struct span line = scanned->text;
     struct span text = line, weight, base_weight;
     struct path callers = {0};
 
@@ -284,21 +302,21 @@ static bool read_line(struct reader *reader, struct span line)
         reader_skip_line(reader->import, N_("the line does not end in two weights"));
         return true;
     }
-    text = has_two ? shorter : text;
-    if (text.length > 0)
-        text = span_trim_start(text);
-    if (!take_callers(reader, &text, &callers))
+    if (!reader_check_depth(reader->import, scanned->size / sizeof(struct caller) + 1))
         return false;
+
+    const size_t last_frame = follow_callers(reader, scanned, &callers);
     reader->seen_stack = true;
     if (has_two) {
-        hold_back(reader, callers, span_between(text.data, span_end(line)));
+        /* Without callers, the blanks that stand for an empty stack are part of the rest. */
+        hold_back(reader, callers, shorter.length ? span_skip(line, last_frame) : line);
         return true;
     }
     if (reader->columns == COLUMNS_UNKNOWN) {
         reader->columns = ONE_COLUMN;
         add_held_lines(reader);
     }
-    add_weight(reader, end_stack(reader, callers, text), NO_THREAD, weight);
+    add_weight(reader, end_stack(reader, callers, span_skip(text, last_frame)), NO_THREAD, weight);
     return true;
 }
 
@@ -307,27 +325,23 @@ static bool read_columns(struct import *import, enum columns columns)
     struct reader reader = {
         .import = import,
         .columns = columns,
+        .lines = {.input = import->input, .scan = scan_callers},
+        .border = text_index_hash(span_of("-"), 0),
+        .waker_border = text_index_hash(span_of("--"), 0),
         .metric = profile_metric(import->profile, span_of("weight"), span_of(UNIT_COUNT)),
     };
     bool sound = true;
 
-    batch_pool_init(&reader.spellings);
     string_pool_init(&reader.rests);
-    reader.border = string_pool_add(&reader.spellings.pool, span_of("-"));
-    reader.waker_border = string_pool_add(&reader.spellings.pool, span_of("--"));
-    for (struct span line; sound && input_line(import->input, &line);) {
-        prefix_cache_look_ahead(&reader.prefixes, input_peek(import->input, 0));
+    for (const struct scanned_line *line; sound && (line = scanned_lines_next(&reader.lines));)
         sound = read_line(&reader, line);
-    }
+    scanned_lines_free(&reader.lines);
     if (sound && !input_failed(import->input))
         finish_held_lines(&reader);
 
-    batch_pool_free(&reader.spellings);
+    text_index_free(&reader.frames);
     string_pool_free(&reader.rests);
-    ARRAY_FREE(&reader.frame_of_spelling);
     ARRAY_FREE(&reader.held);
-    ARRAY_FREE(&reader.words);
-    ARRAY_FREE(&reader.word_ids);
     prefix_cache_free(&reader.prefixes);
     weights_index_free(&reader.samples);
     return sound;

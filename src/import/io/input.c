@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,6 +32,7 @@ struct input {
     uint64_t free_expansion; /* what compressed data may grow to, whatever its size */
     uint64_t line_number, lines_with_text;
     bool unwrapped, line_is_open, cut_short, failed;
+    struct notes *shared_notes, own_notes; /* while any thread may read; see input_share */
     struct error error;
 };
 
@@ -68,12 +70,19 @@ static bool readable(int descriptor, int milliseconds)
     return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, milliseconds) > 0;
 }
 
-static void read_more(struct input *input, struct layer *layer)
+static bool call_before_read(const struct input *input, uint64_t done)
 {
     const struct import_options *options = input->options;
+    const struct import_progress progress = {input->progress.descriptor, done, input->progress.size};
+
+    return !options->before_read || options->before_read(options->context, &progress);
+}
+
+static void read_more(struct input *input, struct layer *layer)
+{
     const int descriptor = input->progress.descriptor;
 
-    if (options->before_read && !options->before_read(options->context, &input->progress)) {
+    if ((!input->shared_notes || input->progress.size == 0) && !call_before_read(input, input->progress.done)) {
         input->failed = true;
         return;
     }
@@ -256,10 +265,69 @@ bool input_line(struct input *input, struct span *line)
         return false;
     input_consume(input, open ? length : length + 1);
     input->line_is_open = open;
-    input->line_number++;
     *line = span_trim_end(span_head(held, length));
-    input->lines_with_text += line->length > 0;
+    input_count_line(input, *line);
     return true;
+}
+
+void input_count_line(struct input *input, struct span line)
+{
+    input->line_number++;
+    input->lines_with_text += line.length > 0;
+}
+
+/* The buffer that holds the records is handed over, so that only what follows them is copied. */
+bool input_take_records(struct input *input, size_t (*whole_records)(struct span), struct buffer *out)
+{
+    struct span held = input_peek(input, 1);
+    size_t length;
+
+    while ((length = whole_records(span_head(held, LIMIT_LINE_BYTES + 1))) == 0) {
+        /* A long record is searched again each time, so a file's bytes at hand grow by a share. */
+        const size_t had = held.length, more = input->progress.size || had > CHUNK_BYTES ? had / 4 : 0;
+        if (had > LIMIT_LINE_BYTES || (held = gather(input, MIN(had + more, LIMIT_LINE_BYTES) + 1)).length <= had)
+            return false;
+    }
+    drop_passed(input->top);
+
+    struct buffer rest = *out;
+    buffer_clear(&rest);
+    buffer_add(&rest, span_skip(unread(input->top), length));
+    *out = input->top->bytes;
+    buffer_resize(out, length);
+    input->top->bytes = rest;
+    input->top->passed += length;
+    return true;
+}
+
+void input_share(struct input *input)
+{
+    input->shared_notes = input->notes;
+    input->notes = &input->own_notes;
+}
+
+bool input_report_progress(const struct input *input, uint64_t file_offset)
+{
+    return input->progress.size == 0 || call_before_read(input, file_offset);
+}
+
+void input_unshare(struct input *input, bool is_abandoned)
+{
+    input->notes = input->shared_notes;
+    input->shared_notes = NULL;
+    notes_merge(input->notes, &input->own_notes);
+    notes_clear(&input->own_notes);
+    input->failed |= is_abandoned;
+}
+
+uint64_t input_file_offset(const struct input *input)
+{
+    return input->progress.done;
+}
+
+uint64_t input_file_size(const struct input *input)
+{
+    return input->progress.size;
 }
 
 bool input_line_is_open(const struct input *input)

@@ -61,4 +61,22 @@ bool input_failed(const struct input *input);
 /* Why it failed; empty if the user wished it. */
 const struct error *input_error(const struct input *input);
 
+/* For read_ahead.h */
+
+/*
+ * Between these two calls, any one thread at a time may take records from a file, while the reader
+ * counts lines and reports progress, which is false if the import is to be abandoned.
+ */
+void input_share(struct input *input);
+void input_unshare(struct input *input, bool is_abandoned);
+bool input_report_progress(const struct input *input, uint64_t file_offset);
+void input_count_line(struct input *input, struct span line);
+
+/* Replaces `out` with the whole records at hand, waiting for one. False if none will come. */
+bool input_take_records(struct input *input, size_t (*whole_records)(struct span), struct buffer *out);
+
+/* How much has been read of the file, before any decompression, and its size; zero for a pipe. */
+uint64_t input_file_offset(const struct input *input);
+uint64_t input_file_size(const struct input *input);
+
 #endif

@@ -9,8 +9,14 @@ struct perf_frames;
 struct perf_frames *perf_frames_new(struct profile *profile);
 void perf_frames_free(struct perf_frames *frames);
 
+/* What tells one frame from another, apart from its address. Any thread may ask. */
+uint64_t perf_frames_hash(const struct perf_frame *frame);
+
+/* Starts fetching what adding a frame with this hash will need. */
+void perf_frames_prefetch(const struct perf_frames *frames, uint64_t hash);
+
 /* Adds a caller to the chain, and gives the chain's length. */
-size_t perf_frames_add(struct perf_frames *frames, const struct perf_frame *frame);
+size_t perf_frames_add(struct perf_frames *frames, const struct perf_frame *frame, uint64_t hash);
 
 /* Says where the frame last added is. The chain must not be empty. */
 void perf_frames_locate(struct perf_frames *frames, const struct perf_source *source);

@@ -4,6 +4,7 @@
 #include "base/i18n.h"
 #include "import/build/perf_metrics.h"
 #include "import/io/reader.h"
+#include "import/io/scanned_lines.h"
 #include "import/perf_script/perf_deferred.h"
 #include "import/perf_script/perf_frames.h"
 #include "import/perf_script/perf_sched.h"
@@ -18,6 +19,13 @@ struct pending {
     bool has_modules;
     bool has_cookie; /* in place of the user call chain */
     uint64_t cookie;
+};
+
+/* A line of a call chain. */
+struct chain_line {
+    struct perf_frame frame;
+    uint64_t hash;
+    bool is_cookie;
 };
 
 struct reader {
@@ -132,7 +140,7 @@ static void begin_sample(struct reader *reader, struct span line, struct perf_he
     pending->line_number = input_line_number(reader->import->input);
     pending->has_location = perf_line_payload_frame(&header, &frame);
     if (pending->has_location) {
-        perf_frames_add(reader->frames, &frame);
+        perf_frames_add(reader->frames, &frame, perf_frames_hash(&frame));
         pending->has_modules = frame.has_module;
     }
     pending->state = header.time != NO_TIME || pending->has_location ||
@@ -157,8 +165,14 @@ static bool read_record(struct reader *reader, struct span line)
     return true;
 }
 
-static bool read_frame(struct reader *reader, const struct perf_frame *frame)
+static struct chain_line chain_line_of(const struct perf_frame *frame)
 {
+    return (struct chain_line){*frame, perf_frames_hash(frame), span_is(frame->symbol, "(cookie)")};
+}
+
+static bool read_frame(struct reader *reader, const struct chain_line *line)
+{
+    const struct perf_frame *frame = &line->frame;
     struct pending *pending = &reader->pending;
 
     if (pending->state == PENDING_NONE) {
@@ -172,12 +186,12 @@ static bool read_frame(struct reader *reader, const struct perf_frame *frame)
         perf_frames_clear(reader->frames);
     pending->state = PENDING_SAMPLE;
     pending->has_modules = frame->has_module;
-    if (span_is(frame->symbol, "(cookie)")) {
+    if (line->is_cookie) {
         struct span digits = frame->address;
         pending->has_cookie = span_take_unsigned(&digits, 16, &pending->cookie);
         return true;
     }
-    pending->depth = perf_frames_add(reader->frames, frame);
+    pending->depth = perf_frames_add(reader->frames, frame, line->hash);
     return reader_check_depth(reader->import, pending->depth);
 }
 
@@ -217,8 +231,10 @@ static bool read_other_line(struct reader *reader, struct span line)
         begin_sample(reader, line, header);
         return true;
     }
-    if (perf_line_frame(line, &frame) && (is_blank(line.data[0]) || frame.has_module))
-        return read_frame(reader, &frame);
+    if (perf_line_frame(line, &frame) && (is_blank(line.data[0]) || frame.has_module)) {
+        const struct chain_line chain_line = chain_line_of(&frame);
+        return read_frame(reader, &chain_line);
+    }
     if ((pending->depth > 0 || pending->has_location) && perf_line_source(line, &source)) {
         perf_frames_locate(reader->frames, &source);
     } else if (reader_is_prompt(line)) {
@@ -252,16 +268,24 @@ static void drop_cut_sample(struct reader *reader)
     drop_sample(reader);
 }
 
-static bool read_line(struct reader *reader, struct span line)
+/* Finds a `struct chain_line` where the line is plainly one, as nearly all are. */
+static void scan_line(struct span line, struct buffer *findings)
 {
     struct perf_frame frame;
-    const bool tabbed = line.data[0] == '\t';
 
-    if (line.length > 0)
-        return tabbed && perf_line_frame(line, &frame) && !span_starts_with(frame.symbol, ": ")
-                   ? read_frame(reader, &frame)
-                   : read_other_line(reader, line);
-    if (tabbed && input_line_is_open(reader->import->input))
+    if (span_starts_with(line, "\t") && perf_line_frame(line, &frame) && !span_starts_with(frame.symbol, ": "))
+        *(struct chain_line *)buffer_extend(findings, sizeof(struct chain_line)) = chain_line_of(&frame);
+}
+
+static bool read_line(struct reader *reader, const struct scanned_line *line, const struct scanned_line *next)
+{
+    if (next && next->size > 0)
+        perf_frames_prefetch(reader->frames, ((const struct chain_line *)scanned_lines_findings(next))->hash);
+    if (line->size > 0)
+        return read_frame(reader, scanned_lines_findings(line));
+    if (line->text.length > 0)
+        return read_other_line(reader, line->text);
+    if (input_line_is_open(reader->import->input) && line->text.data[0] == '\t')
         drop_cut_sample(reader);
     finish_sample(reader);
     return true;
@@ -312,10 +336,12 @@ bool perf_script_read(struct import *import)
         .sched.profile = import->profile,
         .headerless = counts.headers == 0 && counts.frames > 0,
     };
+    struct scanned_lines lines = {.input = import->input, .scan = scan_line};
     bool sound = true;
 
-    for (struct span line; sound && input_line(import->input, &line);)
-        sound = read_line(&reader, line);
+    for (const struct scanned_line *line; sound && (line = scanned_lines_next(&lines));)
+        sound = read_line(&reader, line, scanned_lines_peek(&lines));
+    scanned_lines_free(&lines);
     if (is_unfinished(&reader))
         drop_cut_sample(&reader);
     finish_sample(&reader);

@@ -1,0 +1,56 @@
+/*
+ * The lines that input_line would give, each with what a scanner has found in it on some other
+ * processor; see read_ahead.h. Set the first two fields and zero the rest.
+ */
+#ifndef TPROF_IMPORT_IO_SCANNED_LINES_H
+#define TPROF_IMPORT_IO_SCANNED_LINES_H
+
+#include "import/io/read_ahead.h"
+
+/* What comes before the findings of each line in a block. */
+struct scanned_line {
+    struct span text;
+    size_t size; /* of the findings */
+};
+
+struct scanned_lines {
+    struct input *input;
+    /* Appends its findings, whose size must be a multiple of 8. It may use nothing else. */
+    void (*scan)(struct span line, struct buffer *findings);
+
+    struct read_ahead *ahead;
+    struct span rest; /* of the block's lines and findings */
+    struct buffer last;
+    bool has_started;
+};
+
+bool scanned_lines_refill(struct scanned_lines *lines);
+
+/* The line that scanned_lines_next will give, if it is at hand; or NULL. */
+static inline const struct scanned_line *scanned_lines_peek(const struct scanned_lines *lines)
+{
+    return lines->rest.length ? (const void *)lines->rest.data : NULL;
+}
+
+/* The next line, good until the next call; NULL at the end or on failure. */
+static inline const struct scanned_line *scanned_lines_next(struct scanned_lines *lines)
+{
+    if (lines->rest.length == 0 && !scanned_lines_refill(lines))
+        return NULL;
+
+    const struct scanned_line *line = scanned_lines_peek(lines);
+    lines->rest = span_skip(lines->rest, sizeof *line + line->size);
+    if (lines->ahead)
+        input_count_line(lines->input, line->text);
+    return line;
+}
+
+static inline const void *scanned_lines_findings(const struct scanned_line *line)
+{
+    return line + 1;
+}
+
+/* Call it before using the input otherwise. */
+void scanned_lines_free(struct scanned_lines *lines);
+
+#endif
