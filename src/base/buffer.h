@@ -25,7 +25,8 @@ void buffer_free(struct buffer *buffer);
 /* Lengthens it by bytes for the caller to write. They are aligned as far as the old length was. */
 static inline void *buffer_extend(struct buffer *buffer, size_t size)
 {
-    char *added = buffer->capacity - buffer->length > size ? buffer->data + buffer->length : buffer_reserve(buffer, size);
+    char *added = buffer->capacity - buffer->length > size ? buffer->data + buffer->length
+                                                           : buffer_reserve(buffer, size);
 
     buffer->length += size;
     added[size] = '\0';

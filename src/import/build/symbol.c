@@ -369,9 +369,12 @@ frame_id symbol_slice_frame(struct profile *profile, struct span name)
 {
     struct parts parts = {.name = name};
 
+    take_mark(&parts);
+
+    const struct parts marked = parts;
     if (!take_place_in_parentheses(&parts) || !resembles_path(parts.file) ||
         span_find(parts.file, "://") || span_find(parts.name, " "))
-        parts = (struct parts){.name = name};
+        parts = marked;
     return make_frame(profile, (struct frame_info){.name = name}, &parts);
 }
 

@@ -41,7 +41,7 @@ struct reader {
     struct import *import;
     metric_id metric;
     struct scanned_lines lines;
-    struct text_index frames; /* by spelling and side */
+    struct text_index frames;      /* by spelling and side */
     uint64_t border, waker_border; /* the hashes of bcc's separators */
     struct prefix_cache prefixes;
     struct weights_index samples;
@@ -115,7 +115,8 @@ static void scan_callers(struct span line, struct buffer *findings)
     struct span text = span_skip(line, stack_start(line));
     uint64_t prefix_hash = 0;
 
-    for (size_t length, depth = 0; depth < LIMIT_STACK_DEPTH && (length = frame_length(text)) < text.length; depth++) {
+    for (size_t length, depth = 0;
+         depth < LIMIT_STACK_DEPTH && (length = frame_length(text)) < text.length; depth++) {
         const uint64_t hash = text_index_hash(span_head(text, length), 0);
 
         prefix_hash = (prefix_hash ^ prefix_hash >> 29) * 0xbf58476d1ce4e5b9U + hash;
@@ -131,10 +132,13 @@ static frame_id make_frame(struct reader *reader, struct span text, bool is_kern
 
     reader->seen_frame = true;
     reader->seen_frame_without_number |= !take_weight(&name, &number);
-    return symbol_frame(reader->import->profile, (struct frame_info){.name = text, .kind = is_kernel ? FRAME_KERNEL : FRAME_USER});
+    return symbol_frame(
+        reader->import->profile,
+        (struct frame_info){.name = text, .kind = is_kernel ? FRAME_KERNEL : FRAME_USER});
 }
 
-static inline void add_frame(struct reader *reader, struct path *path, struct span text, uint64_t hash)
+static inline void add_frame(struct reader *reader, struct path *path, struct span text,
+                             uint64_t hash)
 {
     bool is_kernel = false;
 
@@ -159,19 +163,24 @@ static void prefetch_prefixes(const struct reader *reader)
     const struct scanned_line *next = scanned_lines_peek(&reader->lines);
     const size_t count = next ? next->size / sizeof(struct caller) : 0;
 
-    for (size_t depth = count - count % PREFIX_STEP; depth > 0 && count - depth < LIKELY_DEPTH; depth -= PREFIX_STEP)
-        prefix_cache_prefetch(&reader->prefixes, ((const struct caller *)scanned_lines_findings(next))[depth - 1].prefix_hash);
+    for (size_t depth = count - count % PREFIX_STEP; depth > 0 && count - depth < LIKELY_DEPTH;
+         depth -= PREFIX_STEP)
+        prefix_cache_prefetch(
+            &reader->prefixes,
+            ((const struct caller *)scanned_lines_findings(next))[depth - 1].prefix_hash);
 }
 
 /* Follows every frame but the last, and gives where that starts. */
-static size_t follow_callers(struct reader *reader, const struct scanned_line *line, struct path *path)
+static size_t follow_callers(struct reader *reader, const struct scanned_line *line,
+                             struct path *path)
 {
     const struct caller *callers = scanned_lines_findings(line);
     const size_t count = line->size / sizeof *callers;
     size_t depth = count - count % PREFIX_STEP;
 
     *path = (struct path){EMPTY_STACK, SIDE_USER};
-    while (depth > 0 && (path->stack = prefix_cache_get(&reader->prefixes, callers[depth - 1].prefix_hash)) == EMPTY_STACK)
+    while (depth > 0 && (path->stack = prefix_cache_get(
+                             &reader->prefixes, callers[depth - 1].prefix_hash)) == EMPTY_STACK)
         depth -= PREFIX_STEP;
     __builtin_prefetch(&reader->import->profile->stacks.nodes.items[path->stack]);
     for (size_t i = depth; i < count; i++)
@@ -180,7 +189,8 @@ static size_t follow_callers(struct reader *reader, const struct scanned_line *l
 
     size_t start = depth > 0 ? callers[depth - 1].end + 1 : stack_start(line->text);
     for (; depth < count; start = callers[depth++].end + 1) {
-        add_frame(reader, path, (struct span){line->text.data + start, callers[depth].end - start}, callers[depth].hash);
+        add_frame(reader, path, (struct span){line->text.data + start, callers[depth].end - start},
+                  callers[depth].hash);
         if ((depth + 1) % PREFIX_STEP == 0 && path->side == SIDE_USER)
             prefix_cache_put(&reader->prefixes, callers[depth].prefix_hash, path->stack);
     }
@@ -224,9 +234,11 @@ static void add_held_lines(struct reader *reader)
 /* Whether some line has this frame as a caller, below the same callers. */
 static bool is_caller(const struct reader *reader, stack_id callers, struct span text)
 {
-    const frame_id frame = text_index_get(&reader->frames, text_index_hash(span_trim_start(text), 0));
+    const frame_id frame =
+        text_index_get(&reader->frames, text_index_hash(span_trim_start(text), 0));
 
-    return frame != NO_INDEX && trie_find(&reader->import->profile->stacks, callers, frame) != NO_INDEX;
+    return frame != NO_INDEX &&
+           trie_find(&reader->import->profile->stacks, callers, frame) != NO_INDEX;
 }
 
 /*

@@ -73,7 +73,8 @@ static bool readable(int descriptor, int milliseconds)
 static bool call_before_read(const struct input *input, uint64_t done)
 {
     const struct import_options *options = input->options;
-    const struct import_progress progress = {input->progress.descriptor, done, input->progress.size};
+    const struct import_progress progress = {input->progress.descriptor, done,
+                                             input->progress.size};
 
     return !options->before_read || options->before_read(options->context, &progress);
 }
@@ -82,7 +83,8 @@ static void read_more(struct input *input, struct layer *layer)
 {
     const int descriptor = input->progress.descriptor;
 
-    if ((!input->shared_notes || input->progress.size == 0) && !call_before_read(input, input->progress.done)) {
+    if ((!input->shared_notes || input->progress.size == 0) &&
+        !call_before_read(input, input->progress.done)) {
         input->failed = true;
         return;
     }
@@ -277,15 +279,18 @@ void input_count_line(struct input *input, struct span line)
 }
 
 /* The buffer that holds the records is handed over, so that only what follows them is copied. */
-bool input_take_records(struct input *input, size_t (*whole_records)(struct span), struct buffer *out)
+bool input_take_records(struct input *input, size_t (*whole_records)(struct span),
+                        struct buffer *out)
 {
     struct span held = input_peek(input, 1);
     size_t length;
 
     while ((length = whole_records(span_head(held, LIMIT_LINE_BYTES + 1))) == 0) {
         /* A long record is searched again each time, so a file's bytes at hand grow by a share. */
-        const size_t had = held.length, more = input->progress.size || had > CHUNK_BYTES ? had / 4 : 0;
-        if (had > LIMIT_LINE_BYTES || (held = gather(input, MIN(had + more, LIMIT_LINE_BYTES) + 1)).length <= had)
+        const size_t had = held.length,
+                     more = input->progress.size || had > CHUNK_BYTES ? had / 4 : 0;
+        if (had > LIMIT_LINE_BYTES ||
+            (held = gather(input, MIN(had + more, LIMIT_LINE_BYTES) + 1)).length <= had)
             return false;
     }
     drop_passed(input->top);

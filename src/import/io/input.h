@@ -73,7 +73,8 @@ bool input_report_progress(const struct input *input, uint64_t file_offset);
 void input_count_line(struct input *input, struct span line);
 
 /* Replaces `out` with the whole records at hand, waiting for one. False if none will come. */
-bool input_take_records(struct input *input, size_t (*whole_records)(struct span), struct buffer *out);
+bool input_take_records(struct input *input, size_t (*whole_records)(struct span),
+                        struct buffer *out);
 
 /* How much has been read of the file, before any decompression, and its size; zero for a pipe. */
 uint64_t input_file_offset(const struct input *input);

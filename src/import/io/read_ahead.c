@@ -42,7 +42,8 @@ static bool prepare_block(struct read_ahead *ahead)
         return false;
     ahead->is_reading = true;
     pthread_mutex_unlock(&ahead->lock);
-    const bool found = input_take_records(ahead->input, ahead->scanner.whole_records, &slot->block.bytes);
+    const bool found =
+        input_take_records(ahead->input, ahead->scanner.whole_records, &slot->block.bytes);
     slot->file_offset = input_file_offset(ahead->input);
     pthread_mutex_lock(&ahead->lock);
     ahead->is_reading = false;
@@ -78,20 +79,23 @@ static unsigned spare_processors(void)
 {
     cpu_set_t allowed;
 
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) - 1 : 0;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) - 1
+                                                               : 0;
 }
 
 struct read_ahead *read_ahead_start(struct input *input, struct block_scanner scanner)
 {
     struct read_ahead *ahead = memory_zeroed(1, sizeof *ahead);
-    const unsigned wanted = input_file_size(input) < SMALLEST_FILE ? 0 : MIN(spare_processors(), MOST_THREADS);
+    const unsigned wanted =
+        input_file_size(input) < SMALLEST_FILE ? 0 : MIN(spare_processors(), MOST_THREADS);
 
     ahead->input = input;
     ahead->scanner = scanner;
     pthread_mutex_init(&ahead->lock, NULL);
     pthread_cond_init(&ahead->changed, NULL);
     input_share(input);
-    while (ahead->thread_count < wanted && interrupt_start_thread(&ahead->threads[ahead->thread_count], help, ahead) == 0)
+    while (ahead->thread_count < wanted &&
+           interrupt_start_thread(&ahead->threads[ahead->thread_count], help, ahead) == 0)
         ahead->thread_count++;
     return ahead;
 }

@@ -11,9 +11,11 @@ static void scan_line(const struct scanned_lines *lines, struct span text, struc
 {
     const size_t start = out->length;
 
-    *(struct scanned_line *)buffer_extend(out, sizeof(struct scanned_line)) = (struct scanned_line){.text = text};
+    *(struct scanned_line *)buffer_extend(out, sizeof(struct scanned_line)) =
+        (struct scanned_line){.text = text};
     lines->scan(text, out);
-    ((struct scanned_line *)(void *)(out->data + start))->size = out->length - start - sizeof(struct scanned_line);
+    ((struct scanned_line *)(void *)(out->data + start))->size =
+        out->length - start - sizeof(struct scanned_line);
 }
 
 static void scan_block(struct block *block, const void *lines)
@@ -37,7 +39,8 @@ bool scanned_lines_refill(struct scanned_lines *lines)
     struct span text;
 
     if (!lines->has_started)
-        lines->ahead = read_ahead_start(lines->input, (struct block_scanner){whole_lines, scan_block, lines});
+        lines->ahead =
+            read_ahead_start(lines->input, (struct block_scanner){whole_lines, scan_block, lines});
     lines->has_started = true;
 
     const struct block *block = lines->ahead ? read_ahead_next(lines->ahead) : NULL;

@@ -81,7 +81,8 @@ static struct site new_site(struct profile *profile, const struct perf_frame *fr
 
 uint64_t perf_frames_hash(const struct perf_frame *frame)
 {
-    return text_index_hash(frame->symbol, text_index_hash(frame->module, has_kernel_address(frame)));
+    return text_index_hash(frame->symbol,
+                           text_index_hash(frame->module, has_kernel_address(frame)));
 }
 
 void perf_frames_prefetch(const struct perf_frames *frames, uint64_t hash)

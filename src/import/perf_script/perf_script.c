@@ -273,14 +273,18 @@ static void scan_line(struct span line, struct buffer *findings)
 {
     struct perf_frame frame;
 
-    if (span_starts_with(line, "\t") && perf_line_frame(line, &frame) && !span_starts_with(frame.symbol, ": "))
-        *(struct chain_line *)buffer_extend(findings, sizeof(struct chain_line)) = chain_line_of(&frame);
+    if (span_starts_with(line, "\t") && perf_line_frame(line, &frame) &&
+        !span_starts_with(frame.symbol, ": "))
+        *(struct chain_line *)buffer_extend(findings, sizeof(struct chain_line)) =
+            chain_line_of(&frame);
 }
 
-static bool read_line(struct reader *reader, const struct scanned_line *line, const struct scanned_line *next)
+static bool read_line(struct reader *reader, const struct scanned_line *line,
+                      const struct scanned_line *next)
 {
     if (next && next->size > 0)
-        perf_frames_prefetch(reader->frames, ((const struct chain_line *)scanned_lines_findings(next))->hash);
+        perf_frames_prefetch(reader->frames,
+                             ((const struct chain_line *)scanned_lines_findings(next))->hash);
     if (line->size > 0)
         return read_frame(reader, scanned_lines_findings(line));
     if (line->text.length > 0)
