@@ -13,4 +13,5 @@ include src/sampler/perf/local.mk
 include src/sampler/proc/local.mk
 include src/sampler/ptrace/local.mk
 include src/sampler/tasks/local.mk
+include src/sampler/waits/local.mk
 endif

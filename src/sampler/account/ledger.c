@@ -172,6 +172,15 @@ void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time)
     account_observe(&ledger->strata[STRATUM_RESTLESS].sleeping, &(struct observation){.start = time, .weight = 1, .stack = stack});
 }
 
+void ledger_correct_sleep(struct ledger *ledger, context_id before, context_id context)
+{
+    struct account *sleeping = &ledger->strata[STRATUM_STEADY].sleeping;
+
+    if (sleeping->observations.count && ARRAY_LAST(&sleeping->observations).context == before)
+        ARRAY_LAST(&sleeping->observations).context = context;
+    ledger->pending.sleep.context = context;
+}
+
 static bool is_observed(const struct account *account)
 {
     return account->latest.stack != EMPTY_STACK;

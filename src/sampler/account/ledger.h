@@ -76,6 +76,9 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
 /* A stop on its way out of a brief sleep. It counts only where no look saw one. */
 void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time);
 
+/* The present sleep, as far as it is not settled, was under another context than was thought. */
+void ledger_correct_sleep(struct ledger *ledger, context_id before, context_id context);
+
 /* Whether the thread has ever been caught running. */
 bool ledger_is_observed(const struct ledger *ledger);
 

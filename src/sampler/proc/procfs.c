@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { EXITING_FLAG = 0x4, KERNEL_THREAD_FLAG = 0x200000, LISTENING_FLAG = 0x10000 };
@@ -256,10 +257,29 @@ int procfs_open_flags(struct task_id id, int descriptor)
     return (int)strtoul(procfs_field(text, "flags").data, NULL, 8);
 }
 
-bool procfs_is_terminal(unsigned device_major)
+/* The type never changes, so a network file system that hangs need not be asked. */
+struct descriptor_status procfs_descriptor_status(struct task_id id, int descriptor)
 {
-    return device_major == TTY_MAJOR || device_major == TTYAUX_MAJOR ||
-           device_major - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT;
+    struct statx file;
+
+    if (statx(AT_FDCWD, procfs_descriptor_path(id, "fd", descriptor).text, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) != 0)
+        return (struct descriptor_status){0};
+
+    const unsigned major = S_ISCHR(file.stx_mode) ? file.stx_rdev_major : 0;
+    return (struct descriptor_status){
+        .type = file.stx_mode & S_IFMT,
+        .inode = file.stx_ino,
+        .is_terminal = major == TTY_MAJOR || major == TTYAUX_MAJOR || major - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT,
+        .is_memory = major == MEM_MAJOR,
+    };
+}
+
+struct socket_protocol procfs_socket_protocol(struct task_id id, int descriptor)
+{
+    struct socket_protocol protocol = {""};
+
+    getxattr(procfs_descriptor_path(id, "fd", descriptor).text, "system.sockprotoname", protocol.name, sizeof protocol.name - 1);
+    return protocol;
 }
 
 /* Lines of "ADDRESS: USERS PROTOCOL FLAGS TYPE STATE INODE PATH". */

@@ -46,6 +46,17 @@ struct task_signals {
     uint64_t ignored;     /* also by default */
 };
 
+struct descriptor_status {
+    mode_t type; /* such as S_IFIFO */
+    uint64_t inode;
+    bool is_terminal;
+    bool is_memory; /* /dev/zero, /dev/urandom and their like */
+};
+
+struct socket_protocol {
+    char name[32]; /* such as "TCPv6" */
+};
+
 struct unix_socket {
     bool is_stream, is_listening;
     char path[112]; /* empty where it has none */
@@ -103,7 +114,10 @@ int procfs_open_flags(struct task_id id, int descriptor);
 bool procfs_unix_socket(struct task_id id, uint64_t inode, struct unix_socket *socket);
 
 bool procfs_is_32_bit(struct task_id id);
-bool procfs_is_terminal(unsigned device_major);
+
+/* These are zeroed where the descriptor is not open, or is no socket. */
+struct descriptor_status procfs_descriptor_status(struct task_id id, int descriptor);
+struct socket_protocol procfs_socket_protocol(struct task_id id, int descriptor);
 
 /* The number of threads, which is much cheaper than their list; zero once the process is gone. */
 uint32_t procfs_count_threads(pid_t pid);

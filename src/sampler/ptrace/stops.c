@@ -1,8 +1,8 @@
 #include "sampler/ptrace/stops.h"
 
-#include "arch/host.h"
 #include "base/i18n.h"
 #include "sampler/tasks/process_set.h"
+#include "sampler/waits/calls.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -77,28 +77,11 @@ static void stops_visit(struct engine *engine, struct task *task)
         stops->hurried_until = task->looked_at + collection->period / 2;
 }
 
-static bool only_waits(int64_t call)
-{
-    static const char *const names[] = {
-        "epoll_wait",    "epoll_pwait",     "epoll_pwait2",    "poll",
-        "ppoll",         "select",          "pselect6",        "futex",
-        "futex_waitv",   "nanosleep",       "clock_nanosleep", "pause",
-        "rt_sigsuspend", "rt_sigtimedwait", "semop",           "semtimedop",
-        "wait4",         "waitid",          "restart_syscall",
-    };
-    const char *name = host_call_name(call);
-
-    for (size_t i = 0; name && i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
-}
-
 /* A thread that was woken, and stops on its way out of its sleep, has used no CPU there. */
 static bool was_only_waking(const struct task *task, const struct tracer_report *report)
 {
     return report->queued && report->call >= 0 && !report->was_interrupted &&
-           (report->call == task->call.number || only_waits(report->call));
+           (report->call == task->call.number || blocking_call_only_waits(report->call));
 }
 
 /*

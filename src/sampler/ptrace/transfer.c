@@ -7,16 +7,13 @@
 #include <limits.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
-#include <linux/major.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/xattr.h>
 
 enum {
     NONE = -1,
@@ -77,44 +74,27 @@ static uint64_t argument(const struct transfer *transfer, int index)
 
 /* Descriptors */
 
-static enum medium socket_medium(struct task_id id, const char *path, uint64_t inode)
+static enum medium socket_medium(struct task_id id, int descriptor, uint64_t inode)
 {
-    char name[32] = "";
+    const struct socket_protocol protocol = procfs_socket_protocol(id, descriptor);
     struct unix_socket socket;
 
-    getxattr(path, "system.sockprotoname", name, sizeof name - 1);
-    if (strstr(name, "TCP"))
+    if (strstr(protocol.name, "TCP"))
         return MEDIUM_TCP;
     /* Before Linux 5.15 the name does not tell the type of a Unix socket. */
-    if (strcmp(name, "UNIX-STREAM") == 0 ||
-        (strcmp(name, "UNIX") == 0 && procfs_unix_socket(id, inode, &socket) && socket.is_stream))
+    if (strcmp(protocol.name, "UNIX-STREAM") == 0 ||
+        (strcmp(protocol.name, "UNIX") == 0 && procfs_unix_socket(id, inode, &socket) && socket.is_stream))
         return MEDIUM_STREAM;
     return MEDIUM_DATAGRAM;
 }
 
-static enum medium medium_of(struct task_id id, uint64_t descriptor)
+static enum medium medium_of(struct task_id id, int descriptor)
 {
-    const struct procfs_path path = procfs_descriptor_path(id, "fd", (int)descriptor);
-    struct statx file;
+    const struct descriptor_status file = procfs_descriptor_status(id, descriptor);
 
-    /* The type never changes, so a network file system that hangs need not be asked. */
-    if (statx(AT_FDCWD, path.text, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) != 0)
-        return MEDIUM_OTHER;
-    switch (file.stx_mode & S_IFMT) {
-    case S_IFREG:
-    case S_IFBLK:
-        return MEDIUM_FILE;
-    case S_IFIFO:
-        return MEDIUM_PIPE;
-    case S_IFSOCK:
-        return socket_medium(id, path.text, file.stx_ino);
-    case S_IFCHR:
-        return file.stx_rdev_major == MEM_MAJOR          ? MEDIUM_MEMORY
-               : procfs_is_terminal(file.stx_rdev_major) ? MEDIUM_TERMINAL
-                                                         : MEDIUM_OTHER;
-    default:
-        return MEDIUM_OTHER;
-    }
+    if (file.type == S_IFSOCK)
+        return socket_medium(id, descriptor, file.inode);
+    return file.type == S_IFIFO ? MEDIUM_PIPE : file.is_memory ? MEDIUM_MEMORY : file.is_terminal ? MEDIUM_TERMINAL : MEDIUM_OTHER;
 }
 
 static bool blocks(const struct transfer *transfer)
@@ -298,7 +278,7 @@ bool transfer_begin(struct transfer *transfer, struct task_id id, const struct s
     if (!is_incomplete(transfer))
         return false;
     if (shape->descriptor != NONE)
-        transfer->medium = medium_of(id, argument(transfer, shape->descriptor));
+        transfer->medium = medium_of(id, (int)argument(transfer, shape->descriptor));
     return would_go_on(transfer);
 }
 

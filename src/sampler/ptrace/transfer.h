@@ -11,7 +11,6 @@
 /* What a descriptor is open on, as far as that decides how a call on it ends. */
 enum medium {
     MEDIUM_OTHER,
-    MEDIUM_FILE,
     MEDIUM_MEMORY, /* /dev/zero, /dev/urandom and their like */
     MEDIUM_TERMINAL,
     MEDIUM_PIPE,

@@ -24,6 +24,7 @@ void collection_init(struct collection *collection, unsigned rate, int descripto
                                                               : (unsigned)CPU_SETSIZE,
         .descriptor_budget = descriptor_limit / 2,
     };
+    collection->objects.profile = collection->raw;
     collection->stacks = stack_reader_new(collection->raw);
     memcpy(collection->random, &collection->began, sizeof collection->random);
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
@@ -35,6 +36,8 @@ void collection_free(struct collection *collection)
 {
     stack_reader_free(collection->stacks);
     profile_free(collection->raw);
+    objects_free(&collection->objects);
+    map_free(&collection->kernel_waits);
     map_free(&collection->owners);
     ARRAY_FREE(&collection->charges);
     buffer_free(&collection->bytes);

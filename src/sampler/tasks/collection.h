@@ -7,6 +7,7 @@
 #include "runtime/stack_reader.h"
 #include "sampler/account/account.h"
 #include "sampler/locks/reader.h"
+#include "sampler/waits/objects.h"
 
 #include <time.h>
 
@@ -38,6 +39,8 @@ struct collection {
     int descriptor_budget; /* descriptors from this number up are not kept open */
     bool no_kernel_stacks; /* they were refused */
 
+    struct objects objects;
+    struct map kernel_waits; /* by system call, where that settles it: a stack of the kernel alone */
     struct map owners;   /* by tid, or minus a pid: how many earlier rows have had it */
     uint32_t ended_rows; /* of processes */
     thread_id first_thread;

@@ -150,6 +150,7 @@ static struct interval take_counters(struct task *task, const struct schedstat *
     task->counters = *counters;
     task->stops.counted = task->stops.count;
     task->stops.held = 0;
+    task->used += interval.run;
     task->process->explained += interval.run;
     return interval;
 }
@@ -168,7 +169,7 @@ static enum activity find_activity(struct collection *collection, struct task *t
         (task->stat.state == 't' && task->stops.count + task->stops.is_pending))
         return ACTIVITY_RUNNING;
 
-    const enum sleep_reading reading = sleeper_read(collection, task);
+    const enum sleep_reading reading = sleeper_read(collection, task, task->used ? task->ledger.looked_at : -1);
     task->was_seen_asleep = true;
     if (reading != SLEEP_MISSED)
         *sleep = sleep_of(task);
@@ -300,6 +301,15 @@ static void keep_name_current(struct collection *collection, struct task *task)
         read_stat(collection, task);
 }
 
+static void reread_wait(struct collection *collection, struct task *task)
+{
+    const context_id before = task->sleep_context;
+
+    if (task->activity == ACTIVITY_ASLEEP && task->reread_at && collection->ticked_at >= task->reread_at &&
+        sleeper_read(collection, task, -1) == SLEEP_READ)
+        ledger_correct_sleep(&task->ledger, before, task->sleep_context);
+}
+
 void look_settle(struct collection *collection, struct task *task, bool final)
 {
     struct process *process = task->process;
@@ -308,6 +318,7 @@ void look_settle(struct collection *collection, struct task *task, bool final)
         return;
     look_assume_asleep(task, final ? collection->ticked_at : process->rested_at);
     keep_name_current(collection, task);
+    reread_wait(collection, task);
 
     struct settlement settlement = take_switches(task);
     settlement.queued = task->activity == ACTIVITY_RUNNING ? task->looked_at - task->moved_at : 0;

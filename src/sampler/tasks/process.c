@@ -19,7 +19,7 @@
 /* A check of a process's clock is put off by 200 times what all such checks cost. */
 #define CHECK_DELAY_PER_PROCESS (400 * NS_PER_US)
 #define CHECK_DELAY_PER_THREAD (60 * NS_PER_US)
-#define LONGEST_CHECK_DELAY (130 * NS_PER_MS)
+#define LONGEST_CHECK_DELAY (150 * NS_PER_MS)
 
 #define DESCRIBE_INTERVAL NS_PER_SECOND
 #define POLL_INTERVAL NS_PER_SECOND

@@ -1,17 +1,17 @@
 #include "sampler/tasks/sleeper.h"
 
 #include "sampler/tasks/lock_waiter.h"
+#include "sampler/waits/calls.h"
+#include "sampler/waits/wait.h"
 
 #include <errno.h>
+#include <unistd.h>
+
+/* A thread that has used less CPU time than this, and one part in so many, does little but wait. */
+#define LITTLE_WORK (20 * NS_PER_MS)
+enum { LITTLE_WORK_SHARE = 50 };
 
 enum { MAX_KERNEL_FRAMES = 64 };
-
-/* Innermost first. */
-struct kernel_stack {
-    struct span names[MAX_KERNEL_FRAMES];
-    size_t count;
-    bool whole;
-};
 
 /* The kernel does not say who waits for I/O, but the function that blocked often does. */
 static const struct {
@@ -53,52 +53,80 @@ static enum io_wait io_wait_of(struct span function)
     return IO_WAIT_UNKNOWN;
 }
 
-/* Lines such as "[<0>] vfs_read+0xcf/0x320", which only root may read. */
-static bool read_whole_stack(struct collection *collection, struct task_id id,
-                             struct kernel_stack *stack)
+static stack_id call_kernel(struct collection *collection, stack_id caller, struct span name)
 {
+    return profile_call(collection->raw, caller, name, FRAME_KERNEL);
+}
+
+/* Lines such as "[<0>] vfs_read+0xcf/0x320", innermost first, which only root may read. */
+static stack_id read_whole_stack(struct collection *collection, struct task_id id)
+{
+    struct span names[MAX_KERNEL_FRAMES];
+    size_t count = 0;
+    stack_id stack = EMPTY_STACK;
+
     if (collection->no_kernel_stacks)
-        return false;
-    if (!procfs_load(id, "stack", &collection->text)) {
-        collection->no_kernel_stacks = errno == EACCES || errno == EPERM;
-        return false;
-    }
-    struct span rest = buffer_span(&collection->text), line, address;
-    while (stack->count < MAX_KERNEL_FRAMES && span_take_until(&rest, '\n', &line))
+        return stack;
+    if (!procfs_load(id, "stack", &collection->text))
+        collection->no_kernel_stacks = errno == EPERM || (errno == EACCES && geteuid() != 0);
+    for (struct span rest = buffer_span(&collection->text), line, address;
+         count < MAX_KERNEL_FRAMES && span_take_until(&rest, '\n', &line);)
         if (span_take_until(&line, ' ', &address))
-            stack->count += span_take_until(&line, '+', &stack->names[stack->count]);
-    return stack->count > 0;
+            count += span_take_until(&line, '+', &names[count]);
+    while (count)
+        stack = call_kernel(collection, stack, names[--count]);
+    return stack;
 }
 
-static void read_kernel_stack(struct collection *collection, struct task_id id,
-                              struct kernel_stack *stack)
+/* Others get the system call and the function that blocked. */
+static stack_id read_kernel_stack(struct collection *collection, struct task_id id, int64_t call)
 {
-    stack->count = 0;
-    stack->whole = read_whole_stack(collection, id, stack);
-    if (stack->whole || !procfs_load(id, "wchan", &collection->text))
-        return;
+    stack_id stack = read_whole_stack(collection, id);
+
+    if (stack != EMPTY_STACK)
+        return stack;
+    if (call >= 0)
+        stack = collection_call_system(collection, stack, call);
+    procfs_load(id, "wchan", &collection->text);
+
     const struct span function = span_trim(buffer_span(&collection->text));
-    if (function.length && !span_is(function, "0"))
-        stack->names[stack->count++] = function;
+    return function.length && !span_is(function, "0") ? call_kernel(collection, stack, function) : stack;
 }
 
-static void describe(struct collection *collection, struct task *task, stack_id stack,
-                     const struct kernel_stack *kernel)
+/* A call that only waits does so in one place of the kernel, which is then read once. Zero for any other. */
+static uint64_t kernel_wait_key(const struct task *task, const struct system_call *call)
+{
+    const enum blocking blocking = blocking_call_of(call->number)->blocking;
+
+    if (task->stat.state != 'S' || blocking < BLOCKS_IN_POLL || blocking == BLOCKS_AGAIN)
+        return 0;
+    return hash_pair((uint32_t)call->number, blocking == BLOCKS_ON_FUTEX ? (uint8_t)call->arguments[1] : 0);
+}
+
+/* The function that blocked, or an empty string if only the system call is known. */
+static string_id blocker_of(const struct profile *raw, stack_id kernel, int64_t call)
+{
+    if (kernel == EMPTY_STACK || (call >= 0 && raw->stacks.nodes.items[kernel].parent == EMPTY_STACK))
+        return EMPTY_STRING;
+    return raw->functions.items[profile_leaf(raw, kernel)->function].name;
+}
+
+static void describe(struct collection *collection, struct task *task, stack_id stack, stack_id kernel, wait_id wait)
 {
     struct profile *raw = collection->raw;
-    struct context context = {.state = state_from_code((struct span){&task->stat.state, 1})};
+    struct context context = {.state = state_from_code((struct span){&task->stat.state, 1}),
+                              .blocked_function = blocker_of(raw, kernel, task->call.number),
+                              .wait = wait};
+    frame_id frames[MAX_KERNEL_FRAMES];
+    size_t count = 0;
 
-    if (!kernel->whole && task->call.number >= 0)
-        stack = collection_call_system(collection, stack, task->call.number);
-    for (size_t i = kernel->count; i-- > 0;)
-        stack = profile_call(raw, stack, kernel->names[i], FRAME_KERNEL);
-    if (kernel->count) {
-        context.blocked_function = profile_string(raw, kernel->names[0]);
-        if (context.state == STATE_UNINTERRUPTIBLE)
-            context.io_wait = io_wait_of(kernel->names[0]);
-    }
-    task->sleep_stack =
-        stack == EMPTY_STACK ? collection_stackless(collection, NAME_KERNEL_TIME) : stack;
+    for (; kernel != EMPTY_STACK; kernel = raw->stacks.nodes.items[kernel].parent)
+        frames[count++] = raw->stacks.nodes.items[kernel].key;
+    while (count)
+        stack = profile_stack(raw, stack, frames[--count]);
+    if (context.state == STATE_UNINTERRUPTIBLE)
+        context.io_wait = io_wait_of(profile_span(raw, context.blocked_function));
+    task->sleep_stack = stack == EMPTY_STACK ? collection_stackless(collection, NAME_KERNEL_TIME) : stack;
     task->sleep_context = profile_context(raw, &context);
     task->lock.lock = NO_LOCK;
 }
@@ -107,28 +135,48 @@ static void describe(struct collection *collection, struct task *task, stack_id 
 static enum sleep_reading describe_without_stack(struct collection *collection, struct task *task)
 {
     const char *obstacle = task->process->obstacle;
-    struct kernel_stack kernel;
 
     task->call.number = -1;
-    read_kernel_stack(collection, task->id, &kernel);
     describe(collection, task, obstacle ? collection_stackless(collection, obstacle) : EMPTY_STACK,
-             &kernel);
+             read_kernel_stack(collection, task->id, -1), NO_WAIT);
     return SLEEP_READ;
 }
 
-static bool is_same_call(const struct system_call *a, const struct system_call *b)
+static bool is_last_sleep(const struct task *task, const struct wait_clues *clues)
 {
+    const struct system_call *a = &task->call, *b = &clues->call;
+
     return a->number >= 0 && a->number == b->number && a->sp == b->sp && a->pc == b->pc &&
-           a->arguments[0] == b->arguments[0];
+           a->arguments[0] == b->arguments[0] && task->call_digest == clues->digest;
+}
+
+/* A child, or the process at a pipe's other end, may not have its name yet. */
+static wait_id identify_wait(struct collection *collection, struct task *task, struct wait_clues *clues, int64_t since)
+{
+    const int64_t now = collection_now(collection);
+
+    task->sleeps_elsewhere |= task->call.number >= 0 && task->stat.state == 'S' &&
+                              collection->raw->contexts.items[task->sleep_context].state == STATE_SLEEPING &&
+                              (task->call.sp != clues->call.sp || task->call.pc != clues->call.pc);
+
+    const struct wait_history history = {
+        .uncertainty = since < 0 ? -1 : now - since,
+        .does_little_else = !task->sleeps_elsewhere && task->used < LITTLE_WORK + (now - task->found_at) / LITTLE_WORK_SHARE,
+    };
+    const wait_id wait = wait_identify(&collection->objects, task->id, clues, history);
+    const enum wait_kind kind = collection->raw->waits.items[wait].kind;
+
+    task->reread_at = since >= 0 && (kind == WAIT_CHILD || kind == WAIT_PIPE) ? now + OBJECTS_SETTLING_TIME : 0;
+    return wait;
 }
 
 /* Everything is copied before anything is unwound, so that brief sleeps are caught too. */
-enum sleep_reading sleeper_read(struct collection *collection, struct task *task)
+enum sleep_reading sleeper_read(struct collection *collection, struct task *task, int64_t since)
 {
     struct stack_process *stacks = task->process->stacks;
     struct system_call call;
     struct capture_plan plan;
-    struct kernel_stack kernel;
+    struct wait_clues clues;
     struct snapshot snapshot;
 
     if (task->process->obstacle || task->stat.is_kernel_thread)
@@ -137,17 +185,21 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
 
     const enum call_status status = procfs_call(task->id, &call);
     if (status != CALL_AT_REST || call.sp == 0) {
-        task->process->must_describe |=
-            status == CALL_UNREADABLE && (errno == EPERM || errno == EACCES);
+        task->process->must_describe |= status == CALL_UNREADABLE && (errno == EPERM || errno == EACCES);
         return SLEEP_MISSED;
     }
     arch_read_call(arch_host(), &call, &snapshot.registers);
     buffer_clear(&collection->bytes);
-    capture_take(&plan, &(struct remote){.tid = task->id.tid}, &snapshot.registers,
-                 &collection->bytes);
-    read_kernel_stack(collection, task->id, &kernel);
+    capture_take(&plan, &(struct remote){.tid = task->id.tid}, &snapshot.registers, &collection->bytes);
+    wait_gather(&clues, task->id, &call);
+
+    const uint64_t key = kernel_wait_key(task, &call);
+    const stack_id known = map_get(&collection->kernel_waits, key);
+    const stack_id kernel = known != NO_INDEX ? known : read_kernel_stack(collection, task->id, call.number);
     if (!task_stands_still(task))
-        return is_same_call(&call, &task->call) ? SLEEP_RECOGNISED : SLEEP_MISSED;
+        return is_last_sleep(task, &clues) ? SLEEP_RECOGNISED : SLEEP_MISSED;
+    if (key && known == NO_INDEX && blocker_of(collection->raw, kernel, call.number) != EMPTY_STRING)
+        *map_slot(&collection->kernel_waits, key) = kernel;
 
     capture_parse(&(struct span){collection->bytes.data, collection->bytes.length}, &snapshot);
     snapshot.at_rest = true;
@@ -157,8 +209,10 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
         return SLEEP_MISSED;
 
     const lock_id lock_before = task->lock.lock;
+    const wait_id wait = identify_wait(collection, task, &clues, since);
     task->call = call;
-    describe(collection, task, read.stack, &kernel);
+    task->call_digest = clues.digest;
+    describe(collection, task, read.stack, kernel, wait);
     lock_waiter_identify(collection, task, lock_before);
     return SLEEP_READ;
 }

@@ -12,7 +12,7 @@ enum sleep_reading {
     SLEEP_READ,
 };
 
-/* Sets the thread's last sleep if it can be read whole. */
-enum sleep_reading sleeper_read(struct collection *collection, struct task *task);
+/* Sets the thread's last sleep if it can be read whole. That began after `since`, unless this is negative. */
+enum sleep_reading sleeper_read(struct collection *collection, struct task *task, int64_t since);
 
 #endif

@@ -48,6 +48,7 @@ struct task {
     int64_t named_at;
     bool has_runtime_name;
     struct schedstat counters;
+    int64_t used; /* the CPU time that the ledger has got */
     struct task_stat stat;
     struct switches switches; /* at the last settlement */
     uint64_t sleeps_counted;  /* its voluntary switches, as last read */
@@ -56,8 +57,11 @@ struct task {
 
     /* Its last sleep. */
     struct system_call call;
+    uint64_t call_digest; /* of the files that it waited on */
     stack_id sleep_stack;
     context_id sleep_context;
+    bool sleeps_elsewhere; /* than in one place */
+    int64_t reread_at; /* when a name of what it waits on is worth reading again, or zero */
     struct lock_waiter lock;
 
     stack_id running_stack; /* where it was last caught */
