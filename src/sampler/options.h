@@ -13,7 +13,7 @@ struct lock_preload;
 
 struct sampler_options {
     struct process_selection selection; /* empty if there is a command, but for `no_children` */
-    pid_t pid;                          /* one more for the selection, or zero */
+    bool resumes; /* it takes over from another sampler, so some of the selection may have ended */
     char *const *command; /* ends in NULL; it inherits the terminal, signal mask and dispositions */
     bool command_output_to_stderr;    /* standard output is taken by the recording */
     enum command_line_form arguments; /* of the title and of each process */

@@ -30,7 +30,7 @@ static bool check_target(struct sampler *sampler, struct error *error)
     const struct sampler_options *options = &sampler->options;
     struct buffer path = {0};
 
-    for (uint32_t i = 0; i < options->selection.pids.count; i++)
+    for (uint32_t i = 0; i < options->selection.pids.count && !options->resumes; i++)
         if (!access_check_process(options->selection.pids.items[i], options->engine != ENGINE_PERF,
                                   error))
             return false;
@@ -93,10 +93,11 @@ static bool find_members(struct sampler *sampler, struct error *error)
     if (command)
         process_set_admit(&collector->collection, &collector->set, command, true);
     discovery_begin(collector->discovery, &collector->collection, &collector->set);
-    for (uint32_t i = 0; i < selection->names.count; i++)
+    for (uint32_t i = 0; i < selection->names.count && !sampler->options.resumes; i++)
         if (!check_name(sampler, i, error))
             return false;
-    if (collector->set.members.count == 0 && !collector->outlasts_members)
+    if (collector->set.members.count == 0 && !collector->outlasts_members &&
+        !sampler->options.resumes)
         return FAIL(error, _("process %d ended before it could be sampled"),
                     command ? command : selection->pids.items[0]);
     return true;
@@ -134,10 +135,6 @@ struct sampler *sampler_open(const struct sampler_options *options, struct error
 
     sampler->options = *options;
     sampler->options.preload = &sampler->preload;
-    if (options->pid) {
-        sampler->options.selection.pids.items = &sampler->options.pid;
-        sampler->options.selection.pids.count = 1;
-    }
     if (!access_check_system(error) || !check_target(sampler, error) ||
         !start_helper(sampler, error)) {
         lock_preload_close(&sampler->preload);

@@ -39,7 +39,8 @@ static void *serve(void *argument)
     char byte;
 
     prctl(PR_SET_NAME, "server");
-    for (int connection; (connection = accept(server->listener, NULL, NULL)) >= 0; close(connection)) {
+    for (int connection; (connection = accept(server->listener, NULL, NULL)) >= 0;
+         close(connection)) {
         while (read(connection, &byte, 1) == 1) {
             doze(server->delay);
             require(write(connection, &byte, 1) == 1, "write");
@@ -52,14 +53,17 @@ static void listen_at(struct server *server, const void *address, socklen_t size
 {
     server->size = sizeof server->address;
     server->listener = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM, 0);
-    require(bind(server->listener, (const struct sockaddr *)address, size) == 0 && listen(server->listener, 8) == 0 &&
-                getsockname(server->listener, (struct sockaddr *)&server->address, &server->size) == 0,
+    require(bind(server->listener, (const struct sockaddr *)address, size) == 0 &&
+                listen(server->listener, 8) == 0 &&
+                getsockname(server->listener, (struct sockaddr *)&server->address, &server->size) ==
+                    0,
             "listen");
 }
 
 static void listen_on_loopback(struct server *server, const char *name)
 {
-    const struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
 
     listen_at(server, &address, sizeof address);
     tell(name, ntohs(((struct sockaddr_in *)&server->address)->sin_port));
@@ -69,7 +73,8 @@ static int connect_to(const struct server *server)
 {
     const int connection = socket(server->address.ss_family, SOCK_STREAM, 0);
 
-    require(connect(connection, (const struct sockaddr *)&server->address, server->size) == 0, "connect");
+    require(connect(connection, (const struct sockaddr *)&server->address, server->size) == 0,
+            "connect");
     return connection;
 }
 
@@ -179,7 +184,8 @@ static void sleeps(void)
     }
 }
 
-/* First for one connection, beside a descriptor that only wakes the loop; then for a listener too. */
+/* First for one connection, beside a descriptor that only wakes the loop; then for a listener too.
+ */
 static void polls(void)
 {
     static struct server server = {.delay = 3 * DELAY}, own;
@@ -204,8 +210,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } kinds[] = {
-        {"servers", two_servers}, {"unix", unix_socket}, {"pipe", pipe_from_child}, {"child", child},
-        {"lock", file_lock},      {"sleeps", sleeps},    {"polls", polls},
+        {"servers", two_servers}, {"unix", unix_socket}, {"pipe", pipe_from_child},
+        {"child", child},         {"lock", file_lock},   {"sleeps", sleeps},
+        {"polls", polls},
     };
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

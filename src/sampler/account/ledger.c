@@ -169,7 +169,8 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
 
 void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time)
 {
-    account_observe(&ledger->strata[STRATUM_RESTLESS].sleeping, &(struct observation){.start = time, .weight = 1, .stack = stack});
+    account_observe(&ledger->strata[STRATUM_RESTLESS].sleeping,
+                    &(struct observation){.start = time, .weight = 1, .stack = stack});
 }
 
 void ledger_correct_sleep(struct ledger *ledger, context_id before, context_id context)

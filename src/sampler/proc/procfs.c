@@ -262,14 +262,16 @@ struct descriptor_status procfs_descriptor_status(struct task_id id, int descrip
 {
     struct statx file;
 
-    if (statx(AT_FDCWD, procfs_descriptor_path(id, "fd", descriptor).text, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) != 0)
+    if (statx(AT_FDCWD, procfs_descriptor_path(id, "fd", descriptor).text, AT_STATX_DONT_SYNC,
+              STATX_TYPE | STATX_INO, &file) != 0)
         return (struct descriptor_status){0};
 
     const unsigned major = S_ISCHR(file.stx_mode) ? file.stx_rdev_major : 0;
     return (struct descriptor_status){
         .type = file.stx_mode & S_IFMT,
         .inode = file.stx_ino,
-        .is_terminal = major == TTY_MAJOR || major == TTYAUX_MAJOR || major - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT,
+        .is_terminal = major == TTY_MAJOR || major == TTYAUX_MAJOR ||
+                       major - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT,
         .is_memory = major == MEM_MAJOR,
     };
 }
@@ -278,7 +280,8 @@ struct socket_protocol procfs_socket_protocol(struct task_id id, int descriptor)
 {
     struct socket_protocol protocol = {""};
 
-    getxattr(procfs_descriptor_path(id, "fd", descriptor).text, "system.sockprotoname", protocol.name, sizeof protocol.name - 1);
+    getxattr(procfs_descriptor_path(id, "fd", descriptor).text, "system.sockprotoname",
+             protocol.name, sizeof protocol.name - 1);
     return protocol;
 }
 

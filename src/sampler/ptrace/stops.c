@@ -97,7 +97,8 @@ static int64_t weight_of(const struct collection *collection, const struct task 
 
     if (is_waking && !task->switches_often)
         return 0;
-    if (!is_waking && (!report->queued || (queued_at >= task->stops.due && queued_at <= task->stops.due + ON_TIME)))
+    if (!is_waking && (!report->queued ||
+                       (queued_at >= task->stops.due && queued_at <= task->stops.due + ON_TIME)))
         return collection->period;
     return !ledger_is_observed(&task->ledger) ||
                    task->ledger.unobserved > LONG_UNOBSERVED * collection->period
@@ -130,7 +131,8 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
                                ? read.stack
                                : collection_call_system(collection, read.stack, report->call);
     task->stops.stack = stack;
-    if (task->ledger.pending.is_restless && (report->was_interrupted || was_only_waking(task, report)))
+    if (task->ledger.pending.is_restless &&
+        (report->was_interrupted || was_only_waking(task, report)))
         ledger_saw_waking(&task->ledger, stack, report->time - collection->began);
     observe(collection, task, stack, report->time, weight_of(collection, task, report),
             report->call >= 0);

@@ -83,7 +83,8 @@ static enum medium socket_medium(struct task_id id, int descriptor, uint64_t ino
         return MEDIUM_TCP;
     /* Before Linux 5.15 the name does not tell the type of a Unix socket. */
     if (strcmp(protocol.name, "UNIX-STREAM") == 0 ||
-        (strcmp(protocol.name, "UNIX") == 0 && procfs_unix_socket(id, inode, &socket) && socket.is_stream))
+        (strcmp(protocol.name, "UNIX") == 0 && procfs_unix_socket(id, inode, &socket) &&
+         socket.is_stream))
         return MEDIUM_STREAM;
     return MEDIUM_DATAGRAM;
 }
@@ -94,7 +95,10 @@ static enum medium medium_of(struct task_id id, int descriptor)
 
     if (file.type == S_IFSOCK)
         return socket_medium(id, descriptor, file.inode);
-    return file.type == S_IFIFO ? MEDIUM_PIPE : file.is_memory ? MEDIUM_MEMORY : file.is_terminal ? MEDIUM_TERMINAL : MEDIUM_OTHER;
+    return file.type == S_IFIFO ? MEDIUM_PIPE
+           : file.is_memory     ? MEDIUM_MEMORY
+           : file.is_terminal   ? MEDIUM_TERMINAL
+                                : MEDIUM_OTHER;
 }
 
 static bool blocks(const struct transfer *transfer)

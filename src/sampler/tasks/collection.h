@@ -23,12 +23,12 @@ struct collection {
     struct lock_reader *counts; /* NULL unless calls are counted */
     enum command_line_form arguments;
 
-    int64_t began;     /* by units_now; every other time counts from here */
-    int64_t period;    /* between ticks */
-    int64_t due;       /* when this tick should have begun, or the next is to */
-    int64_t ticked_at; /* when the last tick's looks ended */
+    int64_t began;      /* by units_now; every other time counts from here */
+    int64_t period;     /* between ticks */
+    int64_t due;        /* when this tick should have begun, or the next is to */
+    int64_t ticked_at;  /* when the last tick's looks ended */
     int64_t idle_until; /* no tick is needed before this, since every thread rests */
-    bool is_closing;   /* this tick is the last, and takes no more samples */
+    bool is_closing;    /* this tick is the last, and takes no more samples */
 
     /* Threads as of the last tick: all, those looked at in every tick, and those in state R. */
     struct thread_counts {
@@ -40,7 +40,8 @@ struct collection {
     bool no_kernel_stacks; /* they were refused */
 
     struct objects objects;
-    struct map kernel_waits; /* by system call, where that settles it: a stack of the kernel alone */
+    struct map
+        kernel_waits;    /* by system call, where that settles it: a stack of the kernel alone */
     struct map owners;   /* by tid, or minus a pid: how many earlier rows have had it */
     uint32_t ended_rows; /* of processes */
     thread_id first_thread;

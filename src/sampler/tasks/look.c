@@ -169,7 +169,8 @@ static enum activity find_activity(struct collection *collection, struct task *t
         (task->stat.state == 't' && task->stops.count + task->stops.is_pending))
         return ACTIVITY_RUNNING;
 
-    const enum sleep_reading reading = sleeper_read(collection, task, task->used ? task->ledger.looked_at : -1);
+    const enum sleep_reading reading =
+        sleeper_read(collection, task, task->used ? task->ledger.looked_at : -1);
     task->was_seen_asleep = true;
     if (reading != SLEEP_MISSED)
         *sleep = sleep_of(task);
@@ -305,7 +306,8 @@ static void reread_wait(struct collection *collection, struct task *task)
 {
     const context_id before = task->sleep_context;
 
-    if (task->activity == ACTIVITY_ASLEEP && task->reread_at && collection->ticked_at >= task->reread_at &&
+    if (task->activity == ACTIVITY_ASLEEP && task->reread_at &&
+        collection->ticked_at >= task->reread_at &&
         sleeper_read(collection, task, -1) == SLEEP_READ)
         ledger_correct_sleep(&task->ledger, before, task->sleep_context);
 }

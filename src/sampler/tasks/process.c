@@ -207,7 +207,8 @@ static struct process *new_process(pid_t pid, const char *name, int64_t time, bo
 }
 
 /* Their files are opened now, since that is slow. */
-static void add_present_tasks(struct collection *collection, struct process *process, const struct task_stat *leader)
+static void add_present_tasks(struct collection *collection, struct process *process,
+                              const struct task_stat *leader)
 {
     struct index_list tids = {0};
 

@@ -90,28 +90,33 @@ static stack_id read_kernel_stack(struct collection *collection, struct task_id 
     procfs_load(id, "wchan", &collection->text);
 
     const struct span function = span_trim(buffer_span(&collection->text));
-    return function.length && !span_is(function, "0") ? call_kernel(collection, stack, function) : stack;
+    return function.length && !span_is(function, "0") ? call_kernel(collection, stack, function)
+                                                      : stack;
 }
 
-/* A call that only waits does so in one place of the kernel, which is then read once. Zero for any other. */
+/* A call that only waits does so in one place of the kernel, which is then read once. Zero for any
+ * other. */
 static uint64_t kernel_wait_key(const struct task *task, const struct system_call *call)
 {
     const enum blocking blocking = blocking_call_of(call->number)->blocking;
 
     if (task->stat.state != 'S' || blocking < BLOCKS_IN_POLL || blocking == BLOCKS_AGAIN)
         return 0;
-    return hash_pair((uint32_t)call->number, blocking == BLOCKS_ON_FUTEX ? (uint8_t)call->arguments[1] : 0);
+    return hash_pair((uint32_t)call->number,
+                     blocking == BLOCKS_ON_FUTEX ? (uint8_t)call->arguments[1] : 0);
 }
 
 /* The function that blocked, or an empty string if only the system call is known. */
 static string_id blocker_of(const struct profile *raw, stack_id kernel, int64_t call)
 {
-    if (kernel == EMPTY_STACK || (call >= 0 && raw->stacks.nodes.items[kernel].parent == EMPTY_STACK))
+    if (kernel == EMPTY_STACK ||
+        (call >= 0 && raw->stacks.nodes.items[kernel].parent == EMPTY_STACK))
         return EMPTY_STRING;
     return raw->functions.items[profile_leaf(raw, kernel)->function].name;
 }
 
-static void describe(struct collection *collection, struct task *task, stack_id stack, stack_id kernel, wait_id wait)
+static void describe(struct collection *collection, struct task *task, stack_id stack,
+                     stack_id kernel, wait_id wait)
 {
     struct profile *raw = collection->raw;
     struct context context = {.state = state_from_code((struct span){&task->stat.state, 1}),
@@ -126,7 +131,8 @@ static void describe(struct collection *collection, struct task *task, stack_id 
         stack = profile_stack(raw, stack, frames[--count]);
     if (context.state == STATE_UNINTERRUPTIBLE)
         context.io_wait = io_wait_of(profile_span(raw, context.blocked_function));
-    task->sleep_stack = stack == EMPTY_STACK ? collection_stackless(collection, NAME_KERNEL_TIME) : stack;
+    task->sleep_stack =
+        stack == EMPTY_STACK ? collection_stackless(collection, NAME_KERNEL_TIME) : stack;
     task->sleep_context = profile_context(raw, &context);
     task->lock.lock = NO_LOCK;
 }
@@ -151,22 +157,26 @@ static bool is_last_sleep(const struct task *task, const struct wait_clues *clue
 }
 
 /* A child, or the process at a pipe's other end, may not have its name yet. */
-static wait_id identify_wait(struct collection *collection, struct task *task, struct wait_clues *clues, int64_t since)
+static wait_id identify_wait(struct collection *collection, struct task *task,
+                             struct wait_clues *clues, int64_t since)
 {
     const int64_t now = collection_now(collection);
 
-    task->sleeps_elsewhere |= task->call.number >= 0 && task->stat.state == 'S' &&
-                              collection->raw->contexts.items[task->sleep_context].state == STATE_SLEEPING &&
-                              (task->call.sp != clues->call.sp || task->call.pc != clues->call.pc);
+    task->sleeps_elsewhere |=
+        task->call.number >= 0 && task->stat.state == 'S' &&
+        collection->raw->contexts.items[task->sleep_context].state == STATE_SLEEPING &&
+        (task->call.sp != clues->call.sp || task->call.pc != clues->call.pc);
 
     const struct wait_history history = {
         .uncertainty = since < 0 ? -1 : now - since,
-        .does_little_else = !task->sleeps_elsewhere && task->used < LITTLE_WORK + (now - task->found_at) / LITTLE_WORK_SHARE,
+        .does_little_else = !task->sleeps_elsewhere &&
+                            task->used < LITTLE_WORK + (now - task->found_at) / LITTLE_WORK_SHARE,
     };
     const wait_id wait = wait_identify(&collection->objects, task->id, clues, history);
     const enum wait_kind kind = collection->raw->waits.items[wait].kind;
 
-    task->reread_at = since >= 0 && (kind == WAIT_CHILD || kind == WAIT_PIPE) ? now + OBJECTS_SETTLING_TIME : 0;
+    task->reread_at =
+        since >= 0 && (kind == WAIT_CHILD || kind == WAIT_PIPE) ? now + OBJECTS_SETTLING_TIME : 0;
     return wait;
 }
 
@@ -185,20 +195,24 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
 
     const enum call_status status = procfs_call(task->id, &call);
     if (status != CALL_AT_REST || call.sp == 0) {
-        task->process->must_describe |= status == CALL_UNREADABLE && (errno == EPERM || errno == EACCES);
+        task->process->must_describe |=
+            status == CALL_UNREADABLE && (errno == EPERM || errno == EACCES);
         return SLEEP_MISSED;
     }
     arch_read_call(arch_host(), &call, &snapshot.registers);
     buffer_clear(&collection->bytes);
-    capture_take(&plan, &(struct remote){.tid = task->id.tid}, &snapshot.registers, &collection->bytes);
+    capture_take(&plan, &(struct remote){.tid = task->id.tid}, &snapshot.registers,
+                 &collection->bytes);
     wait_gather(&clues, task->id, &call);
 
     const uint64_t key = kernel_wait_key(task, &call);
     const stack_id known = map_get(&collection->kernel_waits, key);
-    const stack_id kernel = known != NO_INDEX ? known : read_kernel_stack(collection, task->id, call.number);
+    const stack_id kernel =
+        known != NO_INDEX ? known : read_kernel_stack(collection, task->id, call.number);
     if (!task_stands_still(task))
         return is_last_sleep(task, &clues) ? SLEEP_RECOGNISED : SLEEP_MISSED;
-    if (key && known == NO_INDEX && blocker_of(collection->raw, kernel, call.number) != EMPTY_STRING)
+    if (key && known == NO_INDEX &&
+        blocker_of(collection->raw, kernel, call.number) != EMPTY_STRING)
         *map_slot(&collection->kernel_waits, key) = kernel;
 
     capture_parse(&(struct span){collection->bytes.data, collection->bytes.length}, &snapshot);

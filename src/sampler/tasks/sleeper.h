@@ -12,7 +12,8 @@ enum sleep_reading {
     SLEEP_READ,
 };
 
-/* Sets the thread's last sleep if it can be read whole. That began after `since`, unless this is negative. */
+/* Sets the thread's last sleep if it can be read whole. That began after `since`, unless this is
+ * negative. */
 enum sleep_reading sleeper_read(struct collection *collection, struct task *task, int64_t since);
 
 #endif

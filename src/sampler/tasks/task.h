@@ -2,8 +2,8 @@
 #ifndef TPROF_SAMPLER_TASKS_TASK_H
 #define TPROF_SAMPLER_TASKS_TASK_H
 
+#include "runtime/lock_wait.h"
 #include "sampler/account/ledger.h"
-#include "sampler/locks/wait.h"
 #include "sampler/proc/procfs.h"
 #include "sampler/tasks/collection.h"
 
@@ -61,7 +61,7 @@ struct task {
     stack_id sleep_stack;
     context_id sleep_context;
     bool sleeps_elsewhere; /* than in one place */
-    int64_t reread_at; /* when a name of what it waits on is worth reading again, or zero */
+    int64_t reread_at;     /* when a name of what it waits on is worth reading again, or zero */
     struct lock_waiter lock;
 
     stack_id running_stack; /* where it was last caught */

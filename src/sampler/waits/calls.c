@@ -7,7 +7,10 @@
 /* New calls have one number on every architecture, which older headers lack. */
 enum { EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449, FUTEX_WAIT = 455 };
 
-#define ON(call, how, argument) {.number = (call), .blocking = (how), .object = (argument)}
+#define ON(call, how, argument) \
+    { \
+        .number = (call), .blocking = (how), .object = (argument) \
+    }
 
 static const struct blocking_call calls[] = {
     ON(SYS_futex, BLOCKS_ON_FUTEX, 0),

@@ -55,9 +55,11 @@ void objects_add_process(struct objects *objects, pid_t pid, struct buffer *name
 }
 
 /* Like thread names, these words are data, and are not translated. */
-static void add_other_end(struct objects *objects, pid_t waiter, const char *link, bool is_written, struct buffer *name)
+static void add_other_end(struct objects *objects, pid_t waiter, const char *link, bool is_written,
+                          struct buffer *name)
 {
-    const pid_t pid = peers_find_holder(waiter, link, is_written ? S_IRUSR : S_IWUSR, units_now() + LONGEST_SEARCH);
+    const pid_t pid = peers_find_holder(waiter, link, is_written ? S_IRUSR : S_IWUSR,
+                                        units_now() + LONGEST_SEARCH);
 
     if (pid == 0)
         return;
@@ -65,8 +67,9 @@ static void add_other_end(struct objects *objects, pid_t waiter, const char *lin
     objects_add_process(objects, pid, name);
 }
 
-static struct wait describe_socket(struct objects *objects, pid_t waiter, const struct open_file *file,
-                                   const struct socket_facts *facts, struct buffer *name)
+static struct wait describe_socket(struct objects *objects, pid_t waiter,
+                                   const struct open_file *file, const struct socket_facts *facts,
+                                   struct buffer *name)
 {
     const bool is_listener = facts->role == SOCKET_LISTENER && !file->is_written;
     char link[48];
@@ -80,15 +83,15 @@ static struct wait describe_socket(struct objects *objects, pid_t waiter, const 
         snprintf(link, sizeof link, "socket:[%" PRIu64 "]", facts->peer);
         add_other_end(objects, waiter, link, file->is_written, name);
     }
-    return (struct wait){.kind = is_listener ? WAIT_LISTENER : facts->is_unix ? WAIT_UNIX_SOCKET : WAIT_SOCKET,
+    return (struct wait){.kind = is_listener      ? WAIT_LISTENER
+                                 : facts->is_unix ? WAIT_UNIX_SOCKET
+                                                  : WAIT_SOCKET,
                          .idle = facts->role != SOCKET_CLIENT && !file->is_written};
 }
 
-
-
 /* False if that is all that can be had for now. */
-static bool look_up(struct objects *objects, struct task_id id, const struct open_file *file, struct wait *wait,
-                    struct buffer *name)
+static bool look_up(struct objects *objects, struct task_id id, const struct open_file *file,
+                    struct wait *wait, struct buffer *name)
 {
     struct span link = span_of(file->link);
     struct socket_facts facts;
@@ -96,7 +99,8 @@ static bool look_up(struct objects *objects, struct task_id id, const struct ope
 
     if (span_take_prefix(&link, "socket:[") && span_take_unsigned(&link, 10, &inode)) {
         if ((sockets_recall(&objects->sockets, inode, &facts) && facts.role != SOCKET_LISTENER) ||
-            (objects_can_afford(objects) && sockets_look_up(&objects->sockets, id, file->descriptor, inode, &facts))) {
+            (objects_can_afford(objects) &&
+             sockets_look_up(&objects->sockets, id, file->descriptor, inode, &facts))) {
             *wait = describe_socket(objects, id.pid, file, &facts, name);
             return true;
         }
@@ -107,11 +111,12 @@ static bool look_up(struct objects *objects, struct task_id id, const struct ope
     if (span_take_prefix(&link, "anon_inode:")) {
         if (span_take_prefix(&link, "["))
             span_take_suffix(&link, "]");
-        *wait = (struct wait){.kind = span_is(link, "signalfd") ? WAIT_SIGNAL : WAIT_OTHER, .idle = !file->is_written};
+        *wait = (struct wait){.kind = span_is(link, "signalfd") ? WAIT_SIGNAL : WAIT_OTHER,
+                              .idle = !file->is_written};
         buffer_add(name, link);
         return true;
     }
-    
+
     const struct descriptor_status status = procfs_descriptor_status(id, file->descriptor);
     if (span_starts_with(link, "pipe:[") || status.type == S_IFIFO) {
         const bool can_afford = objects_can_afford(objects);
@@ -123,8 +128,8 @@ static bool look_up(struct objects *objects, struct task_id id, const struct ope
         return can_afford;
     }
 
-    
-    *wait = (struct wait){.kind = status.is_terminal ? WAIT_TERMINAL : WAIT_FILE, .idle = status.is_terminal && !file->is_written};
+    *wait = (struct wait){.kind = status.is_terminal ? WAIT_TERMINAL : WAIT_FILE,
+                          .idle = status.is_terminal && !file->is_written};
     buffer_add(name, link);
     return true;
 }
@@ -133,7 +138,9 @@ const struct wait *objects_recall(const struct objects *objects, uint64_t key, i
 {
     const uint32_t row = map_get(&objects->known, key);
 
-    return row != NO_INDEX && now < objects->named.items[row].until ? &objects->named.items[row].wait : NULL;
+    return row != NO_INDEX && now < objects->named.items[row].until
+               ? &objects->named.items[row].wait
+               : NULL;
 }
 
 void objects_remember(struct objects *objects, uint64_t key, const struct wait *wait, int64_t until)
@@ -162,11 +169,14 @@ string_id objects_intern(struct objects *objects, struct span name)
     return profile_string(objects->profile, name);
 }
 
-/* The process at a new pipe's other end may not have made its exec yet, and a new socket its connection. */
+/* The process at a new pipe's other end may not have made its exec yet, and a new socket its
+ * connection. */
 struct wait objects_name(struct objects *objects, struct task_id id, const struct open_file *file)
 {
     const size_t length = strlen(file->link);
-    const uint64_t key = hash_pair(hash_bytes(file->link, length), hash_bytes(file->link + 1, length)) ^ file->is_written;
+    const uint64_t key =
+        hash_pair(hash_bytes(file->link, length), hash_bytes(file->link + 1, length)) ^
+        file->is_written;
     const int64_t began = units_now();
     const struct wait *known = objects_recall(objects, key, began);
     const bool is_new = map_get(&objects->known, key) == NO_INDEX;
@@ -181,6 +191,8 @@ struct wait objects_name(struct objects *objects, struct task_id id, const struc
     wait.name = objects_intern(objects, buffer_span(&name));
     buffer_free(&name);
     objects_remember(objects, key, &wait,
-                     is_found && !(is_new && wait.kind == WAIT_PIPE) ? INT64_MAX : began + OBJECTS_SETTLING_TIME);
+                     is_found && !(is_new && wait.kind == WAIT_PIPE)
+                         ? INT64_MAX
+                         : began + OBJECTS_SETTLING_TIME);
     return wait;
 }

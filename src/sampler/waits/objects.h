@@ -42,7 +42,8 @@ struct wait objects_name(struct objects *objects, struct task_id id, const struc
 
 /* For a set of descriptors. The first is NULL if it is not known, or no longer. */
 const struct wait *objects_recall(const struct objects *objects, uint64_t key, int64_t now);
-void objects_remember(struct objects *objects, uint64_t key, const struct wait *wait, int64_t until);
+void objects_remember(struct objects *objects, uint64_t key, const struct wait *wait,
+                      int64_t until);
 
 /* The name's string, or that of "others" once there are too many. */
 string_id objects_intern(struct objects *objects, struct span name);

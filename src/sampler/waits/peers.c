@@ -31,7 +31,8 @@ static int compare_distances(const void *a, const void *b, void *context)
 {
     const pid_t waiter = *(const pid_t *)context;
 
-    return COMPARE(abs(((const struct procfs_entry *)a)->id - waiter), abs(((const struct procfs_entry *)b)->id - waiter));
+    return COMPARE(abs(((const struct procfs_entry *)a)->id - waiter),
+                   abs(((const struct procfs_entry *)b)->id - waiter));
 }
 
 /* The ends of a pipe are mostly with processes that started at about the same time. */
@@ -66,7 +67,8 @@ pid_t peers_find_locker(struct task_id id, int descriptor)
     procfs_load(id, name, &text);
     snprintf(inode, sizeof inode, ":%.*s", SPAN_ARGS(procfs_field(buffer_span(&text), "ino")));
     procfs_load_path("/proc/locks", &text);
-    for (struct span rest = buffer_span(&text), line, word; !found && span_take_until(&rest, '\n', &line);) {
+    for (struct span rest = buffer_span(&text), line, word;
+         !found && span_take_until(&rest, '\n', &line);) {
         const bool is_waiter = span_find(line, "->");
 
         for (int i = 0; i < 4 + is_waiter; i++)
@@ -75,7 +77,9 @@ pid_t peers_find_locker(struct task_id id, int descriptor)
         const pid_t pid = (pid_t)procfs_take_number(&line);
         if (!is_waiter)
             holder = pid;
-        else if (span_take_word(&line, &word) && (inode[1] ? span_ends_with(word, inode) && (pid == id.pid || pid == 0) : pid == id.pid))
+        else if (span_take_word(&line, &word) &&
+                 (inode[1] ? span_ends_with(word, inode) && (pid == id.pid || pid == 0)
+                           : pid == id.pid))
             found = holder;
     }
     buffer_free(&text);

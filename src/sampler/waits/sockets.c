@@ -48,7 +48,8 @@ static void read_table(struct socket_table *table, struct task_id id, const char
     map_free(&table->listening_ports);
     table->by_inode = table->listening_ports = (struct map){0};
     procfs_load(id, name, &table->text);
-    for (struct span rest = buffer_span(&table->text), line, word; span_take_until(&rest, '\n', &line);) {
+    for (struct span rest = buffer_span(&table->text), line, word;
+         span_take_until(&rest, '\n', &line);) {
         struct internet_socket socket;
 
         span_take_word(&line, &word);
@@ -74,9 +75,11 @@ static void write_address(const struct endpoint *endpoint, struct socket_facts *
 
     memcpy(&address, endpoint->words, sizeof address);
     if (endpoint->is_long && !IN6_IS_ADDR_V4MAPPED(&address))
-        snprintf(facts->address, sizeof facts->address, "[%s]", inet_ntop(AF_INET6, &address, text, sizeof text));
+        snprintf(facts->address, sizeof facts->address, "[%s]",
+                 inet_ntop(AF_INET6, &address, text, sizeof text));
     else
-        inet_ntop(AF_INET, &endpoint->words[endpoint->is_long ? 3 : 0], facts->address, sizeof facts->address);
+        inet_ntop(AF_INET, &endpoint->words[endpoint->is_long ? 3 : 0], facts->address,
+                  sizeof facts->address);
     facts->port = endpoint->port;
 }
 
@@ -89,9 +92,9 @@ bool sockets_recall(const struct socket_table *table, uint64_t inode, struct soc
 
     const struct internet_socket *socket = &table->rows.items[row];
     *facts = (struct socket_facts){
-        .role = socket->peer.port == 0                                             ? SOCKET_LISTENER
+        .role = socket->peer.port == 0                                           ? SOCKET_LISTENER
                 : map_get(&table->listening_ports, socket->own.port) != NO_INDEX ? SOCKET_ACCEPTED
-                                                                                   : SOCKET_CLIENT};
+                                                                                 : SOCKET_CLIENT};
     write_address(facts->role == SOCKET_LISTENER ? &socket->own : &socket->peer, facts);
     return true;
 }
@@ -104,8 +107,12 @@ static uint64_t ask_for_peer(uint64_t inode)
     const struct {
         struct nlmsghdr header;
         struct unix_diag_req body;
-    } request = {{.nlmsg_len = sizeof request, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
-                 {.sdiag_family = AF_UNIX, .udiag_ino = (uint32_t)inode, .udiag_show = UDIAG_SHOW_PEER,
+    } request = {{.nlmsg_len = sizeof request,
+                  .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                  .nlmsg_flags = NLM_F_REQUEST},
+                 {.sdiag_family = AF_UNIX,
+                  .udiag_ino = (uint32_t)inode,
+                  .udiag_show = UDIAG_SHOW_PEER,
                   .udiag_cookie = {UINT32_MAX, UINT32_MAX}}};
     struct {
         struct nlmsghdr header;
@@ -113,14 +120,18 @@ static uint64_t ask_for_peer(uint64_t inode)
         struct rtattr attribute;
         uint32_t peer;
     } reply = {0};
-    const int diagnosis = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
+    const int diagnosis =
+        socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
 
     if (diagnosis < 0)
         return 0;
     if (send(diagnosis, &request, sizeof request, 0) == sizeof request)
         recv(diagnosis, &reply, sizeof reply, 0);
     close(diagnosis);
-    return reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && reply.attribute.rta_type == UNIX_DIAG_PEER ? reply.peer : 0;
+    return reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
+                   reply.attribute.rta_type == UNIX_DIAG_PEER
+               ? reply.peer
+               : 0;
 }
 
 /* The end that was accepted has the listener's path, and the client's end has none. */
@@ -130,9 +141,10 @@ static bool look_up_unix(struct task_id id, uint64_t inode, struct socket_facts 
 
     if (!procfs_unix_socket(id, inode, &socket))
         return false;
-    *facts = (struct socket_facts){
-        .is_unix = true,
-        .role = socket.is_listening ? SOCKET_LISTENER : socket.path[0] ? SOCKET_ACCEPTED : SOCKET_CLIENT};
+    *facts = (struct socket_facts){.is_unix = true,
+                                   .role = socket.is_listening ? SOCKET_LISTENER
+                                           : socket.path[0]    ? SOCKET_ACCEPTED
+                                                               : SOCKET_CLIENT};
     if (!socket.path[0] && (facts->peer = ask_for_peer(inode)))
         procfs_unix_socket(id, facts->peer, &socket);
     snprintf(facts->address, sizeof facts->address, "%s", socket.path);
@@ -144,7 +156,8 @@ bool sockets_look_up(struct socket_table *table, struct task_id id, int descript
 {
     static const struct {
         const char *protocol, *file;
-    } tables[] = {{"TCP", "net/tcp"}, {"TCPv6", "net/tcp6"}, {"UDP", "net/udp"}, {"UDPv6", "net/udp6"}};
+    } tables[] = {
+        {"TCP", "net/tcp"}, {"TCPv6", "net/tcp6"}, {"UDP", "net/udp"}, {"UDPv6", "net/udp6"}};
     const struct socket_protocol protocol = procfs_socket_protocol(id, descriptor);
 
     if (span_starts_with(span_of(protocol.name), "UNIX"))

@@ -15,11 +15,12 @@
 #include <unistd.h>
 
 enum {
-    MOST_POLLED = 64,  /* of one call, that are looked at */
-    MOST_LISTED = 3, /* in a name */
-    /* The kernel holds up the target's use of an epoll set while it lists it, so a large one is listed seldom. */
+    MOST_POLLED = 64, /* of one call, that are looked at */
+    MOST_LISTED = 3,  /* in a name */
+    /* The kernel holds up the target's use of an epoll set while it lists it, so a large one is
+       listed seldom. */
     LISTING_REST = 1000,
-    
+
 };
 
 /* Gathering */
@@ -33,7 +34,8 @@ static void add_file(struct wait_clues *clues, struct task_id id, int descriptor
         return;
 
     struct open_file *file = &clues->files[clues->file_count];
-    const ssize_t length = readlink(procfs_descriptor_path(id, "fd", descriptor).text, file->link, sizeof file->link - 1);
+    const ssize_t length = readlink(procfs_descriptor_path(id, "fd", descriptor).text, file->link,
+                                    sizeof file->link - 1);
     if (length <= 0)
         return;
     file->link[length] = '\0';
@@ -48,7 +50,8 @@ static void gather_poll(struct wait_clues *clues, struct task_id id)
     struct pollfd polled[MOST_POLLED];
     const size_t count = MIN((uint32_t)clues->call.arguments[1], MOST_POLLED);
 
-    if (count && remote_read(&(struct remote){.tid = id.tid}, clues->call.arguments[0], polled, count * sizeof *polled))
+    if (count && remote_read(&(struct remote){.tid = id.tid}, clues->call.arguments[0], polled,
+                             count * sizeof *polled))
         for (size_t i = 0; i < count; i++)
             add_file(clues, id, polled[i].fd, polled[i].events & POLLOUT);
 }
@@ -63,14 +66,16 @@ static void gather_select(struct wait_clues *clues, struct task_id id)
 
         FD_ZERO(&set);
         if (address)
-            remote_copy(&(struct remote){.tid = id.tid}, address, &set, ((size_t)count + CHAR_BIT - 1) / CHAR_BIT);
+            remote_copy(&(struct remote){.tid = id.tid}, address, &set,
+                        ((size_t)count + CHAR_BIT - 1) / CHAR_BIT);
         for (int descriptor = 0; descriptor < count; descriptor++)
             if (FD_ISSET(descriptor, &set))
                 add_file(clues, id, descriptor, written);
     }
 }
 
-static void gather_length(struct wait_clues *clues, struct task_id id, const struct blocking_call *shape)
+static void gather_length(struct wait_clues *clues, struct task_id id,
+                          const struct blocking_call *shape)
 {
     const uint64_t *arguments = clues->call.arguments, timeout = arguments[shape->timeout];
     struct timespec time, now;
@@ -84,7 +89,8 @@ static void gather_length(struct wait_clues *clues, struct task_id id, const str
     if (clues->has_deadline && clock_gettime((clockid_t)arguments[0], &now) == 0)
         time = (struct timespec){time.tv_sec - now.tv_sec, time.tv_nsec - now.tv_nsec};
     if (time.tv_sec >= 0 && time.tv_sec < INT32_MAX && labs(time.tv_nsec) < NS_PER_SECOND)
-        clues->length = time.tv_sec * NS_PER_SECOND + time.tv_nsec * (shape->timeout_form == TIMEOUT_TIMEVAL ? NS_PER_US : 1);
+        clues->length = time.tv_sec * NS_PER_SECOND +
+                        time.tv_nsec * (shape->timeout_form == TIMEOUT_TIMEVAL ? NS_PER_US : 1);
 }
 
 void wait_gather(struct wait_clues *clues, struct task_id id, const struct system_call *call)
@@ -121,7 +127,8 @@ static void gather_epoll(struct wait_clues *clues, struct task_id id)
     struct buffer text = {0};
     struct index_list members = {0}; /* twice the descriptor, plus one if it is written */
 
-    procfs_load_path(procfs_descriptor_path(id, "fdinfo", (int)clues->call.arguments[0]).text, &text);
+    procfs_load_path(procfs_descriptor_path(id, "fdinfo", (int)clues->call.arguments[0]).text,
+                     &text);
     for (struct span rest = buffer_span(&text), line; span_take_until(&rest, '\n', &line);) {
         if (!span_take_prefix(&line, "tfd:"))
             continue;
@@ -152,7 +159,8 @@ static int64_t roundest(int64_t low, int64_t high)
 }
 
 /* A sleep with a deadline began between the last two looks, and most likely for a round time. */
-static void add_length(const struct wait_clues *clues, struct wait_history history, struct buffer *name)
+static void add_length(const struct wait_clues *clues, struct wait_history history,
+                       struct buffer *name)
 {
     const int64_t length = MAX(1, clues->length);
     const int64_t slack = clues->has_deadline ? history.uncertainty : length / 50;
@@ -160,7 +168,8 @@ static void add_length(const struct wait_clues *clues, struct wait_history histo
     if (slack < 0)
         buffer_add_text(name, "until a deadline");
     else if (slack > length)
-        buffer_printf(name, "under %s", units_duration((double)roundest(length + slack, 2 * (length + slack))).text);
+        buffer_printf(name, "under %s",
+                      units_duration((double)roundest(length + slack, 2 * (length + slack))).text);
     else
         buffer_add_text(name, units_duration((double)roundest(length, length + slack)).text);
 }
@@ -177,11 +186,12 @@ static bool is_connection(const struct wait *wait)
 }
 
 /*
- * A wait for one thing is a wait on that, and one for very many is known by its listeners. A loop is
- * idle if work can come to it, or if it has asked for none.
+ * A wait for one thing is a wait on that, and one for very many is known by its listeners. A loop
+ * is idle if work can come to it, or if it has asked for none.
  */
-static struct wait identify_files(struct objects *objects, struct task_id id, const struct wait_clues *clues,
-                                  struct wait_history history, struct buffer *name)
+static struct wait identify_files(struct objects *objects, struct task_id id,
+                                  const struct wait_clues *clues, struct wait_history history,
+                                  struct buffer *name)
 {
     struct wait waits[WAIT_MOST_FILES];
     uint32_t count = 0, listed = 0;
@@ -203,14 +213,17 @@ static struct wait identify_files(struct objects *objects, struct task_id id, co
     }
     for (int pass = 0; pass < 2; pass++)
         for (uint32_t i = 0; i < count && listed < MOST_LISTED; i++)
-            if (clues->has_more ? pass == 0 && waits[i].kind == WAIT_LISTENER : (waits[i].kind == WAIT_PIPE) == pass)
-                buffer_printf(name, "%s%s", listed++ ? ", " : "", profile_text(objects->profile, waits[i].name));
+            if (clues->has_more ? pass == 0 && waits[i].kind == WAIT_LISTENER
+                                : (waits[i].kind == WAIT_PIPE) == pass)
+                buffer_printf(name, "%s%s", listed++ ? ", " : "",
+                              profile_text(objects->profile, waits[i].name));
     if (listed < count || clues->has_more)
         buffer_add_text(name, listed ? " and more" : "many descriptors");
     return (struct wait){.kind = WAIT_POLL, .idle = takes_work || !has_asked};
 }
 
-static struct wait identify_lock(struct objects *objects, struct task_id id, const struct open_file *file, struct buffer *name)
+static struct wait identify_lock(struct objects *objects, struct task_id id,
+                                 const struct open_file *file, struct buffer *name)
 {
     const int64_t began = units_now();
     const pid_t holder = objects_can_afford(objects) ? peers_find_locker(id, file->descriptor) : 0;
@@ -224,9 +237,10 @@ static struct wait identify_lock(struct objects *objects, struct task_id id, con
     return (struct wait){.kind = WAIT_FILE_LOCK};
 }
 
-static void add_child(struct objects *objects, struct task_id id, const struct system_call *call, struct buffer *name)
+static void add_child(struct objects *objects, struct task_id id, const struct system_call *call,
+                      struct buffer *name)
 {
-    const pid_t named = call->number == SYS_wait4 ? (pid_t)call->arguments[0]
+    const pid_t named = call->number == SYS_wait4     ? (pid_t)call->arguments[0]
                         : call->arguments[0] == P_PID ? (pid_t)call->arguments[1]
                                                       : 0;
     const pid_t child = named > 0 ? named : peers_find_only_child(id);
@@ -250,7 +264,6 @@ static struct wait identify(struct objects *objects, struct task_id id, struct w
 {
     const struct blocking_call *shape = blocking_call_of(clues->call.number);
 
-    
     if (shape->blocking == BLOCKS_LOCKING && clues->file_count)
         return identify_lock(objects, id, &clues->files[0], name);
     if (clues->file_count || clues->has_more)
@@ -297,7 +310,6 @@ wait_id wait_identify(struct objects *objects, struct task_id id, struct wait_cl
 
     const int64_t listing = units_now() - began;
     struct wait wait = identify(objects, id, clues, history, &name);
-
 
     if (name.length)
         wait.name = objects_intern(objects, buffer_span(&name));
