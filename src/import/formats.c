@@ -4,6 +4,7 @@ extern const struct format bcc_format;
 extern const struct format bpftrace_format;
 extern const struct format callgrind_format;
 extern const struct format calltree_format;
+extern const struct format core_format;
 extern const struct format cpuprofile_format;
 extern const struct format dtrace_format;
 extern const struct format firefox_format;
@@ -30,6 +31,7 @@ extern const struct format xray_yaml_format;
 /* Among equally likely formats the first wins, so the loosest come last. */
 /* clang-format off */
 static const struct format *const formats[] = {
+    &core_format,
     &jfr_format,
     &pstats_format,
     &heaptrack_format,

@@ -201,11 +201,17 @@ bool import_file(struct profile *profile, const char *path, const struct import_
     if (strcmp(path, "-") == 0)
         return import_descriptor(profile, STDIN_FILENO, _("standard input"), options, error);
 
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (descriptor < 0)
-        return FAIL(error, _("cannot open %s: %s"), path, strerror(errno));
-    const bool whole = import_descriptor(profile, descriptor, path, options, error);
-    close(descriptor);
+    /* perf record --threads makes a folder, whose file `data` leads to the others. */
+    char *inside = memory_format("%s/data", path);
+    const char *name = access(inside, F_OK) == 0 ? inside : path;
+    const int descriptor = open(name, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    const bool whole = descriptor >= 0
+                           ? import_descriptor(profile, descriptor, name, options, error)
+                           : FAIL(error, _("cannot open %s: %s"), name, strerror(errno));
+
+    if (descriptor >= 0)
+        close(descriptor);
+    free(inside);
     return whole;
 }
 
