@@ -6,6 +6,7 @@ libtprof_a_SOURCES += src/runtime/perf_map.c
 libtprof_a_SOURCES += src/runtime/runtime.c src/runtime/runtime.h
 libtprof_a_SOURCES += src/runtime/stack_reader.c src/runtime/stack_reader.h
 include src/runtime/hotspot/local.mk
+include src/runtime/v8/local.mk
 
 include src/runtime/cpython/local.mk
 include src/runtime/go/local.mk

@@ -119,6 +119,24 @@ static void locate_map(struct jit *jit, struct target *target)
         update(jit, true);
 }
 
+bool perf_map_is_present(struct target *target)
+{
+    struct jit jit = {0};
+    struct stat file;
+
+    locate_map(&jit, target);
+
+    const int descriptor = root_open(jit.root, &jit.identity.owner, jit.path);
+    const bool is_present =
+        descriptor >= 0 && fstat(descriptor, &file) == 0 && is_its_own(&jit, &file);
+
+    if (descriptor >= 0)
+        close(descriptor);
+    root_release(jit.root);
+    free(jit.path);
+    return is_present;
+}
+
 static void merge_frames(void *state, struct merge *merge)
 {
     struct jit *jit = state;

@@ -5,6 +5,7 @@ const struct runtime *const runtimes[] = {
     &hotspot_runtime,
     &cpython_runtime,
     &go_runtime,
+    &v8_runtime,
     &perf_map_runtime,
 };
 
