@@ -17,7 +17,7 @@
 #include <linux/openat2.h>
 #endif
 
-enum { NOBODY = 65534, PASSWD_BYTES = 4096 };
+enum { PASSWD_BYTES = 4096 };
 
 enum { OPEN_FLAGS = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK };
 
@@ -42,7 +42,7 @@ static int take_ids(struct span status, const char *key, unsigned *ids, int most
 struct owner owner_of_process(struct span status)
 {
     enum { REAL, EFFECTIVE, ID_COUNT };
-    struct owner owner = {.uid = NOBODY, .gid = NOBODY};
+    struct owner owner = {.uid = OWNER_NOBODY, .gid = OWNER_NOBODY};
     unsigned uids[ID_COUNT], gids[ID_COUNT];
 
     if (take_ids(status, "\nUid:", uids, ID_COUNT) < ID_COUNT ||
@@ -61,7 +61,7 @@ static bool is_trusted(uid_t uid)
 
 struct owner owner_of_user(uid_t uid)
 {
-    struct owner owner = {.uid = uid, .gid = NOBODY};
+    struct owner owner = {.uid = uid, .gid = OWNER_NOBODY};
     struct passwd entry, *found;
     char strings[PASSWD_BYTES];
     int count = OWNER_MAX_GROUPS;
@@ -78,7 +78,7 @@ uid_t owner_common(uid_t first, uid_t second)
 {
     if (is_trusted(first))
         return second;
-    return is_trusted(second) || second == first ? first : NOBODY;
+    return is_trusted(second) || second == first ? first : OWNER_NOBODY;
 }
 
 /* glibc's setgroups would change every thread. Its setfsuid and setfsgid change only this one. */

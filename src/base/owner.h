@@ -12,6 +12,9 @@
 /* Further groups are left out. */
 enum { OWNER_MAX_GROUPS = 64 };
 
+/* The user, and the group, that own nothing. */
+enum { OWNER_NOBODY = 65534 };
+
 /* In place of a descriptor for another root directory: tprof's own. */
 enum { OWN_ROOT = -1 };
 

@@ -39,7 +39,7 @@ static void fit_to_terminal(struct options *options)
 
     options->opens = options->verb == VERB_VIEW;
     if (options->verb == VERB_VIEW &&
-        (!has_terminal || options->display.medium != MEDIUM_TEXT || options->has_gate))
+        (!has_terminal || options->format != FORMAT_TEXT || options->has_gate))
         options->verb = VERB_REPORT;
     if (options->display.width == 0)
         options->display.width =

@@ -59,9 +59,10 @@ static const char *engine_names(size_t index)
     return index < COUNT_OF(names) ? names[index] : NULL;
 }
 
-static const char *medium_names(size_t index)
+static const char *format_names(size_t index)
 {
-    static const char *const names[] = {"text", "json"};
+    static const char *const names[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_MARKDOWN] = "markdown"};
 
     return index < COUNT_OF(names) ? names[index] : NULL;
 }
@@ -193,7 +194,7 @@ static bool take_size(struct options *options, const char *value, int variant, s
            FAIL(error, _("--max-size takes a size such as 500M, not '%s'"), value);
 }
 
-enum choice { CHOICE_ENGINE, CHOICE_INPUT, CHOICE_VIEW, CHOICE_MEDIUM, CHOICE_EXPORTER };
+enum choice { CHOICE_ENGINE, CHOICE_INPUT, CHOICE_VIEW, CHOICE_FORMAT, CHOICE_EXPORTER };
 
 static bool take_choice(struct options *options, const char *value, int variant,
                         struct error *error)
@@ -205,7 +206,7 @@ static bool take_choice(struct options *options, const char *value, int variant,
         [CHOICE_ENGINE] = {engine_names, N_("unknown engine")},
         [CHOICE_INPUT] = {import_format_name, N_("unknown input format")},
         [CHOICE_VIEW] = {view_names, N_("unknown view")},
-        [CHOICE_MEDIUM] = {medium_names, N_("unknown report format")},
+        [CHOICE_FORMAT] = {format_names, N_("unknown report format")},
         [CHOICE_EXPORTER] = {exporter_names, N_("unknown export format")},
     };
     const int index = choices_find(kinds[variant].list, value, _(kinds[variant].complaint), error);
@@ -219,8 +220,8 @@ static bool take_choice(struct options *options, const char *value, int variant,
         options->input_format = value;
     else if (variant == CHOICE_VIEW)
         options->view.type = view_type_at((size_t)index);
-    else if (variant == CHOICE_MEDIUM)
-        options->display.medium = index ? MEDIUM_JSON : MEDIUM_TEXT;
+    else if (variant == CHOICE_FORMAT)
+        options->format = (enum report_format)index;
     else
         options->exporter = export_at((size_t)index);
     return true;
@@ -401,7 +402,7 @@ static const struct option_row rows[] = {
     {"fail-above", 0, "PERCENT", OPTIONS_QUERY, SHOWING, take_limit, 0, NULL, N_("with a base: exit 3 if anything grew by more than this share of its total")},
 
     {"view", 0, "VIEW", OPTIONS_OUTPUT, SHOWING, take_choice, CHOICE_VIEW, view_names, N_("one of the views below (tree)")},
-    {"format", 0, "FORMAT", OPTIONS_OUTPUT, SHOWING, take_choice, CHOICE_MEDIUM, medium_names, N_("text or json, for a report (text)")},
+    {"format", 0, "FORMAT", OPTIONS_OUTPUT, SHOWING, take_choice, CHOICE_FORMAT, format_names, N_("text, json, or markdown for a short summary (text)")},
     {"to", 0, "FORMAT", OPTIONS_OUTPUT, EXPORT, take_choice, CHOICE_EXPORTER, exporter_names, N_("one of the export formats below")},
     {"output", 'o', "FILE", OPTIONS_OUTPUT, ANY, TEXT(output), NULL, N_("the recording or export; - is standard output")},
     {"keep-arguments", 0, NULL, OPTIONS_OUTPUT, ANY, FLAG(keep_arguments), NULL, N_("write command lines whole, with any secrets")},

@@ -200,6 +200,13 @@ bool options_complete(struct options *options, struct error *error)
 {
     options->sampling.arguments =
         options->keep_arguments ? COMMAND_LINE_WHOLE : COMMAND_LINE_MASKED;
+    options->display.medium = options->format == FORMAT_JSON ? MEDIUM_JSON : MEDIUM_TEXT;
+    if (options->format == FORMAT_MARKDOWN) {
+        if (options->view.type_given && options->view.type != &functions_view)
+            return FAIL(error, _("--format markdown lists functions, and has no view '%s'"),
+                        options->view.type->name);
+        options->view.type = &functions_view;
+    }
     if (options->query.has_base_scope)
         complete_base(options);
     return check_view(&options->view, error) && check_flight(options, error) &&

@@ -11,6 +11,8 @@ enum { EXIT_USAGE = 2, EXIT_REGRESSION = 3 };
 
 enum verb { VERB_VIEW, VERB_RECORD, VERB_REPORT, VERB_EXPORT, VERB_COUNT };
 
+enum report_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_MARKDOWN };
+
 struct path_list {
     const char **items;
     uint32_t count, capacity;
@@ -34,6 +36,7 @@ struct options {
     double fail_above; /* in percent */
     struct view_options view;
     struct display display;
+    enum report_format format;
     bool ascii_given;
     const struct exporter *exporter;
     const char *output;

@@ -7,7 +7,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "sampler/proc/procfs.h"
-#include "tui/prompt.h"
+#include "tui/footer.h"
+#include "tui/overlay.h"
 #include "tui/terminal.h"
 
 #include <fcntl.h>
@@ -21,7 +22,7 @@
 #define PERIOD NS_PER_SECOND
 
 enum { PID_WIDTH = 7, USER_WIDTH = 9, CPU_WIDTH = 7, MEMORY_WIDTH = 9, LONGEST_COMMAND = 1024 };
-enum { HEADING_ROWS = 2, FOOTER_ROWS = 1, WHEEL_ROWS = 3 };
+enum { HEADING_ROWS = 2, FOOTER_ROWS = 1 };
 
 struct entry {
     pid_t pid;
@@ -267,7 +268,8 @@ static void draw(struct process_list *list)
     if (list->is_searching)
         caret = (int)prompt_draw(&list->prompt, &line);
     else
-        line_add(&line, INK_DIM, _("Enter attach  n all of this name  a all  / search  q quit"));
+        footer_add_hints(&line, _("Enter attach  n all of this name  a all  / search  q quit"),
+                         line.limit);
     put_line(HEADING_ROWS + height, &line);
     terminal_show(caret);
     line_free(&line);
@@ -292,29 +294,13 @@ static void set_search(struct process_list *list, const char *text)
 /* The rows by which a key moves the cursor. While there is a prompt, letters are text. */
 static int64_t step_of(const struct process_list *list, struct key key)
 {
-    const int64_t page = list_height(), all = list->rows.count;
-    const struct {
-        int code, letter;
-        int64_t rows;
-    } steps[] = {
-        {KEY_CODE_UP, 'k', -1},
-        {KEY_CODE_DOWN, 'j', 1},
-        {KEY_CODE_PAGE_UP, CONTROL('u'), -page},
-        {KEY_CODE_PAGE_DOWN, CONTROL('d'), page},
-        {KEY_CODE_WHEEL_UP, KEY_CODE_WHEEL_UP, -WHEEL_ROWS},
-        {KEY_CODE_WHEEL_DOWN, KEY_CODE_WHEEL_DOWN, WHEEL_ROWS},
-        {-1, 'g', -all},
-        {-1, KEY_CODE_HOME, -all},
-        {-1, 'G', all},
-        {-1, KEY_CODE_END, all},
-    };
+    const uint32_t height = list_height();
+    const bool is_no_edit =
+        key.code >= KEY_CODE_UP && key.code != KEY_CODE_HOME && key.code != KEY_CODE_END;
 
-    if (key.code == KEY_CODE_CLICK && key.row >= HEADING_ROWS && key.row < HEADING_ROWS + page)
+    if (key.code == KEY_CODE_CLICK && key.row >= HEADING_ROWS && key.row < HEADING_ROWS + height)
         return (int64_t)list->top + key.row - HEADING_ROWS - list->cursor;
-    for (size_t i = 0; i < COUNT_OF(steps); i++)
-        if (key.code == steps[i].code || (key.code == steps[i].letter && !list->is_searching))
-            return steps[i].rows;
-    return 0;
+    return !list->is_searching || is_no_edit ? overlay_rows_for_key(key.code, height) : 0;
 }
 
 static void press_in_prompt(struct process_list *list, int code)

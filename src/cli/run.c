@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/message.h"
 #include "model/merge.h"
+#include "report/markdown.h"
 #include "report/report.h"
 
 #include <signal.h>
@@ -141,7 +142,7 @@ static bool check_growth(const struct view *view, struct error *error)
                   "higher --threshold, or --top"));
 }
 
-static bool report(struct run_state *run, const struct analysis *analysis)
+static bool report(struct run_state *run, const struct analysis *analysis, const struct gate *gate)
 {
     const struct options *options = run->options;
     struct output output;
@@ -154,8 +155,11 @@ static bool report(struct run_state *run, const struct analysis *analysis)
     bool done = view_options_apply(&run->view, &view, &run->error) &&
                 check_growth(&view, &run->error) && output_open(&output, "-", &run->error);
     if (done) {
-        report_write(output.stream, &view,
-                     options->ascii_given || (options->display.ascii && isatty(STDOUT_FILENO)));
+        if (options->format == FORMAT_MARKDOWN)
+            report_write_markdown(output.stream, &view, gate);
+        else
+            report_write(output.stream, &view,
+                         options->ascii_given || (options->display.ascii && isatty(STDOUT_FILENO)));
         done = output_close(&output, true, &run->error);
     }
     view_free(&view);
@@ -177,15 +181,11 @@ static void tell_regression(const struct analysis *analysis, const struct regres
                 regression->growth);
 }
 
-/* A gate that had nothing to judge must not seem to pass. */
-static bool check_gate(struct run_state *run, const struct analysis *analysis,
-                       const struct gate *gate)
+static void tell_verdict(struct run_state *run, const struct analysis *analysis,
+                         const struct gate *gate)
 {
     enum { NAMED_FUNCTIONS = 20 };
 
-    if (analysis->total == 0 || analysis->base_total == 0)
-        return FAIL(&run->error, "%s",
-                    _("--fail-above has nothing to compare: the query leaves one side empty"));
     if (gate->total_failed)
         tell_regression(analysis, &gate->total);
     for (uint32_t i = 0; i < gate->functions.count && i < NAMED_FUNCTIONS; i++)
@@ -196,7 +196,6 @@ static bool check_gate(struct run_state *run, const struct analysis *analysis,
                 gate->functions.count - NAMED_FUNCTIONS);
     if (gate->failed && run->status == EXIT_SUCCESS)
         run->status = EXIT_REGRESSION;
-    return true;
 }
 
 static bool report_and_judge(struct run_state *run, const struct analysis *analysis)
@@ -204,10 +203,16 @@ static bool report_and_judge(struct run_state *run, const struct analysis *analy
     struct gate gate;
 
     if (!run->options->has_gate)
-        return report(run, analysis);
+        return report(run, analysis, NULL);
+    /* A gate that has nothing to judge must not seem to pass. */
+    if (analysis->total == 0 || analysis->base_total == 0)
+        return FAIL(&run->error, "%s",
+                    _("--fail-above has nothing to compare: the query leaves one side empty"));
     gate_init(&gate, analysis, run->options->fail_above);
 
-    const bool done = report(run, analysis) && check_gate(run, analysis, &gate);
+    const bool done = report(run, analysis, &gate);
+    if (done)
+        tell_verdict(run, analysis, &gate);
     gate_free(&gate);
     return done;
 }

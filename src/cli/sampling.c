@@ -32,7 +32,8 @@ struct sampling {
     unsigned flight_files;
     bool has_warned;
     int64_t began;
-    bool open; /* more may come from the feed */
+    struct sampler_options renewal; /* of a sampler that has taken over; it has its own pids */
+    bool open;                      /* more may come from the feed */
 };
 
 static bool records_to_stdout(const struct options *options)
@@ -88,6 +89,7 @@ static bool start(struct sampling *sampling)
     struct output output;
 
     wanted.command_output_to_stderr = records_to_stdout(options);
+    wanted.clock_origin = sampling->began = keeps ? units_now() : 0;
     if (keeps && !wanted.command && !catch_requests(sampling, error))
         return false;
     sampling->sampler = sampler_open(&wanted, error);
@@ -97,7 +99,6 @@ static bool start(struct sampling *sampling)
     if ((exports && !output_check(options->output, error)) ||
         (records && !open_recording(sampling, &output)) || (keeps && !open_flight(sampling, error)))
         return false;
-    sampling->began = units_now();
 
     struct feed *const feeds[] = {sampling->feed, sampling->recorder_feed};
     sampling->open = sampler_start(sampling->sampler, feeds, records ? 2 : 1, error);
@@ -183,6 +184,17 @@ static void gather(struct sampling *sampling)
         continue;
 }
 
+static void drain(struct sampling *sampling)
+{
+    struct pollfd feed = {feed_descriptor(sampling->feed), POLLIN, 0};
+
+    sampler_stop(sampling->sampler);
+    while (sampling->open) {
+        poll(&feed, 1, -1);
+        take(sampling);
+    }
+}
+
 /* A file that cannot be written is no reason to give up on later ones. */
 static void write_flight_file(struct sampling *sampling, bool requested)
 {
@@ -228,6 +240,40 @@ static void check_subject(struct sampling *sampling)
     message("%s", _("no thread matches --thread and --process yet; the conditions wait for one"));
 }
 
+/* Lets a new sampler take over, which frees all that the old one and its feed have gathered. */
+static void renew(struct sampling *sampling)
+{
+    const struct sampler_options *first = &sampling->run->options->sampling;
+    struct sampler_options *next = &sampling->renewal;
+    struct error *error = &sampling->run->error;
+    struct index_list living = {0};
+
+    drain(sampling);
+    if (first->duration && units_now() - sampling->began >= first->duration)
+        return;
+    sampler_close(sampling->sampler, &(struct sampler_outcome){0});
+    feed_free(sampling->feed);
+    flight_renew(sampling->flight);
+
+    ARRAY_FREE(&next->selection.pids);
+    *next = *first;
+    memset(&next->selection.pids, 0, sizeof next->selection.pids);
+    if (first->selection.pids.count)
+        flight_list_living(sampling->flight, &living);
+    for (uint32_t i = 0; i < living.count; i++)
+        ARRAY_PUSH(&next->selection.pids, (pid_t)living.items[i]);
+    ARRAY_FREE(&living);
+    next->resumes = true;
+    next->clock_origin = sampling->began;
+    next->duration =
+        first->duration ? MAX(first->duration - (units_now() - sampling->began), 1) : 0;
+
+    sampling->feed = feed_new(error);
+    sampling->sampler = sampling->feed ? sampler_open(next, error) : NULL;
+    sampling->open =
+        sampling->sampler && sampler_start(sampling->sampler, &sampling->feed, 1, error);
+}
+
 static void keep_recent(struct sampling *sampling)
 {
     enum { LONGEST_SLEEP_MS = 60000 };
@@ -243,9 +289,14 @@ static void keep_recent(struct sampling *sampling)
                                    {has_samples ? sampling->requests : -1, POLLIN, 0}};
 
         poll(sources, COUNT_OF(sources), (int)MIN(MAX(left, 0) / NS_PER_MS + 1, LONGEST_SLEEP_MS));
-        take(sampling);
+        if (sources[0].revents)
+            take(sampling);
         write_what_is_due(sampling);
         check_subject(sampling);
+        /* A command is the child of its sampler's helper, and cannot be handed on. */
+        if (sampling->open && options_attach(sampling->run->options) &&
+            flight_needs_renewal(sampling->flight))
+            renew(sampling);
     }
 }
 
@@ -256,17 +307,6 @@ static void end_flight(struct sampling *sampling)
     notes_merge(&sampling->run->profile->notes, &flight_profile(sampling->flight)->notes);
     if (sampling->flight_files == 0 && sampling->run->status == EXIT_SUCCESS)
         message("%s", _("there was no event, so nothing was recorded"));
-}
-
-static void drain(struct sampling *sampling)
-{
-    struct pollfd feed = {feed_descriptor(sampling->feed), POLLIN, 0};
-
-    sampler_stop(sampling->sampler);
-    while (sampling->open) {
-        poll(&feed, 1, -1);
-        take(sampling);
-    }
 }
 
 /* Once sampling is over, Ctrl-C is a new wish; the screen needs the old one gone. */
@@ -349,7 +389,7 @@ bool sampling_run(struct run_state *run)
         keep_recent(&sampling);
     else if (started)
         gather(&sampling);
-    if (sampling.open || started)
+    if (sampling.open)
         drain(&sampling);
     if (started && sampling.flight)
         end_flight(&sampling);
@@ -372,6 +412,7 @@ bool sampling_run(struct run_state *run)
     feed_free(sampling.recorder_feed);
     free(sampling.path);
     flight_free(sampling.flight);
+    ARRAY_FREE(&sampling.renewal.selection.pids);
     if (sampling.requests >= 0)
         close(sampling.requests);
     return done;

@@ -147,8 +147,13 @@ bool flight_take(struct flight *flight, struct feed *feed, int64_t now)
 {
     const struct news news = {.first_sample = flight->window->samples.count,
                               .first_reading = flight->window->readings.count};
+    const struct origin origin = flight->window->origin;
     const bool open = feed_take(feed, flight->window);
 
+    if (flight->needed_rows) { /* a later sampler goes by the pids that it took over */
+        flight->window->origin.title = origin.title;
+        flight->window->origin.pid = origin.pid;
+    }
     watch(flight, news, now);
     if (flight->window->end != NO_TIME)
         trim(flight);
@@ -229,6 +234,23 @@ void flight_renew(struct flight *flight)
     flight->needed_rows = rows_of(flight->window);
     profile_free(old);
     memory_return_spare();
+}
+
+void flight_list_living(const struct flight *flight, struct index_list *pids)
+{
+    const struct profile *window = flight->window;
+    bool *listed = memory_zeroed(window->processes.count, sizeof *listed);
+
+    for (sample_id id = 0; id < window->samples.count; id++) {
+        const struct sample *sample = &window->samples.items[id];
+        const struct thread *thread = &window->threads.items[sample->thread];
+        if (thread->pid == NO_TASK || listed[thread->process] ||
+            sample->start + sample->length < window->end - NS_PER_SECOND)
+            continue;
+        listed[thread->process] = true;
+        ARRAY_PUSH(pids, (uint32_t)thread->pid);
+    }
+    free(listed);
 }
 
 /* Writing */

@@ -66,4 +66,7 @@ bool flight_write_now(struct flight *flight, struct flight_file *file, struct er
 bool flight_needs_renewal(const struct flight *flight);
 void flight_renew(struct flight *flight);
 
+/* Appends the processes of the last second, for the new sampler: some may have left their tree. */
+void flight_list_living(const struct flight *flight, struct index_list *pids);
+
 #endif

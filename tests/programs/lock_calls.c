@@ -381,7 +381,7 @@ static void flood(void)
     free(mutexes);
 }
 
-#ifndef STATIC
+#if defined __x86_64__ && !defined STATIC
 int old_cond_init(pthread_cond_t *, const pthread_condattr_t *);
 int old_cond_timedwait(pthread_cond_t *, pthread_mutex_t *, const struct timespec *);
 int old_cond_destroy(pthread_cond_t *);

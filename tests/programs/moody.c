@@ -1,6 +1,7 @@
 /*
  * A loop that does a little work every few milliseconds. On SIGUSR1 it computes for a while, on
- * SIGUSR2 it sleeps, and on SIGHUP it grows by 64 MiB.
+ * SIGUSR2 it sleeps, and on SIGHUP it grows by 64 MiB. With an argument of "wander" it instead
+ * computes for good, in deep stacks that never repeat.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -47,12 +48,28 @@ STEP grow(void)
     hoard = memset(malloc(64 << 20), 1, 64 << 20);
 }
 
-int main(void)
+/* The two calls differ in their return address. */
+__attribute__((noinline)) static int wander(int depth)
+{
+    volatile int result = 0;
+
+    if (depth == 0)
+        compute(CLOCKS_PER_SEC / 10000);
+    else if (random() % 2)
+        result += wander(depth - 1);
+    else
+        result -= wander(depth - 1);
+    return result;
+}
+
+int main(int argc, char **argv)
 {
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal}, NULL);
     sigaction(SIGUSR2, &(struct sigaction){.sa_handler = note_signal}, NULL);
     sigaction(SIGHUP, &(struct sigaction){.sa_handler = note_signal}, NULL);
     fputs("ready\n", stderr);
+    while (argc == 2 && strcmp(argv[1], "wander") == 0)
+        wander(400);
     for (;;) {
         const int present = mood;
         if (present)

@@ -34,12 +34,68 @@ static struct owner owner_of_profile(const struct profile *profile, uid_t uid)
     return owner_of_user(uid);
 }
 
+static bool names_file(const struct profile *profile, stack_id stack, string_id file)
+{
+    const struct frame *frame = profile_leaf(profile, stack);
+
+    return frame->file == file || profile->modules.items[frame->module].path == file;
+}
+
+/* The process that last ran code of the file, or else the last that was seen; or NULL. */
+static const struct process_row *user_of(const struct profile *profile, const char *path)
+{
+    const string_id file = string_pool_find(&profile->strings, span_of(path));
+    const struct trie_node *nodes = profile->stacks.nodes.items;
+    bool *through = memory_zeroed(profile->stacks.nodes.count, sizeof *through);
+    const struct process_row *user = NULL;
+
+    for (stack_id stack = 1; stack < profile->stacks.nodes.count; stack++)
+        through[stack] = through[nodes[stack].parent] || names_file(profile, stack, file);
+    for (sample_id id = profile->samples.count; id-- > 0;) {
+        const struct sample *sample = &profile->samples.items[id];
+        const struct process_row *process =
+            &profile->processes.items[profile->threads.items[sample->thread].process];
+        /* Only a live process has its whole command line. */
+        if (process->private_command == EMPTY_STRING || (user && !through[sample->stack]))
+            continue;
+        user = process;
+        if (through[sample->stack])
+            break;
+    }
+    free(through);
+    return user;
+}
+
+/*
+ * A live process may be in a container, where the path means another file. Root in there is a
+ * stranger out here, so `owner` then becomes one.
+ */
+static int open_in_process(struct owner *owner, const struct profile *profile, const char *path)
+{
+    const struct process_row *process = path[0] == '/' ? user_of(profile, path) : NULL;
+    char *link = memory_format("/proc/%d/root", process ? (int)process->pid : 0);
+    const int root = open(link, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct stat theirs, ours;
+
+    free(link);
+    if (root < 0)
+        return -1;
+
+    const int descriptor = owner_open(owner, root, path);
+    if (fstat(root, &theirs) != 0 || stat("/", &ours) != 0 || theirs.st_dev != ours.st_dev ||
+        theirs.st_ino != ours.st_ino)
+        *owner = owner_of_user(OWNER_NOBODY);
+    close(root);
+    return descriptor;
+}
+
 int source_file_open(const struct profile *profile, const char *path, const struct display *display)
 {
-    const struct owner owner = owner_of_profile(profile, display->source_owner);
-    const int descriptor =
-        display->source_dir ? open_in_folder(&owner, path, display->source_dir) : -1;
+    struct owner owner = owner_of_profile(profile, display->source_owner);
+    int descriptor = display->source_dir ? open_in_folder(&owner, path, display->source_dir) : -1;
 
+    if (descriptor < 0 && profile->origin.sampled)
+        descriptor = open_in_process(&owner, profile, path);
     return descriptor >= 0 ? descriptor : owner_open(&owner, OWN_ROOT, path);
 }
 

@@ -12,8 +12,9 @@ struct source_file {
 
 /*
  * Looks under the display's source_dir, if any, for ever shorter ends of the path, and then at the
- * path itself. Others may have chosen that path, so only a regular file is opened, with the rights
- * of those who own the profile's file and its processes. Returns a descriptor, or -1.
+ * path itself, first as a live process sees it. Others may have chosen that path, so only a regular
+ * file is opened, with the rights of those who own the profile's file and its processes. Returns a
+ * descriptor, or -1.
  */
 int source_file_open(const struct profile *profile, const char *path,
                      const struct display *display);
@@ -21,8 +22,6 @@ int source_file_open(const struct profile *profile, const char *path,
 /* Reads such a file, if it is of a sane size. */
 void source_file_read(struct source_file *file, const struct profile *profile, const char *path,
                       const struct display *display);
-#define source_file_load(file, profile, name, display) \
-    source_file_read(file, profile, profile_text(profile, name), display)
 void source_file_free(struct source_file *file);
 
 #endif

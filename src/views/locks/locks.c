@@ -54,8 +54,13 @@ static void lay_out(struct view *view)
 static void build(struct view *view)
 {
     struct lock_sheet *sheet = view->state;
+    const struct lock *locks = view->analysis->profile->locks.rows.items;
 
     lock_ranking_init(&sheet->ranking, view->analysis);
+    sheet->spans_processes = false;
+    for (uint32_t i = 1; i < sheet->ranking.entries.count; i++)
+        sheet->spans_processes |= locks[sheet->ranking.entries.items[i].lock].pid !=
+                                  locks[sheet->ranking.entries.items[0].lock].pid;
     lock_calls_count(&sheet->calls, view->analysis);
     lay_out(view);
 }

@@ -21,6 +21,7 @@ enum sheet_default { SHEET_AS_FITS, SHEET_ALL_OPEN, SHEET_ALL_CLOSED };
 struct lock_sheet {
     struct lock_ranking ranking;
     struct lock_calls calls;
+    bool spans_processes; /* so a name alone may not tell a lock */
     ARRAY(struct sheet_row) rows;
     uint32_t parent; /* of the rows being added */
 

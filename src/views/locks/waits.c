@@ -50,7 +50,7 @@ static void add_frames(struct view *view, const struct lock_stack *stack, size_t
 /* As much as fits of the program's own part of a stack, and the call that it made. */
 static void add_path(struct line *line, const struct view *view, const struct lock_stack *stack)
 {
-    enum { JOINT = 3 };
+    enum { JOINT = 3, MOST_FRAMES = 12 };
     const frame_id *frames = stack->frames.items;
     const uint32_t last = MIN(stack->own + 1, stack->frames.count - 1);
     uint32_t first = last;
@@ -58,7 +58,7 @@ static void add_path(struct line *line, const struct view *view, const struct lo
 
     for (; first > stack->outermost; first--) {
         width += JOINT + names_brief_width(view, frames[first - 1]);
-        if (width > line_room(line) && first <= stack->own)
+        if ((width > line_room(line) || last - first >= MOST_FRAMES) && first <= stack->own)
             break;
     }
     if (first > stack->outermost)
@@ -186,8 +186,14 @@ static void add_blames(struct view *view, const struct lock_entry *entry)
 static void add_remarks(struct line *line, const struct view *view, const struct lock_entry *entry)
 {
     const struct lock_figures *counted = &entry->counted;
+    const int64_t pid = view->analysis->profile->locks.rows.items[entry->lock].pid;
     struct buffer text = {0};
 
+    if (((const struct lock_sheet *)view->state)->spans_processes && pid != NO_TASK &&
+        !view->analysis->selection.compared) {
+        line_add(line, INK_PLAIN, "  ");
+        line_printf(line, INK_DIM, _("pid %" PRId64), pid);
+    }
     if (view->analysis->selection.compared)
         buffer_printf(&text, _("before %s"), lock_names_wait(view, entry->base).text);
     else if (counted->calls)
