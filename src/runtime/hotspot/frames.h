@@ -23,6 +23,7 @@ struct hotspot {
     struct java_methods methods;
     struct code_cache code;
     struct java_threads threads;
+    uint32_t failures; /* stacks with a nameless frame, since one last had a method */
     ARRAY(struct java_activation) activations; /* innermost first */
 };
 

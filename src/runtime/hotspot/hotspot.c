@@ -5,7 +5,7 @@
 
 #include <elf.h>
 
-enum { MAX_CACHED_BYTES = 64 << 20 };
+enum { MAX_CACHED_BYTES = 64 << 20, MAX_FAILURES = 32 };
 
 /* The tables are filled in while the library is loaded, and the code cache is mapped later. */
 static bool has_code_cache(const struct target *target)
@@ -118,6 +118,19 @@ static bool is_in_vm(const struct hotspot *vm, const struct merge *merge,
     return frame->type == MERGED_NATIVE && file && file->binary == vm->library;
 }
 
+static void count_failure(struct hotspot *vm, const struct merge *merge)
+{
+    bool has_failed = false;
+
+    for (uint32_t i = 0; i < merge->spare.count; i++)
+        has_failed |= merge->spare.items[i].type == MERGED_NATIVE &&
+                      merge->spare.items[i].native.location == GENERATED_LOCATION;
+    if (has_failed && !merge->target->has_ended && ++vm->failures == MAX_FAILURES)
+        notes_add(&merge->raw->notes, NOTE_REMARK, "%s",
+                  _("Java methods are not shown: the JVM's memory is not laid out as tprof "
+                    "expects. A standard build of OpenJDK 17, 21 or 25 can be read."));
+}
+
 /* What the VM does for a method stays in view. How it calls one, and its stubs, are hidden. */
 static void merge_frames(void *state, struct merge *merge)
 {
@@ -146,6 +159,11 @@ static void merge_frames(void *state, struct merge *merge)
         else
             ARRAY_PUSH(&merge->spare, frame);
     }
+
+    if (is_calling_java)
+        vm->failures = 0;
+    else
+        count_failure(vm, merge);
 
     const struct merged_frames merged = merge->spare;
     merge->spare = merge->frames;

@@ -23,7 +23,7 @@ struct naming {
     struct js_code_cache *cache;
     struct merge *merge;
     struct native_frame native;
-    bool has_perf_map;
+    bool has_perf_map, is_unknown;
     uint64_t shared; /* what its closure says */
 };
 
@@ -228,22 +228,19 @@ static bool add_function_frame(struct naming *frame)
         leave_to_perf_map(frame, pc);
         return true;
     }
-    if (code && code->kind == JS_OPTIMIZED) {
-        if (!add_optimized(frame, code, pc))
-            add_made_up(frame, NAME_UNKNOWN);
-        return true;
-    }
 
     const struct js_code *builtin = code ? NULL : js_code_of_builtin(frame->cache, frame->shared);
     if (builtin) {
         add_functions(frame, builtin, 0);
         return true;
     }
-    if (add_unoptimized(frame, code, pc))
+    if (code && code->kind == JS_OPTIMIZED ? add_optimized(frame, code, pc)
+                                           : add_unoptimized(frame, code, pc))
         return true;
     if (!code && has_builtin_closure(frame))
         return false;
     add_made_up(frame, NAME_UNKNOWN);
+    frame->is_unknown = true;
     return true;
 }
 
@@ -290,9 +287,9 @@ static bool add_v8_frame(struct naming *frame, struct merged_frame native)
 }
 
 /* What Node does for a function stays in view. How it calls one is hidden. */
-void v8_merge_frames(struct js_code_cache *cache, struct merge *merge, bool has_perf_map)
+bool v8_merge_frames(struct js_code_cache *cache, struct merge *merge, bool has_perf_map)
 {
-    bool is_calling_script = false;
+    bool is_calling_script = false, has_name = false, has_unknown = false;
 
     for (uint32_t i = 0; i < merge->frames.count; i++) {
         struct merged_frame frame = merge->frames.items[i];
@@ -302,8 +299,11 @@ void v8_merge_frames(struct js_code_cache *cache, struct merge *merge, bool has_
         if (frame.type == MERGED_NATIVE && (frame.native.location == GENERATED_LOCATION ||
                                             (is_in_node && location->evidence != EVIDENCE_TABLE))) {
             struct naming naming = {cache, merge, frame.native, .has_perf_map = has_perf_map};
+            const bool is_function = add_v8_frame(&naming, frame);
 
-            is_calling_script |= add_v8_frame(&naming, frame);
+            is_calling_script |= is_function;
+            has_name |= is_function && !naming.is_unknown;
+            has_unknown |= naming.is_unknown;
         } else {
             frame.of_interpreter |= is_in_node && is_calling_script;
             ARRAY_PUSH(&merge->spare, frame);
@@ -317,4 +317,5 @@ void v8_merge_frames(struct js_code_cache *cache, struct merge *merge, bool has_
         merge->spare = merge->frames;
         merge->frames = merged;
     }
+    return has_name || !has_unknown;
 }

@@ -8,10 +8,11 @@
 
 #define PERF_MAP_PERIOD NS_PER_SECOND
 
-enum { MAX_CACHED_BYTES = 64 << 20 };
+enum { MAX_CACHED_BYTES = 64 << 20, MAX_FAILURES = 32 };
 
 struct v8 {
     struct js_code_cache cache;
+    uint32_t failures; /* stacks in a row in which no function could be named */
     bool has_perf_map;
     int64_t perf_map_due; /* when to look for it again */
 };
@@ -57,7 +58,12 @@ static void merge_frames(void *state, struct merge *merge)
     }
     cache->functions.heap.remote = &merge->target->remote;
     cache->functions.profile = merge->raw;
-    v8_merge_frames(cache, merge, v8->has_perf_map);
+    if (v8_merge_frames(cache, merge, v8->has_perf_map))
+        v8->failures = 0;
+    else if (!merge->target->has_ended && ++v8->failures == MAX_FAILURES)
+        notes_add(&merge->raw->notes, NOTE_REMARK, "%s",
+                  _("JavaScript functions are not shown: Node's memory is not laid out as tprof "
+                    "expects. Start it with --perf-basic-prof."));
     if (cache->functions.bytes > MAX_CACHED_BYTES)
         js_code_clear(cache);
 }
