@@ -373,6 +373,7 @@ static const struct option_row rows[] = {
     {"no-children", 0, NULL, OPTIONS_SAMPLING, ANY, FLAG(sampling.selection.no_children), NULL, N_("leave out the descendants")},
     {"engine", 0, "NAME", OPTIONS_SAMPLING, ANY, take_choice, CHOICE_ENGINE, engine_names, N_("auto, ptrace or perf (auto)")},
     {"locks", 0, NULL, OPTIONS_SAMPLING, ANY, FLAG(sampling.count_locks), NULL, N_("with a COMMAND: count every pthread call")},
+    {"memory", 0, NULL, OPTIONS_SAMPLING, ANY, FLAG(sampling.memory), NULL, N_("also find which stacks made the process grow")},
 
     {"keep", 0, "SECONDS", OPTIONS_FLIGHT, RECORD, take_duration, DURATION_KEPT, NULL, N_("hold only the last seconds; write them to a new file on SIGUSR1 and on each event")},
     {"when", 0, "CONDITION", OPTIONS_FLIGHT, RECORD, take_trigger, 0, trigger_prefix, N_("an event: 'cpu>PERCENT', 'stall>SECONDS' with --thread, 'rss>SIZE', deadlock or end")},

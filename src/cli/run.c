@@ -108,6 +108,8 @@ static void describe_source(struct run_state *run)
                                               : "10");
     } else if (options->sampling.command) {
         add_selection(words, &options->sampling.selection);
+        if (options->sampling.memory)
+            add_word(words, "--memory");
         if (options->sampling.count_locks)
             add_word(words, "--locks");
         for (char *const *word = options->sampling.command; *word; word++)

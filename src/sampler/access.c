@@ -78,6 +78,25 @@ static bool is_undumpable(struct task_id id)
     return undumpable;
 }
 
+static bool may_trace_others(void)
+{
+    return status_number(procfs_self(), "CapEff", 16) >> CAP_SYS_PTRACE & 1;
+}
+
+bool access_check_launch(struct error *error)
+{
+    const int64_t scope = yama_scope();
+
+    if (scope == YAMA_NOBODY)
+        return FAIL(error, _("no permission to sample a command: Yama forbids all tracing "
+                             "(kernel.yama.ptrace_scope is 3), and only a reboot can lower that"));
+    if (scope == YAMA_ADMIN_ONLY && !may_trace_others())
+        return FAIL(error, _("no permission to sample a command: Yama lets only root trace "
+                             "(kernel.yama.ptrace_scope is 2); use sudo, or run 'sudo sysctl "
+                             "kernel.yama.ptrace_scope=1'"));
+    return true;
+}
+
 static bool refuse_other_user(pid_t pid, uid_t owner, struct error *error)
 {
     const struct passwd *user = getpwuid(owner);
@@ -90,7 +109,7 @@ static bool refuse_other_user(pid_t pid, uid_t owner, struct error *error)
 
 static bool explain_denial(struct task_id id, struct error *error)
 {
-    const bool capable = status_number(procfs_self(), "CapEff", 16) >> CAP_SYS_PTRACE & 1;
+
     const uid_t owner = (uid_t)status_number(id, "Uid", 10);
     const int64_t scope = yama_scope();
 
@@ -99,7 +118,7 @@ static bool explain_denial(struct task_id id, struct error *error)
                     _("no permission to sample process %d: Yama forbids all tracing "
                       "(kernel.yama.ptrace_scope is 3), and only a reboot can lower that"),
                     id.pid);
-    if (capable)
+    if (may_trace_others())
         return FAIL(error,
                     _("no permission to sample process %d: a security module or a user namespace "
                       "forbids tracing it; look for the denial in the audit log, or run tprof on "

@@ -11,6 +11,9 @@ bool access_check_system(struct error *error);
 
 bool access_check_ptrace(struct error *error);
 
+/* Whether a command that tprof starts may be traced. */
+bool access_check_launch(struct error *error);
+
 /* With `may_stop`, a process that has a tracer already is refused too. */
 bool access_check_process(pid_t pid, bool may_stop, struct error *error);
 

@@ -15,11 +15,22 @@
 /* A batch costs as much as several ticks, which matters while tprof is short of CPU. */
 enum { TICKS_PER_BATCH = 8 };
 
+static void begin_memory(struct collector *collector)
+{
+    if (collector->wants_memory && !collector->has_tried_memory) {
+        collector->has_tried_memory = true;
+        collector->faults = faults_open(&collector->collection, &collector->set);
+    }
+}
+
 void collector_begin(struct collector *collector, int64_t clock_origin)
 {
     struct collection *collection = &collector->collection;
     const struct process_set *set = &collector->set;
 
+    begin_memory(collector);
+    if (collector->faults)
+        collection->raw->default_metric = profile_find_metric(collection->raw, METRIC_RESIDENT);
     collection->engine->collect(collection->engine, &collector->set);
     for (uint32_t i = 0; i < set->members.count; i++)
         collection->threads.all += set->members.items[i]->tasks.count;
@@ -38,8 +49,13 @@ static void tick(struct collector *collector)
 
     collection->engine->collect(collection->engine, &collector->set);
     discovery_update(collector->discovery, collection, &collector->set, collection->is_closing);
+    if (collector->faults)
+        faults_collect(collector->faults);
     process_set_visit(collection, &collector->set, collection->is_closing);
     lock_watch_visit(&collector->locks, collection, &collector->set);
+    begin_memory(collector);
+    if (collector->faults)
+        faults_count(collector->faults);
 }
 
 static void hand_on(struct collector *collector)
@@ -49,6 +65,8 @@ static void hand_on(struct collector *collector)
 
     process_set_settle(collection, &collector->set, collector->helper->reaped,
                        collection->is_closing);
+    if (collector->faults)
+        faults_settle(collector->faults);
     if (collection->counts)
         lock_reader_read(collection->counts, collection->is_closing);
     raw->origin.engine = profile_string(raw, span_of(collection->engine->name));
@@ -68,6 +86,8 @@ static bool sleep_until(struct collector *collector, int64_t time, struct engine
         waits->count = 0;
         ARRAY_PUSH(waits, (struct pollfd){.fd = collector->stop, .events = POLLIN});
         collection->engine->list_waits(collection->engine, waits);
+        if (collector->faults)
+            faults_list_waits(collector->faults, waits);
 
         const int ready =
             ppoll(waits->items, waits->count,
@@ -77,6 +97,8 @@ static bool sleep_until(struct collector *collector, int64_t time, struct engine
         if (ready == 0 || left == 0 || collector->helper->lost)
             return true;
         collection->engine->collect(collection->engine, &collector->set);
+        if (collector->faults)
+            faults_collect(collector->faults);
     }
 }
 

@@ -3,10 +3,13 @@
 #define TPROF_SAMPLER_COLLECTOR_H
 
 #include "model/feed.h"
+#include "sampler/memory/faults.h"
 #include "sampler/ptrace/helper.h"
 #include "sampler/tasks/discovery.h"
 #include "sampler/tasks/lock_watch.h"
 #include "sampler/ticker.h"
+
+#include <stdatomic.h>
 
 struct collector {
     struct collection collection;
@@ -15,6 +18,9 @@ struct collector {
     struct ticker ticker;
     struct helper *helper;
     struct lock_watch locks;
+    atomic_bool wants_memory; /* any thread may set it */
+    bool has_tried_memory;
+    struct faults *faults; /* NULL unless page faults are sampled */
     const char *program;   /* of a launched command, or NULL */
     struct feed *batches;  /* gets the raw profile a few times a second, and is closed at the end */
     int64_t duration;      /* zero for no limit */

@@ -9,6 +9,7 @@ libtprof_a_SOURCES += src/sampler/sampler.c src/sampler/sampler.h
 libtprof_a_SOURCES += src/sampler/ticker.c src/sampler/ticker.h
 include src/sampler/account/local.mk
 include src/sampler/locks/local.mk
+include src/sampler/memory/local.mk
 include src/sampler/perf/local.mk
 include src/sampler/proc/local.mk
 include src/sampler/ptrace/local.mk

@@ -21,6 +21,7 @@ struct sampler_options {
     unsigned rate;        /* samples a second */
     int64_t duration;     /* in nanoseconds; zero for no limit */
     int64_t clock_origin; /* the units_now() from which times count; zero for the start */
+    bool memory;          /* sample page faults too, from the start */
     bool count_locks;     /* preload the counting library into the command */
     const struct lock_preload *preload; /* the sampler sets this for itself */
 };

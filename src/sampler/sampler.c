@@ -38,7 +38,7 @@ static bool check_target(struct sampler *sampler, struct error *error)
         return true;
 
     const bool ready =
-        launch_check(options->command[0], &path, error) &&
+        access_check_launch(error) && launch_check(options->command[0], &path, error) &&
         (!options->count_locks || lock_preload_open(&sampler->preload, buffer_text(&path), error));
     buffer_free(&path);
     return ready;
@@ -117,6 +117,7 @@ static bool prepare(struct sampler *sampler, struct error *error)
     if (sampler->preload.counters)
         collection->counts = lock_reader_new(&sampler->preload, collection->raw);
     collector->program = options->command ? options->command[0] : NULL;
+    collector->wants_memory = options->memory;
     collector->duration = options->duration;
     collector->stop = eventfd(0, EFD_CLOEXEC);
     if (collector->stop < 0)
@@ -234,6 +235,11 @@ void sampler_stop(struct sampler *sampler)
     eventfd_write(sampler->collector.stop, 1);
 }
 
+void sampler_add_memory(struct sampler *sampler)
+{
+    sampler->collector.wants_memory = true;
+}
+
 void sampler_signal_command(struct sampler *sampler, int signal)
 {
     if (signal != 0)
@@ -270,6 +276,7 @@ void sampler_close(struct sampler *sampler, struct sampler_outcome *outcome)
     process_set_free(&collector->collection, &collector->set);
     if (collector->collection.engine)
         collector->collection.engine->close(collector->collection.engine);
+    faults_close(collector->faults);
     discovery_free(collector->discovery);
     lock_watch_free(&collector->locks);
     lock_reader_free(collector->collection.counts);

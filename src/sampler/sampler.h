@@ -25,6 +25,9 @@ bool sampler_start(struct sampler *sampler, struct feed *const *feeds, size_t fe
 /* Asks for the end, and returns at once. */
 void sampler_stop(struct sampler *sampler);
 
+/* From now on, as with the option `memory`. Where that fails, a note says why. */
+void sampler_add_memory(struct sampler *sampler);
+
 /* Sends a signal to a launched command that is still running. */
 void sampler_signal_command(struct sampler *sampler, int signal);
 

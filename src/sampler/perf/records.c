@@ -57,13 +57,15 @@ uint64_t records_lost_count(const struct ring_record *lost)
     return take_word(&rest);
 }
 
-void records_read_sample(const struct ring_record *record, struct perf_sample *sample)
+void records_read_sample(const struct ring_record *record, uint64_t type,
+                         struct perf_sample *sample)
 {
     const struct arch *arch = arch_host();
     struct span rest = span_skip(record->body, sizeof(struct task_id) + sizeof record->time);
 
-    *sample = (struct perf_sample){.period = (int64_t)take_word(&rest),
-                                   .snapshot.tid = records_task(record).tid};
+    *sample = (struct perf_sample){.snapshot.tid = records_task(record).tid};
+    sample->address = type & PERF_SAMPLE_ADDR ? take_word(&rest) : 0;
+    sample->period = (int64_t)take_word(&rest);
 
     const uint64_t chain_length = take_word(&rest);
     sample->kernel_chain = take(&rest, chain_length * sizeof(uint64_t));
@@ -78,6 +80,18 @@ void records_read_sample(const struct ring_record *record, struct perf_sample *s
     const struct span stack = take(&rest, room);
     sample->snapshot.stack = span_head(stack, room ? take_word(&rest) : 0);
     sample->is_filled = sample->snapshot.stack.length == room;
+    sample->page_size = type & PERF_SAMPLE_DATA_PAGE_SIZE ? take_word(&rest) : 0;
+}
+
+struct stack_result records_read_stack(struct task *task, struct perf_sample *sample,
+                                       struct buffer *room)
+{
+    struct stack_process *stacks = task->process->stacks;
+    struct capture_plan plan;
+
+    stack_reader_plan(stacks, &task->stacks, &plan);
+    capture_late(&plan, &sample->snapshot, room);
+    return stack_reader_read(stacks, &task->stacks, &sample->snapshot);
 }
 
 stack_id records_call_kernel(struct collection *collection, stack_id caller,

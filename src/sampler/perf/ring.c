@@ -11,7 +11,7 @@
 enum {
     SMALLEST_RING = 64 << 10,
     ALLOWED_RING = 512 << 10, /* each user may lock this much for each CPU, beyond ulimit -l */
-    LARGEST_RING = 4 << 20,
+
     ALL_RINGS = 16 << 20,
     SAMPLE_TIME_OFFSET = sizeof(struct perf_event_header) + 2 * sizeof(uint32_t),
 };
@@ -67,11 +67,11 @@ static bool open_each(struct rings *rings, int cpus)
     return true;
 }
 
-bool rings_open(struct rings *rings)
+bool rings_open(struct rings *rings, size_t largest)
 {
     const size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
     struct rlimit locked = {0};
-    size_t size = LARGEST_RING;
+    size_t size = largest;
 
     getrlimit(RLIMIT_MEMLOCK, &locked);
     while (size >
@@ -98,6 +98,12 @@ void rings_close(struct rings *rings)
     }
     ARRAY_FREE(&rings->list);
     buffer_free(&rings->wrapped);
+}
+
+void rings_list_waits(const struct rings *rings, struct engine_waits *waits)
+{
+    for (uint32_t i = 0; i < rings->list.count; i++)
+        ARRAY_PUSH(waits, (struct pollfd){.fd = rings->list.items[i].descriptor, .events = POLLIN});
 }
 
 /* Records are multiples of eight bytes, so no word of one wraps around the ring's end. */

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "sampler/tasks/engine.h"
 
 #include <linux/perf_event.h>
 
@@ -31,8 +32,9 @@ struct perf_event_attr ring_attributes(void);
 int ring_open_event(const struct perf_event_attr *attributes, pid_t tid, int cpu);
 
 /* They are as large as may be locked in memory. False with errno set. */
-bool rings_open(struct rings *rings);
+bool rings_open(struct rings *rings, size_t largest);
 void rings_close(struct rings *rings);
+void rings_list_waits(const struct rings *rings, struct engine_waits *waits);
 
 struct ring_record {
     uint32_t type;

@@ -22,6 +22,7 @@ enum {
     FIRST_COPY = 8 << 10, /* a sample takes all of this in the ring, so it grows only by need */
     LARGEST_COPY = 65528,
     SAMPLES_PER_RING = 8,
+    LARGEST_RING = 4 << 20,
     EAGER_DESCRIPTORS = 256, /* up to here, sleepers get their events before they wake */
     /*
      * An event costs a thread time at every switch, even while it is disabled. One that switches
@@ -126,7 +127,7 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
 
     if (collection->ticked_at < timer->retry_at)
         return;
-    if (timer->rings.list.count == 0 && !rings_open(&timer->rings)) {
+    if (timer->rings.list.count == 0 && !rings_open(&timer->rings, LARGEST_RING)) {
         note_shortage(timer);
         return;
     }
@@ -315,13 +316,8 @@ static void take_birth(struct timer *timer, const struct ring_record *record, in
 static bool read_stack(struct timer *timer, struct task *task, struct perf_sample *sample,
                        stack_id *stack)
 {
-    struct stack_process *stacks = task->process->stacks;
-    struct capture_plan plan;
+    const struct stack_result read = records_read_stack(task, sample, &timer->captured);
 
-    stack_reader_plan(stacks, &task->stacks, &plan);
-    capture_late(&plan, &sample->snapshot, &timer->captured);
-
-    const struct stack_result read = stack_reader_read(stacks, &task->stacks, &sample->snapshot);
     *stack = read.stack;
     if (read.has_moved_on)
         sample->kernel_chain.length = 0;
@@ -362,7 +358,7 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     if (!task->timer.counts || task->process->obstacle || time < 0 ||
         (is_young && !timer->engine.times_brief_tasks && !collection_is_crowded(collection)))
         return;
-    records_read_sample(record, &sample);
+    records_read_sample(record, RECORDS_SAMPLE_TYPE, &sample);
     if (sample.has_user_part && !read_stack(timer, task, &sample, &stack))
         return;
     if ((stack = records_call_kernel(collection, stack, &sample)) == EMPTY_STACK)
@@ -401,10 +397,7 @@ static void timer_collect(struct engine *engine, struct process_set *set)
 
 static void timer_list_waits(const struct engine *engine, struct engine_waits *waits)
 {
-    const struct rings *rings = &((const struct timer *)engine)->rings;
-
-    for (uint32_t i = 0; i < rings->list.count; i++)
-        ARRAY_PUSH(waits, (struct pollfd){.fd = rings->list.items[i].descriptor, .events = POLLIN});
+    rings_list_waits(&((const struct timer *)engine)->rings, waits);
 }
 
 static void timer_close(struct engine *engine)

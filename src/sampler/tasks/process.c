@@ -238,6 +238,7 @@ struct process *process_open(struct collection *collection, pid_t pid, bool is_b
     process->parent = leader.parent;
     process->started = leader.started;
     process->reaped = leader.reaped;
+    process->resident = leader.resident;
     process->may_be_32_bit = leader.may_be_32_bit;
     if (is_born)
         find_tasks(collection, process);

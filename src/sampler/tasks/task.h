@@ -137,6 +137,7 @@ struct process {
     int64_t described_at, polled_at;
     uint32_t retitled, reviewed; /* how often */
     struct throttle *throttle;
+    uint32_t watched; /* its place among those whose page faults are sampled, plus one */
 };
 
 static inline bool lock_waiter_has_holder(const struct lock_waiter *waiter)

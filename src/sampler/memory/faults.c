@@ -1,0 +1,426 @@
+#include "sampler/memory/faults.h"
+
+#include "base/i18n.h"
+#include "sampler/memory/growth.h"
+#include "sampler/perf/records.h"
+#include "sampler/tasks/rows.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define NAME_UNEXPLAINED "[unexplained]"
+
+#define COUNT_INTERVAL (40 * NS_PER_MS)
+
+/* An ended process's memory is given back a moment later, so that a command's last state stays. */
+#define RELEASE_DELAY (500 * NS_PER_MS)
+
+enum {
+    SAMPLE_RATE = 4000, /* a second and thread, at most */
+    LARGEST_COPY = 32 << 10,
+    LARGEST_RING = 2 << 20,
+    COUNT_DELAY = 50,                           /* times a count's cost, before the next */
+    ADDRESS_SAMPLE_SIZE = 3 * sizeof(uint64_t), /* its thread, its time and the address */
+    PAGEMAP_WINDOW = 512,
+    PAGEMAP_PRESENT = 63,
+    PAGEMAP_OF_FILE = 61,
+};
+
+/* A stack of a thread, with what is to be added to it. */
+struct toucher {
+    stack_id stack;
+    thread_id thread;
+    int64_t bytes, faults;
+};
+
+/* A process whose faults are sampled, by its own events or by inherited ones. */
+struct watched {
+    pid_t pid;
+
+    uint32_t program;
+    struct index_list descriptors;
+    struct growth growth;
+    int64_t baseline, resident, unexplained; /* bytes */
+    thread_id thread;
+    int64_t count_due, ended_at;
+};
+
+struct faults {
+    struct collection *collection;
+    const struct process_set *set;
+    struct rings rings;
+    struct perf_event_attr event, address_event;
+    metric_id resident, count;
+    ARRAY(struct watched) watched;
+    ARRAY(struct toucher) touchers;
+    struct map toucher_of_key;
+
+    struct buffer captured;
+
+    int pagemap;
+    uint64_t window_start, window_count;
+    uint64_t window[PAGEMAP_WINDOW];
+};
+
+/* Pages and their touchers */
+
+static enum page_state read_page(void *context, uint64_t page, uint64_t until)
+{
+    struct faults *faults = context;
+
+    if (page - faults->window_start >= faults->window_count) {
+        const size_t wanted = MIN(MAX(until - page, PAGEMAP_WINDOW / 8), PAGEMAP_WINDOW);
+        const ssize_t size = pread(faults->pagemap, faults->window, wanted * sizeof(uint64_t),
+                                   (off_t)(page * sizeof(uint64_t)));
+
+        faults->window_start = page;
+        faults->window_count = size > 0 ? (uint64_t)size / sizeof(uint64_t) : 0;
+        /* The file ends where the address space does, and at once for a process that has ended. */
+        if (size <= 0)
+            return pread(faults->pagemap, faults->window, sizeof(uint64_t), 0) > 0
+                       ? PAGE_ABSENT
+                       : PAGE_UNREADABLE;
+    }
+
+    const uint64_t entry = faults->window[page - faults->window_start];
+    return !(entry >> PAGEMAP_PRESENT & 1) ? PAGE_ABSENT
+           : entry >> PAGEMAP_OF_FILE & 1  ? PAGE_OF_FILE
+                                           : PAGE_ANONYMOUS;
+}
+
+static void change_pages(void *context, uint32_t toucher, int64_t pages)
+{
+    ((struct faults *)context)->touchers.items[toucher].bytes += pages * getpagesize();
+}
+
+static struct page_reader reader_of(struct faults *faults)
+{
+    return (struct page_reader){read_page, change_pages, faults};
+}
+
+static uint32_t toucher_of(struct faults *faults, stack_id stack, thread_id thread)
+{
+    uint32_t *toucher = map_slot(&faults->toucher_of_key, hash_pair(stack, thread));
+
+    if (*toucher == NO_INDEX) {
+        *toucher = faults->touchers.count;
+        ARRAY_PUSH(&faults->touchers, (struct toucher){.stack = stack, .thread = thread});
+    }
+    return *toucher;
+}
+
+static void set_unexplained(struct faults *faults, struct watched *watched, int64_t bytes)
+{
+    if (bytes == watched->unexplained)
+        return;
+
+    const uint32_t toucher = toucher_of(
+        faults, collection_stackless(faults->collection, NAME_UNEXPLAINED), watched->thread);
+    faults->touchers.items[toucher].bytes += bytes - watched->unexplained;
+    watched->unexplained = bytes;
+}
+
+static void give_back(struct faults *faults, struct watched *watched)
+{
+    const struct page_reader reader = reader_of(faults);
+
+    growth_clear(&watched->growth, &reader);
+    set_unexplained(faults, watched, 0);
+    watched->baseline = 0;
+}
+
+/* Processes */
+
+static bool open_events(struct faults *faults, struct watched *watched,
+                        const struct process *process)
+{
+    for (uint32_t i = 0; i < process->tasks.count; i++) {
+        for (uint32_t k = 0; k < 2 * faults->rings.list.count; k++) {
+            const struct ring *ring = &faults->rings.list.items[k / 2];
+            const int opened = ring_open_event(k % 2 ? &faults->event : &faults->address_event,
+                                               process->tasks.items[i]->id.tid, ring->cpu);
+
+            if (opened < 0 && errno == ESRCH)
+                break;
+            if (collection_keep(faults->collection, opened) < 0)
+                return false;
+            ioctl(opened, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor);
+            ARRAY_PUSH(&watched->descriptors, (uint32_t)opened);
+        }
+    }
+    return true;
+}
+
+static struct watched *find_watched(const struct faults *faults, const struct process *process)
+{
+    return process->watched ? &faults->watched.items[process->watched - 1] : NULL;
+}
+
+/* A child that has not made an exec begins with what its parent has. */
+static struct watched *watch(struct faults *faults, struct process *process)
+{
+    const struct process *parent = process_set_find(faults->set, process->parent);
+    const bool is_copy = process->is_born && parent && strcmp(parent->name, process->name) == 0;
+
+    ARRAY_PUSH(&faults->watched,
+               (struct watched){.pid = process->pid,
+
+                                .program = process->stacks->program,
+                                .baseline = is_copy ? parent->resident : process->resident});
+    process->watched = faults->watched.count;
+    return &ARRAY_LAST(&faults->watched);
+}
+
+static void watch_newcomers(struct faults *faults, bool are_first)
+{
+    for (uint32_t i = 0; i < faults->set->members.count; i++) {
+        struct process *process = faults->set->members.items[i];
+        const bool inherits = !are_first && process->is_born && process->reaper != REAPER_OUTSIDE;
+
+        if (process->watched || inherits || process->obstacle ||
+            process->tasks.items[0]->stat.is_kernel_thread)
+            continue;
+        if (!open_events(faults, watch(faults, process), process))
+            notes_add(&faults->collection->raw->notes, NOTE_REMARK,
+                      _("the page faults of process %d are not all sampled; raise ulimit -n"),
+                      process->pid);
+    }
+}
+
+static void follow_exec(struct faults *faults, struct watched *watched,
+                        const struct process *process)
+{
+    if (watched->program != process->stacks->program)
+        give_back(faults, watched);
+    watched->program = process->stacks->program;
+}
+
+/* Samples */
+
+static void take_sample(struct faults *faults, struct task *task, const struct ring_record *record)
+{
+    struct collection *collection = faults->collection;
+    struct process *process = task->process;
+    struct watched *watched =
+        process->watched ? find_watched(faults, process) : watch(faults, process);
+    const uint64_t page_size = (uint64_t)getpagesize();
+    struct perf_sample sample;
+
+    if (record->body.length == ADDRESS_SAMPLE_SIZE) {
+        memcpy(&sample.address, span_end(record->body) - sizeof sample.address,
+               sizeof sample.address);
+        growth_touch(&watched->growth, sample.address / page_size);
+        return;
+    }
+    records_read_sample(record, faults->event.sample_type, &sample);
+    if (!sample.has_user_part)
+        return;
+    follow_exec(faults, watched, process);
+
+    const stack_id stack = records_read_stack(task, &sample, &faults->captured).stack;
+    const uint32_t toucher = toucher_of(faults, stack, rows_of_task(collection, task));
+    const uint64_t size = MAX(1, sample.page_size / page_size);
+    faults->touchers.items[toucher].faults += sample.period;
+    growth_add(&watched->growth,
+               (struct page_fault){.page = sample.address / page_size / size * size,
+                                   .size = (uint32_t)size,
+                                   .period = (uint32_t)MAX(1, sample.period),
+                                   .toucher = toucher});
+}
+
+void faults_collect(struct faults *faults)
+{
+    const int64_t until = units_now();
+
+    for (struct ring_record record; rings_take(&faults->rings, until, &record);) {
+        struct task *task = record.type == PERF_RECORD_SAMPLE
+                                ? process_set_find_task(faults->set, records_task(&record))
+                                : NULL;
+
+        if (task)
+            take_sample(faults, task, &record);
+        else if (record.type == PERF_RECORD_LOST)
+            notes_count(&faults->collection->raw->notes, NOTE_LOST_SAMPLES,
+                        records_lost_count(&record));
+    }
+}
+
+void faults_list_waits(const struct faults *faults, struct engine_waits *waits)
+{
+    rings_list_waits(&faults->rings, waits);
+}
+
+/* Counts */
+
+static void count_pages(struct faults *faults, struct watched *watched, struct process *process)
+{
+    struct collection *collection = faults->collection;
+    const struct page_reader reader = reader_of(faults);
+    const int64_t began = units_now();
+    struct task *task = process->tasks.items[0];
+    struct task_stat stat;
+
+    follow_exec(faults, watched, process);
+    if (!procfs_stat(task->id, task->stat_file, &stat) || stat.is_exiting)
+        return;
+    faults_collect(faults);
+    watched = find_watched(faults, process);
+    faults->pagemap = procfs_open(task->id, "pagemap");
+    faults->window_count = 0;
+    growth_count(&watched->growth, &reader);
+    close(faults->pagemap);
+    if (watched->thread == NO_THREAD)
+        watched->thread = rows_of_task(collection, task);
+    set_unexplained(
+        faults, watched,
+        MAX(0, stat.resident - watched->baseline - watched->growth.pages * getpagesize()));
+    watched->resident = process->resident;
+
+    watched->count_due =
+        collection->ticked_at + MAX(COUNT_INTERVAL, COUNT_DELAY * (units_now() - began));
+}
+
+void faults_count(struct faults *faults)
+{
+    const struct collection *collection = faults->collection;
+
+    faults_collect(faults);
+    for (uint32_t i = 0; i < faults->set->members.count; i++) {
+        struct process *process = faults->set->members.items[i];
+        struct watched *watched = find_watched(faults, process);
+
+        if (watched && (collection->is_closing || collection->ticked_at >= watched->count_due) &&
+            (watched->resident != process->resident || watched->growth.has_news))
+            count_pages(faults, watched, process);
+    }
+}
+
+static void close_events(struct watched *watched)
+{
+    for (uint32_t i = 0; i < watched->descriptors.count; i++)
+        close((int)watched->descriptors.items[i]);
+    ARRAY_FREE(&watched->descriptors);
+}
+
+/* A process's events are kept beyond its end for as long as others may have inherited them. */
+static void forget_ended(struct faults *faults)
+{
+    const int64_t now = faults->collection->ticked_at;
+    bool has_heirs = false;
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < faults->watched.count; i++)
+        has_heirs |= faults->watched.items[i].descriptors.count == 0;
+    for (uint32_t i = 0; i < faults->watched.count; i++) {
+        struct watched *watched = &faults->watched.items[i];
+        struct process *process = process_set_find(faults->set, watched->pid);
+
+        if (process && process->watched == i + 1) {
+            process->watched = kept + 1;
+        } else if (watched->ended_at == 0) {
+            watched->ended_at = now;
+        } else if (now - watched->ended_at >= RELEASE_DELAY && !faults->collection->is_closing) {
+            give_back(faults, watched);
+            if (!has_heirs || watched->descriptors.count == 0) {
+                close_events(watched);
+                continue;
+            }
+        }
+        faults->watched.items[kept++] = *watched;
+    }
+    faults->watched.count = kept;
+}
+
+void faults_settle(struct faults *faults)
+{
+    struct profile *raw = faults->collection->raw;
+
+    forget_ended(faults);
+    watch_newcomers(faults, false);
+    for (struct toucher *toucher = faults->touchers.items;
+         toucher < faults->touchers.items + faults->touchers.count; toucher++) {
+        if (toucher->bytes == 0 && toucher->faults == 0)
+            continue;
+
+        const sample_id sample =
+            profile_add_sample(raw, &(struct sample){.start = faults->collection->ticked_at,
+                                                     .stack = toucher->stack,
+                                                     .thread = toucher->thread});
+        profile_add_weight(raw, sample, faults->resident, toucher->bytes);
+        profile_add_weight(raw, sample, faults->count, toucher->faults);
+        toucher->bytes = toucher->faults = 0;
+    }
+}
+
+/* Opening */
+
+/* Only root sees the faults in a system call, and only Linux 5.11 and later tell a page's size. */
+static bool choose_event(struct perf_event_attr *event)
+{
+    for (int attempt = 0; attempt < 4; attempt++) {
+        *event = ring_attributes();
+        event->config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
+        event->freq = event->inherit = event->exclude_callchain_kernel =
+            event->exclude_callchain_user = true;
+        event->sample_freq = SAMPLE_RATE;
+        event->sample_type |=
+            RECORDS_SAMPLE_TYPE | PERF_SAMPLE_ADDR | (attempt < 2 ? PERF_SAMPLE_DATA_PAGE_SIZE : 0);
+        event->sample_regs_user = arch_perf_mask(arch_host());
+        event->sample_stack_user = LARGEST_COPY;
+        event->exclude_kernel = attempt % 2 == 1;
+        event->wakeup_events = 1; /* a script's frames are read afterwards, and must be at once */
+
+        const int probe = ring_open_event(event, 0, -1);
+        if (probe >= 0)
+            return close(probe) == 0;
+    }
+    return false;
+}
+
+struct faults *faults_open(struct collection *collection, const struct process_set *set)
+{
+    struct faults *faults = memory_zeroed(1, sizeof *faults);
+    struct profile *raw = collection->raw;
+
+    if (!choose_event(&faults->event) || !rings_open(&faults->rings, LARGEST_RING)) {
+        notes_add(&raw->notes, NOTE_REMARK,
+                  _("which stacks made the memory grow is missing, since perf events are not "
+                    "available (%s); "
+                    "the threads and processes views still show resident memory"),
+                  strerror(errno));
+        free(faults);
+        return NULL;
+    }
+    faults->collection = collection;
+    faults->set = set;
+    faults->event.sample_stack_user = (uint32_t)MIN(LARGEST_COPY, faults->rings.size / 8);
+    faults->address_event = ring_attributes();
+    faults->address_event.config = faults->event.config;
+    faults->address_event.inherit = true;
+    faults->address_event.exclude_kernel = faults->event.exclude_kernel;
+    faults->address_event.sample_period = GROWTH_ADDRESS_PERIOD;
+    faults->address_event.sample_type |= PERF_SAMPLE_ADDR;
+    faults->resident = profile_metric(raw, span_of(METRIC_RESIDENT), span_of(UNIT_BYTES));
+    raw->metrics.items[faults->resident].is_level = true;
+    faults->count = profile_metric(raw, span_of(METRIC_FAULTS), span_of(UNIT_COUNT));
+    watch_newcomers(faults, true);
+    return faults;
+}
+
+void faults_close(struct faults *faults)
+{
+    if (!faults)
+        return;
+    for (uint32_t i = 0; i < faults->watched.count; i++) {
+        close_events(&faults->watched.items[i]);
+        growth_free(&faults->watched.items[i].growth);
+    }
+    ARRAY_FREE(&faults->watched);
+    ARRAY_FREE(&faults->touchers);
+    map_free(&faults->toucher_of_key);
+    buffer_free(&faults->captured);
+    rings_close(&faults->rings);
+    free(faults);
+}

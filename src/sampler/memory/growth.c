@@ -1,0 +1,153 @@
+#include "sampler/memory/growth.h"
+
+#include <sys/param.h>
+
+enum {
+    FAULT_AROUND = 16, /* the pages of a file that the kernel maps at one fault */
+    /* In multiples of what a fault stands for by its period: how far it reaches, and how much it
+       gets. */
+    REACH = 8,
+    MOST_SHARE = 4,
+};
+
+void growth_add(struct growth *growth, struct page_fault fault)
+{
+    fault.order = growth->addresses;
+    ARRAY_PUSH(&growth->faults, fault);
+    growth->has_news = true;
+}
+
+void growth_touch(struct growth *growth, uint64_t page)
+{
+    *map_slot(&growth->last_touch, page / GROWTH_ADDRESS_PERIOD) = ++growth->addresses % NO_INDEX;
+}
+
+static void forget_touches(struct growth *growth)
+{
+    map_free(&growth->last_touch);
+    growth->last_touch = (struct map){0};
+    growth->has_news = false;
+}
+
+void growth_free(struct growth *growth)
+{
+    forget_touches(growth);
+    ARRAY_FREE(&growth->faults);
+}
+
+static void set_pages(struct growth *growth, struct page_fault *fault, uint32_t pages,
+                      const struct page_reader *reader)
+{
+    const int64_t change = (int64_t)pages - fault->pages;
+
+    if (change != 0)
+        reader->change(reader->context, fault->toucher, change);
+    growth->pages += change;
+    fault->pages = pages;
+}
+
+static int compare_faults(const void *a, const void *b, void *context)
+{
+    (void)context;
+    return COMPARE(((const struct page_fault *)a)->page, ((const struct page_fault *)b)->page);
+}
+
+/* The very next address may be of the same pass over the memory. */
+static bool was_touched_anew(const struct growth *growth, const struct page_fault *fault)
+{
+    const uint32_t latest = map_get(&growth->last_touch, fault->page / GROWTH_ADDRESS_PERIOD);
+
+    return latest != NO_INDEX && (int32_t)(latest - fault->order) > 1;
+}
+
+/* Memory that is filled in no order has every fault doubted, so one goes only if another is in
+ * reach. */
+static bool supersedes(const struct page_fault *fault, const struct page_fault *other)
+{
+    const uint64_t distance = MAX(fault->page, other->page) - MIN(fault->page, other->page);
+    const bool is_later = (int32_t)(fault->order - other->order) >= 0;
+
+    if (other->page - fault->page < fault->size)
+        return is_later;
+    if (other->is_doubted && !fault->is_doubted)
+        return distance <= (uint64_t)REACH * (fault->period - 1);
+    return other->is_doubted && is_later && distance < fault->period;
+}
+
+/* Leaves, in the order of their addresses, those whose own page is there and has not been touched
+ * anew. */
+static bool keep_current(struct growth *growth, const struct page_reader *reader)
+{
+    struct page_fault *faults = growth->faults.items;
+    uint32_t kept = 0;
+    bool is_readable = true;
+
+    ARRAY_SORT(&growth->faults, compare_faults, NULL);
+    for (uint32_t i = 0; i < growth->faults.count; i++) {
+        struct page_fault fault = faults[i];
+        const enum page_state state = reader->read(reader->context, fault.page, fault.page + 1);
+
+        fault.is_doubted |= was_touched_anew(growth, &fault);
+        is_readable = is_readable && state != PAGE_UNREADABLE;
+        if (is_readable &&
+            (state == PAGE_ABSENT || (kept && supersedes(&faults[kept - 1], &fault)))) {
+            set_pages(growth, &fault, 0, reader);
+            continue;
+        }
+        while (is_readable && kept && supersedes(&fault, &faults[kept - 1]))
+            set_pages(growth, &faults[--kept], 0, reader);
+        faults[kept++] = fault;
+    }
+    growth->faults.count = kept;
+    return is_readable;
+}
+
+static uint64_t midway(const struct page_fault *below, const struct page_fault *above)
+{
+    return MIN(above->page, (below->page + below->size + above->page) / 2);
+}
+
+/* False if the pages cannot be read. */
+static bool count_around(const struct growth *growth, uint32_t index,
+                         const struct page_reader *reader, uint32_t *pages)
+{
+    const struct page_fault *fault = &growth->faults.items[index];
+    const enum page_state own = reader->read(reader->context, fault->page, fault->page + 1);
+    const uint64_t size = own == PAGE_OF_FILE ? MAX(fault->size, FAULT_AROUND) : fault->size;
+    const uint64_t others = (fault->period - 1) * size, first = fault->page / size * size;
+    const uint64_t from =
+        MAX(first - MIN(first, REACH * others), index ? midway(fault - 1, fault) : 0);
+    const uint64_t until =
+        MIN(first + size + REACH * others,
+            index + 1 < growth->faults.count ? midway(fault, fault + 1) : UINT64_MAX);
+    const uint64_t most = MIN(size + MOST_SHARE * others, UINT32_MAX);
+
+    *pages = 0;
+    for (uint64_t page = from; page < until && *pages < most && own != PAGE_ABSENT; page++) {
+        const enum page_state state = reader->read(reader->context, page, until);
+
+        if (state == PAGE_UNREADABLE)
+            return false;
+        *pages += state == own;
+    }
+    return true;
+}
+
+void growth_count(struct growth *growth, const struct page_reader *reader)
+{
+    uint32_t pages;
+    const bool is_readable = keep_current(growth, reader);
+
+    forget_touches(growth);
+    if (!is_readable)
+        return;
+    for (uint32_t i = 0; i < growth->faults.count && count_around(growth, i, reader, &pages); i++)
+        set_pages(growth, &growth->faults.items[i], pages, reader);
+}
+
+void growth_clear(struct growth *growth, const struct page_reader *reader)
+{
+    for (uint32_t i = 0; i < growth->faults.count; i++)
+        set_pages(growth, &growth->faults.items[i], 0, reader);
+    growth_free(growth);
+}

@@ -1,0 +1,59 @@
+/*
+ * Which stacks a process's new memory is due to. Some of its page faults are sampled, and each
+ * stands for the pages around its address that are in memory now, up to the next sample's. So a
+ * page counts once however often it was mapped, and not at all once it is given back. Many more
+ * faults are seen by their address alone, which tells when a sample's page has been used anew.
+ */
+#ifndef TPROF_SAMPLER_MEMORY_GROWTH_H
+#define TPROF_SAMPLER_MEMORY_GROWTH_H
+
+#include "base/map.h"
+
+#include <stdbool.h>
+
+/* One fault in so many is seen by its address. */
+enum { GROWTH_ADDRESS_PERIOD = 8 };
+
+/* Addresses and sizes are in pages. */
+struct page_fault {
+    uint64_t page;    /* the first that it mapped */
+    uint32_t size;    /* more than one for a huge page */
+    uint32_t period;  /* how many faults it was chosen from */
+    uint32_t toucher; /* the caller's number for its stack and thread */
+    uint32_t order;   /* how many addresses had been seen before it */
+    bool is_doubted;  /* a later fault was very near */
+    uint32_t pages;   /* what it stood for at the last count */
+};
+
+/* A zeroed one is empty. */
+struct growth {
+    ARRAY(struct page_fault) faults;
+    uint32_t addresses;
+    struct map
+        last_touch; /* since the last count: by group of pages, the order of its latest address */
+    bool has_news;
+    int64_t pages; /* that they stand for in all */
+};
+
+enum page_state { PAGE_ABSENT, PAGE_ANONYMOUS, PAGE_OF_FILE, PAGE_UNREADABLE };
+
+struct page_reader {
+    /* `until` says how far the pages after this one will be asked for. */
+    enum page_state (*read)(void *context, uint64_t page, uint64_t until);
+    /* Is told of each change in what a toucher's faults stand for. */
+    void (*change)(void *context, uint32_t toucher, int64_t pages);
+    void *context;
+};
+
+void growth_add(struct growth *growth, struct page_fault fault);
+void growth_touch(struct growth *growth, uint64_t page);
+void growth_free(struct growth *growth);
+
+/* Counts again. If the pages cannot be read, as when the process has ended, the last count stays.
+ */
+void growth_count(struct growth *growth, const struct page_reader *reader);
+
+/* Gives everything back. */
+void growth_clear(struct growth *growth, const struct page_reader *reader);
+
+#endif
