@@ -1,6 +1,5 @@
 /* What a query keeps, as a profile of its own. */
 #include "analysis/analysis.h"
-#include "base/i18n.h"
 #include "model/merge.h"
 
 #include <sys/param.h>
@@ -145,8 +144,25 @@ static void copy_lock_counts(struct extraction *extraction)
         merger_copy_lock_counts(&of_base, selection->threads[SIDE_BASE]);
         merger_free(&of_base);
     } else if (analysis->profile->locks.counts.count > 0) {
-        notes_add(&merger->into->notes, NOTE_REMARK, "%s",
-                  _("counts of lock calls were left out: they are of the whole run"));
+        notes_add(&merger->into->notes, NOTE_REMARK, 
+"counts of lock calls were left out: they are of the whole run");
+    }
+}
+
+/*
+ * A reader's sentences are in the user's language, and an export must not depend on that. So only
+ * their counts stay, and what is added here is not translated. A sampler's are part of its file.
+ */
+static void forget_readers_words(struct profile *profile)
+{
+    struct note *remarks = &profile->notes.of[NOTE_REMARK];
+
+    for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)
+        if (!profile->origin.sampled || kind == NOTE_CUT_SHORT || kind == NOTE_SKIPPED_RECORDS)
+            notes_forget_details(&profile->notes, kind);
+    if (remarks->count > 0 && remarks->detail_count == 0) {
+        remarks->count--;
+        notes_add(&profile->notes, NOTE_REMARK, "the file that this was exported from has remarks");
     }
 }
 
@@ -164,6 +180,7 @@ struct profile *analysis_extract(const struct analysis *analysis)
     for (stack_id stack = 1; stack < stack_count; stack++)
         extraction.copies[stack] = NO_INDEX;
     merger_copy_heading(&extraction.merger);
+    forget_readers_words(into);
     if (!analysis->idle)
         into->default_metric = analysis->metric;
     for (enum side side = 0; side <= (selection->compared ? SIDE_BASE : SIDE_NOW); side++) {

@@ -30,6 +30,15 @@ uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t key);
 /* The child with this key, added if it is new. */
 uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t key);
 
+/* Starts to fetch a node, and the ones after it, which are often the chain of its descendants. */
+static inline void trie_prefetch(const struct trie *trie, uint32_t node)
+{
+    enum { LINE_BYTES = 64, LINES = 3 };
+
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch((const char *)&trie->nodes.items[node] + line * LINE_BYTES);
+}
+
 /* Replaces `keys` with the node's path, outermost first. */
 void trie_path(const struct trie *trie, uint32_t node, struct index_list *keys);
 

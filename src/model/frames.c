@@ -13,6 +13,8 @@ const char *frame_kind_suffix(enum frame_kind kind)
 
 enum frame_kind frame_kind_take_suffix(struct span *name)
 {
+    if (name->length == 0 || span_end(*name)[-1] != ']')
+        return FRAME_USER;
     for (enum frame_kind kind = 0; kind < COUNT_OF(kind_suffixes); kind++)
         if (kind != FRAME_USER && span_take_suffix(name, kind_suffixes[kind]))
             return kind;

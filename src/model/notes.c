@@ -43,11 +43,18 @@ void notes_merge(struct notes *into, const struct notes *from)
     }
 }
 
+void notes_forget_details(struct notes *notes, enum note_kind kind)
+{
+    struct note *note = &notes->of[kind];
+
+    while (note->detail_count > 0)
+        free(note->details[--note->detail_count]);
+}
+
 void notes_clear(struct notes *notes)
 {
     for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)
-        for (unsigned i = 0; i < notes->of[kind].detail_count; i++)
-            free(notes->of[kind].details[i]);
+        notes_forget_details(notes, kind);
     *notes = (struct notes){0};
 }
 

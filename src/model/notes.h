@@ -45,6 +45,9 @@ static inline bool notes_want_detail(const struct notes *notes, enum note_kind k
 
 void notes_merge(struct notes *into, const struct notes *from);
 
+/* Keeps the count of a kind, without its sentences. */
+void notes_forget_details(struct notes *notes, enum note_kind kind);
+
 /* Leaves the notes empty. */
 void notes_clear(struct notes *notes);
 

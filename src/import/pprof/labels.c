@@ -36,7 +36,9 @@ static unsigned meaning_of(struct pprof_labels *labels, string_id key)
 
 void pprof_labels_clear(struct pprof_labels *labels)
 {
-    memset(labels->known, 0, sizeof labels->known);
+    if (labels->has_any)
+        memset(labels->known, 0, sizeof labels->known);
+    labels->has_any = false;
     labels->others.count = 0;
 }
 
@@ -97,6 +99,7 @@ bool pprof_labels_add(struct pprof_labels *labels, struct span message)
         .number = (int64_t)of[PPROF_LABEL_NUMBER],
         .unit = pprof_tables_string(tables, of[PPROF_LABEL_UNIT]),
     };
+    labels->has_any = true;
     (tables->is_recording ? add_recorded : add_foreign)(labels, label);
     return true;
 }
@@ -202,6 +205,11 @@ static label_id keep_others(const struct pprof_labels *labels)
 
 void pprof_labels_describe(struct pprof_labels *labels, bool in_base, struct sample *sample)
 {
+    if (!labels->has_any && !in_base) {
+        *sample = (struct sample){.start = NO_TIME, .stack = sample->stack};
+        return;
+    }
+
     struct profile *profile = labels->tables->profile;
     const struct thread thread = read_thread(labels, in_base);
     const struct pprof_holder holder = read_holder(labels);

@@ -207,6 +207,8 @@ static struct span waiting_message(const struct reader *reader, uint32_t index)
 
 static bool take_waiting_samples(struct reader *reader)
 {
+    if (reader->waiting.count > 0)
+        pprof_tables_make_frames(&reader->tables);
     for (uint32_t i = 0; i < reader->waiting.count; i++) {
         reader->stream->offset = reader->waiting.items[i].offset;
         if (!take_sample(reader, waiting_message(reader, i), waiting_message(reader, i + 1)))

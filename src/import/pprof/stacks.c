@@ -42,6 +42,19 @@ static void find_marks(const struct pprof_stacks *stacks, struct pprof_marks *ma
     }
 }
 
+/* The longest end of the list that is in the cache, and how many marks that covers. */
+static uint32_t find_callers(const struct pprof_stacks *stacks, const struct pprof_marks *marks,
+                             struct pprof_callers *callers)
+{
+    for (uint32_t known = marks->count; known > 0; known--) {
+        *callers = *slot_of(stacks, marks->items[known - 1].hash);
+        if (callers->hash == marks->items[known - 1].hash)
+            return known;
+    }
+    *callers = (struct pprof_callers){0};
+    return 0;
+}
+
 static bool add_calls(struct pprof_stacks *stacks, struct span packed,
                       struct pprof_callers *callers)
 {
@@ -71,10 +84,7 @@ bool pprof_stacks_find(struct pprof_stacks *stacks, struct span packed, struct s
     find_marks(stacks, &stacks->ahead, next);
 
     const struct pprof_mark *marks = stacks->marks.items;
-    uint32_t known = stacks->marks.count;
-    while (known > 0 && slot_of(stacks, marks[known - 1].hash)->hash != marks[known - 1].hash)
-        known--;
-    *found = known > 0 ? *slot_of(stacks, marks[known - 1].hash) : (struct pprof_callers){0};
+    uint32_t known = find_callers(stacks, &stacks->marks, found);
     for (; known < stacks->marks.count && found->depth <= most_depth; known++) {
         const size_t end = known > 0 ? marks[known - 1].offset : packed.length;
         if (!add_calls(stacks, span_skip(span_head(packed, end), marks[known].offset), found))
@@ -83,6 +93,10 @@ bool pprof_stacks_find(struct pprof_stacks *stacks, struct span packed, struct s
         *slot_of(stacks, found->hash) = *found;
         stacks->stored++;
     }
+
+    struct pprof_callers of_next;
+    find_callers(stacks, &stacks->ahead, &of_next);
+    trie_prefetch(&stacks->tables->profile->stacks, of_next.stack);
     return true;
 }
 

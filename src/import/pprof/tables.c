@@ -260,6 +260,20 @@ static void make_frames(struct pprof_tables *tables, uint32_t row)
         tables->only_frames.items[row] = tables->lines.items[location->first_line].frame;
 }
 
+void pprof_tables_make_frames(struct pprof_tables *tables)
+{
+    for (uint32_t row = 0; row < tables->locations.count; row++) {
+        struct pprof_location *location = &tables->locations.items[row];
+        tables->missed = false;
+        make_frames(tables, row);
+        /* What is missing is reported by the first sample that needs it. */
+        if (tables->missed) {
+            location->has_frames = false;
+            tables->only_frames.items[row] = NO_INDEX;
+        }
+    }
+}
+
 uint32_t pprof_tables_call(struct pprof_tables *tables, uint64_t id, stack_id *stack)
 {
     struct profile *profile = tables->profile;

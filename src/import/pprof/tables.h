@@ -63,6 +63,9 @@ static inline struct span pprof_tables_span(struct pprof_tables *tables, uint64_
     return profile_span(tables->profile, pprof_tables_string(tables, index));
 }
 
+/* Once the tables are whole, making all frames in order is quicker than each on its first use. */
+void pprof_tables_make_frames(struct pprof_tables *tables);
+
 /* Puts a location's frames on the stack, and counts them. One that is missing is NAME_UNKNOWN. */
 uint32_t pprof_tables_call(struct pprof_tables *tables, uint64_t id, stack_id *stack);
 
