@@ -8,7 +8,7 @@ static bool starts_with_any(struct span text, const char *const *prefixes)
 }
 
 /* How much a frame tells of the program. An optimised lambda may be known only by its wrapper. */
-enum interest { OF_KERNEL, OF_RUNTIME, OF_TEMPLATE, OF_PROGRAM };
+enum interest { OF_KERNEL, OF_RUNTIME, OF_TEMPLATE, OF_PROGRAM, OF_SCRIPT };
 
 /* The runtime's names serve for static programs. */
 static enum interest interest_of(const struct profile *profile, frame_id id)
@@ -45,7 +45,10 @@ static enum interest interest_of(const struct profile *profile, frame_id id)
     if (frame->kind == FRAME_KERNEL || frame->kind == FRAME_THREAD ||
         (path.length == 0 && span_starts_with(name, "[")))
         return OF_KERNEL;
-    if (starts_with_any(span_basename(path), modules) || starts_with_any(name, runtime))
+    if (frame->kind == FRAME_SCRIPT)
+        return OF_SCRIPT;
+    if (frame->of_interpreter || starts_with_any(span_basename(path), modules) ||
+        starts_with_any(name, runtime))
         return OF_RUNTIME;
     return starts_with_any(name, templates) ? OF_TEMPLATE : OF_PROGRAM;
 }
