@@ -3,18 +3,55 @@
 #include "analysis/locks.h"
 #include "analysis/state_times.h"
 
+#include <sys/param.h>
+
 struct builder {
     struct waits *waits;
+    bool *idle_of_wait; /* by wait of the profile */
     struct map entry_of_key, waiter_of_key, threads_seen;
 };
 
+static bool is_idle_by_habit(enum wait_kind kind)
+{
+    return kind == WAIT_SLEEP || kind == WAIT_CHILD || kind == WAIT_PIPE;
+}
+
+/*
+ * By wait, whether it is idle. For some kinds the sampler can only judge by a thread's habits, and
+ * changes its mind as it learns them; there, most of an object's time decides for all of it.
+ */
+static bool *judge_idleness(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    int64_t *times = memory_zeroed(profile->waits.count, sizeof *times);
+    bool *idle = memory_zeroed(profile->waits.count, sizeof *idle);
+    struct map first_of_object = {0};
+
+    for (sample_id id = 0; id < profile->samples.count; id++)
+        times[profile->contexts.items[profile->samples.items[id].context].wait] +=
+            MAX(profile_weight(profile, id, analysis->wall), 0);
+    for (wait_id id = 0; id < profile->waits.count; id++) {
+        const struct wait *wait = &profile->waits.items[id];
+        uint32_t *twin = map_slot(&first_of_object, hash_pair(wait->kind, wait->name));
+        idle[id] = wait->idle;
+        if (*twin != NO_INDEX && is_idle_by_habit(wait->kind))
+            idle[id] = idle[*twin] = times[id] > times[*twin] ? wait->idle : !wait->idle;
+        *twin = id;
+    }
+    map_free(&first_of_object);
+    free(times);
+    return idle;
+}
+
 /* False if the context names nothing. A lock that tprof knows says more than its futex. */
-static bool describe(const struct profile *profile, const struct context *context,
+static bool describe(const struct builder *builder, const struct context *context,
                      struct wait_entry *entry)
 {
+    const struct profile *profile = builder->waits->analysis->profile;
     const struct lock *lock = &profile->locks.rows.items[context->lock];
 
     *entry = (struct wait_entry){.what = profile->waits.items[context->wait]};
+    entry->what.idle = builder->idle_of_wait[context->wait];
     if (context->throttled)
         entry->what = (struct wait){.kind = WAIT_THROTTLED};
     else if (context->lock != NO_LOCK)
@@ -76,7 +113,7 @@ static void add_sample(struct builder *builder, sample_id id)
     if (node == NO_INDEX)
         return;
 
-    const bool is_named = describe(analysis->profile, context, &entry);
+    const bool is_named = describe(builder, context, &entry);
     const enum state_group group = state_group_of(context->state);
     *(entry.what.idle ? &waits->idle : &waits->working) += time;
     if (!is_named) {
@@ -129,12 +166,13 @@ static void put_in_order(struct waits *waits)
 
 void waits_init(struct waits *waits, const struct analysis *analysis)
 {
-    struct builder builder = {.waits = waits};
+    struct builder builder = {.waits = waits, .idle_of_wait = judge_idleness(analysis)};
 
     *waits = (struct waits){.analysis = analysis};
     for (sample_id id = 0; id < analysis->profile->samples.count; id++)
         add_sample(&builder, id);
     put_in_order(waits);
+    free(builder.idle_of_wait);
     map_free(&builder.entry_of_key);
     map_free(&builder.waiter_of_key);
     map_free(&builder.threads_seen);

@@ -161,6 +161,12 @@ void pprof_sample_add_fact(struct pprof_sample *sample, const struct fact *fact)
     }
 }
 
+void pprof_sample_add_number(struct pprof_sample *sample, uint32_t key, int64_t number)
+{
+    if (number != 0)
+        add_label(sample, (struct label){.key = key, .number = number});
+}
+
 void pprof_sample_add_value(struct pprof_sample *sample, int64_t value)
 {
     protobuf_add_varint(&sample->values, (uint64_t)value);

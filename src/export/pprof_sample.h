@@ -21,6 +21,9 @@ void pprof_sample_add_context(struct pprof_sample *sample, context_id context);
 /* The fact's labels, with those of its thread and its lock. */
 void pprof_sample_add_fact(struct pprof_sample *sample, const struct fact *fact);
 
+/* A label whose key is this string of the file; none for zero. */
+void pprof_sample_add_number(struct pprof_sample *sample, uint32_t key, int64_t number);
+
 void pprof_sample_add_value(struct pprof_sample *sample, int64_t value);
 
 /* Writes it, and begins the next. */

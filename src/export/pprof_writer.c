@@ -21,7 +21,9 @@ struct pprof_writer {
     struct pprof_sample sample;
 
     /* What the file has said so far. */
-    uint32_t type_count; /* the metrics, and perhaps one more for observations */
+    uint32_t type_count;    /* the first metrics, and perhaps one more for observations */
+    uint32_t typed_metrics; /* those first metrics */
+    struct index_list late_keys; /* by later metric, the key of its label */
     struct origin origin;
     struct index_list thread_names; /* by thread, its name plus one, or zero */
     ARRAY(struct process_row) processes;
@@ -89,17 +91,24 @@ static void write_type(struct pprof_writer *writer, uint32_t field, const char *
     buffer_free(&message);
 }
 
-static void write_metric(struct pprof_writer *writer, const struct metric *metric)
+static void write_metric(struct pprof_writer *writer, const struct metric *metric, bool is_late)
 {
+    const char *name = profile_text(writer->profile, metric->name);
     struct buffer unit = {0};
 
     if (metric->is_level)
-        set_text(writer, "level", profile_text(writer->profile, metric->name));
+        set_text(writer, "level", name);
     buffer_add(&unit, profile_span(writer->profile, metric->unit));
     if (metric->scale > 0)
         buffer_printf(&unit, "/%" PRId64, units_power_of_ten(metric->scale));
-    write_type(writer, PPROF_SAMPLE_TYPE, profile_text(writer->profile, metric->name),
-               buffer_text(&unit));
+    if (is_late) {
+        char *key = memory_format(RECORDING_LATE_LABEL "%s", name);
+        ARRAY_PUSH(&writer->late_keys, pprof_code_text(&writer->code, key));
+        add_comment(writer, memory_format(RECORDING_SETTING_COMMENT "metric=%s %s", name, buffer_text(&unit)));
+        free(key);
+    } else {
+        write_type(writer, PPROF_SAMPLE_TYPE, name, buffer_text(&unit));
+    }
     buffer_free(&unit);
 }
 
@@ -141,7 +150,8 @@ static void write_types(struct pprof_writer *writer)
     if (profile->clock_hz != NS_PER_SECOND)
         set_number(writer, "clock_hz", profile->clock_hz);
     for (; writer->type_count < profile->metrics.count; writer->type_count++)
-        write_metric(writer, &profile->metrics.items[writer->type_count]);
+        write_metric(writer, &profile->metrics.items[writer->type_count], false);
+    writer->typed_metrics = writer->type_count;
     write_observations_type(writer);
     if (profile->metrics.count > 0)
         protobuf_add_number(
@@ -298,8 +308,11 @@ static void write_sample(struct pprof_writer *writer, sample_id id)
     pprof_sample_add_thread(&writer->sample, sample->thread);
     pprof_sample_add_context(&writer->sample, sample->context);
     pprof_sample_add_time(&writer->sample, sample->start, sample->length);
+    for (uint32_t late = 0; late < writer->late_keys.count; late++)
+        pprof_sample_add_number(&writer->sample, writer->late_keys.items[late],
+                                profile_weight(profile, id, writer->typed_metrics + late));
     for (metric_id metric = 0; metric < writer->type_count; metric++)
-        pprof_sample_add_value(&writer->sample, sign * (metric < profile->metrics.count
+        pprof_sample_add_value(&writer->sample, sign * (metric < writer->typed_metrics
                                                             ? profile_weight(profile, id, metric)
                                                             : sample->observations));
     end_sample(writer, sample->stack);
@@ -330,6 +343,8 @@ void pprof_writer_flush(struct pprof_writer *writer)
     write_origin(writer);
     if (writer->type_count == 0)
         write_types(writer);
+    while (writer->typed_metrics + writer->late_keys.count < profile->metrics.count)
+        write_metric(writer, &profile->metrics.items[writer->typed_metrics + writer->late_keys.count], true);
     write_notes(writer);
     write_processes(writer);
     write_renames(writer);
@@ -362,6 +377,7 @@ void pprof_writer_finish(struct pprof_writer *writer)
     pprof_sample_free(&writer->sample);
     ARRAY_FREE(&writer->thread_names);
     ARRAY_FREE(&writer->processes);
+    ARRAY_FREE(&writer->late_keys);
     ARRAY_FREE(&writer->holders);
     free(writer);
 }

@@ -11,7 +11,7 @@
 
 struct pprof_writer;
 
-/* Borrows both. The profile's metrics must be the same at every flush. */
+/* Borrows both. Metrics may be added between flushes, but not rescaled. */
 struct pprof_writer *pprof_writer_new(FILE *out, const struct profile *profile);
 
 /* Writes the profile's samples and notes; clear them before the next flush. */

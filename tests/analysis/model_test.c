@@ -345,7 +345,8 @@ static void waits_in_the_middle_of_work_come_first(void **state)
 
     (void)state;
     add_wait(profile, "accept", (struct wait){WAIT_LISTENER, .idle = true}, "*:80", 900);
-    add_wait(profile, "serve;log", (struct wait){.kind = WAIT_FILE}, "/log", 20);
+    add_wait(profile, "serve;log", (struct wait){WAIT_PIPE, .idle = true}, "to logger", 3);
+    add_wait(profile, "serve;log", (struct wait){.kind = WAIT_PIPE}, "to logger", 17);
     add_wait(profile, "serve;load", (struct wait){.kind = WAIT_SOCKET}, "127.0.0.1:5432", 10);
     add_wait(profile, "serve;save", (struct wait){.kind = WAIT_SOCKET}, "127.0.0.1:5432", 30);
     add_wait(profile, "serve;other", (struct wait){0}, "", 35);

@@ -353,6 +353,36 @@ static void nothing_is_lost(void **state)
     }
 }
 
+static void a_metric_may_come_late(void **state)
+{
+    struct profile *batch = new_sampled_profile();
+    char *bytes;
+    size_t size;
+    FILE *out = open_memstream(&bytes, &size);
+    struct pprof_writer *writer = pprof_writer_new(out, batch);
+
+    (void)state;
+    pprof_writer_flush(writer);
+
+    const metric_id late = profile_metric(batch, span_of("green threads"), span_of(UNIT_COUNT));
+    batch->metrics.items[late].is_level = true;
+    profile_add_weight(batch, profile_add_sample(batch, &(struct sample){.observations = 1}), late, 7);
+    profile_add_weight(batch, profile_add_sample(batch, &(struct sample){.start = 1}), late, -2);
+    pprof_writer_flush(writer);
+    pprof_writer_finish(writer);
+    fclose(out);
+
+    struct profile *copy = read_back(bytes, size);
+    const struct metric *found = &copy->metrics.items[profile_find_metric(copy, "green threads")];
+    assert_true(found->is_level);
+    assert_int_equal(found->total, 5);
+    assert_int_equal(copy->metrics.items[profile_find_metric(copy, "samples")].total, 1);
+    assert_int_equal(copy->labels.count, 1);
+    profile_free(copy);
+    profile_free(batch);
+    free(bytes);
+}
+
 static void any_cut_keeps_what_was_flushed_and_says_so(void **state)
 {
     struct recording recording;
@@ -420,6 +450,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_is_lost),
+        cmocka_unit_test(a_metric_may_come_late),
         cmocka_unit_test(any_cut_keeps_what_was_flushed_and_says_so),
         cmocka_unit_test(a_sleeper_is_one_sample_for_each_flush),
     };

@@ -64,16 +64,15 @@ static unsigned take_scale(struct span *unit)
     return scale;
 }
 
-static void make_metric(struct pprof_heading *heading, struct pprof_type type)
+static void make_metric(struct pprof_heading *heading, struct span type_name, struct span unit)
 {
     struct profile *profile = heading->import->profile;
     const metric_id metric = profile->metrics.count;
-    struct span unit = pprof_tables_span(heading->tables, type.unit);
     const unsigned scale = take_scale(&unit);
     struct buffer name = {0};
 
     heading->factors[metric] = convert_unit(&unit);
-    buffer_add(&name, type.name ? pprof_tables_span(heading->tables, type.name) : unit);
+    buffer_add(&name, type_name.length ? type_name : unit);
     /* Types may share a name, and metrics may not. */
     while (profile_find_metric(profile, buffer_text(&name)) != NO_INDEX)
         buffer_printf(&name, "_%.*s", SPAN_ARGS(text_head(unit, 16)));
@@ -124,7 +123,8 @@ bool pprof_heading_make_metrics(struct pprof_heading *heading)
 
     heading->tables->missed = false;
     for (uint32_t i = 0; i < heading->types.count; i++)
-        make_metric(heading, heading->types.items[i]);
+        make_metric(heading, pprof_tables_span(heading->tables, heading->types.items[i].name),
+ pprof_tables_span(heading->tables, heading->types.items[i].unit));
     if (heading->types.count == 0 || heading->tables->missed)
         return FAIL(import->error,
                     _("%s is cut short or damaged: it ends at offset %" PRIu64
@@ -212,6 +212,22 @@ static void read_note(struct notes *notes, struct span key, struct span value)
         notes_count(notes, kind, (uint64_t)read_amount(value, INT64_MAX));
 }
 
+/* "NAME UNIT". A file that another tool has rewritten no longer has its samples as they were. */
+static void add_late_metric(struct pprof_heading *heading, struct span text)
+{
+    struct profile *profile = heading->import->profile;
+    const char *blank = span_find_last(text, ' ');
+
+    if (!blank || !heading->has_metrics || profile->metrics.count == MAX_METRICS)
+        return;
+
+    const struct span name = span_between(text.data, blank);
+    char *key = memory_format(RECORDING_LATE_LABEL "%.*s", SPAN_ARGS(name));
+    *map_slot(&heading->tables->late_metrics, profile_string(profile, span_of(key))) = profile->metrics.count;
+    make_metric(heading, name, span_between(blank + 1, span_end(text)));
+    free(key);
+}
+
 static void read_setting(struct pprof_heading *heading, struct span key, struct span value)
 {
     struct profile *profile = heading->import->profile;
@@ -231,6 +247,8 @@ static void read_setting(struct pprof_heading *heading, struct span key, struct 
         profile->origin.event_start = read_amount(value, INT64_MAX);
     else if (span_is(key, "event_end"))
         profile->origin.event_end = read_amount(value, INT64_MAX);
+    else if (span_is(key, "metric"))
+        add_late_metric(heading, value);
     else if (span_is(key, "level"))
         *map_slot(&heading->levels, profile_string(profile, value)) = true;
     else if (span_is(key, "pid"))

@@ -39,7 +39,7 @@ void pprof_labels_clear(struct pprof_labels *labels)
     if (labels->has_any)
         memset(labels->known, 0, sizeof labels->known);
     labels->has_any = false;
-    labels->others.count = 0;
+    labels->others.count = labels->late_weights.count = 0;
 }
 
 /* Another producer's "time" or "state" may mean anything, but its threads are threads. */
@@ -78,6 +78,10 @@ static void add_recorded(struct pprof_labels *labels, struct label label)
 
     if (meaning < LABEL_OTHER) {
         labels->known[meaning] = label;
+        return;
+    }
+    if (map_get(&labels->tables->late_metrics, label.key) != NO_INDEX) {
+        ARRAY_PUSH(&labels->late_weights, label);
         return;
     }
     if (span_take_suffix(&key, "_") && recording_key_is_reserved(key))
@@ -332,6 +336,7 @@ bool pprof_labels_take_fact(struct pprof_labels *labels, stack_id stack)
 void pprof_labels_free(struct pprof_labels *labels)
 {
     ARRAY_FREE(&labels->others);
+    ARRAY_FREE(&labels->late_weights);
     ARRAY_FREE(&labels->meanings);
     ARRAY_FREE(&labels->holders);
     map_free(&labels->holder_of_id);

@@ -17,6 +17,7 @@ struct pprof_labels {
     /* Of the present sample. A label of the scheme that it lacks has an empty key. */
     struct label known[LABEL_OTHER];
     ARRAY(struct label) others;
+    ARRAY(struct label) late_weights;
     bool has_any;
 
     ARRAY(uint8_t) meanings; /* by string, its place among the keys plus one, or zero */

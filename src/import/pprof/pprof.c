@@ -120,6 +120,10 @@ static void add_side(struct reader *reader, stack_id stack, bool of_base)
         if (metric == heading->observations)
             profile->samples.items[id].observations = (uint32_t)MIN(size, UINT32_MAX);
     }
+    for (uint32_t i = 0; !of_base && i < reader->labels.late_weights.count; i++) {
+        const struct label *label = &reader->labels.late_weights.items[i];
+        profile_add_weight(profile, id, map_get(&reader->tables.late_metrics, label->key), label->number);
+    }
 }
 
 static void add_sample(struct reader *reader, stack_id stack)

@@ -317,6 +317,7 @@ void pprof_tables_free(struct pprof_tables *tables)
     ARRAY_FREE(&tables->functions);
     ARRAY_FREE(&tables->locations);
     ARRAY_FREE(&tables->lines);
+    map_free(&tables->late_metrics);
     ARRAY_FREE(&tables->only_frames);
     map_free(&tables->mapping_ids.out_of_step);
     map_free(&tables->function_ids.out_of_step);

@@ -42,6 +42,8 @@ struct pprof_tables {
     /* A few bytes can refer to a long string or to many inlined calls, any number of times. */
     uint64_t expanded, allowed; /* in bytes; past what is allowed, every string is empty */
 
+    struct map late_metrics; /* of a recording, by the key of the label that has their weights */
+
     struct index_list strings;
     ARRAY(struct pprof_mapping) mappings;
     ARRAY(struct pprof_function) functions;
