@@ -12,12 +12,17 @@
 #define BUCKET (100 * NS_PER_MS)
 enum { BUCKETS_A_SECOND = 10, LATE_BUCKETS = 5, BUCKET_COUNT = 256 };
 
+/* Time that was inferred always weighs what it lasts, so that says something only from here on. */
+#define WHOLE_BATCH (200 * NS_PER_MS)
+
 /* A thread that has had no sample for this long has ended. */
 #define THREAD_SILENCE (10 * NS_PER_SECOND)
 
 struct watched_thread {
     int64_t tid;
     int64_t ran_until, seen_until;
+    bool has_cpu;   /* a sample has had some */
+    bool was_still; /* since `ran_until`, a sample was all sleep */
     bool is_stalled;
 };
 
@@ -119,6 +124,8 @@ static void begin(const struct trigger_watch *watch, struct event *event, int64_
 {
     if (!event->trigger)
         *event = (struct event){watch->trigger, task, MAX(time, 0), 0};
+    else if (event->trigger == watch->trigger && event->task == task)
+        event->end = 0; /* it had only let up */
 }
 
 static void end(const struct trigger_watch *watch, struct event *event, int64_t task, int64_t time)
@@ -127,9 +134,9 @@ static void end(const struct trigger_watch *watch, struct event *event, int64_t 
         event->end = time;
 }
 
-static int64_t cpu_of(const struct news *news, metric_id cpu, sample_id id)
+static int64_t weight_of(const struct news *news, metric_id metric, sample_id id)
 {
-    return cpu == NO_INDEX ? 0 : profile_weight(news->profile, id, cpu);
+    return metric == NO_INDEX ? 0 : profile_weight(news->profile, id, metric);
 }
 
 /* CPU */
@@ -188,26 +195,53 @@ static void watch_cpu(struct trigger_watch *watch, const struct news *news, stru
     /* After a long gap, what would not fit in the ring is passed over. */
     judge_until(watch, newest - BUCKET_COUNT + 2 * BUCKETS_A_SECOND, event);
     for (sample_id id = news->first_sample; id < profile->samples.count; id++)
-        if (news->threads[profile->samples.items[id].thread] && cpu_of(news, cpu, id) > 0)
-            add_cpu(watch, &profile->samples.items[id], cpu_of(news, cpu, id));
+        if (news->threads[profile->samples.items[id].thread] && weight_of(news, cpu, id) > 0)
+            add_cpu(watch, &profile->samples.items[id], weight_of(news, cpu, id));
     judge_until(watch, news->is_last ? newest + 1 : newest - LATE_BUCKETS, event);
 }
 
-/* Stalls */
+/*
+ * Stalls. A thread that runs only briefly is charged for that once in a batch, and not at all until
+ * it has been caught running. What gives it away is that its sleeps weigh less than they last. So a
+ * gap between its samples on a CPU is a stall only if it holds a sleep that was never broken.
+ */
 
 static void judge_pause(const struct trigger_watch *watch, struct watched_thread *thread,
                         int64_t until, struct event *event)
 {
-    if (thread->is_stalled || until - thread->ran_until <= watch->trigger->limit)
+    if (thread->is_stalled || !thread->was_still ||
+        until - thread->ran_until <= watch->trigger->limit)
         return;
     thread->is_stalled = true;
     begin(watch, event, thread->tid, thread->ran_until);
+}
+
+static void follow(const struct trigger_watch *watch, struct watched_thread *thread,
+                   const struct sample *sample, int64_t cpu, int64_t wall, struct event *event)
+{
+    const int64_t stop = sample->start + sample->length;
+    const bool is_still = cpu == 0 && wall == sample->length &&
+                          (sample->observations > 0 || sample->length >= WHOLE_BATCH);
+
+    thread->seen_until = MAX(thread->seen_until, stop);
+    if (stop <= thread->ran_until)
+        return;
+    thread->was_still |= is_still;
+    thread->has_cpu |= cpu > 0;
+    if (thread->has_cpu ? cpu == 0 : is_still)
+        return;
+    judge_pause(watch, thread, sample->start, event);
+    if (thread->is_stalled)
+        end(watch, event, thread->tid, sample->start);
+    thread->is_stalled = thread->was_still = false;
+    thread->ran_until = stop;
 }
 
 static void watch_stalls(struct trigger_watch *watch, const struct news *news, struct event *event)
 {
     const struct profile *profile = news->profile;
     const metric_id cpu = profile_find_metric(profile, METRIC_CPU);
+    const metric_id wall = profile_find_metric(profile, METRIC_WALL);
     struct map row_of_tid = {0};
     uint32_t kept = 0;
 
@@ -224,16 +258,8 @@ static void watch_stalls(struct trigger_watch *watch, const struct news *news, s
             *row = watch->threads.count;
             ARRAY_PUSH(&watch->threads, (struct watched_thread){tid, .ran_until = sample->start});
         }
-
-        struct watched_thread *thread = &watch->threads.items[*row];
-        thread->seen_until = MAX(thread->seen_until, sample->start + sample->length);
-        if (cpu_of(news, cpu, id) == 0 || sample->start + sample->length <= thread->ran_until)
-            continue;
-        judge_pause(watch, thread, sample->start, event);
-        if (thread->is_stalled)
-            end(watch, event, tid, sample->start);
-        thread->is_stalled = false;
-        thread->ran_until = sample->start + sample->length;
+        follow(watch, &watch->threads.items[*row], sample, weight_of(news, cpu, id),
+               weight_of(news, wall, id), event);
     }
     for (uint32_t row = 0; row < watch->threads.count; row++) {
         struct watched_thread *thread = &watch->threads.items[row];

@@ -30,7 +30,8 @@ struct bench {
     struct profile *batch;
     int64_t now;
     int64_t resident;
-    bool new_stacks; /* each sample has a stack that was never seen */
+    int64_t uncharged; /* CPU time of each tick that the sampler has not yet placed */
+    bool new_stacks;   /* each sample has a stack that was never seen */
     struct written files[MOST_FILES];
     unsigned file_count;
 };
@@ -99,10 +100,10 @@ static void add_tick(struct bench *bench, int percent)
     const stack_id stack = profile_call(
         batch, EMPTY_STACK, span_of(units_exact(bench->new_stacks ? bench->now : percent, 0).text),
         FRAME_USER);
-    const sample_id sample =
-        profile_add_sample(batch, &(struct sample){bench->now, TICK, stack, .thread = thread});
+    const sample_id sample = profile_add_sample(
+        batch, &(struct sample){bench->now, TICK, stack, thread, .observations = 1});
 
-    profile_add_weight(batch, sample, WALL, TICK);
+    profile_add_weight(batch, sample, WALL, TICK - bench->uncharged);
     profile_add_weight(batch, sample, CPU, TICK * percent / 100);
     profile_add_reading(batch, &(struct resident_reading){bench->now, bench->resident,
                                                           batch->threads.items[thread].process});
@@ -203,6 +204,21 @@ static void a_stall_longer_than_the_kept_time_still_has_its_calm(void **state)
     close_bench(&bench);
 }
 
+static void a_thread_that_runs_too_briefly_to_be_caught_does_not_stall(void **state)
+{
+    struct bench bench;
+
+    (void)state;
+    open_bench(&bench, "stall>500ms", roomy);
+    bench.uncharged = 20 * NS_PER_US;
+    play(&bench, SECONDS(20), 0);
+    play(&bench, SECONDS(0.1), 1);
+    play(&bench, SECONDS(20), 0);
+    assert_int_equal(flight_due(bench.flight), INT64_MAX);
+    assert_int_equal(bench.file_count, 0);
+    close_bench(&bench);
+}
+
 static void memory_must_fall_before_it_is_an_event_again(void **state)
 {
     static const int64_t steps[] = {1 << 20, 3 << 19, 2 << 20, 3 << 20, 1 << 20, 2 << 20};
@@ -266,6 +282,7 @@ int main(void)
         cmocka_unit_test(a_condition_that_stays_true_is_one_event),
         cmocka_unit_test(an_event_in_the_pause_is_written_after_it),
         cmocka_unit_test(a_stall_longer_than_the_kept_time_still_has_its_calm),
+        cmocka_unit_test(a_thread_that_runs_too_briefly_to_be_caught_does_not_stall),
         cmocka_unit_test(memory_must_fall_before_it_is_an_event_again),
         cmocka_unit_test(the_oldest_files_go_but_never_the_newest),
         cmocka_unit_test(three_hours_of_new_stacks_leave_the_tables_bounded),
