@@ -77,7 +77,11 @@ void navigator_children(struct navigator *navigator, node_id node, struct index_
 
 uint32_t navigator_calls(const struct navigator *navigator, node_id node)
 {
-    return navigator->merged && !navigator->inverted ? navigator->merged->calls[node] : 1;
+    const uint32_t calls = navigator->merged && !navigator->inverted
+                               ? map_get(&navigator->merged->calls, node)
+                               : NO_INDEX;
+
+    return calls == NO_INDEX ? 1 : calls;
 }
 
 node_id navigator_heaviest(struct navigator *navigator, node_id node)

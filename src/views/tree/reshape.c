@@ -10,9 +10,30 @@ static struct reshaped *begin(const struct analysis *analysis)
     reshaped->analysis = *analysis;
     reshaped->analysis.search = (struct search){0};
     *tree = (struct tree){.shape = &tree->own};
-    trie_init(&tree->own);
-    ARRAY_PUSH(&tree->frames, NO_INDEX);
     return reshaped;
+}
+
+static void *copy_of(const void *items, size_t count, size_t size)
+{
+    return count ? memcpy(memory_resize(NULL, count, size), items, count * size) : NULL;
+}
+
+/* Copying the nodes as they are is many times quicker than adding them one by one. */
+static void copy_shape(struct tree *tree, const struct tree *old)
+{
+    const struct trie *shape = old->shape;
+
+    tree->own = *shape;
+    tree->own.nodes.items =
+        copy_of(shape->nodes.items, shape->nodes.count, sizeof(struct trie_node));
+    tree->own.nodes.capacity = shape->nodes.count;
+    tree->own.later_children.slots =
+        copy_of(shape->later_children.slots,
+                shape->later_children.slots ? (size_t)shape->later_children.mask + 1 : 0,
+                sizeof(struct hash_slot));
+    tree->frames =
+        (struct index_list){copy_of(old->frames.items, old->frames.count, sizeof(frame_id)),
+                            old->frames.count, old->frames.count};
 }
 
 /* The new node for an old one, below `parent`. */
@@ -20,7 +41,7 @@ static node_id copy_node(struct tree *tree, node_id parent, const struct tree *o
 {
     const node_id copy = trie_child(&tree->own, parent, tree_function(old, node));
 
-    if (copy == tree->frames.count)
+    if (tree->frames.count && copy == tree->frames.count)
         ARRAY_PUSH(&tree->frames, tree_frame(old, node));
     return copy;
 }
@@ -40,7 +61,7 @@ static void finish(struct reshaped *reshaped, const struct analysis *analysis, c
 
         struct weights *weights = tree->layers[layer].items;
         for (node_id node = 1; node < tree_size(old); node++)
-            if (moved[node] != NO_INDEX)
+            if (moved[node] != NO_INDEX && tree_weights(old, layer, node).self)
                 weights[moved[node]].self += tree_weights(old, layer, node).self;
         for (node_id node = tree_size(tree); node-- > 1;) {
             weights[node].total += weights[node].self;
@@ -74,18 +95,21 @@ struct reshaped *reshape_merge_recursion(const struct analysis *analysis)
     struct reshaped *reshaped = begin(analysis);
     node_id *moved = memory_zeroed(tree_size(old), sizeof *moved);
     uint32_t *in_a_row = memory_zeroed(tree_size(old), sizeof *in_a_row);
-    reshaped->calls = memory_zeroed(tree_size(old), sizeof *reshaped->calls);
+    copy_shape(&reshaped->analysis.tree, old);
     for (node = 1; node < tree_size(old); node++) {
         const node_id parent = tree_parent(old, node);
         if (tree_is_empty(old, node)) {
             moved[node] = moved[parent];
-            continue;
+        } else if (calls_itself(old, node)) {
+            moved[node] = moved[parent];
+            in_a_row[node] = MAX(in_a_row[parent], 1) + 1;
+            uint32_t *most = map_slot(&reshaped->calls, moved[node]);
+            *most = *most == NO_INDEX ? in_a_row[node] : MAX(*most, in_a_row[node]);
+        } else {
+            moved[node] = moved[parent] == parent
+                              ? node
+                              : copy_node(&reshaped->analysis.tree, moved[parent], old, node);
         }
-        in_a_row[node] = calls_itself(old, node) ? in_a_row[parent] + 1 : 1;
-        moved[node] = in_a_row[node] > 1
-                          ? moved[parent]
-                          : copy_node(&reshaped->analysis.tree, moved[parent], old, node);
-        reshaped->calls[moved[node]] = MAX(reshaped->calls[moved[node]], in_a_row[node]);
     }
     finish(reshaped, analysis, moved);
     free(in_a_row);
@@ -101,6 +125,8 @@ struct reshaped *reshape_end_at(const struct analysis *analysis, function_id fun
     node_id *copies = memory_zeroed(tree_size(old), sizeof *copies);
     bool *leads_there = memory_zeroed(tree_size(old), sizeof *leads_there);
 
+    trie_init(&reshaped->analysis.tree.own);
+    ARRAY_PUSH(&reshaped->analysis.tree.frames, NO_INDEX);
     for (node_id node = tree_size(old); node-- > 1;) {
         leads_there[node] |= tree_function(old, node) == function;
         leads_there[tree_parent(old, node)] |= leads_there[node];
@@ -131,6 +157,6 @@ void reshape_free(struct reshaped *reshaped)
     free(reshaped->analysis.search.towards);
     free(reshaped->analysis.node_of_stack);
     tree_free(&reshaped->analysis.tree);
-    free(reshaped->calls);
+    map_free(&reshaped->calls);
     free(reshaped);
 }

@@ -9,7 +9,7 @@
 
 struct reshaped {
     struct analysis analysis;
-    uint32_t *calls; /* by node of a merged tree: the most calls in a row that it stands for */
+    struct map calls; /* by node that is merged recursion: the most calls in a row */
 };
 
 /* Direct recursion as one node, with the callees of all its levels. NULL if there is none. */
