@@ -210,7 +210,10 @@ static uint32_t small_to_show(const struct layout *layout, const struct pending 
     if (large && is_compact(layout))
         return 0;
 
-    const uint32_t shown = large ? 0 : SHOWN_OF_ALL_SMALL;
+    /* With nothing else to come, they may as well fill the window. */
+    const uint32_t used = layout->outline->rows.count + 2, height = layout->view->display->height;
+    const uint32_t spare = layout->stack.count == 0 && height > used ? height - used : 0;
+    const uint32_t shown = large ? 0 : MAX(SHOWN_OF_ALL_SMALL, spare);
     return small >= shown + fewest ? shown : NO_INDEX;
 }
 
