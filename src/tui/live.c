@@ -38,6 +38,17 @@ void live_refresh(struct live *live, struct workspace *work)
     live->next_refresh = began + MAX(pause, 5 * (units_now() - began));
 }
 
+void live_pace(struct live *live, uint64_t bytes, size_t cells)
+{
+    enum { BYTES_A_SECOND = 3400, FOR_CELLS = 80 * 24 };
+    const int64_t allowed = (int64_t)(BYTES_A_SECOND * MAX(cells, FOR_CELLS) / FOR_CELLS);
+
+    /* The first drawing is all of the screen, and says nothing of the later ones. */
+    if (live->refreshes > 1)
+        live->next_refresh = MAX(live->next_refresh,
+                                 units_now() + units_scale((int64_t)bytes, NS_PER_SECOND, allowed));
+}
+
 /* A pipe that never runs dry has no end to its backlog, so the wait for that is short. */
 bool live_drop_backlog(struct live *live, struct workspace *work, int descriptor)
 {

@@ -39,6 +39,9 @@ const char *live_status_word(const struct live *live);
 /* Analyses a stale profile, and sets the time of the next refresh. */
 void live_refresh(struct live *live, struct workspace *work);
 
+/* Puts the next refresh off until a slow link has had time for the bytes that the last one sent. */
+void live_pace(struct live *live, uint64_t bytes, size_t cells);
+
 /* Forgets all that happened until now. */
 void live_restart(struct live *live, struct workspace *work);
 

@@ -12,6 +12,7 @@
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
+#include <fcntl.h>
 
 enum { ESCAPE_DELAY_MS = 25, CLIPBOARD_BYTES = 74000 };
 
@@ -252,6 +253,21 @@ void terminal_show(int caret_column)
         move(LINES - 1, caret_column);
     refresh();
     interrupt_end_write();
+}
+
+uint64_t terminal_bytes_sent(void)
+{
+    const int descriptor = open("/proc/thread-self/io", O_RDONLY | O_CLOEXEC);
+    char text[256];
+    const ssize_t length = descriptor < 0 ? 0 : read(descriptor, text, sizeof text);
+    struct span rest = {text, length > 0 ? (size_t)length : 0}, first_line;
+    uint64_t bytes = 0;
+
+    if (descriptor >= 0)
+        close(descriptor);
+    if (span_take_until(&rest, '\n', &first_line) && span_take_prefix(&rest, "wchar: "))
+        span_take_unsigned(&rest, 10, &bytes);
+    return bytes;
 }
 
 void terminal_repaint(void)

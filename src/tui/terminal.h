@@ -56,6 +56,9 @@ void terminal_clear(void);
 void terminal_draw(unsigned row, const struct line *line);
 void terminal_show(int caret_column);
 
+/* All that this thread has written so far, which curses does not count; zero where unknown. */
+uint64_t terminal_bytes_sent(void);
+
 /* Sends all of the screen again at the next terminal_show. */
 void terminal_repaint(void);
 

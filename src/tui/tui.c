@@ -153,14 +153,25 @@ static void take_keys(struct tui *tui)
     footer_preview(&tui->footer, tui);
 }
 
+static void refresh(struct tui *tui)
+{
+    live_refresh(&tui->live, &tui->work);
+
+    const uint64_t before = terminal_bytes_sent();
+    screen_draw(tui, NULL);
+
+    const uint64_t after = terminal_bytes_sent();
+    live_pace(&tui->live, after - MIN(before, after), (size_t)terminal_rows() * terminal_columns());
+}
+
 bool tui_wait(struct tui *tui, int descriptor)
 {
     while (!tui->quitting) {
         if (live_drop_backlog(&tui->live, &tui->work, descriptor))
             return true;
         if (tui->live.stale && units_now() >= tui->live.next_refresh)
-            live_refresh(&tui->live, &tui->work);
-        if (!tui->live.stale)
+            refresh(tui);
+        else if (!tui->live.stale)
             screen_draw(tui, NULL);
 
         const int64_t until_due = MAX(0, tui->live.next_refresh - units_now());
