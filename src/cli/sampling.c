@@ -7,6 +7,7 @@
 #include "export/recorder.h"
 #include "model/coarsen.h"
 #include "sampler/launch.h"
+#include "sampler/proc/procfs.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -69,11 +70,24 @@ static bool catch_requests(struct sampling *sampling, struct error *error)
     return sampling->requests >= 0 || FAIL(error, _("cannot catch SIGUSR1: %s"), strerror(errno));
 }
 
+static int64_t read_run_time(pid_t pid, pid_t tid)
+{
+    const struct task_id id = {pid, tid};
+    struct schedstat counters;
+    struct task_stat stat;
+
+    return procfs_stat(id, -1, &stat) && !procfs_has_ended(&stat) &&
+                   procfs_schedstat(id, -1, &counters)
+               ? counters.run
+               : -1;
+}
+
 static bool open_flight(struct sampling *sampling, struct error *error)
 {
     const struct options *options = sampling->run->options;
 
-    sampling->flight = flight_new(&options->flight, options->output, &options->query.scope, error);
+    sampling->flight =
+        flight_new(&options->flight, options->output, &options->query.scope, read_run_time, error);
     return sampling->flight && catch_requests(sampling, error);
 }
 
@@ -283,7 +297,8 @@ static void keep_recent(struct sampling *sampling)
                 units_duration((double)sampling->run->options->flight.keep).text, (int)getpid());
     while (sampling->open && !interrupt_signal()) {
         const bool has_samples = flight_profile(sampling->flight)->end != NO_TIME;
-        const int64_t left = flight_due(sampling->flight) - (units_now() - sampling->began);
+        const int64_t now = units_now() - sampling->began;
+        const int64_t left = flight_poll(sampling->flight, now) - now;
         struct pollfd sources[] = {{feed_descriptor(sampling->feed), POLLIN, 0},
                                    {interrupt_descriptor(), POLLIN, 0},
                                    {has_samples ? sampling->requests : -1, POLLIN, 0}};
@@ -293,9 +308,9 @@ static void keep_recent(struct sampling *sampling)
             take(sampling);
         write_what_is_due(sampling);
         check_subject(sampling);
-        /* A command is the child of its sampler's helper, and cannot be handed on. */
+        /* A command is the child of its sampler's helper, and --memory counts from the attach. */
         if (sampling->open && options_attach(sampling->run->options) &&
-            flight_needs_renewal(sampling->flight))
+            !sampling->run->options->sampling.memory && flight_needs_renewal(sampling->flight))
             renew(sampling);
     }
 }

@@ -17,6 +17,7 @@ enum { KEPT_SAMPLES = 100000, SPARE_ROWS = 100000 };
 struct flight {
     const struct flight_options *options;
     const struct scope *scope;
+    run_time_reader *read_run_time;
     struct folder folder;
     ARRAY(struct trigger_watch *) watches;
     bool has_subject;
@@ -36,12 +37,14 @@ struct flight {
 };
 
 struct flight *flight_new(const struct flight_options *options, const char *path,
-                          const struct scope *scope, struct error *error)
+                          const struct scope *scope, run_time_reader *read_run_time,
+                          struct error *error)
 {
     struct flight *flight = memory_zeroed(1, sizeof *flight);
 
     flight->options = options;
     flight->scope = scope;
+    flight->read_run_time = read_run_time;
     flight->window = profile_new();
     flight->coarsener.budget = KEPT_SAMPLES;
     flight->due = INT64_MAX;
@@ -87,6 +90,8 @@ int64_t flight_due(const struct flight *flight)
 
 static void hold_event(struct flight *flight, int64_t now)
 {
+    if (!flight->event.trigger || flight->due != INT64_MAX)
+        return;
     flight->due = MAX(now + AFTER_EVENT, flight->pause_end);
     flight->coarsener.seam = flight->event.start;
 }
@@ -94,7 +99,6 @@ static void hold_event(struct flight *flight, int64_t now)
 static void watch(struct flight *flight, struct news news, int64_t now)
 {
     const struct profile *window = flight->window;
-    const bool had_event = flight->event.trigger;
     struct error costly; /* a pattern that gives up matches nothing */
     bool *threads = matching_threads(window, flight->scope->threads, &costly);
     bool *of_process = matching_processes(window, flight->scope->processes, &costly);
@@ -112,11 +116,22 @@ static void watch(struct flight *flight, struct news news, int64_t now)
         for (uint32_t i = 0; i < flight->watches.count; i++)
             trigger_watch_update(flight->watches.items[i], &news, &flight->event);
     }
-    if (flight->event.trigger && !had_event)
-        hold_event(flight, now);
+    hold_event(flight, now);
     free(threads);
     free(of_process);
     free(processes);
+}
+
+int64_t flight_poll(struct flight *flight, int64_t now)
+{
+    int64_t next = INT64_MAX;
+
+    for (uint32_t i = 0; i < flight->watches.count; i++) {
+        trigger_watch_poll(flight->watches.items[i], flight->read_run_time, now, &flight->event);
+        next = MIN(next, trigger_watch_next_poll(flight->watches.items[i]));
+    }
+    hold_event(flight, now);
+    return MIN(next, flight->due);
 }
 
 /* The window is cut back only now and then, since each cut passes over all of it. */

@@ -33,11 +33,15 @@ struct flight;
 
 /* Borrows all. `path` is as for folder_init, and `scope` is what the conditions are about. */
 struct flight *flight_new(const struct flight_options *options, const char *path,
-                          const struct scope *scope, struct error *error);
+                          const struct scope *scope, run_time_reader *read_run_time,
+                          struct error *error);
 void flight_free(struct flight *flight);
 
 /* Takes what the feed has. False once that was its last. */
 bool flight_take(struct flight *flight, struct feed *feed, int64_t now);
+
+/* Looks for stalls. Returns when to call again, or to write an event, whichever is sooner. */
+int64_t flight_poll(struct flight *flight, int64_t now);
 
 /* The window, for its notes and its origin. */
 const struct profile *flight_profile(const struct flight *flight);

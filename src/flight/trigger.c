@@ -12,17 +12,14 @@
 #define BUCKET (100 * NS_PER_MS)
 enum { BUCKETS_A_SECOND = 10, LATE_BUCKETS = 5, BUCKET_COUNT = 256 };
 
-/* Time that was inferred always weighs what it lasts, so that says something only from here on. */
-#define WHOLE_BATCH (200 * NS_PER_MS)
-
-/* A thread that has had no sample for this long has ended. */
-#define THREAD_SILENCE (10 * NS_PER_SECOND)
+/* Stalls are looked for ten times within their limit, but within these bounds. */
+#define SHORTEST_POLL (20 * NS_PER_MS)
+#define LONGEST_POLL (250 * NS_PER_MS)
 
 struct watched_thread {
-    int64_t tid;
-    int64_t ran_until, seen_until;
-    bool has_cpu;   /* a sample has had some */
-    bool was_still; /* since `ran_until`, a sample was all sleep */
+    pid_t pid, tid;
+    int64_t run_time;  /* negative before the first poll */
+    int64_t ran_until; /* the poll at which that had last changed */
     bool is_stalled;
 };
 
@@ -34,6 +31,8 @@ struct trigger_watch {
     bool is_busy;
 
     ARRAY(struct watched_thread) threads;
+    int64_t polled_at;
+
     struct map
         latched; /* by pid, whether it is over the limit; by tid, whether it led a deadlock */
 };
@@ -201,74 +200,62 @@ static void watch_cpu(struct trigger_watch *watch, const struct news *news, stru
 }
 
 /*
- * Stalls. A thread that runs only briefly is charged for that once in a batch, and not at all until
- * it has been caught running. What gives it away is that its sleeps weigh less than they last. So a
- * gap between its samples on a CPU is a stall only if it holds a sleep that was never broken.
+ * Stalls. The samples only say which threads there are. Whether one has run is asked of the kernel,
+ * since a thread that runs briefly is charged for it late, and its sleeps look like one.
  */
 
-static void judge_pause(const struct trigger_watch *watch, struct watched_thread *thread,
-                        int64_t until, struct event *event)
-{
-    if (thread->is_stalled || !thread->was_still ||
-        until - thread->ran_until <= watch->trigger->limit)
-        return;
-    thread->is_stalled = true;
-    begin(watch, event, thread->tid, thread->ran_until);
-}
-
-static void follow(const struct trigger_watch *watch, struct watched_thread *thread,
-                   const struct sample *sample, int64_t cpu, int64_t wall, struct event *event)
-{
-    const int64_t stop = sample->start + sample->length;
-    const bool is_still = cpu == 0 && wall == sample->length &&
-                          (sample->observations > 0 || sample->length >= WHOLE_BATCH);
-
-    thread->seen_until = MAX(thread->seen_until, stop);
-    if (stop <= thread->ran_until)
-        return;
-    thread->was_still |= is_still;
-    thread->has_cpu |= cpu > 0;
-    if (thread->has_cpu ? cpu == 0 : is_still)
-        return;
-    judge_pause(watch, thread, sample->start, event);
-    if (thread->is_stalled)
-        end(watch, event, thread->tid, sample->start);
-    thread->is_stalled = thread->was_still = false;
-    thread->ran_until = stop;
-}
-
-static void watch_stalls(struct trigger_watch *watch, const struct news *news, struct event *event)
+static void learn_threads(struct trigger_watch *watch, const struct news *news)
 {
     const struct profile *profile = news->profile;
-    const metric_id cpu = profile_find_metric(profile, METRIC_CPU);
-    const metric_id wall = profile_find_metric(profile, METRIC_WALL);
-    struct map row_of_tid = {0};
-    uint32_t kept = 0;
+    struct map known = {0};
 
     for (uint32_t row = 0; row < watch->threads.count; row++)
-        *map_slot(&row_of_tid, (uint64_t)watch->threads.items[row].tid) = row;
+        *map_slot(&known, (uint64_t)watch->threads.items[row].tid) = true;
     for (sample_id id = news->first_sample; id < profile->samples.count; id++) {
-        const struct sample *sample = &profile->samples.items[id];
-        const int64_t tid = profile->threads.items[sample->thread].tid;
-        if (!news->threads[sample->thread] || tid == NO_TASK)
+        const thread_id row = profile->samples.items[id].thread;
+        const struct thread *thread = &profile->threads.items[row];
+        if (!news->threads[row] || thread->tid == NO_TASK ||
+            map_get(&known, (uint64_t)thread->tid) == true)
             continue;
-
-        uint32_t *row = map_slot(&row_of_tid, (uint64_t)tid);
-        if (*row == NO_INDEX) {
-            *row = watch->threads.count;
-            ARRAY_PUSH(&watch->threads, (struct watched_thread){tid, .ran_until = sample->start});
-        }
-        follow(watch, &watch->threads.items[*row], sample, weight_of(news, cpu, id),
-               weight_of(news, wall, id), event);
+        *map_slot(&known, (uint64_t)thread->tid) = true;
+        ARRAY_PUSH(&watch->threads,
+                   (struct watched_thread){(pid_t)thread->pid, (pid_t)thread->tid, .run_time = -1});
     }
+    map_free(&known);
+}
+
+int64_t trigger_watch_next_poll(const struct trigger_watch *watch)
+{
+    const int64_t period = MIN(MAX(watch->trigger->limit / 10, SHORTEST_POLL), LONGEST_POLL);
+
+    return watch->threads.count ? watch->polled_at + period : INT64_MAX;
+}
+
+void trigger_watch_poll(struct trigger_watch *watch, run_time_reader *read, int64_t now,
+                        struct event *event)
+{
+    uint32_t kept = 0;
+
+    if (now < trigger_watch_next_poll(watch))
+        return;
     for (uint32_t row = 0; row < watch->threads.count; row++) {
-        struct watched_thread *thread = &watch->threads.items[row];
-        judge_pause(watch, thread, thread->seen_until, event);
-        if (profile->end - thread->seen_until < THREAD_SILENCE)
-            watch->threads.items[kept++] = *thread;
+        struct watched_thread thread = watch->threads.items[row];
+        const int64_t run_time = read(thread.pid, thread.tid);
+
+        if (run_time != thread.run_time) {
+            if (thread.is_stalled)
+                end(watch, event, thread.tid, watch->polled_at);
+            thread = (struct watched_thread){thread.pid, thread.tid, run_time, now, false};
+        } else if (run_time >= 0 && !thread.is_stalled &&
+                   now - thread.ran_until > watch->trigger->limit) {
+            thread.is_stalled = true;
+            begin(watch, event, thread.tid, thread.ran_until);
+        }
+        if (run_time >= 0)
+            watch->threads.items[kept++] = thread;
     }
     watch->threads.count = kept;
-    map_free(&row_of_tid);
+    watch->polled_at = now;
 }
 
 /* Memory and deadlocks */
@@ -335,7 +322,7 @@ void trigger_watch_update(struct trigger_watch *watch, const struct news *news, 
         watch_cpu(watch, news, event);
         break;
     case TRIGGER_STALL:
-        watch_stalls(watch, news, event);
+        learn_threads(watch, news);
         break;
     case TRIGGER_RSS:
         watch_memory(watch, news, event);

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "model/profile.h"
 
+#include <sys/types.h>
+
 enum trigger_kind { TRIGGER_CPU, TRIGGER_STALL, TRIGGER_RSS, TRIGGER_DEADLOCK, TRIGGER_END };
 
 struct trigger {
@@ -51,5 +53,13 @@ void trigger_watch_free(struct trigger_watch *watch);
 /* Sets `event` if there was none and one begins, and its end if it was this trigger's. */
 void trigger_watch_update(struct trigger_watch *watch, const struct news *news,
                           struct event *event);
+
+/* The time that a thread has had on a CPU so far; negative once it has ended. */
+typedef int64_t run_time_reader(pid_t pid, pid_t tid);
+
+/* The same as an update, for what samples cannot tell. It does nothing before its time. */
+void trigger_watch_poll(struct trigger_watch *watch, run_time_reader *read, int64_t now,
+                        struct event *event);
+int64_t trigger_watch_next_poll(const struct trigger_watch *watch);
 
 #endif

@@ -30,11 +30,17 @@ struct bench {
     struct profile *batch;
     int64_t now;
     int64_t resident;
-    int64_t uncharged; /* CPU time of each tick that the sampler has not yet placed */
-    bool new_stacks;   /* each sample has a stack that was never seen */
+    bool new_stacks; /* each sample has a stack that was never seen */
     struct written files[MOST_FILES];
     unsigned file_count;
 };
+
+static int64_t run_time;
+
+static int64_t read_run_time(pid_t pid, pid_t tid)
+{
+    return pid == PID && tid == PID ? run_time : -1;
+}
 
 static void connect_sampler(struct bench *bench)
 {
@@ -57,7 +63,8 @@ static void open_bench(struct bench *bench, const char *condition, struct folder
     assert_non_null(mkdtemp(bench->folder));
     assert_true(trigger_parse(&trigger, condition, &error));
     ARRAY_PUSH(&bench->options.triggers, trigger);
-    bench->flight = flight_new(&bench->options, bench->folder, &bench->scope, &error);
+    bench->flight =
+        flight_new(&bench->options, bench->folder, &bench->scope, read_run_time, &error);
     connect_sampler(bench);
 }
 
@@ -103,11 +110,12 @@ static void add_tick(struct bench *bench, int percent)
     const sample_id sample = profile_add_sample(
         batch, &(struct sample){bench->now, TICK, stack, thread, .observations = 1});
 
-    profile_add_weight(batch, sample, WALL, TICK - bench->uncharged);
+    profile_add_weight(batch, sample, WALL, TICK);
     profile_add_weight(batch, sample, CPU, TICK * percent / 100);
     profile_add_reading(batch, &(struct resident_reading){bench->now, bench->resident,
                                                           batch->threads.items[thread].process});
     bench->now += TICK;
+    run_time += percent;
 }
 
 /* One thread uses this share of a CPU for so long. */
@@ -118,6 +126,7 @@ static void play(struct bench *bench, int64_t length, int percent)
         feed_put(bench->feed, bench->batch);
         profile_clear_samples(bench->batch);
         flight_take(bench->flight, bench->feed, bench->now);
+        flight_poll(bench->flight, bench->now);
         if (flight_due(bench->flight) <= bench->now)
             write_event(bench);
         if (flight_needs_renewal(bench->flight)) {
@@ -200,22 +209,9 @@ static void a_stall_longer_than_the_kept_time_still_has_its_calm(void **state)
     play(&bench, SECONDS(21), 0);
     play(&bench, SECONDS(30), 1);
     assert_int_equal(bench.file_count, 1);
-    assert_event(&bench.files[0], SECONDS(40), SECONDS(61));
-    close_bench(&bench);
-}
-
-static void a_thread_that_runs_too_briefly_to_be_caught_does_not_stall(void **state)
-{
-    struct bench bench;
-
-    (void)state;
-    open_bench(&bench, "stall>500ms", roomy);
-    bench.uncharged = 20 * NS_PER_US;
-    play(&bench, SECONDS(20), 0);
-    play(&bench, SECONDS(0.1), 1);
-    play(&bench, SECONDS(20), 0);
-    assert_int_equal(flight_due(bench.flight), INT64_MAX);
-    assert_int_equal(bench.file_count, 0);
+    assert_in_range(bench.files[0].origin.event_start, SECONDS(40), SECONDS(40.3));
+    assert_in_range(bench.files[0].origin.event_end, SECONDS(60.7), SECONDS(61));
+    assert_int_equal(bench.files[0].start, bench.files[0].origin.event_start - SECONDS(10));
     close_bench(&bench);
 }
 
@@ -282,7 +278,6 @@ int main(void)
         cmocka_unit_test(a_condition_that_stays_true_is_one_event),
         cmocka_unit_test(an_event_in_the_pause_is_written_after_it),
         cmocka_unit_test(a_stall_longer_than_the_kept_time_still_has_its_calm),
-        cmocka_unit_test(a_thread_that_runs_too_briefly_to_be_caught_does_not_stall),
         cmocka_unit_test(memory_must_fall_before_it_is_an_event_again),
         cmocka_unit_test(the_oldest_files_go_but_never_the_newest),
         cmocka_unit_test(three_hours_of_new_stacks_leave_the_tables_bounded),
