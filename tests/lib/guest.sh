@@ -25,11 +25,14 @@ start_spinner() {
     eventually is_named "$TARGET" "$1"
 }
 
+# In folded stacks, where a function has its program's name if another program has it too.
+readonly SPINNING=';main[^;]*;spin_in_place'
+
 # assert_sampled COMMAND...: it prints a report in which the spinner has its whole stack.
 assert_sampled() {
     run "$@"
     assert_status 0
-    assert_matches out ';main;spin_in_place'
+    assert_matches out "$SPINNING"
 }
 
 # assert_refused TEXT COMMAND...: with one line that holds the text.
