@@ -2,17 +2,19 @@
 # For the tests of Java and Node. Source it after sampler.sh.
 
 # fold_stacks OPTION...: the recording's stacks, into the file `stacks`.
-fold_stacks() { tprof export recording --to folded "$@" >stacks 2>/dev/null; }
+fold_stacks() { tprof export recording --to folded "$@" >stacks; }
 
 # sample_until MILLISECONDS OPTION...: records TARGET, for longer each time, until the threads that
-# the options choose have had so much of a CPU. Their stacks are left in `stacks`.
+# the options choose have been sampled on a CPU for so long. Their stacks are left in `stacks`.
 sample_until() {
     local seconds
     for seconds in 0.5 2 8 32; do
         record -p "$TARGET" -F 999 -d $seconds
-        (($(total cpu "${@:2}" 2>/dev/null) < $1 * 1000000)) || break
+        fold_stacks --metric cpu "${@:2}" || continue
+        (($(total samples "${@:2}") >= $1 / 2)) || continue
+        awk -v wanted="$1" '!/\[unsampled\]/ { all += $NF } END { exit all < wanted * 1e6 }' stacks && return
     done
-    fold_stacks --metric cpu "${@:2}"
+    fail "the target has had too little of a CPU"
 }
 
 # sleeps_in TEXT OPTION...: whether a short recording of TARGET has such a stack off the CPU.
@@ -47,7 +49,7 @@ line_of() { grep -n "// mark:$2\\b" "$1" | cut -d: -f1; }
 
 # assert_line FUNCTION FILE MARK OPTION...: the function's heaviest line is the marked one.
 assert_line() {
-    tprof report recording --format json --view source --function "$1" --metric cpu "${@:4}" >source.json 2>/dev/null
+    tprof report recording --format json --view source --function "$1" --metric cpu "${@:4}" >source.json
     assert_json source.json "(.rows | max_by(.total) | .line == $(line_of "$2" "$3") and (.text | contains(\"mark:$3\")))"
 }
 

@@ -136,6 +136,7 @@ static void read_baseline(struct js_code_cache *cache, uint64_t table, struct js
     struct buffer copy = {0}, bytecode = {0};
     uint64_t size;
 
+    code->awaits_symbols = !cache->has_read_sizes;
     if (length > 0 && length <= MAX_CODE && v8_add_bytes(heap, table, &copy))
         peek_bytes(heap->remote, code->bytecode - 1 + heap->layout.at.bytecode_start,
                    (size_t)length, &bytecode);
@@ -251,7 +252,8 @@ static struct js_code *keep(struct js_code_cache *cache, uint64_t object, struct
 
 static bool is_current(const struct js_code_cache *cache, const struct js_code *code)
 {
-    return code && v8_is_unchanged(&cache->functions.heap, &code->fingerprint);
+    return code && !(code->awaits_symbols && binary_has_symbols_at_hand(cache->library)) &&
+           v8_is_unchanged(&cache->functions.heap, &code->fingerprint);
 }
 
 static bool runs(struct v8_heap *heap, uint64_t shared, uint64_t bytecode)

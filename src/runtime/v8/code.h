@@ -30,8 +30,9 @@ struct js_code {
     uint64_t bytecode; /* from which baseline code was made */
     uint64_t start;    /* of machine code */
     uint32_t size;
-    uint32_t exits;                      /* from here on, optimized code only deoptimizes */
-    bool is_confirmed;                   /* a frame's closure has agreed with it */
+    uint32_t exits;      /* from here on, optimized code only deoptimizes */
+    bool awaits_symbols; /* it has no positions until the library's symbols have been read */
+    bool is_confirmed;   /* a frame's closure has agreed with it */
     ARRAY(struct js_inlined) functions;  /* its own first */
     ARRAY(struct js_position) positions; /* in baseline code, `source` is an offset in bytecode */
 };

@@ -3,7 +3,7 @@
 #include "base/i18n.h"
 #include "symbols/binary.h"
 
-/* Those of Node 18, 20, 22, 24 and 26. */
+/* Those of Node 18, 20, 22 and 24 to 26. */
 static const struct v8_version versions[] = {
     {10, 2, .closure_shared = 24, .shared_name = 16, .shared_script = 32, .bytecode_positions = 32,
      .bytecode_start = 54, .code_data = 16, .code_positions = 24, .code_size = 40, .code_kind = 48,
@@ -18,6 +18,10 @@ static const struct v8_version versions[] = {
      .bytecode_start = 64, .code_data = 8, .code_positions = 16, .code_size = 56, .code_kind = 52,
      .regexp_kind = 3, .instructions = 32, .literals = 3, .inlinings = 8,
      .has_fixed_positions = true},
+    {14, 1, .closure_shared = 32, .shared_name = 24, .shared_script = 40, .bytecode_positions = 24,
+     .bytecode_start = 64, .code_data = 8, .code_positions = 16, .code_size = 56, .code_kind = 52,
+     .regexp_kind = 3, .instructions = 32, .literals = 3, .inlinings = 8,
+     .has_fixed_positions = true, .has_flags_in_positions = true},
     {14, 6, .closure_shared = 32, .shared_name = 24, .shared_script = 40, .bytecode_positions = 24,
      .bytecode_start = 64, .code_data = 8, .code_positions = 16, .code_size = 56, .code_kind = 52,
      .regexp_kind = 4, .instructions = 32, .literals = 3, .inlinings = 8,
@@ -63,10 +67,11 @@ bool v8_layout_read(struct v8_layout *layout, const struct mapping *mapping, str
         if (versions[i].major == major && versions[i].minor == minor)
             layout->at = versions[i];
     if (layout->at.major == 0)
-        return FAIL(error,
-                    _("JavaScript functions are not shown: tprof reads Node 18, 20, 22, 24 and 26, "
-                      "and this has V8 %u.%u. Start it with --perf-basic-prof."),
-                    major, minor);
+        return FAIL(
+            error,
+            _("JavaScript functions are not shown: tprof reads Node 18, 20, 22 and 24 to 26, "
+              "and this has V8 %u.%u. Start it with --perf-basic-prof."),
+            major, minor);
 
     for (size_t type = 0; type < V8_TYPE_COUNT; type++)
         if (type_symbols[type])
