@@ -89,9 +89,10 @@ def descend(depth, seconds):
 
 
 def own_time(times):
-    """Leaves out the calls during which another process had the CPU."""
-    limit = 3 * statistics.median(times[:5000]) + 20000
-    return statistics.fmean([time for time in times if time < limit]) * len(times)
+    """Leaves out interruptions, by the median of each fortieth of the run."""
+    size = len(times) // 40 + 1
+    parts = (times[start : start + size] for start in range(0, len(times), size))
+    return sum(statistics.median(part) * len(part) for part in parts)
 
 
 def lost_share(lists):
