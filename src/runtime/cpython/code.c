@@ -10,7 +10,7 @@ enum {
     MAX_LINE_TABLE = 1 << 20,
     MAX_FRAME_WORDS = 1 << 20,
     MAX_CACHE_BYTES = 32 << 20,
-    FINGERPRINTED_STACKS = 500,
+    FINGERPRINTED_STACKS = 100,
 };
 
 static void clear_code(struct python_code *code)

@@ -23,6 +23,7 @@ struct python {
     struct python_weaver weaver;
     struct python_tasks tasks;
     struct python_calls calls;
+    struct python_hints hints[32];
     struct map trampolines; /* where the return address is at each pc in generated code, or zero */
     uint32_t failures;
     bool has_read_a_stack, has_noted;
@@ -175,18 +176,25 @@ static void free_python(void *state)
 
 /* Stacks */
 
+/* Threads may share them, since a wrong hint costs only time. */
+static struct python_hints *hints_of(struct python *python, const struct runtime_thread *thread)
+{
+    return &python->hints[(uint32_t)thread->tid % COUNT_OF(python->hints)];
+}
+
 static bool plan(void *state, struct target *target, struct runtime_thread *thread,
                  struct runtime_plan *out)
 {
     struct python *python = state;
-    struct python_thread found;
+    struct python_request request = {
+        .layout = python->heap.layout,
+        .hints = *hints_of(python, thread),
+        .wants_fingerprints = python_codes_want_fingerprints(&python->codes),
+    };
 
     (void)target;
-    if (!python_threads_find(&python->threads, thread, &found))
+    if (!python_threads_find(&python->threads, thread, &request.thread))
         return false;
-
-    const struct python_request request = {python->heap.layout, found.state, found.pthread,
-                                           python_codes_want_fingerprints(&python->codes)};
     memcpy(out, &request, sizeof request);
     return true;
 }
@@ -270,8 +278,10 @@ static void merge_frames(void *state, struct merge *merge)
     struct python_copy copy;
     const bool has_copy = python_copy_parse(&copy, merge->snapshot->runtime);
 
-    if (has_copy)
+    if (has_copy) {
+        python_copy_hints(&copy, hints_of(python, merge->thread));
         python_calls_read(calls, &python->codes, &copy, merge->snapshot->runtime_is_late);
+    }
     if (!has_copy || calls->count == 0) {
         if (python_is_evaluating(&python->weaver, merge))
             note_failure(python, merge, has_copy);

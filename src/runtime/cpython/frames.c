@@ -8,10 +8,11 @@ enum {
     PAGE = 4096,
     USUAL_CHUNK = 16 << 10,
     MAX_CHUNK_BYTES = PYTHON_MAX_CHUNKS * USUAL_CHUNK, /* of all chunks together */
-    CHUNK_MARGIN = 512, /* a running thread may have pushed frames since its top was read */
-    MAX_READS = 1024,   /* for frames outside the chunks */
+    CHUNK_GROWTH = 2048, /* that is allowed for since the request was made */
+    CHUNK_MARGIN = 512,  /* a running thread pushes frames even while it is read */
+    MAX_READS = 1024,    /* for frames outside the chunks */
     MAX_ATTEMPTS = 4,
-    FINGERPRINTED_FRAMES = 3,
+    FINGERPRINTED_FRAMES = 2,
     FINGERPRINTED_NAME = 64,
 };
 
@@ -156,6 +157,17 @@ bool python_copy_holds(const struct python_copy *copy, uint64_t address)
     return false;
 }
 
+void python_copy_hints(const struct python_copy *copy, struct python_hints *hints)
+{
+    hints->count = 0;
+    for (uint32_t i = 0; i < python_copy_depth(copy) && hints->count < PYTHON_MAX_HINTS; i++) {
+        const uint64_t address = python_copy_frame(copy, i).address;
+
+        if (!python_copy_holds(copy, address))
+            hints->frames[hints->count++] = address;
+    }
+}
+
 uint64_t python_chunk_start(const struct python_layout *layout, const struct python_chunk *chunk)
 {
     const bool is_oldest = python_copied_word(layout, chunk->bytes, CHUNK_PREVIOUS) == 0;
@@ -166,92 +178,151 @@ uint64_t python_chunk_start(const struct python_layout *layout, const struct pyt
 /* Capturing */
 
 struct capture {
+    const struct python_request *request;
     const struct python_layout *layout;
     const struct remote *remote;
-    struct buffer *bytes;
-    bool wants_fingerprints;
+    struct python_thread thread; /* as it was last seen */
     struct head head;
+    struct buffer *bytes;
+
+    /* What the first read got, in this order. Each may be cut short. */
+    struct buffer room;
+    struct span state, cframe, chunk, hinted;
+
+    uint32_t reads, next_hint;
+    uint64_t page_start;
+    struct span page;
+    char page_room[PAGE + PYTHON_MAX_HEADER];
 };
 
-static uint64_t current_frame(const struct capture *capture, struct span state)
+struct python_thread python_thread_decode(const struct python_layout *layout, uint64_t address,
+                                          struct span state)
+{
+    struct python_thread thread = {address, python_copied_word(layout, state, THREAD_INTERPRETER),
+                                   .pthread = python_copied_word(layout, state, THREAD_PTHREAD)};
+
+    if (layout->at[THREAD_CFRAME])
+        thread.cframe = python_copied_word(layout, state, THREAD_CFRAME);
+    if (layout->at[THREAD_CHUNK]) {
+        thread.chunk = python_copied_word(layout, state, THREAD_CHUNK);
+        thread.top = python_copied_word(layout, state, THREAD_CHUNK_TOP);
+    }
+    return thread;
+}
+
+static struct span take(struct span *bytes, size_t size)
+{
+    const struct span taken = span_head(*bytes, size);
+
+    *bytes = span_skip(*bytes, size);
+    return taken;
+}
+
+/* Reads, as nearly at one moment as can be, all that is expected to be needed. */
+static void read_expected(struct capture *capture)
+{
+    enum { STATE, CFRAME, CHUNK, FIRST_HINT };
+    const struct python_layout *layout = capture->layout;
+    const struct python_thread *thread = &capture->thread;
+    const struct python_hints *hints = &capture->request->hints;
+    const uint64_t used = MIN(thread->top - thread->chunk, MAX_CHUNK_BYTES);
+    struct remote_range ranges[FIRST_HINT + PYTHON_MAX_HINTS] = {
+        [STATE] = {thread->state,
+                   (size_t)MAX(layout->at[THREAD_PTHREAD], layout->at[THREAD_CHUNK_TOP]) +
+                       PYTHON_WORD},
+        [CFRAME] = {thread->cframe,
+                    thread->cframe ? (size_t)layout->at[CFRAME_FRAME] + PYTHON_WORD : 0},
+        [CHUNK] = {thread->chunk,
+                   MIN(used + CHUNK_GROWTH, howmany(used, USUAL_CHUNK) * USUAL_CHUNK)},
+    };
+
+    for (size_t i = 0; i < hints->count; i++)
+        ranges[FIRST_HINT + i] = (struct remote_range){hints->frames[i], header_size(layout)};
+
+    char *room =
+        buffer_reserve(&capture->room, ranges[STATE].size + ranges[CFRAME].size +
+                                           ranges[CHUNK].size + hints->count * header_size(layout));
+    capture->hinted = (struct span){
+        room, remote_gather(capture->remote, ranges, FIRST_HINT + hints->count, room)};
+    capture->state = take(&capture->hinted, ranges[STATE].size);
+    capture->cframe = take(&capture->hinted, ranges[CFRAME].size);
+    capture->chunk = take(&capture->hinted, ranges[CHUNK].size);
+}
+
+static uint64_t current_frame(const struct capture *capture, uint64_t expected_cframe)
 {
     const struct python_layout *layout = capture->layout;
+    const uint64_t cframe = capture->thread.cframe;
 
     if (layout->at[THREAD_FRAME])
-        return python_copied_word(layout, state, THREAD_FRAME);
-
-    const uint64_t cframe = python_copied_word(layout, state, THREAD_CFRAME);
+        return python_copied_word(layout, capture->state, THREAD_FRAME);
+    if (cframe == expected_cframe)
+        return python_copied_word(layout, capture->cframe, CFRAME_FRAME);
     return peek_word(capture->remote, python_field_address(layout, cframe, CFRAME_FRAME));
 }
 
-/* Keeps what is a chunk's own of the bytes that were just read. Returns the chunk before it. */
-static uint64_t keep_chunk(struct capture *capture, uint64_t address, struct span chunk)
-{
-    const size_t size = MIN(chunk.length, python_copied_word(capture->layout, chunk, CHUNK_SIZE));
-    const uint64_t previous = python_copied_word(capture->layout, chunk, CHUNK_PREVIOUS);
-
-    memmove(capture->bytes->data + capture->bytes->length, chunk.data, size);
-    buffer_resize(capture->bytes, capture->bytes->length + size);
-    capture->head.chunks[capture->head.chunk_count++] = (struct remote_range){address, size};
-    return previous;
-}
-
-/* These change only when the newest is given up. False if one has gone. */
-static bool copy_older_chunks(struct capture *capture, uint64_t address)
+/* The older chunks change only when the newest is given up. False if one has gone. */
+static bool copy_chunks(struct capture *capture)
 {
     const struct python_layout *layout = capture->layout;
+    struct head *head = &capture->head;
+    const struct span newest =
+        span_head(capture->chunk, head->top - capture->thread.chunk + CHUNK_MARGIN);
+    uint64_t address = python_copied_word(layout, newest, CHUNK_PREVIOUS);
     uint64_t room = MAX_CHUNK_BYTES;
 
+    buffer_add(capture->bytes, newest);
+    head->chunks[head->chunk_count++] = (struct remote_range){capture->thread.chunk, newest.length};
     while (address != 0) {
         const uint64_t words =
             peek_word(capture->remote, python_field_address(layout, address, CHUNK_TOP));
         const uint64_t size = (uint64_t)layout->at[CHUNK_DATA] + words * PYTHON_WORD;
+        const size_t start = capture->bytes->length;
 
-        if (capture->head.chunk_count == PYTHON_MAX_CHUNKS || words > room || size > room) {
-            capture->head.is_cut = true;
+        if (head->chunk_count == PYTHON_MAX_CHUNKS || words > room || size > room) {
+            head->is_cut = true;
             break;
         }
-
-        char *bytes = buffer_reserve(capture->bytes, size);
-        if (!remote_read(capture->remote, address, bytes, size))
+        if (!peek_bytes(capture->remote, address, size, capture->bytes))
             return false;
-        address = keep_chunk(capture, address, (struct span){bytes, size});
+        head->chunks[head->chunk_count++] = (struct remote_range){address, size};
+        address = python_copied_word(layout, span_skip(buffer_span(capture->bytes), start),
+                                     CHUNK_PREVIOUS);
         room -= size;
     }
     return true;
 }
 
-/* The thread may be running, so its state is read again in one call with the newest chunk. */
-static bool copy_chunks(struct capture *capture, uint64_t state_address, struct span state)
+/* Frames that no hint foretold are often neighbours, so they are read by the page. */
+static bool find_outside(struct capture *capture, uint64_t address, struct python_frame *frame)
 {
     const struct python_layout *layout = capture->layout;
-    const uint64_t chunk = python_copied_word(layout, state, THREAD_CHUNK);
-    const uint64_t used = python_copied_word(layout, state, THREAD_CHUNK_TOP) - chunk;
-    const struct remote_range ranges[] = {
-        {state_address, state.length},
-        {chunk, used < MAX_CHUNK_BYTES ? used + CHUNK_MARGIN : USUAL_CHUNK},
-    };
-    char *bytes = buffer_reserve(capture->bytes, ranges[0].size + ranges[1].size);
-    const struct span both = {bytes, remote_gather(capture->remote, ranges, 2, bytes)};
+    const struct python_hints *hints = &capture->request->hints;
 
-    capture->head.current = current_frame(capture, both);
-    capture->head.top = python_copied_word(layout, both, THREAD_CHUNK_TOP);
-    if (chunk == 0)
+    for (uint32_t i = 0; i < hints->count; i++) {
+        const uint32_t hint = (capture->next_hint + i) % (uint32_t)hints->count;
+
+        if (hints->frames[hint] == address &&
+            decode(layout, address, span_skip(capture->hinted, hint * header_size(layout)), address,
+                   frame)) {
+            capture->next_hint = hint + 1;
+            return true;
+        }
+    }
+    if (decode(layout, capture->page_start, capture->page, address, frame))
         return true;
-    return both.length > state.length &&
-           copy_older_chunks(capture, keep_chunk(capture, chunk, span_skip(both, state.length)));
+    capture->reads++;
+    capture->page_start = address - address % PAGE;
+    capture->page = (struct span){
+        capture->page_room, remote_copy(capture->remote, capture->page_start, capture->page_room,
+                                        MAX(PAGE, address % PAGE + header_size(layout)))};
+    return decode(layout, capture->page_start, capture->page, address, frame);
 }
 
-/*
- * Follows the chain outwards. Frames outside the chunks are often neighbours, so they are read by
- * the page. False if a frame on the heap returned meanwhile, and so lost its caller.
- */
+/* Follows the chain outwards. False if a frame on the heap has returned, and so lost its caller. */
 static bool copy_chain(struct capture *capture, size_t start)
 {
     const struct python_layout *layout = capture->layout;
-    char page[PAGE + PYTHON_MAX_HEADER];
-    struct span window = {page, 0};
-    uint64_t window_start = 0, address = capture->head.current;
     ARRAY(struct python_frame) frames = {0};
     struct python_copy copy = {0};
     struct python_frame frame;
@@ -259,27 +330,21 @@ static bool copy_chain(struct capture *capture, size_t start)
 
     memcpy(capture->bytes->data + start, &capture->head, sizeof capture->head);
     python_copy_parse(&copy, span_skip(buffer_span(capture->bytes), start));
-    for (uint32_t reads = 0; address != 0; address = frame.previous) {
-        if (frames.count == PYTHON_MAX_FRAMES || reads == MAX_READS) {
+    for (uint64_t address = capture->head.current; address != 0; address = frame.previous) {
+        if (frames.count == PYTHON_MAX_FRAMES || capture->reads == MAX_READS) {
             capture->head.is_cut = true;
             break;
         }
         if (!python_frame_in_copy(layout, &copy, address, &frame) &&
-            !decode(layout, window_start, window, address, &frame)) {
-            window_start = address - address % PAGE;
-            window.length = remote_copy(capture->remote, window_start, page,
-                                        MAX(PAGE, address % PAGE + header_size(layout)));
-            reads++;
-            if (!decode(layout, window_start, window, address, &frame))
-                break;
-        }
-        if (!layout->at[THREAD_CHUNK] && (frames.count > 0 || frame.previous == 0))
-            is_sound = is_sound && frame.is_executing;
+            !find_outside(capture, address, &frame))
+            break;
         if (frames.count > 0 && frames.items[frames.count / 2].address == address) {
             frames.count = 0; /* the chain is a ring */
             break;
         }
-        if (capture->wants_fingerprints && frames.count < FINGERPRINTED_FRAMES &&
+        if (!layout->at[THREAD_CHUNK] && (frames.count > 0 || frame.previous == 0))
+            is_sound = is_sound && frame.is_executing;
+        if (capture->request->wants_fingerprints && frames.count < FINGERPRINTED_FRAMES &&
             frame.owner != OWNED_BY_EVALUATOR)
             frame.fingerprint = python_fingerprint(layout, capture->remote, frame.code);
         ARRAY_PUSH(&frames, frame);
@@ -291,38 +356,35 @@ static bool copy_chain(struct capture *capture, size_t start)
     return is_sound;
 }
 
-/* False if the thread's running has left nothing that could be mended. */
-static bool attempt(const struct python_request *request, const struct remote *remote,
-                    struct buffer *bytes)
+/* False if the thread has moved too far for what was read to be of use. */
+static bool attempt(struct capture *capture)
 {
-    const struct python_layout *layout = &request->layout;
-    struct capture capture = {layout, remote, bytes,
-                              .wants_fingerprints = request->wants_fingerprints};
-    const size_t start = bytes->length;
-    const size_t size =
-        (size_t)MAX(layout->at[THREAD_PTHREAD], layout->at[THREAD_CHUNK_TOP]) + PYTHON_WORD;
-    char room[PYTHON_MAX_HEADER];
-    const struct span state = {room,
-                               remote_copy(remote, request->state, room, MIN(size, sizeof room))};
+    const struct python_thread expected = capture->thread;
+    const struct python_thread *thread = &capture->thread;
+    const size_t start = capture->bytes->length;
 
-    if (python_copied_word(layout, state, THREAD_PTHREAD) != request->pthread)
+    read_expected(capture);
+    capture->thread = python_thread_decode(capture->layout, expected.state, capture->state);
+    if (thread->pthread != expected.pthread)
         return true;
-    buffer_add(bytes, (struct span){(char *)&capture.head, sizeof capture.head});
-    if (!layout->at[THREAD_CHUNK])
-        capture.head.current = current_frame(&capture, state);
-    else if (!copy_chunks(&capture, request->state, state))
+    if (thread->chunk != expected.chunk || thread->top - thread->chunk > capture->chunk.length)
         return false;
-    if (!copy_chain(&capture, start))
+    capture->head = (struct head){current_frame(capture, expected.cframe), .top = thread->top};
+    capture->page.length = 0;
+    buffer_add(capture->bytes, (struct span){(char *)&capture->head, sizeof capture->head});
+    if ((thread->chunk != 0 && !copy_chunks(capture)) || !copy_chain(capture, start))
         return false;
-    memcpy(bytes->data + start, &capture.head, sizeof capture.head);
+    memcpy(capture->bytes->data + start, &capture->head, sizeof capture->head);
     return true;
 }
 
 void python_capture(const struct python_request *request, const struct remote *remote,
                     struct buffer *bytes)
 {
+    struct capture capture = {request, &request->layout, remote, request->thread, .bytes = bytes};
     const size_t start = bytes->length;
 
-    for (unsigned count = 0; count < MAX_ATTEMPTS && !attempt(request, remote, bytes); count++)
+    for (unsigned count = 0; count < MAX_ATTEMPTS && !attempt(&capture); count++)
         buffer_resize(bytes, start);
+    buffer_free(&capture.room);
 }

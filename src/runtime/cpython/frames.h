@@ -1,6 +1,6 @@
 /*
  * Copying a thread's Python frames at the moment of a snapshot. This may run in another process
- * while the thread is stopped, so it keeps no state and reads as seldom as it can.
+ * while the thread is stopped, so it keeps no state and mostly gets by with one read.
  *
  * From 3.11 on, frames lie one after another in the chunks of the thread's data stack, except
  * those of generators and coroutines. From 3.12 on, each call of the evaluator also links in an
@@ -14,11 +14,25 @@
 enum {
     PYTHON_MAX_FRAMES = 4096,
     PYTHON_MAX_CHUNKS = 32,
+    PYTHON_MAX_HINTS = 96,
+};
+
+/* A PyThreadState as it was a moment ago. */
+struct python_thread {
+    uint64_t state, interpreter, pthread;
+    uint64_t cframe, chunk, top; /* zero where the version has none */
+};
+
+/* Where frames outside the chunks were last time, and so may well be again. */
+struct python_hints {
+    uint64_t count;
+    uint64_t frames[PYTHON_MAX_HINTS];
 };
 
 struct python_request {
     struct python_layout layout;
-    uint64_t state, pthread; /* the thread's PyThreadState, and whose it must still be */
+    struct python_thread thread;
+    struct python_hints hints;
     bool wants_fingerprints;
 };
 
@@ -48,6 +62,10 @@ struct python_copy {
     struct python_chunk chunks[PYTHON_MAX_CHUNKS]; /* newest first */
 };
 
+/* From a copy of the state at this address. */
+struct python_thread python_thread_decode(const struct python_layout *layout, uint64_t address,
+                                          struct span state);
+
 /* Appends the copy, or nothing if the state is no longer that thread's. */
 void python_capture(const struct python_request *request, const struct remote *remote,
                     struct buffer *bytes);
@@ -61,6 +79,8 @@ static inline uint32_t python_copy_depth(const struct python_copy *copy)
 }
 
 struct python_frame python_copy_frame(const struct python_copy *copy, uint32_t depth);
+
+void python_copy_hints(const struct python_copy *copy, struct python_hints *hints);
 
 /* Whether the address is in one of the copied chunks. */
 bool python_copy_holds(const struct python_copy *copy, uint64_t address);

@@ -65,16 +65,14 @@ static bool read_state(const struct python_threads *threads, uint64_t address, s
     if (copy.length == 0)
         return false;
     *state = (struct state){
-        .thread = {address, python_copied_word(layout, copy, THREAD_INTERPRETER),
-                   python_copied_word(layout, copy, THREAD_PTHREAD)},
+        .thread = python_thread_decode(layout, address, copy),
         .next = python_copied_word(layout, copy, THREAD_NEXT),
         .tid = tid_of(threads, copy),
     };
     if (layout->at[THREAD_FRAME])
         state->has_frames = python_copied_word(layout, copy, THREAD_FRAME) != 0;
     else /* an idle state points at a cframe inside itself */
-        state->has_frames =
-            python_copied_word(layout, copy, THREAD_CFRAME) - address >= sizeof bytes;
+        state->has_frames = state->thread.cframe - address >= sizeof bytes;
     return true;
 }
 

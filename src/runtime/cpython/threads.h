@@ -3,6 +3,7 @@
 #define TPROF_RUNTIME_CPYTHON_THREADS_H
 
 #include "base/map.h"
+#include "runtime/cpython/frames.h"
 #include "runtime/cpython/objects.h"
 #include "runtime/runtime.h"
 
@@ -16,11 +17,6 @@ struct python_threads {
     uint64_t registry, registry_interpreter; /* threading._active, and whose it is */
     uint32_t registry_misses;
     struct python_items registered;
-};
-
-/* A PyThreadState. */
-struct python_thread {
-    uint64_t state, interpreter, pthread;
 };
 
 void python_threads_free(struct python_threads *threads);
