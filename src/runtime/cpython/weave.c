@@ -124,6 +124,14 @@ static void find_groups(struct python_weaver *weaver, const struct python_calls 
     }
 }
 
+/* Whether all frames inside this depth are the interpreter's. */
+static bool is_all_interpreter(const struct weave *weave, uint32_t depth)
+{
+    while (depth > 0 && is_of_interpreter(weave, depth - 1))
+        depth--;
+    return depth == 0;
+}
+
 /* A group that the unwinder did not reach goes outside all native frames. */
 static void place_by_count(const struct weave *weave)
 {
@@ -144,7 +152,7 @@ static void place_by_count(const struct weave *weave)
 
     /* The innermost evaluator may not have begun its frame. A greenlet lacks the outer ones. */
     const bool counts_inwards = weave->merge->is_whole && weave->calls->is_whole &&
-                                (!weave->calls->is_exact || evaluators->count == groups + 1);
+                                (!weave->calls->is_exact || (evaluators->count == groups + 1 && is_all_interpreter(weave, evaluators->items[0])));
     for (uint32_t i = 0; i < groups; i++) {
         const uint32_t index = (counts_inwards ? evaluators->count : groups) - 1 - i;
 
