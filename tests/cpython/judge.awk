@@ -13,12 +13,12 @@ NR == FNR {
     inside = wrong = 0
     for (i = 1; i <= split($0, frames, ";"); i++) {
         name = frames[i]
-        sub(/( \(.*|_\[s\])$/, "", name)
+        sub(/ \(.*/, "", name)
         family = name
         sub(/_.*/, "", family)
         if (name == "run")
             inside = 1
-        else if ((family in own) && name != frames[i]) {
+        else if ((family in own) && name !~ /_\[k\]$/) {
             if (top == "" && name == family)
                 top = name
             wrong = wrong || !inside || family != top

@@ -30,8 +30,8 @@ with_python() {
 
 start_scene() { start_target "$PYTHON" "$HERE/scenes.py" "$@"; }
 
-# folded OPTION...: the recording's stacks in the file `stacks`, without the marks of their kinds.
-folded() { tprof export recording --to folded "$@" | sed 's/_\[[si]\]//g' >stacks; }
+# folded OPTION...: the recording's stacks in the file `stacks`, without marks of inlining and owners.
+folded() { tprof export recording --to folded "$@" | sed -E 's/_\[i\]| \([^;]*\)//g' >stacks; }
 
 # shows REGEX OPTION...: samples the target briefly; true if a stack matches.
 shows() {

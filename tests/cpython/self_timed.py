@@ -89,10 +89,10 @@ def descend(depth, seconds):
 
 
 def own_time(times):
-    """Leaves out interruptions, by the median of each fortieth of the run."""
-    size = len(times) // 40 + 1
+    """Leaves out interruptions, by the lower quartile of each fortieth of the run."""
+    size = max(len(times) // 40, 15)
     parts = (times[start : start + size] for start in range(0, len(times), size))
-    return sum(statistics.median(part) * len(part) for part in parts)
+    return sum(sorted(part)[len(part) // 4] * len(part) for part in parts)
 
 
 def lost_share(lists):

@@ -384,7 +384,12 @@ void python_capture(const struct python_request *request, const struct remote *r
     struct capture capture = {request, &request->layout, remote, request->thread, .bytes = bytes};
     const size_t start = bytes->length;
 
-    for (unsigned count = 0; count < MAX_ATTEMPTS && !attempt(&capture); count++)
+    for (unsigned count = 1; !attempt(&capture); count++) {
         buffer_resize(bytes, start);
+        if (count == MAX_ATTEMPTS) {
+            buffer_add(bytes, (struct span){(char *)&(struct head){0}, sizeof(struct head)});
+            break;
+        }
+    }
     buffer_free(&capture.room);
 }

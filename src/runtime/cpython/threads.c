@@ -1,12 +1,14 @@
 #include "runtime/cpython/threads.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 enum {
     MAX_INTERPRETERS = 256,
     MAX_STATES = 1 << 14,
-    NEWEST_STATES = 4,   /* those of an interpreter that are looked at on every miss */
-    SEARCH_PERIOD = 256, /* in misses */
+    NEWEST_STATES = 4, /* those of an interpreter that are looked at on every miss */
+    EAGER_SEARCHES = 8,
+    SEARCH_PERIOD = 64, /* in misses */
     TID_LIMIT = 1 << 22,
     MUSL_WORDS = 8, /* of its thread descriptor, in which the tid follows some pointers */
     GIL_FUTEXES =
@@ -33,7 +35,7 @@ void python_threads_free(struct python_threads *threads)
 /* Whether to search in earnest after so many misses: at first often, and then seldom. */
 static bool is_search_due(uint64_t misses)
 {
-    return (misses & (misses - 1)) == 0 || misses % SEARCH_PERIOD == 0;
+    return misses <= EAGER_SEARCHES || misses % SEARCH_PERIOD == 0;
 }
 
 /* States */
@@ -123,24 +125,24 @@ bool python_threads_find(struct python_threads *threads, struct runtime_thread *
 {
     const struct python_heap *heap = threads->heap;
     const uint32_t row = map_get(&threads->state_of_tid, (uint64_t)thread->inner_tid);
+    struct state known, state;
+    const bool is_known = row != NO_INDEX && is_in_use_by(threads, threads->states.items[row],
+                                                          thread->inner_tid, &known);
     uint64_t interpreter = python_field(heap, heap->runtime, RUNTIME_INTERPRETERS);
-    struct state known = {0}, state;
 
-    if (row == NO_INDEX ||
-        !is_in_use_by(threads, threads->states.items[row], thread->inner_tid, &known))
-        known.thread.interpreter = 0;
+    thread->words[WORD_MISSES] = is_known ? 0 : thread->words[WORD_MISSES] + 1;
 
-    uint32_t budget = is_search_due(++thread->words[WORD_MISSES]) ? MAX_STATES : NEWEST_STATES;
+    uint32_t budget = !is_known && is_search_due(thread->words[WORD_MISSES]) ? MAX_STATES : 0;
     for (uint32_t i = 0; i < MAX_INTERPRETERS && interpreter != 0; i++) {
-        if (interpreter == known.thread.interpreter) {
+        if (is_known && interpreter == known.thread.interpreter) {
             *found = known.thread;
             return true;
         }
+        budget = MAX(budget, NEWEST_STATES);
         if (search(threads, interpreter, thread->inner_tid, &budget, &state)) {
             *found = state.thread;
             return true;
         }
-        budget = budget < NEWEST_STATES ? NEWEST_STATES : budget;
         interpreter = python_field(heap, interpreter, INTERPRETER_NEXT);
     }
     return false;

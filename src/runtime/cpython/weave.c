@@ -151,8 +151,10 @@ static void place_by_count(const struct weave *weave)
         outermost = ARRAY_LAST(evaluators);
 
     /* The innermost evaluator may not have begun its frame. A greenlet lacks the outer ones. */
-    const bool counts_inwards = weave->merge->is_whole && weave->calls->is_whole &&
-                                (!weave->calls->is_exact || (evaluators->count == groups + 1 && is_all_interpreter(weave, evaluators->items[0])));
+    const bool counts_inwards =
+        weave->merge->is_whole && weave->calls->is_whole &&
+        (!weave->calls->is_exact ||
+         (evaluators->count == groups + 1 && is_all_interpreter(weave, evaluators->items[0])));
     for (uint32_t i = 0; i < groups; i++) {
         const uint32_t index = (counts_inwards ? evaluators->count : groups) - 1 - i;
 
