@@ -124,14 +124,21 @@ static bool needs_only_totals(const struct options *options)
            !options->bases.count;
 }
 
-/* A recording may hold a whole command line: tprof 0.1 always kept it. */
-static void mask_title(struct profile *profile)
+static void mask(struct profile *profile, string_id *command)
 {
-    struct buffer title = {0};
+    struct buffer masked = {0};
 
-    command_line_add(&title, profile_span(profile, profile->origin.title), COMMAND_LINE_MASKED);
-    profile->origin.title = profile_string(profile, buffer_span(&title));
-    buffer_free(&title);
+    command_line_add(&masked, profile_span(profile, *command), COMMAND_LINE_MASKED);
+    *command = profile_string(profile, buffer_span(&masked));
+    buffer_free(&masked);
+}
+
+/* A recording has whole command lines after --keep-arguments, and tprof 0.1 always kept one. */
+static void mask_commands(struct profile *profile)
+{
+    mask(profile, &profile->origin.title);
+    for (process_id process = 0; process < profile->processes.count; process++)
+        mask(profile, &profile->processes.items[process].command);
 }
 
 static bool load(struct run_state *run, struct profile *profile, const char *path, bool may_go_live)
@@ -153,7 +160,7 @@ static bool load(struct run_state *run, struct profile *profile, const char *pat
     progress_end(&loading.progress);
     if (profile->origin.sampled && !run->options->keep_arguments &&
         (run->options->verb == VERB_EXPORT || run->options->verb == VERB_RECORD))
-        mask_title(profile);
+        mask_commands(profile);
     if (error_is_set(&error) && !error_is_set(&run->error))
         run->error = error;
     if (run->quit && run->options->verb != VERB_VIEW)

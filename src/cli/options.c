@@ -139,6 +139,8 @@ static bool check_output(const struct options *options, struct error *error)
     const bool showing = options->verb == VERB_VIEW || options->verb == VERB_REPORT;
     const bool to_stdout = options->output && strcmp(options->output, "-") == 0;
 
+    if (options->output && !options->output[0])
+        return FAIL(error, "%s", _("-o needs a name, but got nothing"));
     if (options->verb == VERB_EXPORT && !options->exporter)
         return FAIL(error, "%s", _("export needs --to FORMAT"));
     if (showing && options->output && !options_sample(options))

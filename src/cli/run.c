@@ -108,13 +108,13 @@ static void describe_source(struct run_state *run)
                                               : "10");
     } else if (options->sampling.command) {
         add_selection(words, &options->sampling.selection);
-        if (options->sampling.memory)
-            add_word(words, "--memory");
         if (options->sampling.count_locks)
             add_word(words, "--locks");
         for (char *const *word = options->sampling.command; *word; word++)
             add_word(&run->command_words, *word);
     }
+    if (options->sampling.memory && !options->output)
+        add_word(words, "--memory");
     add_option(words, "--input-format", options->input_format);
     add_option(words, "--instr-map", options->instr_map);
     add_option(words, "--sysroot", options->sysroot);
@@ -176,6 +176,9 @@ static void tell_regression(const struct analysis *analysis, const struct regres
 
     if (!name)
         message(_("the total grew by %.1f%%"), regression->growth);
+    else if (regression->noise == NOISE_WITHIN)
+        message(_("%s grew most, by %.1f%% of the base's total, but that is within noise"), name,
+                regression->growth);
     else if (regression->of_self)
         message(_("%s itself grew by %.1f%% of the base's total"), name, regression->growth);
     else
