@@ -48,6 +48,17 @@ def contend():
     ready()
 
 
+def idle():
+    import concurrent.futures
+
+    pool = concurrent.futures.ThreadPoolExecutor()
+    pool.submit(int).result()
+    thread = threading.Thread(target=threading.Event().wait)
+    thread.start()
+    ready()
+    thread.join()
+
+
 def reuse_code():
     """Each code object takes the address of the last, and is called from a function of its own."""
 

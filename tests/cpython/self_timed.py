@@ -96,7 +96,8 @@ def own_time(times):
 
 
 def lost_share(lists):
-    """The share of these calls' time that went to interruptions of 3 microseconds or more."""
+    """The share of these calls' time that went to interruptions of 3 µs to 10 ms."""
+    lists = [[time for time in times if time < 10**7] for times in lists]
     lost = 0
     for times in lists:
         usual = statistics.median(times[:5000])

@@ -283,7 +283,8 @@ static void merge_frames(void *state, struct merge *merge)
         python_calls_read(calls, &python->codes, &copy, merge->snapshot->runtime_is_late);
     }
     if (!has_copy || calls->count == 0) {
-        if (python_is_evaluating(&python->weaver, merge))
+        if ((has_copy || !merge->snapshot->runtime_is_late) &&
+            python_is_evaluating(&python->weaver, merge))
             note_failure(python, merge, has_copy);
         return;
     }
@@ -292,6 +293,11 @@ static void merge_frames(void *state, struct merge *merge)
     else
         python->failures = 0;
     python->has_read_a_stack = true;
+
+    const struct python_code *code = ARRAY_LAST(calls).position.code;
+    if (code && merge->snapshot->at_rest)
+        python_threads_note_sleep(merge->thread, merge->snapshot->registers.value[REGISTER_SP],
+                                  buffer_span(&code->file), buffer_span(&code->name));
     python_weave(&python->weaver, calls, merge);
 }
 
@@ -306,15 +312,13 @@ static bool thread_name(void *state, struct target *target, struct runtime_threa
     return python_threads_name(&python->threads, thread, name);
 }
 
-/* Whatever the call is, only a wait on a futex has an address inside the GIL. */
 static bool find_wait(void *state, struct target *target, struct runtime_thread *thread,
                       const struct system_call *call, struct runtime_wait *wait)
 {
     struct python *python = state;
 
     (void)target;
-    return call->number >= 0 &&
-           python_threads_wait(&python->threads, thread, call->arguments[0], wait);
+    return call->number >= 0 && python_threads_wait(&python->threads, thread, call, wait);
 }
 
 static void poll_tasks(void *state, const struct runtime_poll *poll)

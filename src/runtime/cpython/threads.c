@@ -16,7 +16,7 @@ enum {
 };
 
 /* What is kept in a runtime_thread. */
-enum { WORD_MISSES, WORD_GIL, WORD_KEY, WORD_NAME_MISSES };
+enum { WORD_MISSES, WORD_GIL, WORD_KEY, WORD_NAME_MISSES, WORD_IDLE_SP, WORD_IDLE_ROW };
 
 struct state {
     struct python_thread thread;
@@ -200,7 +200,45 @@ bool python_threads_name(struct python_threads *threads, struct runtime_thread *
     return object && python_string_read(heap, python_attribute(heap, object, "_name"), name);
 }
 
-/* The GIL */
+/* Waits */
+
+/* All of Python's locks look alike from outside. In these functions one is no contention. */
+static const struct {
+    const char *file, *function, *name;
+    enum lock_kind kind;
+} idle_waits[] = {
+    {"/threading.py", "Condition.wait", "threading.Condition", LOCK_CONDITION},
+    {"/threading.py", "Thread.join", "threading.Thread", LOCK_JOIN},
+    {"/threading.py", "Thread._wait_for_tstate_lock", "threading.Thread", LOCK_JOIN},
+    {"/threading.py", "_shutdown", "threading.Thread", LOCK_JOIN},
+    {"/concurrent/futures/thread.py", "_worker", "ThreadPoolExecutor", LOCK_CONDITION},
+};
+
+void python_threads_note_sleep(struct runtime_thread *thread, uint64_t sp, struct span file,
+                               struct span function)
+{
+    thread->words[WORD_IDLE_SP] = 0;
+    for (size_t row = 0; row < COUNT_OF(idle_waits); row++) {
+        if (span_is(function, idle_waits[row].function) &&
+            span_ends_with(file, idle_waits[row].file)) {
+            thread->words[WORD_IDLE_SP] = sp;
+            thread->words[WORD_IDLE_ROW] = row;
+        }
+    }
+}
+
+static bool is_idle_wait(const struct runtime_thread *thread, const struct system_call *call,
+                         struct runtime_wait *wait)
+{
+    const size_t row = thread->words[WORD_IDLE_ROW];
+
+    if (call->sp == 0 || call->sp != thread->words[WORD_IDLE_SP])
+        return false;
+    wait->address = call->arguments[0];
+    wait->kind = idle_waits[row].kind;
+    snprintf(wait->name, sizeof wait->name, "%s", idle_waits[row].name);
+    return true;
+}
 
 static uint64_t find_gil(struct python_threads *threads, struct runtime_thread *thread)
 {
@@ -217,9 +255,11 @@ static uint64_t find_gil(struct python_threads *threads, struct runtime_thread *
                         INTERPRETER_GIL);
 }
 
+/* Whatever the call is, only a wait on a futex has an address inside the GIL. */
 bool python_threads_wait(struct python_threads *threads, struct runtime_thread *thread,
-                         uint64_t futex, struct runtime_wait *wait)
+                         const struct system_call *call, struct runtime_wait *wait)
 {
+    const uint64_t futex = call->arguments[0];
     const struct python_layout *layout = &threads->heap->layout;
     const uint64_t gil = find_gil(threads, thread);
     char bytes[PYTHON_MAX_HEADER];
@@ -227,7 +267,7 @@ bool python_threads_wait(struct python_threads *threads, struct runtime_thread *
     struct state holder;
 
     if (gil == 0 || futex - python_field_address(layout, gil, GIL_CONDITIONS) >= GIL_FUTEXES)
-        return false;
+        return is_idle_wait(thread, call, wait);
     wait->address = gil;
     wait->kind = LOCK_MUTEX;
     snprintf(wait->name, sizeof wait->name, "GIL");

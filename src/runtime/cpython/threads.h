@@ -29,8 +29,12 @@ bool python_threads_find(struct python_threads *threads, struct runtime_thread *
 bool python_threads_name(struct python_threads *threads, struct runtime_thread *thread,
                          struct buffer *name);
 
-/* False unless the futex at this address belongs to the thread's GIL. */
+/* Says in which function the thread sleeps, with this stack pointer. */
+void python_threads_note_sleep(struct runtime_thread *thread, uint64_t sp, struct span file,
+                               struct span function);
+
+/* False unless the call waits for the thread's GIL, or for work or another thread. */
 bool python_threads_wait(struct python_threads *threads, struct runtime_thread *thread,
-                         uint64_t futex, struct runtime_wait *wait);
+                         const struct system_call *call, struct runtime_wait *wait);
 
 #endif
