@@ -4,6 +4,8 @@
 
 [[ -n ${TPROF_IN_GUEST:-} ]] || TPROF_BUILD=$TPROF_BUILD exec "$TESTS_DIR/guest/run" "$0" "${CHOSEN_TESTS[@]}"
 
+grep -q 'define HAVE_SAMPLER' "$TPROF_BUILD/config.h" || { echo '1..0 # SKIP built without the sampler' && exit; }
+
 readonly USER_ID=65534
 readonly AS_USER=(setpriv "--reuid=$USER_ID" "--regid=$USER_ID" --clear-groups)
 
