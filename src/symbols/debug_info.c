@@ -38,7 +38,7 @@ struct unit {
 struct dwarf_file {
     struct image_elf handle;
     Dwarf *dwarf;
-    ARRAY(struct buffer) sections; /* those that libelf could not decompress */
+    ARRAY(struct buffer) sections; /* those that were compressed */
 };
 
 struct debug_info {
@@ -99,15 +99,15 @@ static void index_units(void *context)
     RANGES_SORT(&info->ranges);
 }
 
-/* Hands libelf the contents of the sections that it cannot decompress. */
-static void expand_zstd(struct dwarf_file *file, const struct image *image)
+/* Hands libelf the contents of the compressed sections. */
+static void expand_sections(struct dwarf_file *file, const struct image *image)
 {
     for (uint32_t i = 0; i < image->sections.count; i++) {
         const struct image_section *row = &image->sections.items[i];
         struct buffer bytes = {0};
         GElf_Shdr header;
 
-        if (!image_has_zstd(image, &row->header))
+        if (!(row->header.sh_flags & SHF_COMPRESSED))
             continue;
 
         Elf_Scn *section = image_elf_section(file->handle.elf, row->name, &header);
@@ -147,7 +147,7 @@ static bool open_file(struct dwarf_file *file, const struct image *image)
     if (!file->handle.elf)
         return false;
     hide_unused_sections(file->handle.elf);
-    expand_zstd(file, image);
+    expand_sections(file, image);
     file->dwarf = dwarf_begin_elf(file->handle.elf, DWARF_C_READ, NULL);
     image_elf_detach(&file->handle);
     return file->dwarf != NULL;

@@ -5,11 +5,11 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
-#include <zlib.h>
 #include <zstd.h>
 
 /* Smaller files are read, because a mapped file that is overwritten in place raises SIGBUS. */
@@ -304,7 +304,19 @@ bool image_find_section(const struct image *image, const char *name, GElf_Shdr *
     return false;
 }
 
-/* libelf knows zstd only since 0.189, and only if it was built with it. */
+static bool inflate_all(struct span packed, void *room, size_t size)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+
+    if (!inflater)
+        memory_exhausted();
+
+    const bool whole = libdeflate_zlib_decompress(inflater, packed.data, packed.length, room, size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return whole;
+}
+
+/* libelf inflates at a third of this speed, and may not know zstd. */
 static bool decompress(struct span packed, struct buffer *out)
 {
     Elf64_Chdr header;
@@ -317,15 +329,12 @@ static bool decompress(struct span packed, struct buffer *out)
         return false;
 
     void *room = buffer_reserve(out, header.ch_size);
-    uLongf size = header.ch_size;
+    const bool whole = header.ch_type == COMPRESS_ZSTD
+        ? ZSTD_decompress(room, header.ch_size, packed.data, packed.length) == header.ch_size
+        : header.ch_type == ELFCOMPRESS_ZLIB && inflate_all(packed, room, header.ch_size);
 
-    if (header.ch_type == COMPRESS_ZSTD)
-        size = ZSTD_decompress(room, size, packed.data, packed.length);
-    else if (header.ch_type != ELFCOMPRESS_ZLIB ||
-             uncompress(room, &size, (const Bytef *)packed.data, packed.length) != Z_OK)
-        return false;
-    buffer_resize(out, size == header.ch_size ? size : 0);
-    return size == header.ch_size;
+    buffer_resize(out, whole ? header.ch_size : 0);
+    return whole;
 }
 
 bool image_load_section(const struct image *image, const char *name, GElf_Shdr *header,
@@ -345,15 +354,6 @@ bool image_load_section(const struct image *image, const char *name, GElf_Shdr *
         raw->length == header->sh_size && (raw == out || decompress(buffer_span(raw), out));
     buffer_free(&packed);
     return whole;
-}
-
-bool image_has_zstd(const struct image *image, const GElf_Shdr *section)
-{
-    Elf64_Chdr header;
-
-    return (section->sh_flags & SHF_COMPRESSED) &&
-           image_read_file(image, section->sh_offset, &header, sizeof header) == sizeof header &&
-           header.ch_type == COMPRESS_ZSTD;
 }
 
 static struct span take_padded(struct span *bytes, uint32_t size)

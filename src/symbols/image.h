@@ -74,9 +74,6 @@ struct span image_notes_build_id(struct span notes);
 enum { IMAGE_BUILD_ID_TEXT = 41 };
 void image_format_build_id(char text[static IMAGE_BUILD_ID_TEXT], struct span bytes);
 
-/* Whether the section is compressed with zstd, which libelf may not know. */
-bool image_has_zstd(const struct image *image, const GElf_Shdr *section);
-
 /* A libelf handle for one thread. `elf` is NULL if the file has been written to since. */
 struct image_elf {
     Elf *elf;

@@ -36,12 +36,17 @@ struct file_cache {
     ARRAY(struct binary *) binaries; /* by key; NULL for what is not ELF */
     ARRAY(struct open_root) roots;   /* the oldest first */
     struct file_finder finder;
+ struct stat own_root, own_namespace;
     int shortage;
 };
 
 struct file_cache *file_cache_new(void)
 {
-    return memory_zeroed(1, sizeof(struct file_cache));
+    struct file_cache *cache = memory_zeroed(1, sizeof *cache);
+
+ stat("/", &cache->own_root);
+ stat("/proc/self/ns/mnt", &cache->own_namespace);
+ return cache;
 }
 
 void file_cache_free(struct file_cache *cache)
@@ -109,16 +114,14 @@ void file_cache_leave_root(struct file_cache *cache, struct root *root)
     memmove(row, row + 1, (--cache->roots.count - oldest) * sizeof *row);
 }
 
-/* Whether /proc/TID/NAME leads to the same as tprof's own. */
-static bool shares(pid_t tid, const char *name)
+/* Whether the thread's link of this name in /proc leads to the same as tprof's own. */
+static bool shares(pid_t tid, const char *name, const struct stat *own)
 {
-    char its_path[64], own_path[64];
-    struct stat its, own;
+    char path[64];
+    struct stat its;
 
-    snprintf(its_path, sizeof its_path, "/proc/%d/%s", tid, name);
-    snprintf(own_path, sizeof own_path, "/proc/self/%s", name);
-    return stat(its_path, &its) == 0 && stat(own_path, &own) == 0 && its.st_dev == own.st_dev &&
-           its.st_ino == own.st_ino;
+    snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
+    return stat(path, &its) == 0 && its.st_dev == own->st_dev && its.st_ino == own->st_ino;
 }
 
 static struct root_key key_of_root(int descriptor)
@@ -154,7 +157,7 @@ void file_cache_update_root(struct file_cache *cache, struct root **root, pid_t 
     struct root *found = NULL;
     char path[32];
 
-    if (!shares(tid, "root") || !shares(tid, "ns/mnt")) {
+    if (!shares(tid, "root", &cache->own_root) || !shares(tid, "ns/mnt", &cache->own_namespace)) {
         snprintf(path, sizeof path, "/proc/%d/root", tid);
 
         const int descriptor = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);

@@ -10,6 +10,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+enum { READ_SIZE = 16 << 10 };
+
 /* Takes a number and the one byte after it. */
 static bool take_field(struct span *line, unsigned base, uint64_t *value)
 {
@@ -46,22 +48,23 @@ bool mapping_is_file(const struct mapping *mapping)
 
 bool mappings_read(struct mappings *mappings, struct mappings *covered, pid_t tid)
 {
-    char path[32], *texts[2] = {0}; /* this line and the one before it */
-    size_t capacities[2] = {0};
+    struct buffer text = {0};
     struct mapping before = {0};
+    char path[32];
 
     snprintf(path, sizeof path, "/proc/%d/maps", tid);
 
-    FILE *file = fopen(path, "re");
-    if (!file)
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
         return false;
-    for (unsigned i = 0; getline(&texts[i], &capacities[i], file) > 0; i = !i) {
-        texts[i][strcspn(texts[i], "\n")] = '\0';
-
-        struct span line = span_of(texts[i]);
+    for (ssize_t count; (count = read(descriptor, buffer_reserve(&text, READ_SIZE), READ_SIZE)) > 0;)
+        buffer_resize(&text, text.length + (size_t)count);
+    close(descriptor);
+    for (struct span rest = buffer_span(&text), line; span_take_until(&rest, '\n', &line);) {
         struct mapping mapping = {0};
         bool is_code = false;
 
+        text.data[span_end(line) - text.data] = '\0';
         take_mapping(&line, &mapping, &is_code);
         mapping.path = line.data;
         if (is_code)
@@ -73,9 +76,7 @@ bool mappings_read(struct mappings *mappings, struct mappings *covered, pid_t ti
         }
         before = mapping;
     }
-    fclose(file);
-    free(texts[0]);
-    free(texts[1]);
+    buffer_free(&text);
     return true;
 }
 

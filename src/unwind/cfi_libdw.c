@@ -6,6 +6,8 @@
 /* An FDE's range comes after its length and its link to the CIE. */
 enum { RECORD_RANGE = 8 };
 
+enum { MAX_OFFSET = 1 << 30 };
+
 struct state {
     struct image_elf handle;
     Dwarf *dwarf; /* for .debug_frame */
@@ -67,7 +69,7 @@ static struct whereabouts find_register(Dwarf_Frame *frame, int dwarf)
         return (struct whereabouts){IS_ELSEWHERE, 0};
     if (count == 0)
         return (struct whereabouts){ops ? IS_UNDEFINED : IS_KEPT, 0};
-    if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst)
+    if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst && ops[1].number + MAX_OFFSET <= 2U * MAX_OFFSET)
         return (struct whereabouts){IS_SAVED, (int32_t)ops[1].number};
     return (struct whereabouts){IS_ELSEWHERE, 0};
 }
@@ -78,12 +80,20 @@ static bool find_base(struct rule *rule, const struct arch *arch, Dwarf_Frame *f
     size_t count;
 
     if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops[0].atom != DW_OP_bregx ||
-        ops[0].number2 > INT32_MAX)
+        ops[0].number2 > MAX_OFFSET)
         return false;
     rule->offset = (int32_t)ops[0].number2;
     while (rule->base < arch->register_count && arch->registers[rule->base].dwarf != ops[0].number)
         rule->base++;
     return rule->base < arch->register_count;
+}
+
+/* glibc's resolver for aarch64 leaves the two words that the stub has pushed out of its frame. */
+static void include_pushed_words(struct rule *rule)
+{
+    rule->offset += ARCH_FRAME_RECORD;
+    for (uint32_t i = 0; i < rule->saved_count; i++)
+        rule->saved[i].offset -= ARCH_FRAME_RECORD;
 }
 
 /* A preserved register that the table does not mention has been left alone. */
@@ -109,6 +119,8 @@ static struct rule explain(const struct arch *arch, Dwarf_Frame *frame)
         else if (found.kind != IS_ELSEWHERE)
             rule.kept |= REGISTER_BIT(number);
     }
+    if (pc.kind == IS_SAVED && pc.offset == ARCH_WORD)
+        include_pushed_words(&rule);
     return rule;
 }
 

@@ -155,11 +155,11 @@ static bool use_go_table(struct location *location, bool is_return)
 }
 
 /* Not every linker describes its stubs. */
-static bool use_stub(struct location *location, struct span after)
+static bool use_stub(struct location *location, struct span before, struct span after)
 {
     if (location->file->arch->jump_at(after, location->address).kind != BRANCH_THROUGH_SLOT)
         return false;
-    location->rule = rule_without_frame(location->file->arch, 0);
+    location->rule = rule_without_frame(location->file->arch, location->file->arch->return_offset(before, after));
     location->evidence = EVIDENCE_MACHINE;
     return true;
 }
@@ -218,7 +218,7 @@ static struct location examine(struct code_file *file, uint64_t address, bool is
     if (is_return)
         location.call = file->arch->call_before(before, address);
     if (use_planted_address(&location, address, before, after, is_return) ||
-        use_table(&location, eh_frame(file)) || (!is_return && use_stub(&location, after)) ||
+        use_table(&location, eh_frame(file)) || (!is_return && use_stub(&location, before, after)) ||
         use_go_table(&location, is_return))
         return location;
     location.is_provisional = !binary_has_symbols_at_hand(file->binary);

@@ -76,7 +76,11 @@ static struct image *find_without_id(const struct recorded_files *files,
 
     if (!image && files->root)
         image = open_image(files, files->root, span_basename(span_of(row->path)).data, row->path);
-    if (!image || files->root || is_unchanged(files, row, &image->status))
+    if (image && files->root)
+        return image;
+    if (files->root && row->inode != 0)
+        image = open_image(files, NULL, row->path, row->path);
+    if (!image || is_unchanged(files, row, &image->status))
         return image;
     image_close(image);
     return NULL;

@@ -24,10 +24,13 @@ start_sleeper() {
     eventually has_state "$TARGET" S
 }
 
+# Namesakes are exported as "run (one.so)".
+without_owners() { sed -E 's/ \([^ ;()]+\)(;|_\[| [0-9]+$)/\1/g'; }
+
 # stacks_of METRIC: the recording's stacks, without the kernel's part, in the file `stacks`.
 stacks_of() {
     tprof export --to folded --metric "$1" recording |
-        sed -E '/^\[(unsampled|kernel)\]/d; s/;[^;]*_\[k\]//g' >stacks
+        sed -E '/^\[(unsampled|kernel)\]/d; s/;[^;]*_\[k\]//g' | without_owners >stacks
 }
 
 # sample_by METRIC: the stacks of TARGET. A crowded machine may need several tries to run it at all.

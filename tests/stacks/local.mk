@@ -1,4 +1,5 @@
-stacks_tests = tests/stacks/modules.test tests/stacks/names.test tests/stacks/unwind.test
+stacks_tests = tests/stacks/core.test tests/stacks/modules.test tests/stacks/names.test \
+	tests/stacks/perf_data.test tests/stacks/unwind.test
 TESTS += $(stacks_tests)
 EXTRA_DIST += $(stacks_tests)
 

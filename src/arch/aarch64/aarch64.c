@@ -11,6 +11,7 @@ enum { INSTRUCTION = 4, PAGE_SHIFT = 12, CALL_NUMBER = 8 };
 #define PACIASP 0xd503233fU
 #define AUTIASP 0xd50323bfU
 #define RET 0xd65f03c0U
+#define PUSH_X16_X30 0xa9bf7bf0U /* begins the stub that calls the dynamic loader */
 #define BR_X17 0xd61f0220U
 #define MOV_X8_SIGRETURN 0xd2801168U
 #define SVC_0 0xd4000001U
@@ -107,8 +108,9 @@ static int return_offset(struct span before, struct span after)
 {
     const uint32_t next = instruction_at(after, 0);
 
-    (void)before;
-    return next == BTI_C || next == PACIASP || is(next, push_frame_record) || next == AUTIASP ||
+    for (size_t back = 1; back <= ARCH_CODE_AROUND / INSTRUCTION; back++)
+ if (last_instruction(before, back) == PUSH_X16_X30) return 2 * ARCH_WORD;
+    return next == PUSH_X16_X30 || jump_at(after, 0).kind == BRANCH_THROUGH_SLOT || next == BTI_C || next == PACIASP || is(next, push_frame_record) || next == AUTIASP ||
                    next == RET || next == BR_X17 || instruction_at(after, 1) == BR_X17 ||
                    is(next, ldr_x17_x16)
                ? 0

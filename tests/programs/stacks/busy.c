@@ -27,7 +27,11 @@ static FRAME void ask_time(void)
 
 static FRAME void tiny(void)
 {
+#ifdef __aarch64__
+    __asm__ volatile("" ::: "x19");
+#else
     __asm__ volatile("" ::: "rbx");
+#endif
 }
 
 /* Samples fall on every instruction of a prologue, an epilogue and a stub. */
