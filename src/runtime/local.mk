@@ -10,3 +10,4 @@ include src/runtime/v8/local.mk
 
 include src/runtime/cpython/local.mk
 include src/runtime/go/local.mk
+include src/runtime/php/local.mk

@@ -125,6 +125,7 @@ extern const struct runtime cpython_runtime;
 extern const struct runtime go_runtime;
 extern const struct runtime v8_runtime;
 extern const struct runtime perf_map_runtime;
+extern const struct runtime php_runtime;
 
 /* Whether the process has a perf map, to which another runtime may leave its generated code. */
 bool perf_map_is_present(struct target *target);

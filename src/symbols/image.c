@@ -311,7 +311,8 @@ static bool inflate_all(struct span packed, void *room, size_t size)
     if (!inflater)
         memory_exhausted();
 
-    const bool whole = libdeflate_zlib_decompress(inflater, packed.data, packed.length, room, size, NULL) == LIBDEFLATE_SUCCESS;
+    const bool whole = libdeflate_zlib_decompress(inflater, packed.data, packed.length, room, size,
+                                                  NULL) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(inflater);
     return whole;
 }
@@ -329,9 +330,10 @@ static bool decompress(struct span packed, struct buffer *out)
         return false;
 
     void *room = buffer_reserve(out, header.ch_size);
-    const bool whole = header.ch_type == COMPRESS_ZSTD
-        ? ZSTD_decompress(room, header.ch_size, packed.data, packed.length) == header.ch_size
-        : header.ch_type == ELFCOMPRESS_ZLIB && inflate_all(packed, room, header.ch_size);
+    const bool whole =
+        header.ch_type == COMPRESS_ZSTD
+            ? ZSTD_decompress(room, header.ch_size, packed.data, packed.length) == header.ch_size
+            : header.ch_type == ELFCOMPRESS_ZLIB && inflate_all(packed, room, header.ch_size);
 
     buffer_resize(out, whole ? header.ch_size : 0);
     return whole;

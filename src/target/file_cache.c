@@ -36,7 +36,7 @@ struct file_cache {
     ARRAY(struct binary *) binaries; /* by key; NULL for what is not ELF */
     ARRAY(struct open_root) roots;   /* the oldest first */
     struct file_finder finder;
- struct stat own_root, own_namespace;
+    struct stat own_root, own_namespace;
     int shortage;
 };
 
@@ -44,9 +44,9 @@ struct file_cache *file_cache_new(void)
 {
     struct file_cache *cache = memory_zeroed(1, sizeof *cache);
 
- stat("/", &cache->own_root);
- stat("/proc/self/ns/mnt", &cache->own_namespace);
- return cache;
+    stat("/", &cache->own_root);
+    stat("/proc/self/ns/mnt", &cache->own_namespace);
+    return cache;
 }
 
 void file_cache_free(struct file_cache *cache)

@@ -57,7 +57,8 @@ bool mappings_read(struct mappings *mappings, struct mappings *covered, pid_t ti
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return false;
-    for (ssize_t count; (count = read(descriptor, buffer_reserve(&text, READ_SIZE), READ_SIZE)) > 0;)
+    for (ssize_t count;
+         (count = read(descriptor, buffer_reserve(&text, READ_SIZE), READ_SIZE)) > 0;)
         buffer_resize(&text, text.length + (size_t)count);
     close(descriptor);
     for (struct span rest = buffer_span(&text), line; span_take_until(&rest, '\n', &line);) {

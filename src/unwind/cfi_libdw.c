@@ -69,7 +69,8 @@ static struct whereabouts find_register(Dwarf_Frame *frame, int dwarf)
         return (struct whereabouts){IS_ELSEWHERE, 0};
     if (count == 0)
         return (struct whereabouts){ops ? IS_UNDEFINED : IS_KEPT, 0};
-    if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst && ops[1].number + MAX_OFFSET <= 2U * MAX_OFFSET)
+    if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst &&
+        ops[1].number + MAX_OFFSET <= 2U * MAX_OFFSET)
         return (struct whereabouts){IS_SAVED, (int32_t)ops[1].number};
     return (struct whereabouts){IS_ELSEWHERE, 0};
 }

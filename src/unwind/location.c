@@ -159,7 +159,8 @@ static bool use_stub(struct location *location, struct span before, struct span 
 {
     if (location->file->arch->jump_at(after, location->address).kind != BRANCH_THROUGH_SLOT)
         return false;
-    location->rule = rule_without_frame(location->file->arch, location->file->arch->return_offset(before, after));
+    location->rule = rule_without_frame(location->file->arch,
+                                        location->file->arch->return_offset(before, after));
     location->evidence = EVIDENCE_MACHINE;
     return true;
 }
@@ -218,8 +219,8 @@ static struct location examine(struct code_file *file, uint64_t address, bool is
     if (is_return)
         location.call = file->arch->call_before(before, address);
     if (use_planted_address(&location, address, before, after, is_return) ||
-        use_table(&location, eh_frame(file)) || (!is_return && use_stub(&location, before, after)) ||
-        use_go_table(&location, is_return))
+        use_table(&location, eh_frame(file)) ||
+        (!is_return && use_stub(&location, before, after)) || use_go_table(&location, is_return))
         return location;
     location.is_provisional = !binary_has_symbols_at_hand(file->binary);
     if (!location.is_provisional && use_table(&location, debug_frame(file)))

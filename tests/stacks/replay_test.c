@@ -151,7 +151,8 @@ static void every_instruction_has_a_whole_stack(void **state)
 
     for (uint32_t i = 0; i < replay->snapshots.count; i++) {
         if (read_stack(process, &replay->snapshots.items[i]).result != UNWIND_WHOLE)
-            fail_msg("step %u at %#lx is lost at %#lx", i, (unsigned long)unwound->frames.items[0].pc,
+            fail_msg("step %u at %#lx is lost at %#lx", i,
+                     (unsigned long)unwound->frames.items[0].pc,
                      (unsigned long)ARRAY_LAST(&unwound->frames).pc);
         assert_true(has_frame(process->reader, "exercise"));
         assert_true(has_frame(process->reader, "main"));

@@ -109,8 +109,10 @@ static int return_offset(struct span before, struct span after)
     const uint32_t next = instruction_at(after, 0);
 
     for (size_t back = 1; back <= ARCH_CODE_AROUND / INSTRUCTION; back++)
- if (last_instruction(before, back) == PUSH_X16_X30) return 2 * ARCH_WORD;
-    return next == PUSH_X16_X30 || jump_at(after, 0).kind == BRANCH_THROUGH_SLOT || next == BTI_C || next == PACIASP || is(next, push_frame_record) || next == AUTIASP ||
+        if (last_instruction(before, back) == PUSH_X16_X30)
+            return 2 * ARCH_WORD;
+    return next == PUSH_X16_X30 || jump_at(after, 0).kind == BRANCH_THROUGH_SLOT || next == BTI_C ||
+                   next == PACIASP || is(next, push_frame_record) || next == AUTIASP ||
                    next == RET || next == BR_X17 || instruction_at(after, 1) == BR_X17 ||
                    is(next, ldr_x17_x16)
                ? 0

@@ -12,7 +12,10 @@
 static INLINED void say_ready(void)
 {
 #ifdef __aarch64__
-    __asm__ volatile("mov x0, 2; mov x1, %0; mov x2, 6; mov x8, 64; svc 0" : : "r"("ready\n") : "x0", "x1", "x2", "x8", "memory");
+    __asm__ volatile("mov x0, 2; mov x1, %0; mov x2, 6; mov x8, 64; svc 0"
+                     :
+                     : "r"("ready\n")
+                     : "x0", "x1", "x2", "x8", "memory");
 #else
     long result = SYS_write;
 
