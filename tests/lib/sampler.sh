@@ -91,6 +91,12 @@ assert_share() {
     assert_near "$(percent "$(time_in "$1" "$2")" "$(total "$2")")" "$3" "$4"
 }
 
+# assert_own_share FUNCTION TOLERANCE: of the CPU time, against what the workload measured.
+assert_own_share() { assert_share "$1" cpu "$(percent "$(own "$1")" "$(total cpu)")" "$2"; }
+
+# shell_cpu_time FILE: from the output of `times`.
+shell_cpu_time() { tr ms '  ' <"$1" | awk '{ sum += $2 + $4 } END { printf "%.0f", sum * 1e9 }'; }
+
 assert_cpu_total() { assert_near "$(percent "$(total cpu)" "$(own cpu)")" 100 3; }
 
 status_of() { awk -v key="$2:" '$1 == key { print $2 }' "/proc/$1/status"; }

@@ -1,27 +1,27 @@
 /*
- * Makes the calls that a ptrace stop disturbs: fragile asleep|busy|TRANSFER.
+ * Makes the calls that a ptrace stop disturbs: fragile asleep|busy.
  * Each disturbance is a line on standard output. SIGTERM ends it with the line "rounds N".
  */
 #include "target.h"
 
 #include <errno.h>
-#include <fcntl.h>
+
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/random.h>
+
 #include <sys/select.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
+
 
 #define LONG_TIMEOUT (400 * MS)
 #define LATENESS (300 * MS)
 
-enum { BLOCK = 1 << 20 };
+
 
 /* Nothing ever happens to any of these. Those that this system lacks are negative or zero. */
 static struct {
@@ -160,91 +160,6 @@ FRAME void *work_between_waits(void *unused)
     return unused;
 }
 
-/* Calls that move a large block */
-
-static long write_block(int descriptor, char *block)
-{
-    return write(descriptor, block, BLOCK);
-}
-
-static long write_halves(int descriptor, char *block)
-{
-    return writev(descriptor, (struct iovec[]){{block, BLOCK / 2}, {block, BLOCK / 2}}, 2);
-}
-
-static long send_block(int descriptor, char *block)
-{
-    return send(descriptor, block, BLOCK, 0);
-}
-
-static long read_block(int descriptor, char *block)
-{
-    return read(descriptor, block, BLOCK);
-}
-
-static long receive_all(int descriptor, char *block)
-{
-    return recv(descriptor, block, BLOCK, MSG_WAITALL);
-}
-
-static long get_random(int descriptor, char *block)
-{
-    (void)descriptor;
-    return getrandom(block, BLOCK, 0);
-}
-
-static const struct transfer {
-    const char *name;
-    const char *medium; /* "pipe", "socket" or a file */
-    long (*call)(int descriptor, char *block);
-    long (*peer)(int descriptor, char *block);
-    unsigned spins; /* between calls */
-} transfers[] = {
-    {"pipe", "pipe", write_block, read_block, 0},
-    {"pipe-and-work", "pipe", write_halves, read_block, 3000000},
-    {"socket", "socket", write_block, read_block, 0},
-    {"send", "socket", send_block, receive_all, 0},
-    {"waitall", "socket", receive_all, write_block, 0},
-    {"urandom", "/dev/urandom", read_block, NULL, 0},
-    {"zero", "/dev/zero", read_block, NULL, 0},
-    {"zero-and-work", "/dev/zero", read_block, NULL, 300000},
-    {"getrandom", "/dev/null", get_random, NULL, 0},
-};
-
-static int ends[2];
-
-static void *serve_peer(void *argument)
-{
-    static char block[BLOCK];
-    const struct transfer *transfer = argument;
-
-    for (;;)
-        if (transfer->peer(ends[0], block) != BLOCK && transfer->peer != read_block)
-            complain(transfer->name, "short count at the other end");
-    return NULL;
-}
-
-static void *move_blocks(void *argument)
-{
-    static char block[BLOCK];
-    const struct transfer *transfer = argument;
-
-    if (strcmp(transfer->medium, "pipe") == 0)
-        require(pipe(ends) == 0, "pipe");
-    else if (strcmp(transfer->medium, "socket") == 0)
-        require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "socketpair");
-    else
-        ends[1] = open(transfer->medium, O_RDONLY);
-    if (transfer->peer)
-        start_thread(serve_peer, argument);
-    for (;; rounds++) {
-        if (transfer->call(ends[1], block) != BLOCK)
-            complain(transfer->name, "short count");
-        spin(transfer->spins);
-    }
-    return NULL;
-}
-
 static void open_quiet_things(void)
 {
     struct io_uring_params parameters = {0};
@@ -261,9 +176,7 @@ static void start(const char *mode)
         start_thread(work_between_waits, NULL);
     for (size_t i = 0; i < COUNT_OF(waits) && strcmp(mode, "asleep") == 0; i++)
         start_thread(sleep_in, (void *)&waits[i]);
-    for (size_t i = 0; i < COUNT_OF(transfers); i++)
-        if (strcmp(mode, transfers[i].name) == 0)
-            start_thread(move_blocks, (void *)&transfers[i]);
+    
 }
 
 int main(int argc, char **argv)

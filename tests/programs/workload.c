@@ -6,10 +6,13 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/sched.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum { MAX_THREADS = 2000 };
@@ -75,6 +78,22 @@ static void split(long unused)
         medium(15 * MS);
         light(5 * MS);
     }
+}
+
+/* A loop as long as the default period, on a thread that has inherited its timer. */
+static void *loop_in_step(void *unused)
+{
+    for (int64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID), round = 0; round < 300; round++) {
+        heavy(start + 5 * MS - read_clock(CLOCK_THREAD_CPUTIME_ID));
+        start += SECOND / 99;
+        medium(start - read_clock(CLOCK_THREAD_CPUTIME_ID));
+    }
+    return unused;
+}
+
+static void in_step(long count)
+{
+    run_threads(count, loop_in_step);
 }
 
 static void phases(long rounds)
@@ -209,6 +228,105 @@ static void mayflies(long count)
         run_threads(1, mayfly);
 }
 
+/* Brief threads or processes take turns with their parent. The sums are in shared memory. */
+static _Atomic int64_t *spent;
+static unsigned brief_rounds = 10000;
+
+FRAME void *in_child(void *unused)
+{
+    const int64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+
+    spin(brief_rounds);
+    spent[0] += read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
+    return unused;
+}
+
+FRAME void in_parent(void)
+{
+    const int64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+
+    spin(brief_rounds + 1);
+    spent[1] += read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
+}
+
+static void take_turns(long rounds, bool with_processes)
+{
+    spent = mmap(NULL, 2 * sizeof *spent, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    while (spent[1] < 2 * MS) {
+        spent[1] = 0;
+        brief_rounds += brief_rounds / 4;
+        in_parent();
+    }
+    spent[1] = 0;
+    for (long round = 0; round < rounds; round++) {
+        if (!with_processes) {
+            run_threads(1, in_child);
+        } else if (fork() == 0) {
+            in_child(NULL);
+            _exit(EXIT_SUCCESS);
+        }
+        wait(NULL);
+        in_parent();
+    }
+    tell("in_child", spent[0]);
+    tell("in_parent", spent[1]);
+}
+
+static void brief_threads(long rounds)
+{
+    take_turns(rounds, false);
+}
+
+static void brief_processes(long rounds)
+{
+    take_turns(rounds, true);
+}
+
+/* Children have one pid in turn, which takes root. They are heavy and light by turns. */
+static void reuse_pid(long count)
+{
+    pid_t pid = 0;
+
+    for (long i = 0; i < count; i++) {
+        struct clone_args arguments = {.exit_signal = SIGCHLD, .set_tid = pid ? (uintptr_t)&pid : 0, .set_tid_size = pid != 0};
+
+        require((pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments)) >= 0, "clone3");
+        if (pid == 0) {
+            prctl(PR_SET_NAME, i % 2 ? "light" : "heavy");
+            (i % 2 ? light : heavy)(300 * MS);
+            tell("cpu", read_clock(CLOCK_PROCESS_CPUTIME_ID));
+            _exit(EXIT_SUCCESS);
+        }
+        wait(NULL);
+    }
+}
+
+static volatile sig_atomic_t phase;
+
+static void next_phase(int signal)
+{
+    (void)signal;
+    phase++;
+}
+
+/* Heavy, medium and light in turn; SIGUSR1 moves on. */
+static void on_signal(long unused)
+{
+    void (*const functions[])(int64_t) = {heavy, medium, light};
+
+    (void)unused;
+    signal(SIGUSR1, next_phase);
+    say_ready();
+    for (int64_t spent_in[3] = {0};;) {
+        const int now = phase;
+        if (now >= 3) {
+            tell("medium", spent_in[1]);
+            return;
+        }
+        spent_in[now] += timed(CLOCK_THREAD_CPUTIME_ID, functions[now], MS);
+    }
+}
+
 static void *successor(void *unused)
 {
     prctl(PR_SET_NAME, "odd) (name");
@@ -269,13 +387,14 @@ FRAME void read_zeroes(int64_t amount)
     const int64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID) + amount;
 
     while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
-        require(read(zeroes, block, sizeof block) == sizeof block, "short read");
+        for (int i = 0; i < 200; i++)
+            require(read(zeroes, block, sizeof block) == sizeof block, "short read");
     close(zeroes);
 }
 
 static void half_kernel(long milliseconds)
 {
-    read_zeroes(milliseconds * MS);
+    tell("read_zeroes", timed(CLOCK_THREAD_CPUTIME_ID, read_zeroes, milliseconds * MS));
     heavy(milliseconds * MS);
 }
 
@@ -370,7 +489,8 @@ int main(int argc, char **argv)
         void (*run)(long number);
     } modes[] = {
         {"split", split},
-        {"phases", phases},
+        {"in-step", in_step},
+{"phases", phases},
         {"fidgety", fidgety},
         {"crowd", crowd},
         {"rivals", rivals},
@@ -378,7 +498,11 @@ int main(int argc, char **argv)
         {"one-busy", one_busy},
         {"rises-late", rises_late},
         {"mayflies", mayflies},
-        {"succession", succession},
+        {"brief-threads", brief_threads},
+{"brief-processes", brief_processes},
+{"reuse-pid", reuse_pid},
+{"on-signal", on_signal},
+{"succession", succession},
         {"leaderless", leaderless},
         {"exec-in-thread", exec_in_thread},
         {"vfork", vfork_slowly},

@@ -1,17 +1,23 @@
-SAMPLER_TESTS = tests/sampler/attach.test tests/sampler/launch.test tests/sampler/safety.test \
-	tests/sampler/time.test
+SAMPLER_TESTS = tests/sampler/attach.test tests/sampler/launch.test tests/sampler/memory.test \
+	tests/sampler/processes.test tests/sampler/safety.test tests/sampler/time.test \
+	tests/sampler/transfers.test tests/sampler/waits.test
 TESTS += $(SAMPLER_TESTS)
 EXTRA_DIST += $(SAMPLER_TESTS)
 
 if HAVE_SAMPLER
-SAMPLER_TARGETS = tests/programs/fragile tests/programs/restless tests/programs/stopwatch \
-	tests/programs/workload
+SAMPLER_TARGETS = tests/programs/fragile tests/programs/leaker tests/programs/no_perf \
+	tests/programs/restless tests/programs/stopwatch tests/programs/transfers \
+	tests/programs/waiter tests/programs/workload
 check_DATA += $(SAMPLER_TARGETS) tests/programs/workload-O0
 CLEANFILES += $(SAMPLER_TARGETS) tests/programs/workload-O0
 
 tests/programs/fragile: tests/programs/fragile.c
+tests/programs/leaker: tests/programs/leaker.c
+tests/programs/no_perf: tests/programs/no_perf.c
 tests/programs/restless: tests/programs/restless.c
 tests/programs/stopwatch: tests/programs/stopwatch.c
+tests/programs/transfers: tests/programs/transfers.c
+tests/programs/waiter: tests/programs/waiter.c
 tests/programs/workload: tests/programs/workload.c
 
 $(SAMPLER_TARGETS): tests/programs/target.h
@@ -19,4 +25,10 @@ $(SAMPLER_TARGETS): tests/programs/target.h
 
 tests/programs/workload-O0: tests/programs/workload.c tests/programs/target.h
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(TARGET_CC) -O0 -g -o $@ $(srcdir)/tests/programs/workload.c
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/sampler/account_test
+TESTS += tests/sampler/account_test
+tests_sampler_account_test_LDADD = $(UNIT_LIBS)
+endif
 endif

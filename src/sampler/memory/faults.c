@@ -14,6 +14,9 @@
 
 #define COUNT_INTERVAL (40 * NS_PER_MS)
 
+/* A script's frames that are read later than this are not to blame; neighbours get the pages. */
+#define LATEST_CAPTURE (300 * NS_PER_US)
+
 /* An ended process's memory is given back a moment later, so that a command's last state stays. */
 #define RELEASE_DELAY (500 * NS_PER_MS)
 
@@ -21,7 +24,7 @@ enum {
     SAMPLE_RATE = 4000, /* a second and thread, at most */
     LARGEST_COPY = 32 << 10,
     LARGEST_RING = 2 << 20,
-    COUNT_DELAY = 50,                           /* times a count's cost, before the next */
+    COUNT_DELAY = 25,                           /* times a count's cost, before the next */
     ADDRESS_SAMPLE_SIZE = 3 * sizeof(uint64_t), /* its thread, its time and the address */
     PAGEMAP_WINDOW = 512,
     PAGEMAP_PRESENT = 63,
@@ -223,6 +226,8 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
     const uint32_t toucher = toucher_of(faults, stack, rows_of_task(collection, task));
     const uint64_t size = MAX(1, sample.page_size / page_size);
     faults->touchers.items[toucher].faults += sample.period;
+    if (sample.snapshot.runtime.length > 0 && units_now() - record->time > LATEST_CAPTURE)
+        return;
     growth_add(&watched->growth,
                (struct page_fault){.page = sample.address / page_size / size * size,
                                    .size = (uint32_t)size,
@@ -258,7 +263,6 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
 {
     struct collection *collection = faults->collection;
     const struct page_reader reader = reader_of(faults);
-    const int64_t began = units_now();
     struct task *task = process->tasks.items[0];
     struct task_stat stat;
 
@@ -267,6 +271,8 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
         return;
     faults_collect(faults);
     watched = find_watched(faults, process);
+    
+    const int64_t began = collection_clock(CLOCK_THREAD_CPUTIME_ID);
     faults->pagemap = procfs_open(task->id, "pagemap");
     faults->window_count = 0;
     growth_count(&watched->growth, &reader);
@@ -279,7 +285,7 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
     watched->resident = process->resident;
 
     watched->count_due =
-        collection->ticked_at + MAX(COUNT_INTERVAL, COUNT_DELAY * (units_now() - began));
+        collection->ticked_at + MAX(COUNT_INTERVAL, COUNT_DELAY * (collection_clock(CLOCK_THREAD_CPUTIME_ID) - began));
 }
 
 void faults_count(struct faults *faults)

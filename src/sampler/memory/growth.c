@@ -8,6 +8,7 @@ enum {
        gets. */
     REACH = 8,
     MOST_SHARE = 4,
+    NEIGHBOURS = 32,
 };
 
 void growth_add(struct growth *growth, struct page_fault fault)
@@ -19,7 +20,7 @@ void growth_add(struct growth *growth, struct page_fault fault)
 
 void growth_touch(struct growth *growth, uint64_t page)
 {
-    *map_slot(&growth->last_touch, page / GROWTH_ADDRESS_PERIOD) = ++growth->addresses % NO_INDEX;
+    *map_slot(&growth->last_touch, page) = ++growth->addresses % NO_INDEX;
 }
 
 static void forget_touches(struct growth *growth)
@@ -55,9 +56,13 @@ static int compare_faults(const void *a, const void *b, void *context)
 /* The very next address may be of the same pass over the memory. */
 static bool was_touched_anew(const struct growth *growth, const struct page_fault *fault)
 {
-    const uint32_t latest = map_get(&growth->last_touch, fault->page / GROWTH_ADDRESS_PERIOD);
+    for (uint64_t i = 0; i <= GROWTH_ADDRESS_PERIOD; i++) {
+        const uint32_t latest = map_get(&growth->last_touch, fault->page + i - GROWTH_ADDRESS_PERIOD / 2);
 
-    return latest != NO_INDEX && (int32_t)(latest - fault->order) > 1;
+        if (latest != NO_INDEX && (int32_t)(latest - fault->order) > 1)
+            return true;
+    }
+    return false;
 }
 
 /* Memory that is filled in no order has every fault doubted, so one goes only if another is in
@@ -70,7 +75,7 @@ static bool supersedes(const struct page_fault *fault, const struct page_fault *
     if (other->page - fault->page < fault->size)
         return is_later;
     if (other->is_doubted && !fault->is_doubted)
-        return distance <= (uint64_t)REACH * (fault->period - 1);
+        return distance <= (uint64_t)REACH * (MAX(fault->period, other->period) - 1);
     return other->is_doubted && is_later && distance < fault->period;
 }
 
@@ -133,16 +138,53 @@ static bool count_around(const struct growth *growth, uint32_t index,
     return true;
 }
 
+/*
+ * The period changes with the rate of faults, so where stacks take turns, the one that is sampled
+ * more densely would get more than its own. Neighbours therefore share their pages by their periods.
+ */
+static uint32_t count_neighbours(const struct growth *growth, uint32_t first)
+{
+    const struct page_fault *faults = &growth->faults.items[first];
+    uint32_t count = 1;
+
+    while (count < NEIGHBOURS && first + count < growth->faults.count && faults[count].size == 1 && faults[0].size == 1 &&
+           faults[count].is_doubted == faults[0].is_doubted &&
+           faults[count].page - faults[count - 1].page <= (uint64_t)REACH * faults[count].period)
+        count++;
+    return count;
+}
+
+/* False if the pages cannot be read. */
+static bool count_together(struct growth *growth, uint32_t first, uint32_t count, const struct page_reader *reader)
+{
+    struct page_fault *faults = &growth->faults.items[first];
+    uint64_t pages = 0, periods = 0;
+
+    for (uint32_t i = 0, own; i < count; i++) {
+        if (!count_around(growth, first + i, reader, &own))
+            return false;
+        pages += own;
+        periods += faults[i].period;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t share = pages * faults[i].period / periods;
+
+        set_pages(growth, &faults[i], (uint32_t)share, reader);
+        pages -= share;
+        periods -= faults[i].period;
+    }
+    return true;
+}
+
 void growth_count(struct growth *growth, const struct page_reader *reader)
 {
-    uint32_t pages;
-    const bool is_readable = keep_current(growth, reader);
+    bool is_readable = keep_current(growth, reader);
 
     forget_touches(growth);
-    if (!is_readable)
-        return;
-    for (uint32_t i = 0; i < growth->faults.count && count_around(growth, i, reader, &pages); i++)
-        set_pages(growth, &growth->faults.items[i], pages, reader);
+    for (uint32_t first = 0, count; is_readable && first < growth->faults.count; first += count) {
+        count = count_neighbours(growth, first);
+        is_readable = count_together(growth, first, count, reader);
+    }
 }
 
 void growth_clear(struct growth *growth, const struct page_reader *reader)

@@ -30,7 +30,7 @@ struct growth {
     ARRAY(struct page_fault) faults;
     uint32_t addresses;
     struct map
-        last_touch; /* since the last count: by group of pages, the order of its latest address */
+        last_touch; /* since the last count: by page, the order of its latest address */
     bool has_news;
     int64_t pages; /* that they stand for in all */
 };

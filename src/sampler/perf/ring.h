@@ -39,6 +39,7 @@ void rings_list_waits(const struct rings *rings, struct engine_waits *waits);
 struct ring_record {
     uint32_t type;
     uint16_t misc;
+    uint32_t ring; /* its place in the list */
     int64_t time; /* by units_now */
     struct span body;
 };

@@ -16,12 +16,16 @@
     (100 * NS_PER_MS) /* of a group, so that brief threads are seen at all ages \
                        */
 
+#define REDRAW_INTERVAL (20 * NS_PER_MS)
 #define RETRY_INTERVAL NS_PER_SECOND
 
 enum {
     FIRST_COPY = 8 << 10, /* a sample takes all of this in the ring, so it grows only by need */
     LARGEST_COPY = 65528,
     SAMPLES_PER_RING = 8,
+    SWITCHES_PER_FORK = 200,
+    SAMPLES_PER_PERIOD = 3,
+    SAMPLES_PER_INHERITED_PERIOD = 12, /* then the thread gets events of its own */
     LARGEST_RING = 4 << 20,
     EAGER_DESCRIPTORS = 256, /* up to here, sleepers get their events before they wake */
     /*
@@ -36,6 +40,7 @@ enum {
 /* The events that were opened on one thread, one for each CPU, and those that inherited them. */
 struct event_group {
     uint32_t members;
+    bool is_inherited; /* by any thread, now or earlier */
     int64_t opened_at;
     int64_t nominal_period; /* the collection's, when it was opened */
     uint32_t copy;
@@ -69,7 +74,7 @@ static bool wants_each_sample(struct task *task)
     return stack_process_prefers_stop(task->process->stacks);
 }
 
-/* A period cannot be changed for the threads that have inherited it, so each group has its own. */
+/* A period cannot be changed once it has been inherited. */
 static int64_t period_for(struct timer *timer, const struct event_group *group)
 {
     const int64_t nominal = group->nominal_period;
@@ -78,7 +83,13 @@ static int64_t period_for(struct timer *timer, const struct event_group *group)
         return collection_jitter(timer->collection, nominal / WINDOW_SHARE);
     if (group->is_hurried)
         return collection_jitter(timer->collection, MIN(BRIEF_PERIOD, nominal));
-    return nominal - nominal / 8 + collection_jitter(timer->collection, nominal / 8);
+    return collection_jitter(timer->collection, nominal);
+}
+
+/* What a thread starts during a pause has no events, so one that starts many keeps them. */
+static bool wants_windows(const struct task *task)
+{
+    return task->switches_often && (!task->timer.has_forked || task->counters.arrivals - task->timer.forked_at > SWITCHES_PER_FORK);
 }
 
 static struct perf_event_attr attributes_for(struct timer *timer, const struct event_group *group)
@@ -92,7 +103,8 @@ static struct perf_event_attr attributes_for(struct timer *timer, const struct e
     event.sample_stack_user = group->copy;
     event.exclude_kernel = event.exclude_callchain_kernel = !timer->sees_kernel;
     event.exclude_callchain_user = true;
-    event.inherit = event.task = event.comm = event.comm_exec = event.mmap = event.mmap2 =
+    event.task = true;
+    event.inherit =  event.comm = event.comm_exec = event.mmap = event.mmap2 =
         !group->is_window;
     event.wakeup_events = group->wakes_at_each_sample;
     return event;
@@ -118,7 +130,8 @@ static void note_shortage(struct timer *timer)
 static void join(struct task *task, struct event_group *group)
 {
     task->timer.group = group;
-    group->members++;
+    task->timer.samples = 0;
+    group->is_inherited |= group->members++ > 0;
 }
 
 static void open_group(struct timer *timer, struct task *task, int64_t brief_until)
@@ -136,7 +149,7 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
         memory_zeroed(1, sizeof *group + timer->rings.list.count * sizeof(int));
     *group = (struct event_group){.nominal_period = collection->period,
                                   .copy = timer->copy,
-                                  .is_window = task->switches_often,
+                                  .is_window = wants_windows(task),
                                   .wakes_at_each_sample =
                                       !timer->has_fallback && wants_each_sample(task),
                                   .is_hurried = collection->ticked_at < brief_until,
@@ -193,7 +206,7 @@ static void dissolve(struct timer *timer, struct task *cause)
         leave(timer, others.items[i]);
     leave(timer, cause);
     for (uint32_t i = 0; i < others.count && can_afford_sleeper(timer); i++)
-        if (!others.items[i]->switches_often && others.items[i]->activity != ACTIVITY_ENDED)
+        if (!wants_windows(others.items[i]) && others.items[i]->activity != ACTIVITY_ENDED)
             open_group(timer, others.items[i],
                        others.items[i]->timer.has_forked ||
                                task_is_young(others.items[i], timer->collection->ticked_at)
@@ -206,8 +219,7 @@ static void dissolve(struct timer *timer, struct task *cause)
 
 static bool is_burdened(const struct task *task)
 {
-    return task->switches_often &&
-           (task->timer.group->members == 1 || task->switch_rate >= SHARED_SWITCH_RATE);
+    return wants_windows(task) && (task->timer.group->members == 1 || task->switch_rate >= SHARED_SWITCH_RATE);
 }
 
 static bool is_outdated(struct timer *timer, struct task *task)
@@ -216,13 +228,30 @@ static bool is_outdated(struct timer *timer, struct task *task)
     const int64_t period = timer->collection->period, now = timer->collection->ticked_at;
 
     if (group->is_window)
-        return !task->switches_often || task->counters.run >= task->timer.window_ends_at;
+        return !wants_windows(task) || task->counters.run >= task->timer.window_ends_at;
     if (task->timer.has_forked &&
         (group->is_hurried ? now - group->opened_at > HURRIED_LIFE : now < group->brief_until))
+        return true;
+    if (group->is_inherited && !group->is_hurried && task->timer.samples >= SAMPLES_PER_INHERITED_PERIOD && !collection_is_crowded(timer->collection))
         return true;
     return is_burdened(task) || task->timer.is_too_fast || group->copy != timer->copy ||
            group->nominal_period > 2 * period || period > 2 * group->nominal_period ||
            (!timer->has_fallback && wants_each_sample(task) && !group->wakes_at_each_sample);
+}
+
+/* A steady period would fall in step with a loop of about that length. Setting one restarts the timer. */
+static void redraw_period(struct timer *timer, struct task *task)
+{
+    const struct event_group *group = task->timer.group;
+
+    if (!group || group->is_inherited || group->is_window || group->is_hurried || task->timer.samples < SAMPLES_PER_PERIOD ||
+        task->looked_at - task->timer.drawn_at < REDRAW_INTERVAL)
+        return;
+
+    const int64_t period = collection_jitter(timer->collection, group->nominal_period - group->nominal_period / 10);
+    ioctl(group->descriptors[task->timer.ring], PERF_EVENT_IOC_PERIOD, &period);
+    task->timer.samples = 0;
+    task->timer.drawn_at = task->looked_at;
 }
 
 static void timer_visit(struct engine *engine, struct task *task)
@@ -244,7 +273,7 @@ static void timer_visit(struct engine *engine, struct task *task)
                 collection_jitter(collection, (WINDOW_SHARE - 1) * MIN(window, collection->period));
         dissolve(timer, task);
     }
-    if (!task->switches_often)
+    if (!wants_windows(task))
         task->timer.pause_ends_at = 0;
     task->timer.is_too_fast = false;
     if (!task->timer.group && run >= task->timer.pause_ends_at &&
@@ -253,8 +282,8 @@ static void timer_visit(struct engine *engine, struct task *task)
         task->timer.window_ends_at = run + collection->period / 2;
         open_group(timer, task, brief_until);
     }
-    task->timer.in_windows =
-        task->timer.group ? task->timer.group->is_window : run < task->timer.pause_ends_at;
+    redraw_period(timer, task);
+    task->timer.in_windows = task->timer.group ? task->timer.group->is_window : run < task->timer.pause_ends_at;
 }
 
 void timer_pass_over(struct engine *engine, struct task *task)
@@ -303,13 +332,14 @@ static void take_birth(struct timer *timer, const struct ring_record *record, in
     if (!child || child->timer.group)
         return;
     parent->timer.has_forked = true;
+    parent->timer.forked_at = parent->counters.arrivals;
     child->timer.counts = true;
     child->timer.sees_kernel = timer->sees_kernel;
+    if (!parent->timer.group || parent->timer.group->is_window || time < parent->timer.group->opened_at)
+        return;
+    join(child, parent->timer.group);
     if (id.pid != parent->id.pid)
         target_follow_events(child->process->stacks->target);
-    if (parent->timer.group && !parent->timer.group->is_window &&
-        time >= parent->timer.group->opened_at)
-        join(child, parent->timer.group);
 }
 
 /* False if the copy was too small for it, and a larger one or a stop will do better. */
@@ -364,6 +394,8 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     if ((stack = records_call_kernel(collection, stack, &sample)) == EMPTY_STACK)
         return;
     task->running_stack = stack;
+    task->timer.samples++;
+    task->timer.ring = record->ring;
     task->timer.is_too_fast =
         !is_young && task->timer.group && task->timer.group->is_hurried && !task->timer.has_forked;
     observe(task, (struct observation){.start = time, .weight = sample.period, .stack = stack});

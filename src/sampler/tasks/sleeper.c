@@ -156,7 +156,7 @@ static bool is_last_sleep(const struct task *task, const struct wait_clues *clue
            a->arguments[0] == b->arguments[0] && task->call_digest == clues->digest;
 }
 
-/* A child, or the process at a pipe's other end, may not have its name yet. */
+/* A child, or what is at the other end of a pipe or a socket, may not have its name yet. */
 static wait_id identify_wait(struct collection *collection, struct task *task,
                              struct wait_clues *clues, int64_t since)
 {
@@ -176,7 +176,7 @@ static wait_id identify_wait(struct collection *collection, struct task *task,
     const enum wait_kind kind = collection->raw->waits.items[wait].kind;
 
     task->reread_at =
-        since >= 0 && (kind == WAIT_CHILD || kind == WAIT_PIPE) ? now + OBJECTS_SETTLING_TIME : 0;
+        since >= 0 && (kind == WAIT_CHILD || kind == WAIT_PIPE || kind == WAIT_SOCKET || kind == WAIT_UNIX_SOCKET) ? now + OBJECTS_SETTLING_TIME : 0;
     return wait;
 }
 

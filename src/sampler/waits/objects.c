@@ -6,14 +6,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <time.h>
 
 /* Look-ups may run this far ahead of their share of the time. */
 #define BURST (2 * NS_PER_SECOND)
-#define LONGEST_SEARCH (10 * NS_PER_MS)
+
 
 enum {
     TIME_SHARE = 10, /* one part in so many */
     MOST_KNOWN = 8192,
+    MOST_SEARCHED = 3000, /* descriptors, for the other end of a pipe */
     /* The profile keeps every name for good. */
     MOST_PASSING = 200,
     MOST_NAMES = 4096,
@@ -32,9 +34,17 @@ bool objects_can_afford(const struct objects *objects)
     return objects->paid_until < units_now() + BURST;
 }
 
-void objects_pay(struct objects *objects, int64_t began)
+static int64_t own_cpu_time(void)
 {
-    objects->paid_until = MAX(objects->paid_until, began) + (units_now() - began) * TIME_SHARE;
+    struct timespec time;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+void objects_pay(struct objects *objects, int64_t cost)
+{
+    objects->paid_until = MAX(objects->paid_until, units_now()) + cost * TIME_SHARE;
 }
 
 static bool may_pass(struct objects *objects, uint64_t key)
@@ -59,7 +69,7 @@ static void add_other_end(struct objects *objects, pid_t waiter, const char *lin
                           struct buffer *name)
 {
     const pid_t pid = peers_find_holder(waiter, link, is_written ? S_IRUSR : S_IWUSR,
-                                        units_now() + LONGEST_SEARCH);
+                                        MOST_SEARCHED);
 
     if (pid == 0)
         return;
@@ -102,7 +112,7 @@ static bool look_up(struct objects *objects, struct task_id id, const struct ope
             (objects_can_afford(objects) &&
              sockets_look_up(&objects->sockets, id, file->descriptor, inode, &facts))) {
             *wait = describe_socket(objects, id.pid, file, &facts, name);
-            return true;
+            return facts.address[0] || facts.peer;
         }
         *wait = (struct wait){.kind = WAIT_SOCKET};
         buffer_add_text(name, "socket");
@@ -186,8 +196,9 @@ struct wait objects_name(struct objects *objects, struct task_id id, const struc
     if (known)
         return *known;
 
+    const int64_t own_time = own_cpu_time();
     const bool is_found = look_up(objects, id, file, &wait, &name);
-    objects_pay(objects, began);
+    objects_pay(objects, own_cpu_time() - own_time);
     wait.name = objects_intern(objects, buffer_span(&name));
     buffer_free(&name);
     objects_remember(objects, key, &wait,

@@ -51,8 +51,8 @@ string_id objects_intern(struct objects *objects, struct span name);
 /* Appends "name (pid)", or only the name once many have been given out. */
 void objects_add_process(struct objects *objects, pid_t pid, struct buffer *name);
 
-/* Slow look-ups ask first, and then pay for the time since `began`, by units_now. */
+/* Slow look-ups ask first, and then pay for the time that they took. */
 bool objects_can_afford(const struct objects *objects);
-void objects_pay(struct objects *objects, int64_t began);
+void objects_pay(struct objects *objects, int64_t cost);
 
 #endif

@@ -1,13 +1,11 @@
 #include "sampler/waits/peers.h"
 
-#include "base/units.h"
-
 #include <stdio.h>
 #include <unistd.h>
 
 enum { MOST_DESCRIPTORS = 1024 };
 
-static bool holds(pid_t pid, const char *link, mode_t access)
+static bool holds(pid_t pid, const char *link, mode_t access, int64_t *allowance)
 {
     const struct task_id id = {pid, pid};
     struct index_list descriptors = {0};
@@ -23,6 +21,7 @@ static bool holds(pid_t pid, const char *link, mode_t access)
         found = length > 0 && span_is((struct span){target, (size_t)length}, link) &&
                 lstat(path.text, &status) == 0 && (status.st_mode & access);
     }
+    *allowance -= 1 + (int64_t)descriptors.count;
     ARRAY_FREE(&descriptors);
     return found;
 }
@@ -36,21 +35,21 @@ static int compare_distances(const void *a, const void *b, void *context)
 }
 
 /* The ends of a pipe are mostly with processes that started at about the same time. */
-pid_t peers_find_holder(pid_t waiter, const char *link, mode_t access, int64_t deadline)
+pid_t peers_find_holder(pid_t waiter, const char *link, mode_t access, int64_t allowance)
 {
     struct procfs_entries processes = {0};
     pid_t found = 0;
 
     procfs_list_processes(&processes);
     ARRAY_SORT(&processes, compare_distances, &waiter);
-    for (uint32_t i = 0; i < processes.count && !found && units_now() < deadline; i++) {
+    for (uint32_t i = 0; i < processes.count && !found && allowance > 0; i++) {
         const pid_t pid = processes.items[i].id;
 
-        if (pid != waiter && pid != getpid() && holds(pid, link, access))
+        if (pid != waiter && pid != getpid() && holds(pid, link, access, &allowance))
             found = pid;
     }
     ARRAY_FREE(&processes);
-    return found ? found : holds(waiter, link, access) ? waiter : 0;
+    return found ? found : holds(waiter, link, access, &allowance) ? waiter : 0;
 }
 
 /*

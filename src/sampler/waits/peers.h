@@ -8,9 +8,10 @@
 
 /*
  * A process with a descriptor that links to this, as "pipe:[123]" does, and allows `access`:
- * S_IRUSR or S_IWUSR. It is the waiter's own only where no other is found by `deadline`.
+ * S_IRUSR or S_IWUSR. It is the waiter's own only where no other is found among the
+ * first `allowance` descriptors.
  */
-pid_t peers_find_holder(pid_t waiter, const char *link, mode_t access, int64_t deadline);
+pid_t peers_find_holder(pid_t waiter, const char *link, mode_t access, int64_t allowance);
 
 /* The holder of a lock on the file behind the descriptor. */
 pid_t peers_find_locker(struct task_id id, int descriptor);

@@ -228,7 +228,7 @@ static struct wait identify_lock(struct objects *objects, struct task_id id,
     const int64_t began = units_now();
     const pid_t holder = objects_can_afford(objects) ? peers_find_locker(id, file->descriptor) : 0;
 
-    objects_pay(objects, began);
+    objects_pay(objects, units_now() - began);
     buffer_add_text(name, file->link);
     if (holder > 0) {
         buffer_add_text(name, " held by ");

@@ -1,0 +1,420 @@
+/*
+ * The ledger and the pool, on replayed counters and observations. A simulated thread follows a
+ * script of runs, sleeps and waits; its counters lag as the kernel's do, and brief states are missed.
+ */
+#include "base/units.h"
+#include "lib/random.h"
+#include "sampler/account/ledger.h"
+#include "sampler/memory/growth.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include <cmocka.h>
+
+#define MS NS_PER_MS
+#define US NS_PER_US
+#define PERIOD (10 * MS)
+#define KERNEL_TICK (4 * MS)
+
+enum { UNSEEN = EMPTY_STACK, FIRST, SECOND, THIRD, FOURTH, STACKS, KINDS = TIME_RUNNABLE + 1 };
+
+struct step {
+    enum time_kind kind;
+    stack_id stack;
+    int64_t length;
+};
+
+struct totals {
+    int64_t of[KINDS][STACKS];
+};
+
+struct world {
+    ARRAY(struct step) script;
+    bool is_timed;
+    int64_t brief;               /* a state shorter than this is caught only one time in five */
+    int64_t gap_start, gap_end;  /* no looks are made between these */
+    uint64_t random;
+
+    struct ledger ledger;
+    struct totals truth, charged;
+    int64_t now, next_look, next_settlement, next_sample;
+    struct interval counted; /* since the last look */
+    int64_t uncounted_run, queued_since;
+    struct settlement switches;
+    bool has_moved;
+};
+
+static void add(struct world *world, enum time_kind kind, stack_id stack, int64_t length)
+{
+    ARRAY_PUSH(&world->script, (struct step){kind, stack, length});
+}
+
+static int64_t draw(struct world *world, int64_t limit)
+{
+    return random_below(&world->random, (uint32_t)limit);
+}
+
+static void take_charges(struct totals *totals, struct charges *charges)
+{
+    for (uint32_t i = 0; i < charges->count; i++) {
+        const struct charge *charge = &charges->items[i];
+
+        assert_true(charge->amount > 0 && charge->where.start >= 0 && charge->where.length > 0);
+        totals->of[charge->kind][charge->where.stack] += charge->amount;
+    }
+    ARRAY_FREE(charges);
+}
+
+static void settle(struct world *world, bool final)
+{
+    struct charges charges = {0};
+
+    world->switches.queued = world->queued_since < 0 ? 0 : world->now - world->queued_since;
+    world->switches.final = final;
+    ledger_settle(&world->ledger, &world->switches, &charges);
+    take_charges(&world->charged, &charges);
+    world->switches = (struct settlement){0};
+    world->next_settlement = world->now + 250 * MS;
+}
+
+static void look(struct world *world, const struct step *step)
+{
+    const bool is_caught = step->length >= world->brief || draw(world, 5) == 0;
+    struct interval interval = world->counted;
+
+    interval.end = world->now;
+    interval.is_timed = world->is_timed;
+    interval.is_still = step->kind == TIME_SLEEP && !world->has_moved;
+    interval.sleep.stack = step->kind == TIME_SLEEP && is_caught ? step->stack : UNSEEN;
+    ledger_look(&world->ledger, &interval);
+    if (step->kind == TIME_CPU && is_caught && !world->is_timed)
+        ledger_saw_running(&world->ledger, &(struct observation){world->now, 0, PERIOD, .stack = step->stack}, false);
+    world->counted = (struct interval){0};
+    world->has_moved = false;
+    world->next_look = world->now + PERIOD * 3 / 4 + draw(world, PERIOD / 2);
+    if (world->next_look > world->gap_start && world->next_look < world->gap_end)
+        world->next_look = world->gap_end;
+    if (world->now >= world->next_settlement)
+        settle(world, false);
+}
+
+/* The kernel counts a run at its own ticks and when it ends, and a wait only when that ends. */
+static void run_for(struct world *world, const struct step *step, int64_t length)
+{
+    const int64_t end = world->now + length;
+
+    world->uncounted_run += length;
+    if (end / KERNEL_TICK != world->now / KERNEL_TICK) {
+        world->counted.run += world->uncounted_run - end % KERNEL_TICK;
+        world->uncounted_run = end % KERNEL_TICK;
+    }
+    for (world->next_sample -= length; world->next_sample <= 0; world->next_sample += PERIOD + 137 * US)
+        if (world->is_timed && !(end > world->gap_start + PERIOD && end <= world->gap_end))
+            ledger_saw_timed(&world->ledger, &(struct observation){end, 0, PERIOD + 137 * US, .stack = step->stack});
+    world->has_moved = true;
+}
+
+static void switch_to(struct world *world, enum time_kind before, enum time_kind kind, bool *has_slept)
+{
+    if (before == TIME_CPU && kind != TIME_CPU) {
+        world->counted.run += world->uncounted_run;
+        world->uncounted_run = 0;
+        *(kind == TIME_SLEEP ? &world->switches.sleeps : &world->switches.preemptions) += 1;
+        *has_slept = kind == TIME_SLEEP;
+    }
+    if (kind == TIME_RUNNABLE)
+        world->queued_since = world->now;
+    if (kind == TIME_CPU && before != TIME_CPU) {
+        world->counted.wait += world->queued_since < 0 ? 0 : world->now - world->queued_since;
+        world->counted.arrivals++;
+        world->counted.wakeups += *has_slept;
+        world->queued_since = -1;
+    }
+}
+
+/* Every script ends in a sleep, in which the counters have caught up. */
+static void play(struct world *world)
+{
+    enum time_kind before = TIME_CPU;
+    bool has_slept = false;
+
+    add(world, TIME_SLEEP, FOURTH, 3 * PERIOD);
+    world->queued_since = -1;
+    world->next_sample = PERIOD;
+    ledger_init(&world->ledger, 0, PERIOD);
+    for (const struct step *step = world->script.items; step < world->script.items + world->script.count; step++) {
+        switch_to(world, before, step->kind, &has_slept);
+        before = step->kind;
+        world->truth.of[step->kind][step->stack] += step->length;
+        for (const int64_t end = world->now + step->length; world->now < end;) {
+            const int64_t length = MIN(end, world->next_look) - world->now;
+
+            if (step->kind == TIME_CPU)
+                run_for(world, step, length);
+            world->now += length;
+            if (world->now == world->next_look)
+                look(world, step);
+        }
+    }
+    look(world, &ARRAY_LAST(&world->script));
+    settle(world, true);
+    ledger_free(&world->ledger);
+    ARRAY_FREE(&world->script);
+}
+
+static int64_t sum_of(const struct totals *totals, enum time_kind kind)
+{
+    int64_t sum = 0;
+
+    for (size_t stack = 0; stack < STACKS; stack++)
+        sum += totals->of[kind][stack];
+    return sum;
+}
+
+/* Within so many points of all the time of that kind. */
+static void assert_placed(const struct world *world, enum time_kind kind, int64_t points)
+{
+    for (size_t stack = 0; stack < STACKS; stack++)
+        assert_in_range(labs(world->charged.of[kind][stack] - world->truth.of[kind][stack]), 0,
+                        sum_of(&world->truth, kind) * points / 100);
+}
+
+static void all_time_is_charged_once_and_the_cpu_time_exactly(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 300; seed++) {
+        struct world world = {.is_timed = seed % 2, .brief = 50 * US, .random = seed};
+        const int64_t longest = units_power_of_ten(5 + (unsigned)(seed % 4)) * 3;
+
+        for (int i = 0; i < 300; i++) {
+            const stack_id stack = FIRST + (stack_id)draw(&world, 3);
+
+            add(&world, TIME_CPU, stack, 1 + draw(&world, longest));
+            if (draw(&world, 2))
+                add(&world, TIME_SLEEP, stack, 1 + draw(&world, longest));
+            if (draw(&world, 2))
+                add(&world, TIME_RUNNABLE, stack, 1 + draw(&world, longest / 10));
+        }
+        add(&world, TIME_CPU, FIRST, MS);
+        play(&world);
+        assert_int_equal(sum_of(&world.charged, TIME_CPU), sum_of(&world.truth, TIME_CPU));
+        assert_int_equal(sum_of(&world.charged, TIME_SLEEP) + sum_of(&world.charged, TIME_RUNNABLE),
+                         world.now - sum_of(&world.truth, TIME_CPU));
+        assert_in_range(labs(sum_of(&world.charged, TIME_RUNNABLE) - sum_of(&world.truth, TIME_RUNNABLE)), 0, world.now / 100);
+    }
+}
+
+static void phases_get_their_own_time(void **state)
+{
+    (void)state;
+    for (int timed = 0; timed < 2; timed++) {
+        struct world world = {.is_timed = timed, .random = 7};
+
+        for (int i = 0; i < 500; i++) {
+            add(&world, TIME_CPU, FIRST, 30 * MS);
+            add(&world, TIME_SLEEP, FIRST, 70 * MS);
+            add(&world, TIME_CPU, SECOND, 11 * MS);
+            add(&world, TIME_SLEEP, SECOND, 6 * MS);
+        }
+        play(&world);
+        assert_placed(&world, TIME_CPU, 2);
+        assert_placed(&world, TIME_SLEEP, 1);
+    }
+}
+
+/* Four in five of the brief runs and sleeps are missed, and none of the long ones. */
+static void long_runs_and_sleeps_do_not_gain_what_brief_ones_lose(void **state)
+{
+    struct world world = {.brief = 100 * US, .random = 11};
+
+    (void)state;
+    for (int i = 0; i < 300; i++) {
+        for (int k = 0; k < 2000; k++) {
+            add(&world, TIME_CPU, FIRST, 50 * US);
+            add(&world, TIME_SLEEP, FIRST, 47 * US);
+        }
+        add(&world, TIME_CPU, SECOND, 100 * MS);
+        add(&world, TIME_SLEEP, SECOND, 100 * MS);
+    }
+    play(&world);
+    assert_placed(&world, TIME_CPU, 4);
+    assert_placed(&world, TIME_SLEEP, 4);
+}
+
+static void a_wait_for_a_cpu_is_where_the_thread_was(void **state)
+{
+    struct world world = {.is_timed = true, .random = 13};
+
+    (void)state;
+    for (int i = 0; i < 200; i++) {
+        for (int k = 0; k < 20; k++) {
+            add(&world, TIME_CPU, FIRST, 3 * MS);
+            add(&world, TIME_RUNNABLE, FIRST, 3 * MS);
+        }
+        add(&world, TIME_CPU, FIRST, MS);
+        add(&world, TIME_SLEEP, SECOND, 50 * MS);
+    }
+    play(&world);
+    assert_placed(&world, TIME_RUNNABLE, 3);
+    assert_placed(&world, TIME_SLEEP, 3);
+}
+
+static void time_between_distant_looks_has_no_stack(void **state)
+{
+    (void)state;
+    for (int timed = 0; timed < 2; timed++) {
+        struct world world = {.is_timed = timed, .gap_start = 2000 * MS, .gap_end = 6000 * MS, .random = 17};
+
+        add(&world, TIME_CPU, FIRST, 2000 * MS);
+        add(&world, TIME_CPU, SECOND, 2000 * MS);
+        add(&world, TIME_SLEEP, SECOND, 1990 * MS);
+        add(&world, TIME_CPU, THIRD, 2000 * MS);
+        play(&world);
+        assert_in_range(world.charged.of[TIME_CPU][FIRST], 1950 * MS, 2050 * MS);
+        assert_in_range(world.charged.of[TIME_CPU][THIRD], 1950 * MS, 2050 * MS);
+        assert_in_range(world.charged.of[TIME_CPU][UNSEEN], 1950 * MS, 2050 * MS);
+        assert_in_range(world.charged.of[TIME_SLEEP][UNSEEN], 1950 * MS, 2050 * MS);
+    }
+}
+
+static void a_sleeper_that_never_moved_keeps_its_stack_across_a_gap(void **state)
+{
+    struct world world = {.gap_start = 1000 * MS, .gap_end = 9000 * MS, .random = 19};
+
+    (void)state;
+    add(&world, TIME_SLEEP, FOURTH, 10000 * MS);
+    play(&world);
+    assert_int_equal(world.charged.of[TIME_SLEEP][FOURTH], world.now);
+}
+
+/* A thread of so long a life is seen, after half of it, if a tick falls into that. */
+static void live_briefly(struct world *world, struct account *pool, stack_id stack, int64_t life)
+{
+    struct charges charges = {0};
+    struct ledger ledger;
+
+    world->truth.of[TIME_CPU][stack] += life;
+    pool->time += life;
+    if (draw(world, PERIOD) >= life)
+        return;
+    pool->time -= life / 2;
+    ledger_init(&ledger, 0, PERIOD);
+    ledger_look(&ledger, &(struct interval){.end = life / 2, .run = life / 2, .arrivals = 1});
+    ledger_saw_running(&ledger, &(struct observation){life / 2, 0, PERIOD, .stack = stack}, false);
+    ledger_close(&ledger, &(struct settlement){.final = true}, pool, 1, &charges);
+    take_charges(&world->charged, &charges);
+    ledger_free(&ledger);
+}
+
+static void brief_threads_that_were_seen_stand_for_those_that_were_not(void **state)
+{
+    struct world world = {.random = 23};
+    struct account pool = {0};
+    struct charges charges = {0};
+
+    (void)state;
+    for (int batch = 1; batch <= 400; batch++) {
+        for (int i = 0; i < 30; i++) {
+            live_briefly(&world, &pool, FIRST, MS);
+            live_briefly(&world, &pool, SECOND, 7 * MS);
+        }
+        account_pay_pool(&pool, false, &(struct payment){250 * MS * batch, PERIOD, batch == 400, &charges});
+    }
+    take_charges(&world.charged, &charges);
+    assert_int_equal(sum_of(&world.charged, TIME_CPU), sum_of(&world.truth, TIME_CPU));
+    assert_placed(&world, TIME_CPU, 1);
+    account_free(&pool);
+}
+
+static void a_pool_gives_a_timers_sample_no_more_than_its_period(void **state)
+{
+    struct account pool = {.time = 100 * MS};
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    (void)state;
+    account_observe(&pool, &(struct observation){MS, 0, 30 * MS, .stack = FIRST});
+    account_pay_pool(&pool, true, &(struct payment){250 * MS, PERIOD, false, &charges});
+    take_charges(&totals, &charges);
+    assert_int_equal(totals.of[TIME_CPU][FIRST], 30 * MS);
+    assert_int_equal(totals.of[TIME_KERNEL][UNSEEN], 70 * MS);
+    account_free(&pool);
+}
+
+/* Growth */
+
+enum { PAGES = 60000, FAULT_PERIOD = 37 };
+
+struct address_space {
+    struct growth growth;
+    bool present[PAGES];
+    int64_t pages[STACKS];
+    uint64_t faults;
+};
+
+static enum page_state read_page(void *context, uint64_t page, uint64_t until)
+{
+    (void)until;
+    return page < PAGES && ((struct address_space *)context)->present[page] ? PAGE_ANONYMOUS : PAGE_ABSENT;
+}
+
+static void change_pages(void *context, uint32_t toucher, int64_t pages)
+{
+    ((struct address_space *)context)->pages[toucher] += pages;
+}
+
+static void touch(struct address_space *space, uint64_t first, uint64_t count, stack_id stack)
+{
+    for (uint64_t page = first; page < first + count; page++) {
+        space->present[page] = true;
+        if (++space->faults % FAULT_PERIOD == 0)
+            growth_add(&space->growth, (struct page_fault){.page = page, .size = 1, .period = FAULT_PERIOD, .toucher = stack});
+        if (space->faults % GROWTH_ADDRESS_PERIOD == 0)
+            growth_touch(&space->growth, page);
+    }
+}
+
+/* The leaks take over the very addresses that a third function has just given back. */
+static void pages_that_are_used_anew_go_to_their_last_toucher(void **state)
+{
+    struct address_space *space = memory_zeroed(1, sizeof *space);
+    const struct page_reader reader = {read_page, change_pages, space};
+    uint64_t lowest = PAGES;
+
+    (void)state;
+    for (int round = 0; round < 500; round++) {
+        touch(space, lowest -= 75, 75, FIRST);
+        touch(space, lowest - 501, 501, THIRD);
+        memset(&space->present[lowest - 501], 0, 501);
+        touch(space, lowest -= 25, 25, SECOND);
+        if (round % 20 == 19)
+            growth_count(&space->growth, &reader);
+    }
+    assert_in_range(space->pages[FIRST], 36000, 39000);
+    assert_in_range(space->pages[SECOND], 11000, 14000);
+    assert_in_range(space->pages[THIRD], 0, 1500);
+    growth_clear(&space->growth, &reader);
+    assert_true(space->pages[FIRST] == 0 && space->pages[SECOND] == 0 && space->pages[THIRD] == 0);
+    free(space);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(all_time_is_charged_once_and_the_cpu_time_exactly),
+        cmocka_unit_test(phases_get_their_own_time),
+        cmocka_unit_test(long_runs_and_sleeps_do_not_gain_what_brief_ones_lose),
+        cmocka_unit_test(a_wait_for_a_cpu_is_where_the_thread_was),
+        cmocka_unit_test(time_between_distant_looks_has_no_stack),
+        cmocka_unit_test(a_sleeper_that_never_moved_keeps_its_stack_across_a_gap),
+        cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
+        cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
+        cmocka_unit_test(pages_that_are_used_anew_go_to_their_last_toucher),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
