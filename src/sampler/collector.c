@@ -1,5 +1,6 @@
 #include "sampler/collector.h"
 
+#include "sampler/access.h"
 #include "sampler/launch.h"
 #include "sampler/proc/priority.h"
 #include "sampler/tasks/engine.h"
@@ -58,6 +59,21 @@ static void tick(struct collector *collector)
         faults_count(collector->faults);
 }
 
+/* One process of each user stands for the rest. */
+static void explain_obstacles(struct collector *collector)
+{
+    for (uint32_t i = 0; i < collector->set.members.count; i++) {
+        const struct process *process = collector->set.members.items[i];
+        struct error error = {0};
+
+        if (!process->obstacle || map_get(&collector->explained_users, process->user) != NO_INDEX)
+            continue;
+        *map_slot(&collector->explained_users, process->user) = 0;
+        if (!access_check_process(process->pid, false, &error))
+            notes_add(&collector->collection.raw->notes, NOTE_REMARK, "%s", error.message);
+    }
+}
+
 static void hand_on(struct collector *collector)
 {
     struct collection *collection = &collector->collection;
@@ -69,6 +85,7 @@ static void hand_on(struct collector *collector)
         faults_settle(collector->faults);
     if (collection->counts)
         lock_reader_read(collection->counts, collection->is_closing);
+    explain_obstacles(collector);
     raw->origin.engine = profile_string(raw, span_of(collection->engine->name));
     feed_put(collector->batches, raw);
     profile_clear_samples(raw);
@@ -155,6 +172,7 @@ void *collector_run(void *argument)
     }
     hand_on(collector);
     process_set_free(collection, &collector->set);
+    map_free(&collector->explained_users);
     ARRAY_FREE(&waits);
     feed_close(collector->batches);
     return NULL;

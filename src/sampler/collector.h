@@ -18,7 +18,8 @@ struct collector {
     struct ticker ticker;
     struct helper *helper;
     struct lock_watch locks;
-    atomic_bool wants_memory; /* any thread may set it */
+    struct map explained_users; /* whose processes may not be traced, as a note has said */
+    atomic_bool wants_memory;   /* any thread may set it */
     bool has_tried_memory;
     struct faults *faults; /* NULL unless page faults are sampled */
     const char *program;   /* of a launched command, or NULL */

@@ -27,7 +27,7 @@ static bool needs_stops(const struct engines *engines, struct task *task)
     const bool is_new =
         task_is_young(task, task->looked_at) && !collection_is_crowded(engines->collection);
 
-    if (!engines->may_stop || task->stops.is_refused || task->stat.is_kernel_thread)
+    if (!engines->may_stop || task_refuses_stops(task) || task->stat.is_kernel_thread)
         return false;
     return task->looked_at < task->too_deep_until ||
            stack_process_prefers_stop(task->process->stacks) ||

@@ -17,11 +17,8 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-
 #define LONG_TIMEOUT (400 * MS)
 #define LATENESS (300 * MS)
-
-
 
 /* Nothing ever happens to any of these. Those that this system lacks are negative or zero. */
 static struct {
@@ -176,7 +173,6 @@ static void start(const char *mode)
         start_thread(work_between_waits, NULL);
     for (size_t i = 0; i < COUNT_OF(waits) && strcmp(mode, "asleep") == 0; i++)
         start_thread(sleep_in, (void *)&waits[i]);
-    
 }
 
 int main(int argc, char **argv)

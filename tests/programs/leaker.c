@@ -88,7 +88,7 @@ static void huge_pages(void)
     madvise(memory, COUNT * HUGE_PAGE, MADV_HUGEPAGE);
     for (int i = 0; i < COUNT; i++) {
         leak_huge(memory + i * HUGE_PAGE);
-        
+
         doze(10 * MS);
     }
 

@@ -18,7 +18,8 @@ int main(int argc, char **argv)
 
     require(argc > 1, "usage");
     require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(rules), rules}) == 0,
+                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+                      &(struct sock_fprog){COUNT_OF(rules), rules}) == 0,
             "seccomp");
     execvp(argv[1], argv + 1);
     require(false, argv[1]);

@@ -251,7 +251,8 @@ FRAME void in_parent(void)
 
 static void take_turns(long rounds, bool with_processes)
 {
-    spent = mmap(NULL, 2 * sizeof *spent, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    spent =
+        mmap(NULL, 2 * sizeof *spent, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     while (spent[1] < 2 * MS) {
         spent[1] = 0;
         brief_rounds += brief_rounds / 4;
@@ -288,7 +289,8 @@ static void reuse_pid(long count)
     pid_t pid = 0;
 
     for (long i = 0; i < count; i++) {
-        struct clone_args arguments = {.exit_signal = SIGCHLD, .set_tid = pid ? (uintptr_t)&pid : 0, .set_tid_size = pid != 0};
+        struct clone_args arguments = {
+            .exit_signal = SIGCHLD, .set_tid = pid ? (uintptr_t)&pid : 0, .set_tid_size = pid != 0};
 
         require((pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments)) >= 0, "clone3");
         if (pid == 0) {
@@ -490,7 +492,7 @@ int main(int argc, char **argv)
     } modes[] = {
         {"split", split},
         {"in-step", in_step},
-{"phases", phases},
+        {"phases", phases},
         {"fidgety", fidgety},
         {"crowd", crowd},
         {"rivals", rivals},
@@ -499,10 +501,10 @@ int main(int argc, char **argv)
         {"rises-late", rises_late},
         {"mayflies", mayflies},
         {"brief-threads", brief_threads},
-{"brief-processes", brief_processes},
-{"reuse-pid", reuse_pid},
-{"on-signal", on_signal},
-{"succession", succession},
+        {"brief-processes", brief_processes},
+        {"reuse-pid", reuse_pid},
+        {"on-signal", on_signal},
+        {"succession", succession},
         {"leaderless", leaderless},
         {"exec-in-thread", exec_in_thread},
         {"vfork", vfork_slowly},

@@ -1,6 +1,7 @@
 /*
  * The ledger and the pool, on replayed counters and observations. A simulated thread follows a
- * script of runs, sleeps and waits; its counters lag as the kernel's do, and brief states are missed.
+ * script of runs, sleeps and waits; its counters lag as the kernel's do, and brief states are
+ * missed.
  */
 #include "base/units.h"
 #include "lib/random.h"
@@ -35,8 +36,8 @@ struct totals {
 struct world {
     ARRAY(struct step) script;
     bool is_timed;
-    int64_t brief;               /* a state shorter than this is caught only one time in five */
-    int64_t gap_start, gap_end;  /* no looks are made between these */
+    int64_t brief;              /* a state shorter than this is caught only one time in five */
+    int64_t gap_start, gap_end; /* no looks are made between these */
     uint64_t random;
 
     struct ledger ledger;
@@ -92,7 +93,9 @@ static void look(struct world *world, const struct step *step)
     interval.sleep.stack = step->kind == TIME_SLEEP && is_caught ? step->stack : UNSEEN;
     ledger_look(&world->ledger, &interval);
     if (step->kind == TIME_CPU && is_caught && !world->is_timed)
-        ledger_saw_running(&world->ledger, &(struct observation){world->now, 0, PERIOD, .stack = step->stack}, false);
+        ledger_saw_running(&world->ledger,
+                           &(struct observation){world->now, 0, PERIOD, .stack = step->stack},
+                           false);
     world->counted = (struct interval){0};
     world->has_moved = false;
     world->next_look = world->now + PERIOD * 3 / 4 + draw(world, PERIOD / 2);
@@ -112,13 +115,16 @@ static void run_for(struct world *world, const struct step *step, int64_t length
         world->counted.run += world->uncounted_run - end % KERNEL_TICK;
         world->uncounted_run = end % KERNEL_TICK;
     }
-    for (world->next_sample -= length; world->next_sample <= 0; world->next_sample += PERIOD + 137 * US)
+    for (world->next_sample -= length; world->next_sample <= 0;
+         world->next_sample += PERIOD + 137 * US)
         if (world->is_timed && !(end > world->gap_start + PERIOD && end <= world->gap_end))
-            ledger_saw_timed(&world->ledger, &(struct observation){end, 0, PERIOD + 137 * US, .stack = step->stack});
+            ledger_saw_timed(&world->ledger, &(struct observation){end, 0, PERIOD + 137 * US,
+                                                                   .stack = step->stack});
     world->has_moved = true;
 }
 
-static void switch_to(struct world *world, enum time_kind before, enum time_kind kind, bool *has_slept)
+static void switch_to(struct world *world, enum time_kind before, enum time_kind kind,
+                      bool *has_slept)
 {
     if (before == TIME_CPU && kind != TIME_CPU) {
         world->counted.run += world->uncounted_run;
@@ -146,7 +152,8 @@ static void play(struct world *world)
     world->queued_since = -1;
     world->next_sample = PERIOD;
     ledger_init(&world->ledger, 0, PERIOD);
-    for (const struct step *step = world->script.items; step < world->script.items + world->script.count; step++) {
+    for (const struct step *step = world->script.items;
+         step < world->script.items + world->script.count; step++) {
         switch_to(world, before, step->kind, &has_slept);
         before = step->kind;
         world->truth.of[step->kind][step->stack] += step->length;
@@ -204,7 +211,9 @@ static void all_time_is_charged_once_and_the_cpu_time_exactly(void **state)
         assert_int_equal(sum_of(&world.charged, TIME_CPU), sum_of(&world.truth, TIME_CPU));
         assert_int_equal(sum_of(&world.charged, TIME_SLEEP) + sum_of(&world.charged, TIME_RUNNABLE),
                          world.now - sum_of(&world.truth, TIME_CPU));
-        assert_in_range(labs(sum_of(&world.charged, TIME_RUNNABLE) - sum_of(&world.truth, TIME_RUNNABLE)), 0, world.now / 100);
+        assert_in_range(
+            labs(sum_of(&world.charged, TIME_RUNNABLE) - sum_of(&world.truth, TIME_RUNNABLE)), 0,
+            world.now / 100);
     }
 }
 
@@ -267,7 +276,8 @@ static void time_between_distant_looks_has_no_stack(void **state)
 {
     (void)state;
     for (int timed = 0; timed < 2; timed++) {
-        struct world world = {.is_timed = timed, .gap_start = 2000 * MS, .gap_end = 6000 * MS, .random = 17};
+        struct world world = {
+            .is_timed = timed, .gap_start = 2000 * MS, .gap_end = 6000 * MS, .random = 17};
 
         add(&world, TIME_CPU, FIRST, 2000 * MS);
         add(&world, TIME_CPU, SECOND, 2000 * MS);
@@ -322,7 +332,8 @@ static void brief_threads_that_were_seen_stand_for_those_that_were_not(void **st
             live_briefly(&world, &pool, FIRST, MS);
             live_briefly(&world, &pool, SECOND, 7 * MS);
         }
-        account_pay_pool(&pool, false, &(struct payment){250 * MS * batch, PERIOD, batch == 400, &charges});
+        account_pay_pool(&pool, false,
+                         &(struct payment){250 * MS * batch, PERIOD, batch == 400, &charges});
     }
     take_charges(&world.charged, &charges);
     assert_int_equal(sum_of(&world.charged, TIME_CPU), sum_of(&world.truth, TIME_CPU));
@@ -359,7 +370,8 @@ struct address_space {
 static enum page_state read_page(void *context, uint64_t page, uint64_t until)
 {
     (void)until;
-    return page < PAGES && ((struct address_space *)context)->present[page] ? PAGE_ANONYMOUS : PAGE_ABSENT;
+    return page < PAGES && ((struct address_space *)context)->present[page] ? PAGE_ANONYMOUS
+                                                                            : PAGE_ABSENT;
 }
 
 static void change_pages(void *context, uint32_t toucher, int64_t pages)
@@ -372,7 +384,9 @@ static void touch(struct address_space *space, uint64_t first, uint64_t count, s
     for (uint64_t page = first; page < first + count; page++) {
         space->present[page] = true;
         if (++space->faults % FAULT_PERIOD == 0)
-            growth_add(&space->growth, (struct page_fault){.page = page, .size = 1, .period = FAULT_PERIOD, .toucher = stack});
+            growth_add(&space->growth,
+                       (struct page_fault){
+                           .page = page, .size = 1, .period = FAULT_PERIOD, .toucher = stack});
         if (space->faults % GROWTH_ADDRESS_PERIOD == 0)
             growth_touch(&space->growth, page);
     }

@@ -9,7 +9,7 @@
 
 #define FAINTEST_WEIGHT (200 * NS_PER_US)
 
-enum { STOP_SCALE = 4 };
+enum { STOP_SCALE = 6 };
 
 void account_observe(struct account *account, const struct observation *observation)
 {

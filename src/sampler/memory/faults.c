@@ -14,8 +14,7 @@
 
 #define COUNT_INTERVAL (40 * NS_PER_MS)
 
-/* A script's frames that are read later than this are not to blame; neighbours get the pages. */
-#define LATEST_CAPTURE (300 * NS_PER_US)
+#define LATEST_CAPTURE (200 * NS_PER_US)
 
 /* An ended process's memory is given back a moment later, so that a command's last state stays. */
 #define RELEASE_DELAY (500 * NS_PER_MS)
@@ -202,6 +201,20 @@ static void follow_exec(struct faults *faults, struct watched *watched,
 
 /* Samples */
 
+/* A script that has run on is somewhere that did not touch the page, so its frames are left out. */
+static stack_id read_stack(struct faults *faults, struct task *task, struct perf_sample *sample,
+                           int64_t time, bool *is_late)
+{
+    const int64_t delay = units_now() - time;
+    const struct stack_result read = records_read_stack(task, sample, &faults->captured);
+
+    *is_late = read.has_moved_on && delay > LATEST_CAPTURE;
+    if (!*is_late)
+        return read.stack;
+    sample->snapshot.runtime.length = 0;
+    return stack_reader_read(task->process->stacks, &task->stacks, &sample->snapshot).stack;
+}
+
 static void take_sample(struct faults *faults, struct task *task, const struct ring_record *record)
 {
     struct collection *collection = faults->collection;
@@ -222,17 +235,18 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
         return;
     follow_exec(faults, watched, process);
 
-    const stack_id stack = records_read_stack(task, &sample, &faults->captured).stack;
+    bool is_late;
+    const stack_id stack = read_stack(faults, task, &sample, record->time, &is_late);
     const uint32_t toucher = toucher_of(faults, stack, rows_of_task(collection, task));
     const uint64_t size = MAX(1, sample.page_size / page_size);
     faults->touchers.items[toucher].faults += sample.period;
-    if (sample.snapshot.runtime.length > 0 && units_now() - record->time > LATEST_CAPTURE)
-        return;
+
     growth_add(&watched->growth,
                (struct page_fault){.page = sample.address / page_size / size * size,
                                    .size = (uint32_t)size,
                                    .period = (uint32_t)MAX(1, sample.period),
-                                   .toucher = toucher});
+                                   .toucher = toucher,
+                                   .is_doubted = is_late});
 }
 
 void faults_collect(struct faults *faults)
@@ -271,7 +285,7 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
         return;
     faults_collect(faults);
     watched = find_watched(faults, process);
-    
+
     const int64_t began = collection_clock(CLOCK_THREAD_CPUTIME_ID);
     faults->pagemap = procfs_open(task->id, "pagemap");
     faults->window_count = 0;
@@ -285,7 +299,8 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
     watched->resident = process->resident;
 
     watched->count_due =
-        collection->ticked_at + MAX(COUNT_INTERVAL, COUNT_DELAY * (collection_clock(CLOCK_THREAD_CPUTIME_ID) - began));
+        collection->ticked_at +
+        MAX(COUNT_INTERVAL, COUNT_DELAY * (collection_clock(CLOCK_THREAD_CPUTIME_ID) - began));
 }
 
 void faults_count(struct faults *faults)

@@ -57,7 +57,8 @@ static int compare_faults(const void *a, const void *b, void *context)
 static bool was_touched_anew(const struct growth *growth, const struct page_fault *fault)
 {
     for (uint64_t i = 0; i <= GROWTH_ADDRESS_PERIOD; i++) {
-        const uint32_t latest = map_get(&growth->last_touch, fault->page + i - GROWTH_ADDRESS_PERIOD / 2);
+        const uint32_t latest =
+            map_get(&growth->last_touch, fault->page + i - GROWTH_ADDRESS_PERIOD / 2);
 
         if (latest != NO_INDEX && (int32_t)(latest - fault->order) > 1)
             return true;
@@ -140,22 +141,24 @@ static bool count_around(const struct growth *growth, uint32_t index,
 
 /*
  * The period changes with the rate of faults, so where stacks take turns, the one that is sampled
- * more densely would get more than its own. Neighbours therefore share their pages by their periods.
+ * more densely would get more than its own. Neighbours therefore share their pages by their
+ * periods.
  */
 static uint32_t count_neighbours(const struct growth *growth, uint32_t first)
 {
     const struct page_fault *faults = &growth->faults.items[first];
     uint32_t count = 1;
 
-    while (count < NEIGHBOURS && first + count < growth->faults.count && faults[count].size == 1 && faults[0].size == 1 &&
-           faults[count].is_doubted == faults[0].is_doubted &&
+    while (count < NEIGHBOURS && first + count < growth->faults.count && faults[count].size == 1 &&
+           faults[0].size == 1 && faults[count].is_doubted == faults[0].is_doubted &&
            faults[count].page - faults[count - 1].page <= (uint64_t)REACH * faults[count].period)
         count++;
     return count;
 }
 
 /* False if the pages cannot be read. */
-static bool count_together(struct growth *growth, uint32_t first, uint32_t count, const struct page_reader *reader)
+static bool count_together(struct growth *growth, uint32_t first, uint32_t count,
+                           const struct page_reader *reader)
 {
     struct page_fault *faults = &growth->faults.items[first];
     uint64_t pages = 0, periods = 0;

@@ -21,7 +21,7 @@ struct page_fault {
     uint32_t period;  /* how many faults it was chosen from */
     uint32_t toucher; /* the caller's number for its stack and thread */
     uint32_t order;   /* how many addresses had been seen before it */
-    bool is_doubted;  /* a later fault was very near */
+    bool is_doubted;  /* its neighbours are a better guide, as after a later fault very near */
     uint32_t pages;   /* what it stood for at the last count */
 };
 
@@ -29,8 +29,7 @@ struct page_fault {
 struct growth {
     ARRAY(struct page_fault) faults;
     uint32_t addresses;
-    struct map
-        last_touch; /* since the last count: by page, the order of its latest address */
+    struct map last_touch; /* since the last count: by page, the order of its latest address */
     bool has_news;
     int64_t pages; /* that they stand for in all */
 };

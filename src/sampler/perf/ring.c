@@ -160,8 +160,8 @@ bool rings_take(struct rings *rings, int64_t until, struct ring_record *record)
     if (!oldest)
         return false;
     peek(rings, oldest, &header);
-    *record = (struct ring_record){header.type, header.misc, (uint32_t)(oldest - rings->list.items), until,
-                                   body_of(rings, oldest, header.size - sizeof header)};
+    *record = (struct ring_record){header.type, header.misc, (uint32_t)(oldest - rings->list.items),
+                                   until, body_of(rings, oldest, header.size - sizeof header)};
     oldest->tail += header.size;
     return true;
 }

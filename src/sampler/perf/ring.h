@@ -40,7 +40,7 @@ struct ring_record {
     uint32_t type;
     uint16_t misc;
     uint32_t ring; /* its place in the list */
-    int64_t time; /* by units_now */
+    int64_t time;  /* by units_now */
     struct span body;
 };
 

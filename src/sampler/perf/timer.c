@@ -89,7 +89,9 @@ static int64_t period_for(struct timer *timer, const struct event_group *group)
 /* What a thread starts during a pause has no events, so one that starts many keeps them. */
 static bool wants_windows(const struct task *task)
 {
-    return task->switches_often && (!task->timer.has_forked || task->counters.arrivals - task->timer.forked_at > SWITCHES_PER_FORK);
+    return task->switches_often &&
+           (!task->timer.has_forked ||
+            task->counters.arrivals - task->timer.forked_at > SWITCHES_PER_FORK);
 }
 
 static struct perf_event_attr attributes_for(struct timer *timer, const struct event_group *group)
@@ -104,8 +106,7 @@ static struct perf_event_attr attributes_for(struct timer *timer, const struct e
     event.exclude_kernel = event.exclude_callchain_kernel = !timer->sees_kernel;
     event.exclude_callchain_user = true;
     event.task = true;
-    event.inherit =  event.comm = event.comm_exec = event.mmap = event.mmap2 =
-        !group->is_window;
+    event.inherit = event.comm = event.comm_exec = event.mmap = event.mmap2 = !group->is_window;
     event.wakeup_events = group->wakes_at_each_sample;
     return event;
 }
@@ -150,8 +151,7 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
     *group = (struct event_group){.nominal_period = collection->period,
                                   .copy = timer->copy,
                                   .is_window = wants_windows(task),
-                                  .wakes_at_each_sample =
-                                      !timer->has_fallback && wants_each_sample(task),
+                                  .wakes_at_each_sample = wants_each_sample(task),
                                   .is_hurried = collection->ticked_at < brief_until,
                                   .brief_until = brief_until};
 
@@ -219,7 +219,8 @@ static void dissolve(struct timer *timer, struct task *cause)
 
 static bool is_burdened(const struct task *task)
 {
-    return wants_windows(task) && (task->timer.group->members == 1 || task->switch_rate >= SHARED_SWITCH_RATE);
+    return wants_windows(task) &&
+           (task->timer.group->members == 1 || task->switch_rate >= SHARED_SWITCH_RATE);
 }
 
 static bool is_outdated(struct timer *timer, struct task *task)
@@ -232,23 +233,28 @@ static bool is_outdated(struct timer *timer, struct task *task)
     if (task->timer.has_forked &&
         (group->is_hurried ? now - group->opened_at > HURRIED_LIFE : now < group->brief_until))
         return true;
-    if (group->is_inherited && !group->is_hurried && task->timer.samples >= SAMPLES_PER_INHERITED_PERIOD && !collection_is_crowded(timer->collection))
+    if (group->is_inherited && !group->is_hurried &&
+        task->timer.samples >= SAMPLES_PER_INHERITED_PERIOD &&
+        !collection_is_crowded(timer->collection))
         return true;
     return is_burdened(task) || task->timer.is_too_fast || group->copy != timer->copy ||
            group->nominal_period > 2 * period || period > 2 * group->nominal_period ||
-           (!timer->has_fallback && wants_each_sample(task) && !group->wakes_at_each_sample);
+           (wants_each_sample(task) && !group->wakes_at_each_sample);
 }
 
-/* A steady period would fall in step with a loop of about that length. Setting one restarts the timer. */
+/* A steady period would fall in step with a loop of about that length. Setting one restarts the
+ * timer. */
 static void redraw_period(struct timer *timer, struct task *task)
 {
     const struct event_group *group = task->timer.group;
 
-    if (!group || group->is_inherited || group->is_window || group->is_hurried || task->timer.samples < SAMPLES_PER_PERIOD ||
+    if (!group || group->is_inherited || group->is_window || group->is_hurried ||
+        task->timer.samples < SAMPLES_PER_PERIOD ||
         task->looked_at - task->timer.drawn_at < REDRAW_INTERVAL)
         return;
 
-    const int64_t period = collection_jitter(timer->collection, group->nominal_period - group->nominal_period / 10);
+    const int64_t period =
+        collection_jitter(timer->collection, group->nominal_period - group->nominal_period / 10);
     ioctl(group->descriptors[task->timer.ring], PERF_EVENT_IOC_PERIOD, &period);
     task->timer.samples = 0;
     task->timer.drawn_at = task->looked_at;
@@ -283,7 +289,8 @@ static void timer_visit(struct engine *engine, struct task *task)
         open_group(timer, task, brief_until);
     }
     redraw_period(timer, task);
-    task->timer.in_windows = task->timer.group ? task->timer.group->is_window : run < task->timer.pause_ends_at;
+    task->timer.in_windows =
+        task->timer.group ? task->timer.group->is_window : run < task->timer.pause_ends_at;
 }
 
 void timer_pass_over(struct engine *engine, struct task *task)
@@ -335,7 +342,8 @@ static void take_birth(struct timer *timer, const struct ring_record *record, in
     parent->timer.forked_at = parent->counters.arrivals;
     child->timer.counts = true;
     child->timer.sees_kernel = timer->sees_kernel;
-    if (!parent->timer.group || parent->timer.group->is_window || time < parent->timer.group->opened_at)
+    if (!parent->timer.group || parent->timer.group->is_window ||
+        time < parent->timer.group->opened_at)
         return;
     join(child, parent->timer.group);
     if (id.pid != parent->id.pid)
@@ -358,7 +366,7 @@ static bool read_stack(struct timer *timer, struct task *task, struct perf_sampl
         timer->copy = MAX(timer->copy, MIN(largest, 4 * (uint32_t)sample->snapshot.stack.length));
         return false;
     }
-    if (!timer->has_fallback || task->stops.is_refused ||
+    if (!timer->has_fallback || task_refuses_stops(task) ||
         !(is_too_deep || read.result == UNWIND_OTHER_STACK))
         return true;
     task->too_deep_until = timer->collection->ticked_at + TASK_DEEP_SPELL;

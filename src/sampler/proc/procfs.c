@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/major.h>
 #include <signal.h>
 #include <stdio.h>
@@ -150,6 +151,17 @@ static int64_t from_clock_ticks(uint64_t ticks)
     return (int64_t)ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
+/* Node calls its first thread "MainThread", and so its process. */
+static void take_program_name(struct task_id id, struct task_stat *out)
+{
+    char path[PATH_MAX];
+    const ssize_t length = readlink(procfs_path(id, "exe").text, path, sizeof path);
+
+    if (length > 0)
+        snprintf(out->name, sizeof out->name, "%.*s",
+                 SPAN_ARGS(span_basename((struct span){path, (size_t)length})));
+}
+
 bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
 {
     char room[1024];
@@ -180,6 +192,8 @@ bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
         .image = column[STAT_CODE_END] + column[STAT_STACK_START],
     };
     snprintf(out->name, sizeof out->name, "%.*s", SPAN_ARGS(span_between(opening + 1, closing)));
+    if (id.tid == id.pid && span_ends_with(span_of(out->name), "MainThread"))
+        take_program_name(id, out);
     return true;
 }
 

@@ -100,6 +100,8 @@ static int64_t weight_of(const struct collection *collection, const struct task 
     if (!is_waking && (!report->queued ||
                        (queued_at >= task->stops.due && queued_at <= task->stops.due + ON_TIME)))
         return collection->period;
+    if (!is_waking && queued_at >= task->stops.due && task_is_young(task, task->looked_at))
+        return collection->period / 2;
     return !ledger_is_observed(&task->ledger) ||
                    task->ledger.unobserved > LONG_UNOBSERVED * collection->period
                ? collection->period / 100
@@ -116,7 +118,7 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
     task->stops.count++;
     task->stops.last = report->counters;
     task->stops.held += report->held;
-    task->stops.is_refused = false;
+    task->stops.refusals = 0;
     if (!capture_parse(&capture, &snapshot))
         return;
 
@@ -138,15 +140,17 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
             report->call >= 0);
 }
 
-/* A thread that is exiting refuses too, but only once. */
+/* Another tracer may hold a thread only for a moment, and one that is exiting refuses too. */
 static void take_refusal(struct collection *collection, struct task *task)
 {
-    if (task->stops.is_refused && !task->timer.group)
+    task->stops.refused_at = collection->ticked_at;
+    if (++task->stops.refusals != TASK_REFUSALS)
+        return;
+    task->process->must_describe = true;
+    if (!task->timer.group)
         notes_add(&collection->raw->notes, NOTE_LOST_SAMPLES,
                   _("process %d could not be stopped: it has another tracer or gained privileges"),
                   task->id.pid);
-    task->process->must_describe |= !task->stops.is_refused;
-    task->stops.is_refused = true;
 }
 
 static void stops_collect(struct engine *engine, struct process_set *set)

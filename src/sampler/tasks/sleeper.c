@@ -175,8 +175,10 @@ static wait_id identify_wait(struct collection *collection, struct task *task,
     const wait_id wait = wait_identify(&collection->objects, task->id, clues, history);
     const enum wait_kind kind = collection->raw->waits.items[wait].kind;
 
-    task->reread_at =
-        since >= 0 && (kind == WAIT_CHILD || kind == WAIT_PIPE || kind == WAIT_SOCKET || kind == WAIT_UNIX_SOCKET) ? now + OBJECTS_SETTLING_TIME : 0;
+    task->reread_at = since >= 0 && (kind == WAIT_CHILD || kind == WAIT_PIPE ||
+                                     kind == WAIT_SOCKET || kind == WAIT_UNIX_SOCKET)
+                          ? now + OBJECTS_SETTLING_TIME
+                          : 0;
     return wait;
 }
 

@@ -81,7 +81,7 @@ struct task {
         bool counts; /* its samples are wanted */
         bool sees_kernel;
         bool has_forked;
-        uint64_t forked_at; /* last, by its arrivals */
+        uint64_t forked_at;     /* last, by its arrivals */
         uint32_t samples, ring; /* since its period was drawn; where the last came from */
         int64_t drawn_at;
         bool in_windows;  /* it has events only at times */
@@ -91,7 +91,9 @@ struct task {
     } timer;
 
     struct {
-        bool is_pending, is_refused;
+        bool is_pending;
+        unsigned refusals; /* in a row */
+        int64_t refused_at;
         int64_t due;             /* of the tick that last asked for one */
         uint64_t count, counted; /* all stops; those that the last look knew of */
         int64_t held;            /* since the last look */
@@ -157,6 +159,15 @@ static inline bool task_is_young(const struct task *task, int64_t now)
 static inline bool task_is_first_seen(const struct collection *collection, const struct task *task)
 {
     return task->is_born && task->found_at >= collection->ticked_at;
+}
+
+/* After so many refusals, a stop is tried only once a second. */
+enum { TASK_REFUSALS = 4 };
+
+static inline bool task_refuses_stops(const struct task *task)
+{
+    return task->stops.refusals >= TASK_REFUSALS &&
+           task->looked_at - task->stops.refused_at < NS_PER_SECOND;
 }
 
 static inline bool task_has_moved(const struct task *task)

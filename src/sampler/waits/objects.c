@@ -11,7 +11,6 @@
 /* Look-ups may run this far ahead of their share of the time. */
 #define BURST (2 * NS_PER_SECOND)
 
-
 enum {
     TIME_SHARE = 10, /* one part in so many */
     MOST_KNOWN = 8192,
@@ -68,8 +67,8 @@ void objects_add_process(struct objects *objects, pid_t pid, struct buffer *name
 static void add_other_end(struct objects *objects, pid_t waiter, const char *link, bool is_written,
                           struct buffer *name)
 {
-    const pid_t pid = peers_find_holder(waiter, link, is_written ? S_IRUSR : S_IWUSR,
-                                        MOST_SEARCHED);
+    const pid_t pid =
+        peers_find_holder(waiter, link, is_written ? S_IRUSR : S_IWUSR, MOST_SEARCHED);
 
     if (pid == 0)
         return;
