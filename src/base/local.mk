@@ -5,6 +5,7 @@ libtprof_a_SOURCES += src/base/hash.c src/base/hash.h
 libtprof_a_SOURCES += src/base/i18n.h
 libtprof_a_SOURCES += src/base/map.c src/base/map.h
 libtprof_a_SOURCES += src/base/memory.c src/base/memory.h
+libtprof_a_SOURCES += src/base/sort.c src/base/sort.h
 libtprof_a_SOURCES += src/base/span.c src/base/span.h
 libtprof_a_SOURCES += src/base/string_pool.c src/base/string_pool.h
 libtprof_a_SOURCES += src/base/text.c src/base/text.h

@@ -73,16 +73,6 @@ enum protobuf_status protobuf_take_field(struct span *span, struct protobuf_fiel
     return PROTOBUF_WHOLE;
 }
 
-bool protobuf_next(struct protobuf_reader *reader, struct protobuf_field *field)
-{
-    uint64_t missing;
-
-    if (reader->rest.length == 0 || reader->damaged)
-        return false;
-    reader->damaged = protobuf_take_field(&reader->rest, field, &missing) != PROTOBUF_WHOLE;
-    return !reader->damaged;
-}
-
 bool protobuf_read_numbers(struct span message, uint64_t *values, size_t count)
 {
     struct protobuf_reader reader = protobuf_reader(message);

@@ -58,7 +58,33 @@ static inline struct protobuf_reader protobuf_reader(struct span message)
 }
 
 /* The next field of a whole message. False at its end, or at damage. */
-bool protobuf_next(struct protobuf_reader *reader, struct protobuf_field *field);
+static inline bool protobuf_next(struct protobuf_reader *reader, struct protobuf_field *field)
+{
+    const uint8_t *bytes = (const uint8_t *)reader->rest.data;
+    uint64_t missing;
+
+    if (reader->rest.length == 0 || reader->damaged)
+        return false;
+
+    /* Most fields have a key of one byte, and then a number or a length of one byte. */
+    if (reader->rest.length >= 2 && (bytes[0] | bytes[1]) < 0x80 && bytes[0] >= 8) {
+        const enum protobuf_wire wire = bytes[0] & 7;
+        const size_t length = wire == PROTOBUF_BYTES ? bytes[1] : 0;
+
+        if ((wire == PROTOBUF_VARINT || wire == PROTOBUF_BYTES) &&
+            length + 2 <= reader->rest.length) {
+            *field = (struct protobuf_field){bytes[0] >> 3,
+                                             wire,
+                                             wire == PROTOBUF_VARINT ? bytes[1] : 0,
+                                             {reader->rest.data + 2, length}};
+            reader->rest =
+                (struct span){reader->rest.data + 2 + length, reader->rest.length - 2 - length};
+            return true;
+        }
+    }
+    reader->damaged = protobuf_take_field(&reader->rest, field, &missing) != PROTOBUF_WHOLE;
+    return !reader->damaged;
+}
 
 /* Reads a message of numbers into values[field number], with zero for the rest. False on damage. */
 bool protobuf_read_numbers(struct span message, uint64_t *values, size_t count);

@@ -101,7 +101,30 @@ static int digit_at(struct span whole, struct span fraction, int64_t position)
     return offset < fraction.length ? fraction.data[offset] - '0' : 0;
 }
 
-bool span_take_decimal(struct span *span, unsigned scale, int64_t *value)
+/* The common case in one pass: no exponent, no rounding, and too few digits to overflow. */
+static inline bool take_short_decimal(struct span *span, unsigned scale, int64_t *value)
+{
+    enum { SAFE_DIGITS = 18 };
+    const char *at = span->data, *const end = span_end(*span);
+    uint64_t sum = 0;
+
+    for (; at < end && is_digit(*at); at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    if (at == span->data || (size_t)(at - span->data) + scale > SAFE_DIGITS)
+        return false;
+    if (at < end && *at == '.')
+        for (at++; at < end && is_digit(*at) && scale > 0; at++, scale--)
+            sum = sum * 10 + (uint64_t)(*at - '0');
+    if (at < end && (is_digit(*at) || (*at | 0x20) == 'e'))
+        return false;
+    for (; scale > 0; scale--)
+        sum *= 10;
+    *span = span_between(at, end);
+    *value = (int64_t)sum;
+    return true;
+}
+
+static bool take_any_decimal(struct span *span, unsigned scale, int64_t *value)
 {
     struct span rest = *span;
     const struct span whole = take_digits(&rest);
@@ -127,6 +150,23 @@ bool span_take_decimal(struct span *span, unsigned scale, int64_t *value)
 struct span span_trim(struct span span)
 {
     return span_trim_end(span_trim_start(span));
+}
+
+bool span_take_decimal(struct span *span, unsigned scale, int64_t *value)
+{
+    return span->length > 0 &&
+           (take_short_decimal(span, scale, value) || take_any_decimal(span, scale, value));
+}
+
+bool span_to_decimal(struct span span, unsigned scale, int64_t *value)
+{
+    const bool negative = span_take_prefix(&span, "-");
+    int64_t magnitude;
+
+    if (!span_take_decimal(&span, scale, &magnitude) || span.length > 0)
+        return false;
+    *value = negative ? -magnitude : magnitude;
+    return true;
 }
 
 const char *span_find(struct span span, const char *needle)

@@ -97,6 +97,9 @@ bool span_take_integer(struct span *span, int64_t *value);
  */
 bool span_take_decimal(struct span *span, unsigned scale, int64_t *value);
 
+/* The same for all of a span, which may begin with a minus. */
+bool span_to_decimal(struct span span, unsigned scale, int64_t *value);
+
 static inline bool is_blank(char c)
 {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "import/foreign.h"
 #include "import/formats.h"
+#include "import/io/read_ahead.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -153,7 +154,7 @@ static bool read_content(struct import *import, const struct watch *watch)
     const struct format *format = choose_format(import);
     if (!format)
         return false;
-    if (!format->read(import))
+    if (!read_ahead_unpacking(import, format->read))
         return import->declined && refuse_unknown(import);
     if (!watch->had_content && !has_content(import->profile))
         return refuse_empty(import, format);

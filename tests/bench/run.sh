@@ -17,7 +17,8 @@ cd "$scratch"
 # Stacks for 140 MB. pprof holds the stacks of the folded file, and Perfetto counts events.
 declare -A amount=([folded]=100000 [folded-wide]=100000 [perf-script]=42000 [pprof]=100000
     [trace-event]=27000 [perfetto]=1000000 [xray]=70000)
-declare -A time_goal=([folded]=1 [perf-script]=2) memory_goal=([folded]=100)
+declare -A time_goal=([folded]=0.5 [folded-wide]=1.2 [perf-script]=0.8 [trace-event]=2.5)
+declare -A memory_goal=([folded]=60)
 declare -A peer_goal=([pprof]=5 [xray]=5)
 declare -A peer=([folded]=flamegraph.pl [pprof]='go tool pprof -top' [xray]='llvm-xray stack'
     [perf.data]='perf report --stdio -i')

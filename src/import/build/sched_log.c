@@ -17,6 +17,7 @@ void sched_log_free(struct sched_log *sched)
     map_free(&sched->task_of_pid_and_tid);
     map_free(&sched->name_of_pid);
     ARRAY_FREE(&sched->async);
+    text_index_free(&sched->slice_names);
 }
 
 sched_task_id sched_log_add(struct sched_log *sched, int64_t pid, int64_t tid, string_id name)
@@ -55,29 +56,14 @@ sched_task_id sched_log_find_in_process(struct sched_log *sched, int64_t pid, in
     return pid <= 0 || row->pid == pid ? task : sched_log_find_apart(sched, pid, tid);
 }
 
-void sched_log_push(struct sched_log *sched, sched_task_id task, struct sched_event event)
+sched_task_id sched_log_find_named(struct sched_log *sched, int64_t tid, struct span name)
 {
-    struct sched_task *row = &sched->rows.items[task];
-
-    event.order = row->events.count;
-    ARRAY_PUSH(&row->events, event);
-    sched->kinds |= 1U << event.kind;
-}
-
-void sched_log_schedule(struct sched_log *sched, int64_t tid, struct span name,
-                        struct sched_event event)
-{
-    if (tid <= 0)
-        return;
-
     const sched_task_id task = sched_log_find(sched, tid);
     struct sched_task *row = &sched->rows.items[task];
-    if (name.length > 0) {
-        if (!span_equal(name, profile_span(sched->profile, row->seen_name)))
-            row->seen_name = profile_string(sched->profile, name);
-        event.name = row->seen_name;
-    }
-    sched_log_push(sched, task, event);
+
+    if (name.length > 0 && !span_equal(name, profile_span(sched->profile, row->seen_name)))
+        row->seen_name = profile_string(sched->profile, name);
+    return task;
 }
 
 static struct sched_cpu *find_cpu(struct sched_log *sched, uint64_t number)
@@ -132,7 +118,7 @@ static void begin_slice(struct sched_log *sched, int64_t tid, int64_t time, stru
     const struct sched_event event = {
         .time = time,
         .kind = SCHED_SLICE_BEGAN,
-        .frame = symbol_slice_frame(sched->profile, name),
+        .frame = symbol_slice_frame(sched->profile, &sched->slice_names, name),
     };
     const sched_task_id task = sched_log_find(sched, tid);
     /* The kernel's word comes first: this pid is the writer's own, perhaps in a namespace. */
@@ -158,7 +144,7 @@ static void mark_async(struct sched_log *sched, char mark, int64_t time, struct 
     if (mark == 'G' || mark == 'H')
         span_take_until(&name, '|', &track);
     if (!event.is_end)
-        event.frame = symbol_slice_frame(sched->profile, name);
+        event.frame = symbol_slice_frame(sched->profile, &sched->slice_names, name);
     event.pid = event.pid > 0 ? event.pid : NO_TASK;
     event.track =
         hash_pair(profile_string(sched->profile, track), hash_bytes(cookie.data, cookie.length));

@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "import/build/async_slices.h"
+#include "import/build/text_index.h"
 #include "model/profile.h"
 
 typedef uint32_t sched_task_id;
@@ -28,7 +29,6 @@ enum sched_event_kind {
 
 struct sched_event {
     int64_t time;
-    uint32_t order;
     string_id name; /* the task's at that time, if the event tells it */
     union {
         frame_id frame;     /* of a slice that began */
@@ -78,6 +78,7 @@ struct sched_log {
     struct map task_of_tid, task_of_pid_and_tid, name_of_pid, cpu_of_number;
     uint32_t kinds; /* a bit for each kind of event that was added */
     struct async_slices async;
+    struct text_index slice_names;
 };
 
 void sched_log_free(struct sched_log *sched);
@@ -94,11 +95,27 @@ sched_task_id sched_log_find_apart(struct sched_log *sched, int64_t pid, int64_t
 /* A task that sched_log_find never gives: a row of slices of its own. */
 sched_task_id sched_log_add(struct sched_log *sched, int64_t pid, int64_t tid, string_id name);
 
-void sched_log_push(struct sched_log *sched, sched_task_id task, struct sched_event event);
+/* As sched_log_find, and the task has this name from now on, unless that is empty. */
+sched_task_id sched_log_find_named(struct sched_log *sched, int64_t tid, struct span name);
+
+static inline void sched_log_push(struct sched_log *sched, sched_task_id task,
+                                  struct sched_event event)
+{
+    ARRAY_PUSH(&sched->rows.items[task].events, event);
+    sched->kinds |= 1U << event.kind;
+}
 
 /* Adds an event of the scheduler, unless the task is the idle one. The name may be empty. */
-void sched_log_schedule(struct sched_log *sched, int64_t tid, struct span name,
-                        struct sched_event event);
+static inline void sched_log_schedule(struct sched_log *sched, int64_t tid, struct span name,
+                                      struct sched_event event)
+{
+    if (tid <= 0)
+        return;
+
+    const sched_task_id task = sched_log_find_named(sched, tid, name);
+    event.name = name.length > 0 ? sched->rows.items[task].seen_name : EMPTY_STRING;
+    sched_log_push(sched, task, event);
+}
 
 /* A CPU's switches must come in order of time. */
 void sched_log_switch(struct sched_log *sched, const struct sched_switch *change);

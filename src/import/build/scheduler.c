@@ -1,12 +1,15 @@
 #include "import/build/scheduler.h"
 
 #include "base/i18n.h"
+#include "base/sort.h"
 #include "import/build/timeline.h"
 
 /* A state that began at `time`, and where the task stood meanwhile. */
 struct period {
     int64_t time;
-    struct context context;
+    enum thread_state state;
+    enum io_wait io_wait;
+    string_id blocked_function;
     stack_id stack;
     bool is_split; /* it only divides the state before it, and counts only if it ends */
 };
@@ -18,6 +21,7 @@ struct replay {
     const struct sched_log *sched;
     thread_id thread;
     ARRAY(struct period) held;
+    context_id context_of_state[STATE_COUNT];
 };
 
 enum thread_state scheduler_state_of_letters(struct span letters)
@@ -60,15 +64,34 @@ static bool is_blocked(enum thread_state state)
 
 static enum thread_state current_state(const struct replay *replay)
 {
-    return replay->held.count ? ARRAY_LAST(&replay->held).context.state : STATE_UNKNOWN;
+    return replay->held.count ? ARRAY_LAST(&replay->held).state : STATE_UNKNOWN;
+}
+
+/* Nearly all periods have a state and nothing else, and those need no hashing. */
+static context_id context_of(struct replay *replay, const struct period *period)
+{
+    const bool is_plain =
+        period->io_wait == IO_WAIT_UNKNOWN && period->blocked_function == EMPTY_STRING;
+    context_id *plain = &replay->context_of_state[period->state];
+
+    if (is_plain && *plain != NO_CONTEXT)
+        return *plain;
+
+    const context_id context = profile_context(
+        replay->profile, &(struct context){.state = period->state,
+                                           .io_wait = period->io_wait,
+                                           .blocked_function = period->blocked_function});
+    if (is_plain)
+        *plain = context;
+    return context;
 }
 
 static void release_periods(struct replay *replay)
 {
     for (uint32_t i = 0; i < replay->held.count; i++) {
         const struct period *period = &replay->held.items[i];
-        timeline_state(replay->timeline, replay->thread, period->time,
-                       profile_context(replay->profile, &period->context), period->stack);
+        timeline_state(replay->timeline, replay->thread, period->time, context_of(replay, period),
+                       period->stack);
     }
     replay->held.count = 0;
 }
@@ -76,7 +99,7 @@ static void release_periods(struct replay *replay)
 static void begin_period(struct replay *replay, int64_t time, enum thread_state state,
                          stack_id stack)
 {
-    ARRAY_PUSH(&replay->held, (struct period){time, {.state = state}, stack, false});
+    ARRAY_PUSH(&replay->held, (struct period){.time = time, .state = state, .stack = stack});
 }
 
 static void undo_split(struct replay *replay)
@@ -134,7 +157,7 @@ static void split_sleep(struct replay *replay, int64_t time)
 /* The kernel gives the reason as it wakes the task, so the blocked state may be over. */
 static void explain(struct replay *replay, const struct sched_event *event)
 {
-    struct context *blocked = replay->held.count ? &replay->held.items[0].context : NULL;
+    struct period *blocked = replay->held.count ? &replay->held.items[0] : NULL;
 
     if (!blocked || !is_blocked(blocked->state))
         return;
@@ -185,14 +208,6 @@ static void replay_event(struct replay *replay, const struct sched_event *event)
     }
 }
 
-static int compare_events(const void *left, const void *right, void *context)
-{
-    const struct sched_event *a = left, *b = right;
-
-    (void)context;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
-}
-
 /* Where the thread whose events start at `first` ends, should its tid be used again. */
 static uint32_t end_of_life(const struct sched_task *task, uint32_t first, string_id *name)
 {
@@ -213,7 +228,7 @@ static bool replay_task(struct replay *replay, struct sched_task *task, sched_ta
 {
     uint32_t next = 0;
 
-    ARRAY_SORT(&task->events, compare_events, NULL);
+    SORT_BY_TIME(&task->events);
     do {
         string_id name = task->seen_name;
         const uint32_t end = end_of_life(task, next, &name);

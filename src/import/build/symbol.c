@@ -365,7 +365,7 @@ frame_id symbol_frame(struct profile *profile, struct frame_info info)
     return make_frame(profile, info, &parts);
 }
 
-frame_id symbol_slice_frame(struct profile *profile, struct span name)
+static frame_id make_slice_frame(struct profile *profile, struct span name)
 {
     struct parts parts = {.name = name};
 
@@ -376,6 +376,14 @@ frame_id symbol_slice_frame(struct profile *profile, struct span name)
         span_find(parts.file, "://") || span_find(parts.name, " "))
         parts = marked;
     return make_frame(profile, (struct frame_info){.name = name}, &parts);
+}
+
+frame_id symbol_slice_frame(struct profile *profile, struct text_index *known, struct span name)
+{
+    const uint64_t hash = text_index_hash(name, 0);
+    const frame_id frame = text_index_get(known, hash);
+
+    return frame != NO_INDEX ? frame : text_index_add(known, hash, make_slice_frame(profile, name));
 }
 
 /* Pieces of a line */

@@ -6,6 +6,7 @@
 #ifndef TPROF_IMPORT_BUILD_SYMBOL_H
 #define TPROF_IMPORT_BUILD_SYMBOL_H
 
+#include "import/build/text_index.h"
 #include "model/profile.h"
 
 /*
@@ -14,8 +15,9 @@
  */
 frame_id symbol_frame(struct profile *profile, struct frame_info info);
 
-/* The same for the name of a trace's slice. That is free text, so less is read into it. */
-frame_id symbol_slice_frame(struct profile *profile, struct span name);
+/* The same for the name of a trace's slice. That is free text, so less is read into it. Traces
+ * repeat few names very often, so `known` remembers them. */
+frame_id symbol_slice_frame(struct profile *profile, struct text_index *known, struct span name);
 
 /*
  * Adds the frame to a stack. A name such as "a->b", from a JVM's symbol map, is a and the

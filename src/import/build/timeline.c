@@ -5,26 +5,24 @@
 #include "import/build/timeline.h"
 
 #include "base/i18n.h"
+#include "base/sort.h"
 #include "base/units.h"
 #include "import/build/open_calls.h"
 
 #include <sys/param.h>
 
-/* Ranks only break ties, and share a word with flags to keep the rows small. */
-enum { RANK_BITS = 29, RANK_MASK = (1 << RANK_BITS) - 1 };
-
 /* An entry or an exit. */
 struct edge {
     int64_t time;
     frame_id frame;
-    uint32_t order : RANK_BITS, is_exit : 1;
+    bool is_exit;
 };
 
 struct call {
     int64_t start, end;
     frame_id frame;
-    uint32_t rank : RANK_BITS; /* a paired call's depth; another's order of arrival */
-    uint32_t paired : 1, unfinished : 1, overrides : 1;
+    uint32_t rank; /* breaks ties: a paired call's depth, and another's order of arrival */
+    bool paired, unfinished, overrides;
 };
 
 struct change {
@@ -117,7 +115,7 @@ static inline struct track *track_until(struct timeline *timeline, thread_id thr
 
 static inline void add_edge(struct track *track, int64_t time, frame_id frame, bool is_exit)
 {
-    const struct edge edge = {time, frame, track->edges.count & RANK_MASK, is_exit};
+    const struct edge edge = {time, frame, is_exit};
 
     ARRAY_PUSH(&track->edges, edge);
 }
@@ -148,7 +146,7 @@ static void add_call(struct timeline *timeline, thread_id thread, struct call ca
     track_until(timeline, thread, call.start);
 
     struct call_list *calls = &track_until(timeline, thread, call.end)->calls;
-    call.rank = calls->count & RANK_MASK;
+    call.rank = calls->count;
     ARRAY_PUSH(calls, call);
 }
 
@@ -165,14 +163,6 @@ void timeline_overriding_call(struct timeline *timeline, thread_id thread, int64
              length);
 }
 
-static int compare_edges(const void *left, const void *right, void *context)
-{
-    const struct edge *a = left, *b = right;
-
-    (void)context;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
-}
-
 /* Callers come before their callees. */
 static int compare_calls(const void *left, const void *right, void *context)
 {
@@ -184,17 +174,6 @@ static int compare_calls(const void *left, const void *right, void *context)
     if (a->end != b->end)
         return COMPARE(b->end, a->end);
     return a->paired != b->paired ? COMPARE(b->paired, a->paired) : COMPARE(a->rank, b->rank);
-}
-
-/* Most sources give each thread's events in order. */
-static void sort_edges(struct track *track)
-{
-    for (uint32_t i = 1; i < track->edges.count; i++) {
-        if (track->edges.items[i].time < track->edges.items[i - 1].time) {
-            ARRAY_SORT(&track->edges, compare_edges, NULL);
-            return;
-        }
-    }
 }
 
 static struct call *end_innermost(struct timeline *timeline, int64_t time)
@@ -220,10 +199,8 @@ static void pair_edges(struct timeline *timeline, struct track *track)
                 end_innermost(timeline, edge->time);
             continue;
         }
-        const struct call call = {.start = edge->time,
-                                  .frame = edge->frame,
-                                  .rank = unpaired->count & RANK_MASK,
-                                  .paired = true};
+        const struct call call = {
+            .start = edge->time, .frame = edge->frame, .rank = unpaired->count, .paired = true};
         ARRAY_PUSH(unpaired, (struct open_call){call.start, call.frame, timeline->paired.count});
         ARRAY_PUSH(&timeline->paired, call);
     }
@@ -298,32 +275,34 @@ static bool encloses(const struct call *outer, const struct call *inner)
     return outer->paired && inner->paired && outer->rank < inner->rank;
 }
 
-static bool open_call(struct sweep *sweep, struct call call)
+static bool open_call(struct sweep *sweep, const struct call *call)
 {
     struct timeline *timeline = sweep->timeline;
+    int64_t end = call->end;
 
-    while (timeline->open.count > 0 && !encloses(&ARRAY_LAST(&timeline->open).call, &call))
+    while (timeline->open.count > 0 && !encloses(&ARRAY_LAST(&timeline->open).call, call))
         close_call(sweep);
-    while (call.overrides && timeline->open.count > 1 &&
+    while (call->overrides && timeline->open.count > 1 &&
            !ARRAY_LAST(&timeline->open).call.overrides &&
-           call.end - ARRAY_LAST(&timeline->open).call.end > NS_PER_US) {
-        ARRAY_LAST(&timeline->open).call.end = call.start;
+           call->end - ARRAY_LAST(&timeline->open).call.end > NS_PER_US) {
+        ARRAY_LAST(&timeline->open).call.end = call->start;
         close_call(sweep);
     }
-    advance(sweep, call.start);
+    advance(sweep, call->start);
     if (timeline->open.count > 0) {
         struct enclosing_call *caller = &ARRAY_LAST(&timeline->open);
         /* Writers that round their times overhang by one unit, which is no damage. */
-        if (call.end - caller->call.end > 1 && !call.unfinished && !call.overrides &&
+        if (call->end - caller->call.end > 1 && !call->unfinished && !call->overrides &&
             !caller->call.overrides)
             notes_count(&timeline->import->profile->notes, NOTE_REPAIRED_CALLS, 1);
-        call.end = MIN(call.end, caller->call.end);
+        end = MIN(end, caller->call.end);
         caller->terminal = false;
     }
 
     const stack_id stack =
-        profile_stack(timeline->import->profile, current_stack(timeline), call.frame);
-    ARRAY_PUSH(&timeline->open, (struct enclosing_call){call, stack, true});
+        profile_stack(timeline->import->profile, current_stack(timeline), call->frame);
+    ARRAY_PUSH(&timeline->open, (struct enclosing_call){*call, stack, true});
+    ARRAY_LAST(&timeline->open).call.end = end;
     return timeline->open.count <= LIMIT_STACK_DEPTH ||
            reader_check_depth(timeline->import, timeline->open.count);
 }
@@ -334,14 +313,14 @@ static bool finish_track(struct timeline *timeline, thread_id thread)
     const struct call_list *paired = &timeline->paired, *whole = &track->calls;
     struct sweep sweep = {timeline, thread, track, .now = timeline->earliest};
 
-    sort_edges(track);
+    SORT_BY_TIME(&track->edges);
     ARRAY_SORT(&track->calls, compare_calls, NULL);
     pair_edges(timeline, track);
     for (uint32_t p = 0, w = 0; p < paired->count || w < whole->count;) {
         const bool take_paired =
             w == whole->count ||
             (p < paired->count && compare_calls(&paired->items[p], &whole->items[w], NULL) < 0);
-        if (!open_call(&sweep, take_paired ? paired->items[p++] : whole->items[w++]))
+        if (!open_call(&sweep, take_paired ? &paired->items[p++] : &whole->items[w++]))
             return false;
     }
     while (timeline->open.count > 0)

@@ -95,18 +95,27 @@ static struct frame_info frame_info_of(struct profile *profile, const struct fun
 
 static uint32_t find_function(struct reader *reader, struct function_key key)
 {
-    struct profile *profile = reader->import->profile;
     const uint32_t function = HASH_INTERN(&reader->key_index, &reader->keys, &key);
 
-    if (function == reader->functions.count) {
-        const frame_id frame = symbol_frame(
-            profile, frame_info_of(profile, &key, without_level(profile_span(profile, key.name))));
-        const string_id name =
-            profile->functions.items[profile->frames.items[frame].definition].name;
-        ARRAY_PUSH(&reader->graph.frames, frame);
-        ARRAY_PUSH(&reader->functions, (struct function_row){.name = name});
-    }
+    ARRAY_EXTEND(&reader->functions, reader->keys.count);
+    ARRAY_EXTEND(&reader->graph.frames, reader->keys.count);
     return function;
+}
+
+/* Puts the function into the profile. A callee waits for that, as it may turn out to be another. */
+static string_id name_function(struct reader *reader, uint32_t function)
+{
+    struct profile *profile = reader->import->profile;
+    const struct function_key *key = &reader->keys.items[function];
+    string_id *name = &reader->functions.items[function].name;
+
+    if (*name == EMPTY_STRING) {
+        const frame_id frame = symbol_frame(
+            profile, frame_info_of(profile, key, without_level(profile_span(profile, key->name))));
+        *name = profile->functions.items[profile->frames.items[frame].definition].name;
+        reader->graph.frames.items[function] = frame;
+    }
+    return *name;
 }
 
 static bool take_number(struct span *text, uint64_t *number)
@@ -154,7 +163,7 @@ static uint32_t current_arc(struct reader *reader)
 
     struct frame_info info =
         frame_info_of(profile, &reader->keys.items[arc.caller],
-                      profile_span(profile, reader->functions.items[arc.caller].name));
+                      profile_span(profile, name_function(reader, arc.caller)));
     info.file = reader->file;
     if (reader->line_position < reader->position_count)
         info.line = (uint32_t)reader->positions[reader->line_position];
@@ -331,6 +340,7 @@ static void redirect_calls(struct reader *reader)
             continue;
         const uint32_t meant = map_get(&function_of_name, reader->keys.items[*callee].name);
         *callee = meant < several ? meant : *callee;
+        name_function(reader, *callee);
     }
     map_free(&function_of_name);
 }

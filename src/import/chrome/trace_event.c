@@ -27,13 +27,12 @@ struct track {
 struct event {
     struct track track;
     char phase;
-    string_id name;
+    bool has_piece;
     int64_t time, length, thread_length;
     int64_t id, stack_frame;
     string_id category, scope; /* among the ids */
     bool is_global;            /* its id holds across processes */
     bool is_summary;           /* clang's "Total ..." repeats the time of other events */
-    struct cpuprofile piece;
 };
 
 /* A part of a V8 profile, which is told by its process and id. */
@@ -62,13 +61,16 @@ struct reader {
     ARRAY(struct track) tracks;
     struct hash_index track_index;
     struct index_list thread_of_track;
+    uint32_t last_track; /* events mostly come in runs of one thread */
     ARRAY(struct task_id) processes;
     struct hash_index process_index;
     struct index_list name_of_process;
 
-    struct string_pool ids;          /* an id may be a number or a string */
-    struct buffer argument_name;     /* of the current event */
-    struct index_list frame_of_name; /* by string: the frame plus one, or zero */
+    struct string_pool ids;      /* an id may be a number or a string */
+    struct buffer argument_name; /* of the current event */
+    struct buffer name;          /* likewise */
+    struct cpuprofile piece;     /* likewise */
+    struct text_index slice_names;
     struct sample_tree tree;
     ARRAY(struct piece) pieces;
     struct async_slices async;
@@ -113,9 +115,10 @@ static uint32_t find_track(struct reader *reader, const struct track *wanted)
 
 static thread_id thread_of(struct reader *reader, const struct event *event)
 {
-    const uint32_t track = find_track(reader, &event->track);
-
-    return reader->thread_of_track.items[track];
+    if (reader->tracks.count == 0 ||
+        memcmp(&reader->tracks.items[reader->last_track], &event->track, sizeof event->track) != 0)
+        reader->last_track = find_track(reader, &event->track);
+    return reader->thread_of_track.items[reader->last_track];
 }
 
 static void name_processes(struct reader *reader)
@@ -135,17 +138,25 @@ static void name_processes(struct reader *reader)
     }
 }
 
-static frame_id frame_of(struct reader *reader, string_id name)
+/* For the name that was last read. */
+static frame_id frame_of(struct reader *reader)
 {
-    struct profile *profile = reader->import->profile;
+    return symbol_slice_frame(reader->import->profile, &reader->slice_names,
+                              reader->name.length ? buffer_span(&reader->name)
+                                                  : span_of("(unnamed)"));
+}
 
-    if (name >= reader->frame_of_name.count)
-        ARRAY_EXTEND(&reader->frame_of_name, (size_t)name + 1);
-    if (reader->frame_of_name.items[name] == 0) {
-        const struct span text = name ? profile_span(profile, name) : span_of("(unnamed)");
-        reader->frame_of_name.items[name] = symbol_slice_frame(profile, text) + 1;
-    }
-    return reader->frame_of_name.items[name] - 1;
+/* The same for an end, which need not repeat its name. */
+static frame_id ended_frame(struct reader *reader)
+{
+    return reader->name.length ? frame_of(reader) : NO_INDEX;
+}
+
+static void read_name(struct reader *reader, struct span text)
+{
+    buffer_clear(&reader->name);
+    buffer_add(&reader->name, text);
+    text_index_prefetch(&reader->slice_names, text_index_hash(text, 0));
 }
 
 /* Reading an event */
@@ -192,6 +203,12 @@ static void parse_identity(struct reader *reader, struct event *event)
     }
 }
 
+static void parse_piece(struct reader *reader, struct event *event)
+{
+    cpuprofile_parse(&reader->piece, reader->json, reader->import->profile);
+    event->has_piece = true;
+}
+
 static void parse_arguments(struct reader *reader, struct event *event)
 {
     struct json *json = reader->json;
@@ -204,7 +221,7 @@ static void parse_arguments(struct reader *reader, struct event *event)
         else if (json_key_is(json, "avg ms"))
             event->is_summary = true;
         else if (json_key_is(json, "data") && may_be_v8)
-            cpuprofile_parse(&event->piece, json, reader->import->profile);
+            parse_piece(reader, event);
     }
 }
 
@@ -227,7 +244,7 @@ static void parse_member(struct reader *reader, struct event *event)
     else if (span_is(key, "ph") && json_string(json, &text) && text.length == 1)
         event->phase = text.data[0];
     else if (span_is(key, "name") && json_string(json, &text))
-        event->name = profile_string(reader->import->profile, text);
+        read_name(reader, text);
     else if (span_is(key, "args"))
         parse_arguments(reader, event);
     else if (span_is(key, "sf"))
@@ -255,8 +272,7 @@ static void take_metadata(struct reader *reader, const struct event *event, stru
 
 static void take_call(struct reader *reader, const struct event *event)
 {
-    if (event->is_summary &&
-        span_starts_with(profile_span(reader->import->profile, event->name), "Total "))
+    if (event->is_summary && span_starts_with(buffer_span(&reader->name), "Total "))
         return;
 
     const thread_id thread = thread_of(reader, event);
@@ -264,12 +280,11 @@ static void take_call(struct reader *reader, const struct event *event)
 
     reader->has_calls = true;
     if (event->phase == 'E')
-        timeline_exit(reader->timeline, thread, event->time,
-                      event->name ? frame_of(reader, event->name) : NO_INDEX);
+        timeline_exit(reader->timeline, thread, event->time, ended_frame(reader));
     else if (event->phase == 'B' || length == ABSENT || length == UNFINISHED)
-        timeline_enter(reader->timeline, thread, event->time, frame_of(reader, event->name));
+        timeline_enter(reader->timeline, thread, event->time, frame_of(reader));
     else if (length >= 0)
-        timeline_call(reader->timeline, thread, event->time, length, frame_of(reader, event->name));
+        timeline_call(reader->timeline, thread, event->time, length, frame_of(reader));
     else
         json_skip_record(reader->json, N_("an event's duration is negative"));
 }
@@ -285,7 +300,7 @@ static void take_source(struct reader *reader, const struct event *event)
     if (event->phase == 'e' && reader->source_start != ABSENT &&
         !__builtin_sub_overflow(event->time, reader->source_start, &length))
         timeline_overriding_call(reader->timeline, thread_of(reader, event), reader->source_start,
-                                 length, frame_of(reader, event->name));
+                                 length, frame_of(reader));
     reader->source_start = event->phase == 'b' ? event->time : ABSENT;
     reader->has_calls = true;
 }
@@ -296,7 +311,7 @@ static void take_async(struct reader *reader, const struct event *event)
     const bool is_end = event->phase == 'e' || event->phase == 'F';
 
     if (nests && span_is(reader->ids.strings.items[event->category], "Source") &&
-        span_is(profile_span(reader->import->profile, event->name), "Source")) {
+        span_is(buffer_span(&reader->name), "Source")) {
         take_source(reader, event);
         return;
     }
@@ -305,14 +320,14 @@ static void take_async(struct reader *reader, const struct event *event)
         .id = event->id,
         .category = event->category,
         .scope = event->scope,
-        .name = nests ? EMPTY_STRING : event->name,
+        .name = nests ? EMPTY_STRING : string_pool_add(&reader->ids, buffer_span(&reader->name)),
         .process = event->is_global ? NO_INDEX : find_process(reader, event->track.process),
     };
     const struct async_event row = {
         .time = event->time,
         .pid = event->is_global ? NO_TASK : event->track.process.number,
         .track = HASH_INTERN(&reader->async_key_index, &reader->async_keys, &key),
-        .frame = is_end && !event->name ? NO_INDEX : frame_of(reader, event->name),
+        .frame = is_end ? ended_frame(reader) : frame_of(reader),
         .is_end = is_end,
     };
     ARRAY_PUSH(&reader->async, row);
@@ -328,10 +343,10 @@ static void take_sample(struct reader *reader, const struct event *event)
     ARRAY_PUSH(&reader->tree.hits, hit);
 }
 
-static void take_piece(struct reader *reader, struct event *event, struct span kind)
+static void take_piece(struct reader *reader, const struct event *event, struct span kind)
 {
     const struct piece piece = {
-        .content = event->piece,
+        .content = reader->piece,
         .process = find_process(reader, event->track.process),
         .thread = thread_of(reader, event),
         .order = reader->pieces.count,
@@ -342,13 +357,13 @@ static void take_piece(struct reader *reader, struct event *event, struct span k
     };
 
     ARRAY_PUSH(&reader->pieces, piece);
-    event->piece = (struct cpuprofile){0};
+    reader->piece = (struct cpuprofile){0};
 }
 
-static void take_event(struct reader *reader, struct event *event)
+static void take_event(struct reader *reader, const struct event *event)
 {
     struct profile *profile = reader->import->profile;
-    const struct span name = profile_span(profile, event->name);
+    const struct span name = buffer_span(&reader->name);
     const char phase = event->phase;
 
     if (phase == 'M')
@@ -380,13 +395,15 @@ static void parse_events(struct reader *reader)
         bool is_empty = members.json != NULL; /* `{}` often closes the list */
 
         event.time = event.length = event.thread_length = event.id = event.stack_frame = ABSENT;
+        buffer_clear(&reader->name);
         buffer_clear(&reader->argument_name);
         for (; json_next(&members); is_empty = false)
             parse_member(reader, &event);
         reader->has_events |= event.phase != '\0';
         if (json_whole(reader->json) && !is_empty)
             take_event(reader, &event);
-        cpuprofile_free(&event.piece);
+        if (event.has_piece)
+            cpuprofile_free(&reader->piece);
     }
 }
 
@@ -394,18 +411,18 @@ static void parse_stack_frame(struct reader *reader)
 {
     struct json *json = reader->json;
     const int64_t id = string_pool_add(&reader->ids, json_key(json));
-    string_id name = EMPTY_STRING;
     struct span text;
 
+    buffer_clear(&reader->name);
     for (struct json_loop members = json_object(json); json_next(&members);) {
         if (json_key_is(json, "name") && json_string(json, &text))
-            name = profile_string(reader->import->profile, text);
+            read_name(reader, text);
         else if (json_key_is(json, "parent") && json_string(json, &text))
             ARRAY_PUSH(&reader->tree.links, (struct sample_tree_link){id, parse_id(reader)});
     }
     if (json_whole(json))
         ARRAY_PUSH(&reader->tree.nodes,
-                   (struct sample_tree_node){.id = id, .frame = frame_of(reader, name)});
+                   (struct sample_tree_node){.id = id, .frame = frame_of(reader)});
 }
 
 static void parse_file(struct reader *reader)
@@ -514,7 +531,8 @@ static void free_reader(struct reader *reader)
     ARRAY_FREE(&reader->async_keys);
     hash_free(&reader->async_key_index);
     sample_tree_free(&reader->tree);
-    ARRAY_FREE(&reader->frame_of_name);
+    text_index_free(&reader->slice_names);
+    buffer_free(&reader->name);
     buffer_free(&reader->argument_name);
     buffer_free(&reader->kernel_trace);
     string_pool_free(&reader->ids);

@@ -29,7 +29,8 @@ struct input {
     struct notes *notes;
     struct import_progress progress;
     struct layer layers[MAX_LAYERS], *top;
-    uint64_t free_expansion; /* what compressed data may grow to, whatever its size */
+    struct input_relay relay;        /* in place of the descriptor, if it is set */
+    _Atomic uint64_t free_expansion; /* what compressed data may grow to, whatever its size */
     uint64_t line_number, lines_with_text;
     bool unwrapped, line_is_open, cut_short, failed;
     struct notes *shared_notes, own_notes; /* while any thread may read; see input_share */
@@ -100,6 +101,19 @@ static void read_more(struct input *input, struct layer *layer)
     }
 }
 
+/* At the end, the origin's fate becomes this input's. */
+static void relay_more(struct input *input, struct layer *layer)
+{
+    const struct input *origin = input->relay.origin;
+
+    if (input->relay.add_more(input->relay.context, &layer->bytes))
+        return;
+    layer->ended = true;
+    input->cut_short = origin->cut_short;
+    input->failed = origin->failed;
+    input->error = origin->error;
+}
+
 static void check_expansion(struct input *input, const struct layer *layer)
 {
     if (layer_size(layer) > input->free_expansion &&
@@ -154,7 +168,7 @@ static bool fill(struct input *input)
     while (!input->failed && !input->top->ended && layer_size(input->top) == before) {
         drop_passed(layer);
         if (!layer->decoder) {
-            read_more(input, layer);
+            (input->relay.origin ? relay_more : read_more)(input, layer);
             layer = input->top;
         } else {
             layer = decode_more(input, layer) ? input->top : layer - 1;
@@ -206,6 +220,34 @@ struct input *input_new(int descriptor, struct span bytes, const char *name,
     return input;
 }
 
+struct input *input_new_relay(struct input_relay relay)
+{
+    const struct input *origin = relay.origin;
+    struct input *input = input_new(-1, span_of(""), origin->name, origin->options, origin->notes);
+
+    input->relay = relay;
+    input->progress.descriptor = origin->progress.descriptor;
+    input->unwrapped = true;
+    input->top->ended = false;
+    input->top->passed = input_offset(origin);
+    return input;
+}
+
+void input_end_relay(struct input *input)
+{
+    struct input *origin = input->relay.origin;
+
+    origin->lines_with_text = input->lines_with_text;
+    origin->failed = input->failed;
+    origin->error = input->error;
+    input_free(input);
+}
+
+bool input_is_packed(const struct input *input)
+{
+    return input->top != input->layers;
+}
+
 void input_free(struct input *input)
 {
     for (struct layer *layer = input->layers; layer <= input->top; layer++) {
@@ -224,6 +266,7 @@ struct span input_peek(struct input *input, size_t wanted)
 
 void input_allow_expansion(struct input *input, uint64_t bytes)
 {
+    input = input->relay.origin ? input->relay.origin : input;
     if (bytes > input->free_expansion)
         input->free_expansion = bytes;
 }

@@ -72,6 +72,22 @@ void input_unshare(struct input *input, bool is_abandoned);
 bool input_report_progress(const struct input *input, uint64_t file_offset);
 void input_count_line(struct input *input, struct span line);
 
+/* An input that gets the bytes of another, `origin`, through a function that is false at the end.
+ */
+struct input_relay {
+    struct input *origin;
+    bool (*add_more)(void *context, struct buffer *bytes);
+    void *context;
+};
+
+struct input *input_new_relay(struct input_relay relay);
+
+/* Frees it, and leaves the origin with its count of lines and its failure. */
+void input_end_relay(struct input *input);
+
+/* Whether its bytes have to be decompressed or decoded. */
+bool input_is_packed(const struct input *input);
+
 /* Replaces `out` with the whole records at hand, waiting for one. False if none will come. */
 bool input_take_records(struct input *input, size_t (*whole_records)(struct span),
                         struct buffer *out);

@@ -101,10 +101,11 @@ static bool only_blanks_follow(struct json *json)
            span_trim(hold(json, length + 1)).length == 0;
 }
 
-bool json_advance(struct json *json)
+/* Deals with all but a token in the middle of the document, and is as json_advance. */
+bool json_recover(struct json *json, enum json_scan result)
 {
     while (json->progress == JSON_READING) {
-        switch (json_scanner_next(&json->scanner, &json->token)) {
+        switch (result) {
         case JSON_SCANNED:
             if (json->scanner.depth == 0)
                 json->progress = JSON_FINISHED;
@@ -121,6 +122,8 @@ bool json_advance(struct json *json)
         case JSON_TOO_DEEP:
             fail(json, _("its nesting is deeper than the limit of 1,000 levels"));
         }
+        if (json->progress == JSON_READING)
+            result = json_scanner_next(&json->scanner, &json->token);
     }
     json->token = (struct json_token){.kind = JSON_END};
     json->exhausted = true;
@@ -175,18 +178,6 @@ bool json_close(struct json *json)
     json_scanner_free(&json->scanner);
     free(json);
     return usable;
-}
-
-bool json_decimal(const struct json *json, unsigned scale, int64_t *value)
-{
-    struct span text = json->token.text;
-    const bool negative = span_take_prefix(&text, "-");
-    int64_t magnitude;
-
-    if (!span_take_decimal(&text, scale, &magnitude) || text.length)
-        return false;
-    *value = negative ? -magnitude : magnitude;
-    return true;
 }
 
 uint32_t json_index(const struct json *json)

@@ -40,8 +40,17 @@ struct json *json_open(struct import *import);
 /* Reads to the end and frees the reader. False, with the error, for damage; a cut is noted. */
 bool json_close(struct json *json);
 
+bool json_recover(struct json *json, enum json_scan result);
+
 /* Goes to the next token, at any depth. */
-bool json_advance(struct json *json);
+static inline bool json_advance(struct json *json)
+{
+    if (json->progress != JSON_READING)
+        return json_recover(json, JSON_INCOMPLETE);
+
+    const enum json_scan result = json_scanner_next(&json->scanner, &json->token);
+    return (result == JSON_SCANNED && json->scanner.depth > 0) || json_recover(json, result);
+}
 
 static inline enum json_kind json_kind(const struct json *json)
 {
@@ -97,7 +106,10 @@ static inline bool json_string(const struct json *json, struct span *value)
 }
 
 /* A number, bare or quoted, times 10^scale and rounded. False on overflow too. */
-bool json_decimal(const struct json *json, unsigned scale, int64_t *value);
+static inline bool json_decimal(const struct json *json, unsigned scale, int64_t *value)
+{
+    return span_to_decimal(json->token.text, scale, value);
+}
 
 static inline bool json_integer(const struct json *json, int64_t *value)
 {

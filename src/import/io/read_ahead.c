@@ -137,3 +137,40 @@ void read_ahead_stop(struct read_ahead *ahead)
     pthread_mutex_destroy(&ahead->lock);
     free(ahead);
 }
+
+static size_t all_bytes(struct span bytes)
+{
+    return bytes.length;
+}
+
+static bool add_next_block(void *context, struct buffer *bytes)
+{
+    struct read_ahead **ahead = context;
+    const struct block *block = read_ahead_next(*ahead);
+
+    if (block) {
+        buffer_add(bytes, buffer_span(&block->bytes));
+        return true;
+    }
+    read_ahead_stop(*ahead);
+    *ahead = NULL;
+    return false;
+}
+
+bool read_ahead_unpacking(struct import *import, bool (*read)(struct import *import))
+{
+    struct input *const origin = import->input;
+    struct read_ahead *ahead;
+
+    if (!input_is_packed(origin) || input_file_size(origin) == 0)
+        return read(import);
+    import->input = input_new_relay((struct input_relay){origin, add_next_block, (void *)&ahead});
+    ahead = read_ahead_start(origin, (struct block_scanner){.whole_records = all_bytes});
+
+    const bool usable = read(import);
+    if (ahead)
+        read_ahead_stop(ahead);
+    input_end_relay(import->input);
+    import->input = origin;
+    return usable;
+}

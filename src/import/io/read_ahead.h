@@ -9,7 +9,7 @@
 #ifndef TPROF_IMPORT_IO_READ_AHEAD_H
 #define TPROF_IMPORT_IO_READ_AHEAD_H
 
-#include "import/io/input.h"
+#include "import/io/reader.h"
 
 struct block {
     struct buffer bytes;
@@ -36,5 +36,8 @@ const struct block *read_ahead_next(struct read_ahead *ahead);
 
 /* Ends the threads and frees it. Blocks that were read and not asked for are lost. */
 void read_ahead_stop(struct read_ahead *ahead);
+
+/* Runs a reader, with a compressed file being unpacked ahead of it. */
+bool read_ahead_unpacking(struct import *import, bool (*read)(struct import *import));
 
 #endif

@@ -53,6 +53,4 @@ static inline bool reader_decline(struct import *import)
 
 /* Whether a stack of this depth is within the limit; sets the error if not. */
 bool reader_check_depth(struct import *import, size_t depth);
-#define import_check_depth reader_check_depth
-
 #endif

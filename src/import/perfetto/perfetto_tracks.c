@@ -164,7 +164,7 @@ static frame_id frame_of(struct perfetto *trace, const struct track_event *event
 
     if (name.length == 0 && interned != NO_INDEX)
         name = profile_span(profile, interned);
-    return symbol_slice_frame(profile, name);
+    return symbol_slice_frame(profile, &trace->sched.slice_names, name);
 }
 
 static struct perfetto_track *track_of(struct perfetto *trace, const struct track_event *event)
