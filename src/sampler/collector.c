@@ -16,6 +16,15 @@
 /* A batch costs as much as several ticks, which matters while tprof is short of CPU. */
 enum { TICKS_PER_BATCH = 8 };
 
+static void collect(struct collector *collector)
+{
+    struct engine *engine = collector->collection.engine;
+
+    engine->collect(engine, &collector->set, units_now());
+    if (collector->faults)
+        faults_collect(collector->faults);
+}
+
 static void begin_memory(struct collector *collector)
 {
     if (collector->wants_memory && !collector->has_tried_memory) {
@@ -32,7 +41,7 @@ void collector_begin(struct collector *collector, int64_t clock_origin)
     begin_memory(collector);
     if (collector->faults)
         collection->raw->default_metric = profile_find_metric(collection->raw, METRIC_RESIDENT);
-    collection->engine->collect(collection->engine, &collector->set);
+    collect(collector);
     for (uint32_t i = 0; i < set->members.count; i++)
         collection->threads.all += set->members.items[i]->tasks.count;
     for (uint32_t i = 0; i < set->members.count; i++)
@@ -48,10 +57,8 @@ static void tick(struct collector *collector)
 {
     struct collection *collection = &collector->collection;
 
-    collection->engine->collect(collection->engine, &collector->set);
+    collect(collector);
     discovery_update(collector->discovery, collection, &collector->set, collection->is_closing);
-    if (collector->faults)
-        faults_collect(collector->faults);
     process_set_visit(collection, &collector->set, collection->is_closing);
     lock_watch_visit(&collector->locks, collection, &collector->set);
     begin_memory(collector);
@@ -113,9 +120,7 @@ static bool sleep_until(struct collector *collector, int64_t time, struct engine
             return false;
         if (ready == 0 || left == 0 || collector->helper->lost)
             return true;
-        collection->engine->collect(collection->engine, &collector->set);
-        if (collector->faults)
-            faults_collect(collector->faults);
+        collect(collector);
     }
 }
 

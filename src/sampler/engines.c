@@ -64,12 +64,12 @@ static void engines_release(struct engine *engine, struct task *task)
     engines->timer->release(engines->timer, task);
 }
 
-static void engines_collect(struct engine *engine, struct process_set *set)
+static void engines_collect(struct engine *engine, struct process_set *set, int64_t until)
 {
     struct engines *engines = engines_of(engine);
 
-    engines->timer->collect(engines->timer, set);
-    engines->stops->collect(engines->stops, set);
+    engines->stops->collect(engines->stops, set, until);
+    engines->timer->collect(engines->timer, set, until);
     if (stops_were_made(engines->stops))
         engine->name = "perf+ptrace";
 }
@@ -113,7 +113,7 @@ struct engine *engines_open(enum engine_choice choice, struct collection *collec
         return NULL;
     }
     if (!timer)
-        return stops_open(collection, helper);
+        return stops_open(collection, helper, NULL);
 
     struct engines *engines = memory_zeroed(1, sizeof *engines);
     *engines = (struct engines){
@@ -121,7 +121,7 @@ struct engine *engines_open(enum engine_choice choice, struct collection *collec
                    engines_release, engines_collect, engines_list_waits, engines_close},
         .collection = collection,
         .timer = timer,
-        .stops = stops_open(collection, helper),
+        .stops = stops_open(collection, helper, timer),
         .may_stop = choice == ENGINE_AUTO,
     };
     return &engines->engine;

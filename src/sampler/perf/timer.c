@@ -409,11 +409,12 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     observe(task, (struct observation){.start = time, .weight = sample.period, .stack = stack});
 }
 
-static void timer_collect(struct engine *engine, struct process_set *set)
+static void timer_collect(struct engine *engine, struct process_set *set, int64_t until)
 {
     struct timer *timer = timer_of(engine);
     struct collection *collection = timer->collection;
-    const int64_t until = units_now();
+    
+
 
     timer->set = set;
     for (struct ring_record record; rings_take(&timer->rings, until, &record);) {

@@ -17,6 +17,7 @@ struct stops {
     struct engine engine;
     struct collection *collection;
     struct helper *helper;
+    struct engine *news;
     bool were_made;
     int64_t hurried_until; /* a process that may end at any moment is being stopped */
 };
@@ -153,15 +154,18 @@ static void take_refusal(struct collection *collection, struct task *task)
                   task->id.pid);
 }
 
-static void stops_collect(struct engine *engine, struct process_set *set)
+static void stops_collect(struct engine *engine, struct process_set *set, int64_t until)
 {
     struct stops *stops = stops_of(engine);
     struct collection *collection = stops->collection;
     struct tracer_report report;
 
+    (void)until;
     for (struct span capture; helper_take(stops->helper, &report, &capture);) {
-        struct task *task = process_set_find_task(set, report.id);
+        if (stops->news && report.news == TRACER_CAUGHT)
+            stops->news->collect(stops->news, set, report.time);
 
+        struct task *task = process_set_find_task(set, report.id);
         if (!task)
             continue;
         task->stops.is_pending = false;
@@ -200,7 +204,7 @@ bool stops_were_made(const struct engine *engine)
     return ((const struct stops *)engine)->were_made;
 }
 
-struct engine *stops_open(struct collection *collection, struct helper *helper)
+struct engine *stops_open(struct collection *collection, struct helper *helper, struct engine *news)
 {
     struct stops *stops = memory_zeroed(1, sizeof *stops);
 
@@ -209,6 +213,7 @@ struct engine *stops_open(struct collection *collection, struct helper *helper)
                    stops_list_waits, stops_close},
         .collection = collection,
         .helper = helper,
+.news = news,
     };
     return &stops->engine;
 }

@@ -29,8 +29,8 @@ struct engine {
     /* The thread is about to be freed. */
     void (*release)(struct engine *engine, struct task *task);
 
-    /* Takes what has arrived. */
-    void (*collect)(struct engine *engine, struct process_set *set);
+    /* Takes what has arrived, as far as it happened by that time of units_now. */
+    void (*collect)(struct engine *engine, struct process_set *set, int64_t until);
     /* Appends the descriptors that tell of something which cannot wait for the next tick. */
     void (*list_waits)(const struct engine *engine, struct engine_waits *waits);
 
