@@ -23,6 +23,7 @@ include tests/sampler/local.mk
 include tests/stacks/local.mk
 include tests/cpython/local.mk
 include tests/go/local.mk
+include tests/php/local.mk
 include tests/hotspot/local.mk
 include tests/v8/local.mk
 include tests/locks/local.mk
