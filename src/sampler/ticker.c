@@ -71,7 +71,8 @@ void ticker_advance(struct ticker *ticker, struct collection *collection)
     if (collection->due < now)
         collection->due = now + collection_jitter(collection, ticker_period(ticker)) / 2;
     if (collection->due < collection->idle_until) {
-        ticker->ticks += (unsigned)((collection->idle_until - collection->due) / collection->period);
+        ticker->ticks +=
+            (unsigned)((collection->idle_until - collection->due) / collection->period);
         collection->due = collection->idle_until;
     }
 }

@@ -104,7 +104,10 @@ static long by_raw_write(size_t offset)
     const unsigned char *bytes = pattern + offset;
     long result = 1, size = BLOCK;
 
-    __asm__ volatile("syscall" : "+a"(result), "+S"(bytes), "+d"(size) : "D"((long)ends[1]) : "rcx", "r11", "memory");
+    __asm__ volatile("syscall"
+                     : "+a"(result), "+S"(bytes), "+d"(size)
+                     : "D"((long)ends[1])
+                     : "rcx", "r11", "memory");
     if (bytes != pattern + offset || size != BLOCK)
         complain("a register has changed");
     errno = result < 0 ? (int)-result : 0;
@@ -188,8 +191,9 @@ static void *keep_sending(void *argument)
 
 static bool is_intact(const struct kind *kind, size_t offset, size_t count)
 {
-    static const unsigned char guards[16] = {GUARD, GUARD, GUARD, GUARD, GUARD, GUARD, GUARD, GUARD,
-                                             GUARD, GUARD, GUARD, GUARD, GUARD, GUARD, GUARD, GUARD};
+    static const unsigned char guards[16] = {GUARD, GUARD, GUARD, GUARD, GUARD, GUARD,
+                                             GUARD, GUARD, GUARD, GUARD, GUARD, GUARD,
+                                             GUARD, GUARD, GUARD, GUARD};
 
     if (kind->medium == RANDOM)
         return !memmem(received, count, guards, sizeof guards);
@@ -229,7 +233,8 @@ static void connect_by_tcp(void)
     ends[1] = socket(AF_INET, SOCK_STREAM, 0);
     setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
     require(bind(listener, &address, size) == 0 && listen(listener, 1) == 0 &&
-                getsockname(listener, &address, &size) == 0 && connect(ends[1], &address, size) == 0,
+                getsockname(listener, &address, &size) == 0 &&
+                connect(ends[1], &address, size) == 0,
             "loopback");
     ends[0] = accept(listener, NULL, NULL);
     close(listener);
@@ -242,7 +247,8 @@ static void open_medium(enum medium medium)
     else if (medium == TCP)
         connect_by_tcp();
     else if (medium == UNIX || medium == DATAGRAMS)
-        require(socketpair(AF_UNIX, medium == UNIX ? SOCK_STREAM : SOCK_DGRAM, 0, ends) == 0, "socketpair");
+        require(socketpair(AF_UNIX, medium == UNIX ? SOCK_STREAM : SOCK_DGRAM, 0, ends) == 0,
+                "socketpair");
     else
         ends[0] = open(medium == RANDOM ? "/dev/urandom" : "/dev/zero", O_RDONLY);
 }
@@ -357,7 +363,9 @@ static void *keep_signalling(void *argument)
     const pthread_t *threads = argument;
 
     for (unsigned round = 0;; round++) {
-        pthread_kill(threads[round % 2], round % 7 < 2 ? SIGUSR1 : round % 7 < 5 ? SIGWINCH : SIGUSR2);
+        pthread_kill(threads[round % 2], round % 7 < 2   ? SIGUSR1
+                                         : round % 7 < 5 ? SIGWINCH
+                                                         : SIGUSR2);
         doze(MS / 4);
     }
     return NULL;
@@ -391,7 +399,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof pattern; i++)
         pattern[i] = (unsigned char)(i % CYCLE);
     pattern_file = memfd_create("pattern", 0);
-    require(write(pattern_file, pattern, sizeof pattern) == sizeof pattern && pipe2(relay, 0) == 0, "pattern");
+    require(write(pattern_file, pattern, sizeof pattern) == sizeof pattern && pipe2(relay, 0) == 0,
+            "pattern");
     fcntl(relay[1], F_SETPIPE_SZ, BLOCK);
     fcntl(relay[1], F_SETFL, O_NONBLOCK);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);

@@ -413,8 +413,6 @@ static void timer_collect(struct engine *engine, struct process_set *set, int64_
 {
     struct timer *timer = timer_of(engine);
     struct collection *collection = timer->collection;
-    
-
 
     timer->set = set;
     for (struct ring_record record; rings_take(&timer->rings, until, &record);) {

@@ -11,7 +11,7 @@
 /* From when a tick is due, the collector and then the helper take about this long to get going. */
 #define ON_TIME (400 * NS_PER_US)
 
-enum { PERF_CAN_COPY = 60 << 10, LONG_UNOBSERVED = 6 /* periods */ };
+enum { PERF_CAN_COPY = 60 << 10, LONG_UNOBSERVED = 12 /* periods */ };
 
 struct stops {
     struct engine engine;
@@ -92,20 +92,19 @@ static bool was_only_waking(const struct task *task, const struct tracer_report 
 static int64_t weight_of(const struct collection *collection, const struct task *task,
                          const struct tracer_report *report)
 {
-    const int64_t queued_at = report->time - report->queued - collection->began;
+    const int64_t period = collection->period;
+    const int64_t delay = report->time - report->queued - collection->began - task->stops.due;
 
-    const bool is_waking = was_only_waking(task, report);
-
-    if (is_waking && !task->switches_often)
-        return 0;
-    if (!is_waking && (!report->queued ||
-                       (queued_at >= task->stops.due && queued_at <= task->stops.due + ON_TIME)))
-        return collection->period;
-    if (!is_waking && queued_at >= task->stops.due && task_is_young(task, task->looked_at))
-        return collection->period / 2;
-    return !ledger_is_observed(&task->ledger) ||
-                   task->ledger.unobserved > LONG_UNOBSERVED * collection->period
-               ? collection->period / 100
+    if (was_only_waking(task, report))
+        return task->switches_often && task->ledger.unobserved > 2 * LONG_UNOBSERVED * period
+                   ? period / 100
+                   : 0;
+    if (!report->queued || (delay >= 0 && delay <= ON_TIME))
+        return period;
+    if (delay >= 0 && task_is_young(task, task->looked_at))
+        return period / 2;
+    return !ledger_is_observed(&task->ledger) || task->ledger.unobserved > LONG_UNOBSERVED * period
+               ? period / 100
                : 0;
 }
 
@@ -213,7 +212,7 @@ struct engine *stops_open(struct collection *collection, struct helper *helper, 
                    stops_list_waits, stops_close},
         .collection = collection,
         .helper = helper,
-.news = news,
+        .news = news,
     };
     return &stops->engine;
 }

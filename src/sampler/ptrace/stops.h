@@ -7,10 +7,11 @@
 #include "sampler/tasks/engine.h"
 
 /*
- * Its `collect` also learns of a launched command's end. `news` is an engine that tells of execs and
- * mappings, which is brought up to the time of each stop first; or NULL.
+ * Its `collect` also learns of a launched command's end. `news` is an engine that tells of execs
+ * and mappings, which is brought up to the time of each stop first; or NULL.
  */
-struct engine *stops_open(struct collection *collection, struct helper *helper, struct engine *news);
+struct engine *stops_open(struct collection *collection, struct helper *helper,
+                          struct engine *news);
 
 bool stops_were_made(const struct engine *engine);
 
