@@ -14,6 +14,7 @@ struct candidate {
 struct judge {
     const struct analysis *analysis;
     double percent;
+    struct functions functions;
     ARRAY(struct candidate) candidates;
     uint32_t (*candidate_of)[2]; /* by function and of_self: a candidate plus one, or zero */
     unsigned tests;              /* how many functions could have become candidates */
@@ -52,18 +53,15 @@ static void consider(struct judge *judge, struct regression regression)
 static void find_candidates(struct judge *judge)
 {
     const struct analysis *analysis = judge->analysis;
-    struct functions functions;
 
-    functions_init(&functions, analysis);
     for (function_id function = 0; function < analysis->profile->functions.count; function++) {
-        const struct tally *tally = &functions.tallies[function];
+        const struct tally *tally = &judge->functions.tallies[function];
         const double own =
             change_value(analysis, SIDE_NOW, tally->of[LAYER_NOW].self, analysis->comparison.mode);
         judge->tests += percent_of_base(analysis, own) > judge->percent;
         consider(judge, measure(analysis, function, change_of_self(tally), true));
         consider(judge, measure(analysis, function, change_of_total(tally), false));
     }
-    functions_free(&functions);
 }
 
 static void weigh_sample(struct judge *judge, enum side side, sample_id id)
@@ -134,7 +132,52 @@ static void judge_candidates(struct judge *judge, struct gate *gate)
         free(candidate->weights[SIDE_NOW]);
         free(candidate->weights[SIDE_BASE]);
     }
-    ARRAY_SORT(&gate->functions, by_blame, NULL);
+}
+
+/* Whatever calls a slower function is slower too, and says nothing new. */
+static void drop_callers(const struct judge *judge, struct gate *gate)
+{
+    bool *failed = memory_zeroed(judge->analysis->profile->functions.count, sizeof *failed);
+    struct neighbours callers = {0}, callees = {0};
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < gate->functions.count; i++)
+        failed[gate->functions.items[i].function] = true;
+    for (uint32_t i = 0; i < gate->functions.count; i++) {
+        const struct regression regression = gate->functions.items[i];
+        bool is_explained = false;
+        functions_neighbours(&judge->functions, regression.function, &callers, &callees);
+        for (uint32_t k = 0; k < callees.count && !regression.of_self; k++)
+            is_explained |=
+                callees.items[k].function != regression.function && failed[callees.items[k].function];
+        if (!is_explained)
+            gate->functions.items[kept++] = regression;
+    }
+    if (kept > 0) /* or they call each other in a ring */
+        gate->functions.count = kept;
+    ARRAY_FREE(&callers);
+    ARRAY_FREE(&callees);
+    free(failed);
+}
+
+/* A total is surer than its parts, so it can fail where no function's own weight does. */
+static void add_likeliest(const struct judge *judge, struct gate *gate)
+{
+    const struct regression *largest = NULL;
+
+    for (uint32_t i = 0; i < gate->functions.count; i++)
+        if (gate->functions.items[i].of_self)
+            return;
+    for (uint32_t i = 0; i < judge->candidates.count; i++) {
+        const struct regression *candidate = &judge->candidates.items[i].regression;
+        if (candidate->of_self && (!largest || candidate->growth > largest->growth))
+            largest = candidate;
+    }
+    for (uint32_t i = 0; largest && i < gate->functions.count; i++)
+        if (gate->functions.items[i].function == largest->function)
+            return;
+    if (largest)
+        ARRAY_PUSH(&gate->functions, *largest);
 }
 
 void gate_init(struct gate *gate, const struct analysis *analysis, double percent)
@@ -148,12 +191,18 @@ void gate_init(struct gate *gate, const struct analysis *analysis, double percen
 
     judge.candidate_of =
         memory_zeroed(analysis->profile->functions.count, sizeof *judge.candidate_of);
+    functions_init(&judge.functions, analysis);
     find_candidates(&judge);
     /* Only growth fails, which halves the chance of each false alarm. */
     judge.tests = judge.tests / 2 + 1;
     weigh_runs(&judge);
     judge_candidates(&judge, gate);
     gate->failed = gate->total_failed || gate->functions.count > 0;
+    drop_callers(&judge, gate);
+    if (gate->failed)
+        add_likeliest(&judge, gate);
+    ARRAY_SORT(&gate->functions, by_blame, NULL);
+    functions_free(&judge.functions);
     ARRAY_FREE(&judge.candidates);
     free(judge.candidate_of);
 }

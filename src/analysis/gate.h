@@ -17,7 +17,10 @@ struct gate {
     bool failed;
     bool total_failed;
     struct regression total; /* whether or not it failed */
-    /* Those that failed: first by their own weight, then with their callees; the largest first. */
+    /*
+     * The innermost that failed: first by their own weight, then with their callees; the largest
+     * first. If none did by its own weight, the one that grew most is added, as NOISE_WITHIN.
+     */
     ARRAY(struct regression) functions;
 };
 

@@ -141,7 +141,9 @@ static void a_slowdown_of_a_tenth_is_found(void **state)
     (void)state;
     for (int sampled = 0; sampled <= 1; sampled++) {
         const struct program program = {5, 0.01, 1, .sampled = sampled};
-        assert_in_range(compare(program, slower(program, 0.1), 1).total, 97, PAIRS);
+        const struct outcomes outcomes = compare(program, slower(program, 0.1), 1);
+        assert_in_range(outcomes.total, 97, PAIRS);
+        assert_in_range(outcomes.first_function_named, 85, PAIRS);
         assert_in_range(compare(program, slower(program, 0.3), 1).first_function_named, 97, PAIRS);
     }
 }
