@@ -4,6 +4,8 @@
 #include "base/i18n.h"
 #include "base/units.h"
 
+#include <sys/param.h>
+
 /* Under a fiftieth of one core, and too little in all for a picture. */
 static bool is_idle(const struct profile *profile, metric_id cpu)
 {
@@ -168,6 +170,30 @@ static void add_up(struct tree *tree, enum layer layer)
     }
 }
 
+/*
+ * The shell that started a program has a main too, but hardly any CPU time. Transforms are left out
+ * of it, so that a row keeps its name while the tree is reshaped. A bad query fails later.
+ */
+static void show_owners(struct profile *profile, const struct query *query)
+{
+    struct analysis trial = {.profile = profile, .query = query};
+    struct error ignored = {0};
+
+    if (choose_metric(&trial, &ignored) &&
+        selection_init(&trial.selection, profile, query, &ignored)) {
+        double *weights = memory_zeroed(profile->stacks.nodes.count, sizeof *weights);
+        for (sample_id id = 0; id < profile->samples.count; id++) {
+            const struct sample *sample = &profile->samples.items[id];
+            if (trial.selection.threads[SIDE_NOW][sample->thread] ||
+                trial.selection.threads[SIDE_BASE][sample->thread])
+                weights[sample->stack] += (double)MAX(profile_weight(profile, id, trial.metric), 0);
+        }
+        profile_show_owners(profile, weights);
+        free(weights);
+    }
+    selection_free(&trial.selection);
+}
+
 void analysis_prepare(struct profile *profile, const struct query *query)
 {
     profile->no_stack = profile_call(profile, EMPTY_STACK, span_of(NAME_NO_STACK), FRAME_USER);
@@ -175,6 +201,8 @@ void analysis_prepare(struct profile *profile, const struct query *query)
     if (grouping_is_by_process(query->grouping))
         profile_label_processes(profile, query->grouping == GROUP_BY_PROCESS_NAME);
     profile_match_functions(profile);
+    if (profile->has_namesakes)
+        show_owners(profile, query);
 }
 
 struct analysis *analysis_new(struct profile *profile, const struct query *query,

@@ -148,8 +148,8 @@ static void drop_callers(const struct judge *judge, struct gate *gate)
         bool is_explained = false;
         functions_neighbours(&judge->functions, regression.function, &callers, &callees);
         for (uint32_t k = 0; k < callees.count && !regression.of_self; k++)
-            is_explained |=
-                callees.items[k].function != regression.function && failed[callees.items[k].function];
+            is_explained |= callees.items[k].function != regression.function &&
+                            failed[callees.items[k].function];
         if (!is_explained)
             gate->functions.items[kept++] = regression;
     }
@@ -199,9 +199,9 @@ void gate_init(struct gate *gate, const struct analysis *analysis, double percen
     judge_candidates(&judge, gate);
     gate->failed = gate->total_failed || gate->functions.count > 0;
     drop_callers(&judge, gate);
+    ARRAY_SORT(&gate->functions, by_blame, NULL);
     if (gate->failed)
         add_likeliest(&judge, gate);
-    ARRAY_SORT(&gate->functions, by_blame, NULL);
     functions_free(&judge.functions);
     ARRAY_FREE(&judge.candidates);
     free(judge.candidate_of);

@@ -19,7 +19,7 @@ struct gate {
     struct regression total; /* whether or not it failed */
     /*
      * The innermost that failed: first by their own weight, then with their callees; the largest
-     * first. If none did by its own weight, the one that grew most is added, as NOISE_WITHIN.
+     * first. If none did by its own weight, the one that grew most comes last, as NOISE_WITHIN.
      */
     ARRAY(struct regression) functions;
 };

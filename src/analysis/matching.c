@@ -16,8 +16,8 @@ static enum match match_function(const struct profile *profile, const struct pat
 {
     const struct function *row = &profile->functions.items[function];
 
-    if (row->display_name != row->name && strstr(pattern_source(pattern), "\\(") &&
-        pattern_match_whole(pattern, profile_span(profile, row->display_name)) == MATCH_YES)
+    if (row->qualified_name != row->name && strstr(pattern_source(pattern), "\\(") &&
+        pattern_match_whole(pattern, profile_span(profile, row->qualified_name)) == MATCH_YES)
         return MATCH_YES;
     return pattern_find(pattern, profile_span(profile, row->name));
 }
@@ -111,13 +111,13 @@ static struct pattern *anchor(const char *source, bool mind_case, struct error *
 struct pattern *matching_only_function(const struct profile *profile, function_id function,
                                        struct error *error)
 {
-    const string_id name = profile->functions.items[function].display_name;
+    const string_id name = profile->functions.items[function].qualified_name;
     struct buffer literal = {0};
 
     pattern_add_literal(&literal, profile_span(profile, name));
     struct pattern *pattern = anchor(buffer_text(&literal), false, error);
     for (function_id other = 0; pattern && other < profile->functions.count; other++) {
-        if (profile->functions.items[other].display_name != name &&
+        if (profile->functions.items[other].qualified_name != name &&
             match_function(profile, pattern, other) == MATCH_YES) {
             pattern_release(pattern);
             pattern = anchor(buffer_text(&literal), true, error);

@@ -104,6 +104,7 @@ static function_id intern_function(struct profile *profile, const struct frame_i
                               .file = info->defined_in,
                               .first_frame = profile->frames.count,
                               .namesake = NO_INDEX,
+                              .qualified_name = name,
                               .display_name = name};
 
     if (wanted.file == EMPTY_STRING && wanted.module_path == EMPTY_STRING)

@@ -9,6 +9,9 @@
 
 #include <limits.h>
 
+/* A function with this part of the weight of all of its name is shown without its owner. */
+#define OWNS_ITS_NAME 0.98
+
 enum { IN_NOW = 1, IN_BASE = 2, IN_BOTH = IN_NOW | IN_BASE };
 enum { WHOLE_PATH = INT_MAX, MOST_LABEL_PARTS = 8 };
 
@@ -167,14 +170,16 @@ static void label(struct matcher *matcher, const struct member *member)
     if (member->module.length == 0 && member->file.length == 0)
         return;
     buffer_printf(&text, "%s (", profile_text(profile, row->name));
-
-    const size_t start = text.length;
     buffer_printf(&text, "%.*s%s%.*s", SPAN_ARGS(member->module),
                   member->module.length && member->file.length ? " " : "", SPAN_ARGS(member->file));
-    row->owner_label = profile_string(profile, span_skip(buffer_span(&text), start));
     buffer_add_byte(&text, ')');
-    row->display_name = profile_string(profile, buffer_span(&text));
+    row->qualified_name = profile_string(profile, buffer_span(&text));
     buffer_free(&text);
+}
+
+static bool is_labelled(const struct function *function)
+{
+    return function->qualified_name != function->name;
 }
 
 /* Labels those that this much of their owners tells from all the others. False if some are left. */
@@ -185,10 +190,9 @@ static bool label_distinct(struct matcher *matcher, struct precision precision)
     sort_members(matcher, precision);
     for (uint32_t i = 0, end; i < matcher->members.count; i = end) {
         end = end_of_run(matcher, i);
-        if (end - i == 1 && row_of(matcher, i)->owner_label == EMPTY_STRING)
+        if (end - i == 1 && !is_labelled(row_of(matcher, i)))
             label(matcher, &matcher->members.items[i]);
-        done &= end - i == 1 &&
-                (row_of(matcher, i)->owner_label != EMPTY_STRING || !knowledge(row_of(matcher, i)));
+        done &= end - i == 1 && (is_labelled(row_of(matcher, i)) || !knowledge(row_of(matcher, i)));
     }
     return done;
 }
@@ -267,8 +271,7 @@ void profile_match_functions(struct profile *profile)
     for (function_id function = 0; function < profile->functions.count; function++) {
         struct function *row = &profile->functions.items[function];
         matcher.joined[function] = function;
-        row->owner_label = EMPTY_STRING;
-        row->display_name = row->name;
+        row->qualified_name = row->name;
     }
     for (string_id name = 0; name < profile->function_of_name.count; name++) {
         const function_id first = profile->function_of_name.items[name] - 1;
@@ -285,4 +288,39 @@ void profile_match_functions(struct profile *profile)
     ARRAY_FREE(&matcher.members);
     free(matcher.sides);
     free(matcher.joined);
+}
+
+static void show_owner(struct profile *profile, function_id function, bool shown)
+{
+    struct function *row = &profile->functions.items[function];
+    struct span owner = span_skip(profile_span(profile, row->qualified_name),
+                                  profile_span(profile, row->name).length);
+
+    row->display_name = shown ? row->qualified_name : row->name;
+    row->owner_label = shown && span_take_prefix(&owner, " (") && span_take_suffix(&owner, ")")
+                           ? profile_string(profile, owner)
+                           : EMPTY_STRING;
+}
+
+void profile_show_owners(struct profile *profile, double *weights)
+{
+    double *of_function = memory_zeroed(profile->functions.count, sizeof *of_function);
+    /* By name, and by whether they are the kernel's. */
+    double(*of_name)[2] = memory_zeroed(profile->function_of_name.count, sizeof *of_name);
+
+    for (stack_id stack = profile->stacks.nodes.count; stack-- > 1;) {
+        weights[profile->stacks.nodes.items[stack].parent] += weights[stack];
+        of_function[profile_leaf(profile, stack)->function] += weights[stack];
+    }
+    for (function_id function = 0; function < profile->functions.count; function++)
+        of_name[profile->functions.items[function].name]
+               [profile_function_frame(profile, function)->kind == FRAME_KERNEL] +=
+            of_function[function];
+    for (function_id function = 0; function < profile->functions.count; function++) {
+        const double all = of_name[profile->functions.items[function].name]
+                                  [profile_function_frame(profile, function)->kind == FRAME_KERNEL];
+        show_owner(profile, function, of_function[function] < OWNS_ITS_NAME * all);
+    }
+    free(of_name);
+    free(of_function);
 }

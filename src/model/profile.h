@@ -50,9 +50,10 @@ struct function {
     string_id module_path, file; /* empty where unknown */
     frame_id first_frame;        /* speaks for the function's kind and place */
     function_id namesake;        /* the next function of this name, or NO_INDEX */
-    /* These two are set by profile_match_functions. */
-    string_id owner_label;  /* what tells it from its namesakes; empty where it has none */
-    string_id display_name; /* the name, or "name (owner_label)" */
+    /* Set by profile_match_functions: the name, or "name (owner)" where it has namesakes. */
+    string_id qualified_name;
+    /* Set by profile_show_owners: one of those two, and the owner in it, if any. */
+    string_id display_name, owner_label;
 };
 
 struct module {
@@ -270,6 +271,12 @@ frame_id profile_frame(struct profile *profile, const struct frame_info *info);
  * be of different builds, fall back to names. Every analysis begins with it.
  */
 void profile_match_functions(struct profile *profile);
+
+/*
+ * Shows a function's owner only where its namesakes weigh enough to be mistaken for it. `weights`
+ * has each stack's own, and is left with their totals.
+ */
+void profile_show_owners(struct profile *profile, double *weights);
 
 static inline stack_id profile_stack(struct profile *profile, stack_id caller, frame_id frame)
 {

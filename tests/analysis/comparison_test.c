@@ -105,9 +105,9 @@ static struct outcomes compare(struct program before, struct program after, unsi
         outcomes.any_row += any_row_is_marked(analysis);
         outcomes.total += gate.total_failed;
         outcomes.gate += gate.failed;
-        outcomes.first_function_named +=
-            gate.functions.count > 0 &&
-            strcmp(profile_function_name(profile, gate.functions.items[0].function), "f0") == 0;
+        for (uint32_t i = 0; i < gate.functions.count; i++)
+            outcomes.first_function_named +=
+                strcmp(profile_function_name(profile, gate.functions.items[i].function), "f0") == 0;
         gate_free(&gate);
         analysis_free(analysis);
         profile_free(profile);

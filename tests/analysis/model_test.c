@@ -100,6 +100,17 @@ static void a_partly_known_owner_joins_the_only_one_that_fits(void **state)
     check(STACKS("[unknown]", "[unknown]|a.so"), NULL, "[unknown] (a.so) 2, [unknown] 1");
 }
 
+static void a_namesake_without_weight_is_no_collision(void **state)
+{
+    struct profile *profile = STACKS("main|app;work|app");
+
+    (void)state;
+    example_add(profile, "main|sh;wait|sh", (struct sample){.start = NO_TIME}, 0);
+    assert_functions(profile, example_query(), "main 1, work 1");
+    example_add(profile, "main|sh", (struct sample){.start = NO_TIME}, 100);
+    check(profile, NULL, "main (app) 1, main 100, work 1");
+}
+
 static void a_match_is_revised_as_a_profile_grows(void **state)
 {
     struct profile *profile = STACKS("f", "f|a.so");
@@ -415,6 +426,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(namesakes_show_just_enough_of_their_owners),
         cmocka_unit_test(a_partly_known_owner_joins_the_only_one_that_fits),
+        cmocka_unit_test(a_namesake_without_weight_is_no_collision),
         cmocka_unit_test(a_match_is_revised_as_a_profile_grows),
         cmocka_unit_test(builds_are_compared_by_name),
         cmocka_unit_test(one_namesake_can_be_chosen_and_is_no_recursion),
