@@ -8,7 +8,7 @@ static bool starts_with_any(struct span text, const char *const *prefixes)
 }
 
 /* How much a frame tells of the program. An optimised lambda may be known only by its wrapper. */
-enum interest { OF_KERNEL, OF_RUNTIME, OF_TEMPLATE, OF_PROGRAM, OF_SCRIPT };
+enum interest { OF_KERNEL, OF_RUNTIME, OF_TEMPLATE, OF_PROGRAM, OF_SCRIPT_LIBRARY, OF_SCRIPT };
 
 /* The runtime's names serve for static programs. */
 static enum interest interest_of(const struct profile *profile, frame_id id)
@@ -38,6 +38,7 @@ static enum interest interest_of(const struct profile *profile, frame_id id)
     static const char *const templates[] = {
         "std::", "void std::", "bool std::", "<std::", "core::", "<core::", "<alloc::", NULL,
     };
+    static const char *const script_libraries[] = {"java.", "jdk.", "sun.", NULL};
     const struct frame *frame = &profile->frames.items[id];
     const struct span name = span_of(profile_function_name(profile, frame->function));
     const struct span path = profile_span(profile, profile->modules.items[frame->module].path);
@@ -46,7 +47,7 @@ static enum interest interest_of(const struct profile *profile, frame_id id)
         (path.length == 0 && span_starts_with(name, "[")))
         return OF_KERNEL;
     if (frame->kind == FRAME_SCRIPT)
-        return OF_SCRIPT;
+        return starts_with_any(name, script_libraries) ? OF_SCRIPT_LIBRARY : OF_SCRIPT;
     if (frame->of_interpreter || starts_with_any(span_basename(path), modules) ||
         starts_with_any(name, runtime))
         return OF_RUNTIME;
