@@ -53,7 +53,7 @@ static enum match match_process(const struct profile *profile, const struct patt
         return MATCH_NO;
 
     enum match result =
-        pattern_find(pattern, profile_span(profile, profile_process_name(profile, id)));
+        pattern_find(pattern, profile_span(profile, profile_process_known_as(profile, id)));
     for (size_t i = 0; i < COUNT_OF(commands) && result == MATCH_NO; i++)
         if (commands[i] != EMPTY_STRING)
             result = pattern_find(pattern, profile_span(profile, commands[i]));

@@ -21,8 +21,8 @@ struct pprof_writer {
     struct pprof_sample sample;
 
     /* What the file has said so far. */
-    uint32_t type_count;    /* the first metrics, and perhaps one more for observations */
-    uint32_t typed_metrics; /* those first metrics */
+    uint32_t type_count;         /* the first metrics, and perhaps one more for observations */
+    uint32_t typed_metrics;      /* those first metrics */
     struct index_list late_keys; /* by later metric, the key of its label */
     struct origin origin;
     struct index_list thread_names; /* by thread, its name plus one, or zero */
@@ -104,7 +104,8 @@ static void write_metric(struct pprof_writer *writer, const struct metric *metri
     if (is_late) {
         char *key = memory_format(RECORDING_LATE_LABEL "%s", name);
         ARRAY_PUSH(&writer->late_keys, pprof_code_text(&writer->code, key));
-        add_comment(writer, memory_format(RECORDING_SETTING_COMMENT "metric=%s %s", name, buffer_text(&unit)));
+        add_comment(writer, memory_format(RECORDING_SETTING_COMMENT "metric=%s %s", name,
+                                          buffer_text(&unit)));
         free(key);
     } else {
         write_type(writer, PPROF_SAMPLE_TYPE, name, buffer_text(&unit));
@@ -266,7 +267,7 @@ static void write_processes(struct pprof_writer *writer)
             {"uid", .number = row->uid},
             {"instances", .number = row->instances},
         };
-        if (!is_same_description(row, &writer->processes.items[id]))
+        if (!row->named_after_thread && !is_same_description(row, &writer->processes.items[id]))
             write_fact(writer, &(struct fact){FACT_PROCESS, .process = id, .values = values,
                                               .value_count = COUNT_OF(values)});
         writer->processes.items[id] = *row;
@@ -344,7 +345,8 @@ void pprof_writer_flush(struct pprof_writer *writer)
     if (writer->type_count == 0)
         write_types(writer);
     while (writer->typed_metrics + writer->late_keys.count < profile->metrics.count)
-        write_metric(writer, &profile->metrics.items[writer->typed_metrics + writer->late_keys.count], true);
+        write_metric(
+            writer, &profile->metrics.items[writer->typed_metrics + writer->late_keys.count], true);
     write_notes(writer);
     write_processes(writer);
     write_renames(writer);

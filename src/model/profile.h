@@ -104,6 +104,7 @@ struct process_row {
     string_id name;
     string_id command;         /* the command line or title, without what may be secret */
     string_id private_command; /* all of it, for the live screen; it is never written anywhere */
+    bool named_after_thread;   /* the source gave no name, so `name` is that of its first thread */
     bool in_base;
 };
 
@@ -334,7 +335,10 @@ bool profile_function_is_unnamed(const struct profile *profile, function_id func
  * had, so this also renames one after an exec.
  */
 process_id profile_process(struct profile *profile, const struct process_row *process);
+
+/* The name that the source gave the thread's process; and that, or else its first thread's. */
 string_id profile_process_name(const struct profile *profile, thread_id thread);
+string_id profile_process_known_as(const struct profile *profile, thread_id thread);
 
 /* Readings are cleared and merged like samples. One is needed only when the figure changes. */
 void profile_add_reading(struct profile *profile, const struct resident_reading *reading);

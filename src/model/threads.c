@@ -19,8 +19,10 @@ static void update_process(struct process_row *known, const struct process_row *
         known->uid = news->uid;
     if (news->private_command != EMPTY_STRING)
         known->private_command = news->private_command;
-    if (news->name != EMPTY_STRING)
+    if (news->name != EMPTY_STRING) {
         known->name = news->name;
+        known->named_after_thread = news->named_after_thread;
+    }
     if (news->command != EMPTY_STRING)
         known->command = news->command;
 }
@@ -48,6 +50,15 @@ process_id profile_process(struct profile *profile, const struct process_row *pr
 }
 
 string_id profile_process_name(const struct profile *profile, thread_id thread)
+{
+    const struct thread *row = &profile->threads.items[thread];
+
+    return profile->processes.items[row->process].named_after_thread
+               ? row->process_name
+               : profile_process_known_as(profile, thread);
+}
+
+string_id profile_process_known_as(const struct profile *profile, thread_id thread)
 {
     const struct thread *row = &profile->threads.items[thread];
     const string_id name = profile->processes.items[row->process].name;
@@ -154,16 +165,16 @@ static frame_id label_frame(struct profile *profile, const char *noun, string_id
 /* Many sources name a process only on its threads, or only name its first thread. */
 static void name_processes(struct profile *profile)
 {
-    for (int by_leader = 0; by_leader <= 1; by_leader++) {
-        for (thread_id id = 0; id < profile->threads.count; id++) {
-            struct thread *thread = &profile->threads.items[id];
-            struct process_row *process = &profile->processes.items[thread->process];
-            if (!by_leader)
-                thread->process_name = profile_process_name(profile, id);
-            if (thread->process == NO_PROCESS || process->name != EMPTY_STRING)
-                continue;
-            if (!by_leader || thread->tid == thread->pid)
-                process->name = by_leader ? thread->name : thread->process_name;
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        struct thread *thread = &profile->threads.items[id];
+        struct process_row *process = &profile->processes.items[thread->process];
+        thread->process_name = profile_process_name(profile, id);
+        if (thread->process == NO_PROCESS ||
+            (process->name != EMPTY_STRING && !process->named_after_thread))
+            continue;
+        if (thread->process_name != EMPTY_STRING || thread->tid == thread->pid) {
+            process->named_after_thread = thread->process_name == EMPTY_STRING;
+            process->name = process->named_after_thread ? thread->name : thread->process_name;
         }
     }
 }
@@ -210,7 +221,7 @@ void profile_label_processes(struct profile *profile, bool shared)
     for (thread_id id = 0; id < profile->threads.count; id++) {
         const struct process_row *process = &processes[profile->threads.items[id].process];
         const string_id title = shared || process->name == EMPTY_STRING
-                                    ? profile_process_name(profile, id)
+                                    ? profile_process_known_as(profile, id)
                                     : title_of(profile, process);
         profile->threads.items[id].process_frame =
             label_frame(profile, "process", title, process->pid,
