@@ -1,4 +1,4 @@
-"""Calls from under a microsecond to half a millisecond, which measure their own shares.
+"""Calls from about a microsecond to half a millisecond, which measure their own shares.
 
 usage: self_timed.py SECONDS [DEPTH]
 
@@ -7,6 +7,7 @@ Prints "NAME PERCENT" for each, and "lost PERCENT" for the time in which the sho
 up. That measures a profiler's interruptions more finely than the speed of two runs could.
 """
 
+import random
 import statistics
 import sys
 from time import perf_counter_ns as clock
@@ -17,7 +18,9 @@ def tiny_leaf(x):
 
 
 def tiny():
-    return tiny_leaf(1) + tiny_leaf(2) + tiny_leaf(3) + tiny_leaf(4) + tiny_leaf(5) + tiny_leaf(6)
+    total = 0
+    for i in (1, 2, 3, 4):
+        total += tiny_leaf(i) + tiny_leaf(5) + tiny_leaf(6)
 
 
 def small_leaf(x):
@@ -67,17 +70,17 @@ def slow():
         total += i * i
 
 
-# Each is called so often in a round, mixed with the others.
-REPEATS = {tiny: 600, small: 120, generated: 24, callback: 8, deep: 2, native: 1, slow: 1}
+# Each is called so often in a round, in an order that no sampling period can keep step with.
+REPEATS = {tiny: 300, small: 120, generated: 24, callback: 8, deep: 2, native: 1, slow: 1}
 
 
 def run(seconds):
-    turns = sorted((i / n, f.__name__, f) for f, n in REPEATS.items() for i in range(n))
     times = {function: [] for function in REPEATS}
-    schedule = [(function, times[function].append) for _, _, function in turns]
+    turns = [(f, times[f].append) for f, count in REPEATS.items() for _ in range(count)]
+    rounds = [random.sample(turns, len(turns)) for _ in range(16)]
     end = clock() + seconds * 1e9
     while clock() < end:
-        for function, note in schedule:
+        for function, note in random.choice(rounds):
             start = clock()
             function()
             note(clock() - start)
@@ -89,10 +92,10 @@ def descend(depth, seconds):
 
 
 def own_time(times):
-    """Leaves out interruptions, by the lower quartile of each fortieth of the run."""
-    size = max(len(times) // 40, 15)
-    parts = (times[start : start + size] for start in range(0, len(times), size))
-    return sum(sorted(part)[len(part) // 4] * len(part) for part in parts)
+    """Leaves out the reading of the clock, and calls that were held up."""
+    limit = 2 * sorted(times)[len(times) // 4]
+    reading = statistics.median(-clock() + clock() for _ in range(101))
+    return (statistics.fmean([time for time in times if time < limit]) - reading) * len(times)
 
 
 def lost_share(lists):

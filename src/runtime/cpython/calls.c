@@ -182,7 +182,8 @@ static void climb_chunks(struct reading *reading)
     for (uint32_t i = copy->chunk_count; i-- > 0 && climb_chunk(reading, &copy->chunks[i], &live);)
         continue;
     reading->calls->count = live;
-    if (read_outside(reading, copy->current, &current))
+    if ((live > 0 || python_chunk_start(reading->layout, oldest) == copy->top) &&
+ read_outside(reading, copy->current, &current))
         add_linked(reading, current);
     map_free(&reading->depth_of_frame);
 }

@@ -262,17 +262,17 @@ static uint64_t current_frame(const struct capture *capture, uint64_t expected_c
 }
 
 /* The older chunks change only when the newest is given up. False if one has gone. */
-static bool copy_chunks(struct capture *capture)
+static bool copy_chunks(struct capture *capture, uint64_t start_of_newest)
 {
     const struct python_layout *layout = capture->layout;
     struct head *head = &capture->head;
     const struct span newest =
-        span_head(capture->chunk, head->top - capture->thread.chunk + CHUNK_MARGIN);
+        span_head(capture->chunk, MIN(head->top - start_of_newest, MAX_CHUNK_BYTES) + CHUNK_MARGIN);
     uint64_t address = python_copied_word(layout, newest, CHUNK_PREVIOUS);
     uint64_t room = MAX_CHUNK_BYTES;
 
     buffer_add(capture->bytes, newest);
-    head->chunks[head->chunk_count++] = (struct remote_range){capture->thread.chunk, newest.length};
+    head->chunks[head->chunk_count++] = (struct remote_range){start_of_newest, newest.length};
     while (address != 0) {
         const uint64_t words =
             peek_word(capture->remote, python_field_address(layout, address, CHUNK_TOP));
@@ -356,8 +356,11 @@ static bool copy_chain(struct capture *capture, size_t start)
     return is_sound;
 }
 
-/* False if the thread has moved too far for what was read to be of use. */
-static bool attempt(struct capture *capture)
+/*
+ * False if the thread has moved too far for what was read to be of use. One that has moved once
+ * more is running, and then the outer part of its stack is better than a later, calmer one.
+ */
+static bool attempt(struct capture *capture, bool is_first)
 {
     const struct python_thread expected = capture->thread;
     const struct python_thread *thread = &capture->thread;
@@ -367,12 +370,13 @@ static bool attempt(struct capture *capture)
     capture->thread = python_thread_decode(capture->layout, expected.state, capture->state);
     if (thread->pthread != expected.pthread)
         return true;
-    if (thread->chunk != expected.chunk || thread->top - thread->chunk > capture->chunk.length)
+    if ((is_first || python_copied_word(capture->layout, capture->chunk, CHUNK_SIZE) == 0) &&
+ (thread->chunk != expected.chunk || thread->top - thread->chunk > capture->chunk.length))
         return false;
     capture->head = (struct head){current_frame(capture, expected.cframe), .top = thread->top};
     capture->page.length = 0;
     buffer_add(capture->bytes, (struct span){(char *)&capture->head, sizeof capture->head});
-    if ((thread->chunk != 0 && !copy_chunks(capture)) || !copy_chain(capture, start))
+    if ((expected.chunk != 0 && !copy_chunks(capture, expected.chunk)) || !copy_chain(capture, start))
         return false;
     memcpy(capture->bytes->data + start, &capture->head, sizeof capture->head);
     return true;
@@ -384,7 +388,7 @@ void python_capture(const struct python_request *request, const struct remote *r
     struct capture capture = {request, &request->layout, remote, request->thread, .bytes = bytes};
     const size_t start = bytes->length;
 
-    for (unsigned count = 1; !attempt(&capture); count++) {
+    for (unsigned count = 1; !attempt(&capture, count == 1); count++) {
         buffer_resize(bytes, start);
         if (count == MAX_ATTEMPTS) {
             buffer_add(bytes, (struct span){(char *)&(struct head){0}, sizeof(struct head)});

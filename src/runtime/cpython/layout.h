@@ -30,6 +30,7 @@ enum python_field {
     THREAD_CHUNK_TOP,
     CFRAME_FRAME,
     CHUNK_PREVIOUS,
+    CHUNK_SIZE,
     CHUNK_TOP,
     CHUNK_DATA,
 

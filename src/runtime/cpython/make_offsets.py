@@ -38,6 +38,7 @@ FIELDS: dict[str, dict[int, str | None]] = {
     "THREAD_CHUNK_TOP": {11: "PyThreadState.datastack_top"},
     "CFRAME_FRAME": {11: "_PyCFrame.current_frame", 13: None},
     "CHUNK_PREVIOUS": {11: "_PyStackChunk.previous"},
+    "CHUNK_SIZE": {11: "_PyStackChunk.size"},
     "CHUNK_TOP": {11: "_PyStackChunk.top"},
     "CHUNK_DATA": {11: "_PyStackChunk.data"},
     "FRAME_PREVIOUS": {9: "Frame.f_back", 11: "Frame.previous"},

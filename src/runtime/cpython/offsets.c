@@ -33,6 +33,7 @@ const int16_t python_offsets[FIELD_COUNT][MAX_BUILDS] = {
     [THREAD_CHUNK]          = {    0,     0,   296,   232,   232,   232,   232,   232},
     [THREAD_CHUNK_TOP]      = {    0,     0,   304,   240,   240,   240,   240,   240},
     [CFRAME_FRAME]          = {    0,     0,     8,     0,     0,     0,     0,     0},
+    [CHUNK_SIZE]            = {    0,     0,     8,     8,     8,     8,     8,     8},
     [CHUNK_TOP]             = {    0,     0,    16,    16,    16,    16,    16,    16},
     [CHUNK_DATA]            = {    0,     0,    24,    24,    24,    24,    24,    24},
     [FRAME_PREVIOUS]        = {   24,    24,    48,     8,     8,     8,     8,     8},
