@@ -56,8 +56,9 @@ def deep_down(depth):
 
 
 def deep():
-    for _ in range(3):
-        deep_down(300)
+    deep_down(300)  # far enough for a second chunk of frames
+    for _ in range(20):
+        deep_down(100)
 
 
 def native():
