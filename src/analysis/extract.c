@@ -144,8 +144,8 @@ static void copy_lock_counts(struct extraction *extraction)
         merger_copy_lock_counts(&of_base, selection->threads[SIDE_BASE]);
         merger_free(&of_base);
     } else if (analysis->profile->locks.counts.count > 0) {
-        notes_add(&merger->into->notes, NOTE_REMARK, 
-"counts of lock calls were left out: they are of the whole run");
+        notes_add(&merger->into->notes, NOTE_REMARK,
+                  "counts of lock calls were left out: they are of the whole run");
     }
 }
 

@@ -14,7 +14,8 @@ enum { RECORDING_FIRST_VERSION = 1, RECORDING_VERSION_OF_LEVELS = 2, RECORDING_V
 #define RECORDING_VERSION_COMMENT "tprof label scheme "
 #define RECORDING_SETTING_COMMENT "#tprof "
 
-/* A metric that comes after the sample types is announced by a setting, and weighs in this label. */
+/* A metric that comes after the sample types is announced by a setting, and weighs in this label.
+ */
 #define RECORDING_LATE_LABEL "metric:"
 
 enum recording_key {

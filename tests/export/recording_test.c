@@ -366,7 +366,8 @@ static void a_metric_may_come_late(void **state)
 
     const metric_id late = profile_metric(batch, span_of("green threads"), span_of(UNIT_COUNT));
     batch->metrics.items[late].is_level = true;
-    profile_add_weight(batch, profile_add_sample(batch, &(struct sample){.observations = 1}), late, 7);
+    profile_add_weight(batch, profile_add_sample(batch, &(struct sample){.observations = 1}), late,
+                       7);
     profile_add_weight(batch, profile_add_sample(batch, &(struct sample){.start = 1}), late, -2);
     pprof_writer_flush(writer);
     pprof_writer_finish(writer);

@@ -124,7 +124,7 @@ bool pprof_heading_make_metrics(struct pprof_heading *heading)
     heading->tables->missed = false;
     for (uint32_t i = 0; i < heading->types.count; i++)
         make_metric(heading, pprof_tables_span(heading->tables, heading->types.items[i].name),
- pprof_tables_span(heading->tables, heading->types.items[i].unit));
+                    pprof_tables_span(heading->tables, heading->types.items[i].unit));
     if (heading->types.count == 0 || heading->tables->missed)
         return FAIL(import->error,
                     _("%s is cut short or damaged: it ends at offset %" PRIu64
@@ -223,7 +223,8 @@ static void add_late_metric(struct pprof_heading *heading, struct span text)
 
     const struct span name = span_between(text.data, blank);
     char *key = memory_format(RECORDING_LATE_LABEL "%.*s", SPAN_ARGS(name));
-    *map_slot(&heading->tables->late_metrics, profile_string(profile, span_of(key))) = profile->metrics.count;
+    *map_slot(&heading->tables->late_metrics, profile_string(profile, span_of(key))) =
+        profile->metrics.count;
     make_metric(heading, name, span_between(blank + 1, span_end(text)));
     free(key);
 }

@@ -122,7 +122,8 @@ static void add_side(struct reader *reader, stack_id stack, bool of_base)
     }
     for (uint32_t i = 0; !of_base && i < reader->labels.late_weights.count; i++) {
         const struct label *label = &reader->labels.late_weights.items[i];
-        profile_add_weight(profile, id, map_get(&reader->tables.late_metrics, label->key), label->number);
+        profile_add_weight(profile, id, map_get(&reader->tables.late_metrics, label->key),
+                           label->number);
     }
 }
 
@@ -260,6 +261,7 @@ struct sequence {
     struct protobuf_stream stream;
     struct protobuf_field field;
     bool has_field;
+    uint64_t expanded; /* by the profiles so far, which share one limit */
 };
 
 /* A recording's first, empty string may follow the strings that end another producer's file. */
@@ -309,7 +311,7 @@ static bool read_profile(struct import *import, struct sequence *sequence)
     struct reader reader = {
         .import = import,
         .stream = &sequence->stream,
-        .tables = {.profile = import->profile},
+        .tables = {.profile = import->profile, .expanded = sequence->expanded},
         .heading = {.import = import, .tables = &reader.tables},
         .labels = {.tables = &reader.tables},
         .stacks = {.tables = &reader.tables},
@@ -318,6 +320,7 @@ static bool read_profile(struct import *import, struct sequence *sequence)
         read_fields(&reader, sequence) &&
         finish_profile(&reader, &sequence->stream.import->profile->notes, !sequence->has_field);
 
+    sequence->expanded = reader.tables.expanded;
     pprof_tables_free(&reader.tables);
     pprof_heading_free(&reader.heading);
     pprof_labels_free(&reader.labels);
