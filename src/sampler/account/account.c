@@ -109,7 +109,7 @@ void account_pay(struct account *account, enum time_kind kind, const struct paym
         spread(account, kind, payment);
         account->observations.count = 0;
         account->unobserved = 0;
-    } else if (may_wait_for_first(account, payment)) {
+    } else if (account->time + account->wait == 0 || may_wait_for_first(account, payment)) {
         return;
     } else {
         pay_latest(account, kind, payment);

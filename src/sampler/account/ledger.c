@@ -32,12 +32,10 @@ void ledger_free(struct ledger *ledger)
 
 /* Looks */
 
-/* Moves the fraction part/whole of each time. */
-static void move_times(struct times *to, struct times *from, int64_t part, int64_t whole)
+/* Moves one part in so many of each time. */
+static void move_times(struct times *to, struct times *from, int64_t parts)
 {
-    const struct times moved = {
-        units_scale(from->run, part, whole), units_scale(from->wait, part, whole),
-        units_scale(from->sleep, part, whole), units_scale(from->woken, part, whole)};
+    const struct times moved = {from->run / parts, from->wait / parts, from->sleep / parts, from->woken / parts};
 
     *to = (struct times){to->run + moved.run, to->wait + moved.wait, to->sleep + moved.sleep,
                          to->woken + moved.woken};
@@ -76,7 +74,7 @@ static void post(struct ledger *ledger, bool is_restless)
                   &ledger->pending.running);
     if (ledger->pending.is_timed)
         move_run(&steady->counted, times, times->run);
-    move_times(&stratum->counted, times, 1, 1);
+    move_times(&stratum->counted, times, 1);
     sleep->start += sleep->length;
     sleep->length = 0;
 }
@@ -130,7 +128,7 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     if (!interval->is_still) {
         set_aside_unwatched(ledger, &times);
         ledger->pending.sleep.length += MAX(0, length_of(&times)) / 2;
-        move_times(&ledger->pending.times, &times, 1, 2);
+        move_times(&ledger->pending.times, &times, 2);
     }
     post(ledger, is_restless && ledger->pending.is_restless);
 
@@ -204,7 +202,7 @@ static struct times divide(struct ledger *ledger, const struct settlement *settl
 
     for (size_t i = 0; i < STRATUM_COUNT; i++) {
         struct times copy = ledger->strata[i].counted;
-        move_times(&sum, &copy, 1, 1);
+        move_times(&sum, &copy, 1);
         has_slept |= ledger->strata[i].sleeping.observations.count > 0;
     }
 
@@ -232,6 +230,8 @@ static void apportion(int64_t amount, const int64_t counts[STRATUM_COUNT],
 {
     int64_t whole = 0, rest = amount;
 
+    if (amount == 0)
+        return;
     for (size_t i = 0; i < STRATUM_COUNT; i++)
         whole += MAX(0, counts[i]);
     for (size_t i = STRATUM_STEADY + 1; i < STRATUM_COUNT; i++) {

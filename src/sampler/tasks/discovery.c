@@ -16,7 +16,9 @@
 #define LONGEST_RECHECK (5 * NS_PER_SECOND)
 
 enum {
+    NO_ID = -2,
     MOST_PROBES = 256, /* in one tick */
+    FIRST_PROBES = 8, /* after a pause */
     SCAN_DELAY = 200,  /* times a scan's cost, before the next */
     NAME_LENGTH = 15,  /* of the kernel's name for a process */
 };
@@ -183,7 +185,7 @@ static void probe_new_ids(struct discovery *discovery, struct collection *collec
                           struct process_set *set)
 {
     const pid_t last = read_last_id(discovery);
-    const pid_t after = last < discovery->last_id ? 0 : discovery->last_id;
+    const pid_t after = discovery->last_id == NO_ID ? MAX(0, last - FIRST_PROBES) : last < discovery->last_id ? 0 : discovery->last_id;
     const pid_t first = MAX(after, last - MOST_PROBES) + 1;
 
     discovery->has_skipped |= first != discovery->last_id + 1;
@@ -289,6 +291,7 @@ void discovery_begin(struct discovery *discovery, struct collection *collection,
     discovery->has_begun = true;
 }
 
+/* While every member sleeps, none can have started anything. */
 void discovery_update(struct discovery *discovery, struct collection *collection,
                       struct process_set *set, bool thorough)
 {
@@ -298,6 +301,10 @@ void discovery_update(struct discovery *discovery, struct collection *collection
     const int64_t delay =
         MAX(is_eager ? EAGER_SCAN_INTERVAL : SCAN_INTERVAL, SCAN_DELAY * discovery->scan_cost);
 
+    if (!is_open && collection->ticked_at - collection->moved_at > EAGER_SCAN_INTERVAL) {
+        discovery->last_id = NO_ID;
+        return;
+    }
     probe_new_ids(discovery, collection, set);
     if ((is_open || set->follows_children) &&
         (thorough || collection->ticked_at - discovery->scanned_at >= delay))

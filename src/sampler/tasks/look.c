@@ -230,7 +230,7 @@ static void follow(struct collection *collection, struct task *task, struct inte
         interval->wakeups = count_wakeups(task, interval);
         if (!task->is_born && task->moved_at < 0)
             read_switches(task, &task->switches);
-        task->moved_at = interval->end;
+        collection->moved_at = task->moved_at = interval->end;
         task->process->has_moved = true;
     }
     if (task->stat_file < 0 && has_run && !task_is_young(task, interval->end))
