@@ -2,7 +2,7 @@
 BENCH_TOOLS = tests/bench/keys tests/bench/make_profile tests/bench/measure
 EXTRA_PROGRAMS += $(BENCH_TOOLS)
 check_PROGRAMS += tests/bench/make_trace
-EXTRA_DIST += tests/bench/run.sh tests/bench/locks.sh tests/bench/sampler.sh
+EXTRA_DIST += tests/bench/run.sh tests/bench/locks.sh tests/bench/machine.sh tests/bench/sampler.sh
 
 tests_bench_keys_LDADD = $(TPROF_LIBS) -lutil
 tests_bench_make_profile_LDADD = $(TPROF_LIBS)
@@ -10,7 +10,7 @@ tests_bench_make_trace_LDADD = $(TPROF_LIBS)
 tests_bench_measure_LDADD = $(TPROF_LIBS)
 
 if HAVE_SAMPLER
-BENCH_TARGETS = tests/programs/lock_cost tests/programs/stopwatch tests/programs/workload
+BENCH_TARGETS = tests/programs/lock_cost tests/programs/spinner tests/programs/stopwatch tests/programs/workload
 endif
 
 .PHONY: bench
