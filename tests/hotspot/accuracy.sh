@@ -3,7 +3,7 @@
 # The shares of a steady program's three parts in one run: as it times them, by tprof and by JFR.
 set -euo pipefail
 
-tprof=$(realpath "$1") bin=$2 seconds=${3:-10} engine=${4:-auto}
+tprof=$(realpath "$1") bin=$2 seconds=${3:-60} engine=${4:-auto}
 scenes=$(realpath "$(dirname "$0")/Scenes.java")
 folder=$(mktemp -d)
 cd "$folder"
@@ -15,9 +15,9 @@ trap 'kill "$java"; rm -rf "$folder"' EXIT
 until [[ -s ready ]]; do sleep 0.1; done
 
 "$bin/jcmd" $java JFR.start name=peer settings=none '+jdk.ExecutionSample#enabled=true' \
-    '+jdk.ExecutionSample#period=1ms' >/dev/null
+    '+jdk.ExecutionSample#period=10ms' >/dev/null
 first=$(($(wc -l <own) + 1))
-"$tprof" record -p $java -F 999 -d "$seconds" --engine "$engine" -o recording 2>/dev/null
+"$tprof" record -p $java -F 199 -d "$seconds" --engine "$engine" -o recording 2>/dev/null
 tail -n +$first own >timed
 "$bin/jcmd" $java JFR.stop name=peer filename=peer.jfr >/dev/null
 

@@ -367,6 +367,7 @@ struct js_code *js_code_at(struct js_code_cache *cache, uint64_t pc, int64_t now
         return code;
     if (map_get(&cache->pages_without_code, pc / SCAN_CHUNK) == second)
         return NULL;
+    cache->functions.bytes += sizeof(struct map_entry) + sizeof(struct hash_slot);
 
     const uint64_t holder = find_holder(&cache->functions.heap, pc);
     if (holder == 0) {
