@@ -102,6 +102,9 @@ static stack_id read_thread(struct stack_process *process, const struct snapshot
     snapshot.at_rest = true;
 
     const stack_id stack = stack_reader_read(process, &thread, &snapshot).stack;
+    snapshot.at_rest = false;
+    snapshot.runtime_is_late = true;
+    stack_reader_read(process, &thread, &snapshot);
     stack_process_thread_name(process, &thread, &name);
     stack_process_wait(process, &thread, &call, &wait);
     buffer_free(&name);
@@ -137,6 +140,8 @@ bool subject_read(struct subject *subject, const struct wound *wounds, size_t co
     for (uint32_t i = 0; i < subject->threads.count; i++)
         is_found |= has_function(raw, read_thread(process, &subject->threads.items[i]), function);
     stack_process_poll(process, profile_thread(raw, &(struct thread){.pid = subject->pid}), 1, 1);
+    for (sample_id id = 0; id < raw->samples.count; id++)
+        is_found |= has_function(raw, raw->samples.items[id].stack, function);
     if (count == 0)
         subject->later_reads = subject->reads - subject->probe_reads;
     profile_clear_samples(raw);
