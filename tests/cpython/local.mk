@@ -1,7 +1,8 @@
 TESTS += tests/cpython/stacks.test
 EXTRA_DIST += tests/cpython/bench.sh tests/cpython/judge.awk tests/cpython/library.c \
 	tests/cpython/python.sh tests/cpython/scenes.py tests/cpython/self_timed.py \
-	tests/cpython/sleepers.py tests/cpython/stacks.test tests/cpython/tracebacks.py
+	tests/cpython/sleepers.py tests/cpython/small.py \
+	tests/cpython/stacks.test tests/cpython/tracebacks.py
 
 check_DATA += tests/cpython/library.so
 CLEANFILES += tests/cpython/library.so
