@@ -171,7 +171,14 @@ bool span_to_decimal(struct span span, unsigned scale, int64_t *value)
 
 const char *span_find(struct span span, const char *needle)
 {
-    return span.length ? memmem(span.data, span.length, needle, strlen(needle)) : NULL;
+    enum { SHORT_SPAN = 512 }; /* memmem takes longer to prepare than such a span to search */
+
+    if (span.length > SHORT_SPAN || needle[0] == '\0')
+        return span.length ? memmem(span.data, span.length, needle, strlen(needle)) : NULL;
+    for (struct span before; span_take_until(&span, needle[0], &before);)
+        if (span_starts_with(span, needle + 1))
+            return span_end(before);
+    return NULL;
 }
 
 const char *span_find_last(struct span span, char byte)

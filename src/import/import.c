@@ -127,7 +127,7 @@ static const struct format *choose_format(const struct import *import)
             return NULL;
         }
     }
-    if (!format)
+    if (!format && !input_refuse_carriage_returns(import->input))
         refuse_unknown(import);
     return format;
 }

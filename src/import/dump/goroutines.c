@@ -180,14 +180,22 @@ static bool read_line(struct reader *reader, struct span whole)
     return true;
 }
 
+/* Unlike a message that follows the dump, such as "exit status 2". */
+static bool begins_call(struct span text)
+{
+    span_take_until(&(struct span){text.data, text.length}, '(', &text);
+    return text.length > 0 && !span_find(text, " ");
+}
+
 static bool read_goroutines(struct import *import)
 {
     struct reader reader = {.dump.import = import};
     bool sound = true;
 
-    for (struct span line; sound && input_line(import->input, &line);)
+    for (struct span line; sound && thread_dump_line(&reader.dump, &line);)
         sound = read_line(&reader, line);
-    thread_dump_finish(&reader.dump, reader.call.length > 0 && input_line_is_open(import->input));
+    thread_dump_finish(&reader.dump,
+                       begins_call(buffer_span(&reader.call)) && input_line_is_open(import->input));
     buffer_free(&reader.call);
     return sound;
 }

@@ -218,7 +218,7 @@ static bool read_jstack(struct import *import)
     struct reader reader = {.dump.import = import};
     bool sound = true;
 
-    for (struct span line; sound && input_line(import->input, &line);) {
+    for (struct span line; sound && thread_dump_line(&reader.dump, &line);) {
         const char *title = span_find(line, TITLE);
 
         if (title)

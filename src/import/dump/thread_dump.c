@@ -2,6 +2,14 @@
 
 #include "import/build/symbol.h"
 
+bool thread_dump_line(struct thread_dump *dump, struct span *line)
+{
+    if (!input_line(dump->import->input, line))
+        return false;
+    *line = reader_without_colour(*line, &dump->plain);
+    return true;
+}
+
 struct dumped_thread *thread_dump_begin(struct thread_dump *dump, const struct thread *thread,
                                         uint32_t count)
 {
@@ -141,4 +149,5 @@ void thread_dump_finish(struct thread_dump *dump, bool is_cut_short)
     thread_dump_flush(dump);
     ARRAY_FREE(&dump->threads);
     ARRAY_FREE(&dump->frames);
+    buffer_free(&dump->plain);
 }

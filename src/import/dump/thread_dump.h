@@ -22,8 +22,12 @@ struct thread_dump {
     struct index_list frames;            /* of the open thread, the innermost first */
     struct map holder_of_address;        /* rows of `threads` */
     bool is_open, is_truncated;
-    size_t margin; /* the columns that a log has put before each line */
+    struct buffer plain; /* the line being read */
+    size_t margin;       /* the columns that a log has put before each line */
 };
+
+/* The next line, without its colours. */
+bool thread_dump_line(struct thread_dump *dump, struct span *line);
 
 /* Ends the open thread, and opens this one. One that gets no frames is no sample. */
 struct dumped_thread *thread_dump_begin(struct thread_dump *dump, const struct thread *thread,

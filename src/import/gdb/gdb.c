@@ -134,21 +134,6 @@ static void read_message(struct reader *reader, struct span line)
     }
 }
 
-/* A log of a terminal has the escape sequences that colour addresses and names. */
-static struct span without_colour(struct span line, struct buffer *plain)
-{
-    struct span before;
-
-    buffer_clear(plain);
-    while (span_take_until(&line, '\033', &before)) {
-        buffer_add(plain, before);
-        if (!span_take_until(&line, 'm', &before))
-            break;
-    }
-    buffer_add(plain, line);
-    return buffer_span(plain);
-}
-
 static bool read_line(struct reader *reader, struct span line)
 {
     const size_t indent = line.length - span_trim_start(line).length;
@@ -174,7 +159,7 @@ static bool read_dump(struct import *import)
     bool sound = true;
 
     for (struct span line; sound && input_line(import->input, &line);)
-        sound = read_line(&reader, without_colour(line, &reader.plain));
+        sound = read_line(&reader, reader_without_colour(line, &reader.plain));
     const bool ends_in_frame = reader.text.length > 0;
     finish_frame(&reader);
     if (ends_in_frame &&

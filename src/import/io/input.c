@@ -292,6 +292,17 @@ static size_t gather_line(struct input *input)
     return searched;
 }
 
+bool input_refuse_carriage_returns(struct input *input)
+{
+    const struct span text = span_trim(unread(input->top));
+
+    if (!span_find(text, "\r") || span_find(text, "\n") || memchr(text.data, '\0', text.length))
+        return false;
+    STOP(input, _("%s: lines end in a carriage return alone; change them to line feeds"),
+         input->name);
+    return true;
+}
+
 bool input_line(struct input *input, struct span *line)
 {
     struct span held = unread(input->top);
@@ -303,9 +314,8 @@ bool input_line(struct input *input, struct span *line)
              (unsigned long long)input->line_number + 1, LIMIT_LINE_BYTES >> 20);
     held = unread(input->top);
     const bool open = length == held.length;
-    if (open && input->line_number == 0 && span_find(span_trim(held), "\r"))
-        STOP(input, _("%s: lines end in a carriage return alone; change them to line feeds"),
-             input->name);
+    if (open && input->line_number == 0)
+        input_refuse_carriage_returns(input);
     if (input->failed || (open && (length == 0 || input->cut_short)))
         return false;
     input_consume(input, open ? length : length + 1);

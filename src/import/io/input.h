@@ -32,6 +32,9 @@ void input_consume(struct input *input, size_t count);
 /* The next line, without its line ending or trailing blanks. False at the end or on failure. */
 bool input_line(struct input *input, struct span *line);
 
+/* Fails the input, and is true, if what is at hand is text whose lines end in carriage returns. */
+bool input_refuse_carriage_returns(struct input *input);
+
 /* Whether the line last returned was the last and had no line ending, so that it may be cut. */
 bool input_line_is_open(const struct input *input);
 

@@ -35,6 +35,22 @@ bool reader_is_prompt(struct span line)
     return false;
 }
 
+struct span reader_without_colour(struct span line, struct buffer *plain)
+{
+    struct span before;
+
+    if (!memchr(line.data, '\033', line.length))
+        return line;
+    buffer_clear(plain);
+    while (span_take_until(&line, '\033', &before)) {
+        buffer_add(plain, before);
+        if (!span_take_until(&line, 'm', &before))
+            break;
+    }
+    buffer_add(plain, line);
+    return buffer_span(plain);
+}
+
 void reader_skip_line(struct import *import, const char *reason)
 {
     struct notes *notes = &import->profile->notes;

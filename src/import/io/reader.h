@@ -38,6 +38,9 @@ bool reader_take_line(struct span *head, struct span *line);
 /* Whether the line is a shell's prompt and command, copied along with the command's output. */
 bool reader_is_prompt(struct span line);
 
+/* The line without the sequences that colour it in a terminal's log; perhaps in `plain`. */
+struct span reader_without_colour(struct span line, struct buffer *plain);
+
 /* Counts the current line as skipped, for a reason marked with N_; an open one was cut short. */
 void reader_skip_line(struct import *import, const char *reason);
 
