@@ -84,6 +84,18 @@ static int by_time(const void *left, const void *right, void *context)
                                                 : COMPARE(a, b);
 }
 
+/* A process's last reading is zero, which says less than the one before it. */
+static int64_t last_resident(const struct processes *processes, uint32_t row)
+{
+    const struct resident_reading *readings = profile_of(processes)->readings.items;
+    int64_t bytes = 0;
+
+    for (uint32_t id = processes->rows.items[row].first_reading; id != NO_INDEX;
+         id = processes->next_reading[id])
+        bytes = readings[id].bytes > 0 ? readings[id].bytes : bytes;
+    return bytes;
+}
+
 static void add_readings(struct processes *processes)
 {
     const struct profile *profile = profile_of(processes);
@@ -108,6 +120,9 @@ static void add_readings(struct processes *processes)
             locks_add_amount(&row->resident, reading->bytes);
         is_counted[reading->process] = true;
     }
+    for (uint32_t at = 0; at < processes->rows.count; at++)
+        if (processes->rows.items[at].resident == 0)
+            processes->rows.items[at].resident = last_resident(processes, at);
     free(order);
     free(is_counted);
 }

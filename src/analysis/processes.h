@@ -13,7 +13,8 @@ struct process_summary {
     int64_t total, base;         /* in the query's metric; a base goes by the process's name */
     int64_t states[STATE_COUNT]; /* in the metric that states divide */
     int64_t throttled;
-    int64_t resident; /* bytes at the end of the chosen time, or NO_READING */
+    /* Bytes at the end of the chosen time, or before it ended; NO_READING where unknown. */
+    int64_t resident;
 
     thread_id first_thread; /* see `next_thread` */
     uint32_t first_reading; /* see `next_reading` */

@@ -292,8 +292,10 @@ static void workers_add_up_to_one_row(void **state)
     struct processes processes;
 
     (void)state;
+    profile_add_reading(profile, &(struct resident_reading){30, 0, profile->processes.count - 1});
     processes_init(&processes, analysis, true);
     assert_int_equal(processes.rows.count, 2);
+    assert_int_equal(processes.rows.items[0].resident, 10);
     assert_int_equal(processes.rows.items[1].processes, 3);
     assert_int_equal(processes.rows.items[1].total, 7);
     assert_int_equal(processes.rows.items[1].resident, 30);
