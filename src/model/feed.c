@@ -9,7 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { QUEUE_BUDGET = 50000 };
+enum { QUEUE_BUDGET = 50000, QUEUE_STACKS = 16000 };
 
 struct feed {
     pthread_mutex_t mutex;
@@ -73,6 +73,23 @@ int feed_descriptor(const struct feed *feed)
     return feed->ready;
 }
 
+/* An empty queue needs none of the stacks that have passed through it, nor what refers to them. */
+static void forget_stacks(struct feed *feed)
+{
+    struct profile *queue = feed->queue;
+
+    trie_free(&queue->stacks);
+    trie_init(&queue->stacks);
+    queue->contexts.count = queue->locks.deadlocks.count = 0;
+    hash_free(&queue->context_index);
+    hash_free(&queue->locks.deadlock_index);
+    profile_context(queue, &(struct context){0});
+    ARRAY_FREE(&feed->in.stacks);
+    ARRAY_FREE(&feed->in.contexts);
+    ARRAY_FREE(&feed->out.stacks);
+    ARRAY_FREE(&feed->out.contexts);
+}
+
 bool feed_take(struct feed *feed, struct profile *profile)
 {
     eventfd_t puts;
@@ -87,6 +104,8 @@ bool feed_take(struct feed *feed, struct profile *profile)
     merger_copy_all(&feed->out);
     profile_clear_samples(feed->queue);
     notes_clear(&feed->queue->notes);
+    if (feed->queue->stacks.nodes.count > QUEUE_STACKS)
+        forget_stacks(feed);
     feed->coarsener.left = feed->coarsener.readings_left = 0;
     pthread_mutex_unlock(&feed->mutex);
     return open;

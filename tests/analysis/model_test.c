@@ -228,6 +228,30 @@ static void a_restart_keeps_the_base_and_cuts_late_samples(void **state)
     profile_free(batch);
 }
 
+static void a_feed_passes_more_stacks_than_it_keeps(void **state)
+{
+    struct profile *batch = example_new(METRIC_CPU), *live = profile_new();
+    struct feed *feed = feed_new(&(struct error){0});
+    stack_id deep = EMPTY_STACK;
+
+    (void)state;
+    for (unsigned round = 0; round < 3; round++) {
+        for (unsigned depth = 0; depth < 20000; depth++)
+            deep = profile_call(batch, deep, span_of("f"), FRAME_USER);
+
+        const struct context held = {.holder_stack = deep};
+        example_add(batch, round ? "g" : "h",
+                    (struct sample){.context = profile_context(batch, &held)}, 1);
+        feed_put(feed, batch);
+        profile_clear_samples(batch);
+        feed_take(feed, live);
+    }
+    assert_int_equal(live->stacks.nodes.count, batch->stacks.nodes.count);
+    check(live, NULL, "g 2, h 1");
+    feed_free(feed);
+    profile_free(batch);
+}
+
 static thread_id add_process(struct profile *profile, struct process_row process, const char *name,
                              const char *command)
 {
@@ -435,6 +459,7 @@ int main(void)
         cmocka_unit_test(an_interpreter_is_hidden_unless_asked_for),
         cmocka_unit_test(a_level_is_as_it_stands_at_the_end_of_the_range),
         cmocka_unit_test(a_restart_keeps_the_base_and_cuts_late_samples),
+        cmocka_unit_test(a_feed_passes_more_stacks_than_it_keeps),
         cmocka_unit_test(processes_are_chosen_and_grouped),
         cmocka_unit_test(workers_add_up_to_one_row),
         cmocka_unit_test(a_live_profile_stays_flat_while_processes_come_and_go),
