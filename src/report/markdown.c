@@ -104,6 +104,8 @@ static void put_regression(FILE *out, const struct view *view, const struct regr
     fprintf(out, regression->of_self ? _("its own weight went from %s to %s") : _("from %s to %s"),
             figure_weight(view, SIDE_BASE, regression->change.base).text,
             figure_weight(view, SIDE_NOW, regression->change.now).text);
+    if (regression->noise == NOISE_WITHIN)
+        fprintf(out, " (%s)", _("within noise"));
     putc('\n', out);
 }
 

@@ -19,7 +19,8 @@ struct tui {
     struct overlay overlay;
     struct search_undo search_undo;
     const char *source_words, *command_words; /* as in tui_setup */
-    ARRAY(struct key) typed_ahead;            /* while an analysis was being made */
+    bool offers_memory, wants_memory;
+    ARRAY(struct key) typed_ahead; /* while an analysis was being made */
     bool quitting;
 };
 
@@ -35,7 +36,8 @@ command command_repaint, command_quit;
 command command_search, command_search_function, command_match;
 
 /* filter.c */
-command command_transform, command_transform_by_pattern, command_history, command_metric;
+command command_transform, command_transform_by_pattern, command_history, command_memory,
+    command_metric;
 command command_time, command_base, command_freeze, command_restart, command_native;
 
 /* view_picker.c */

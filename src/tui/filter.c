@@ -123,6 +123,27 @@ void command_metric(struct tui *tui, int argument)
     workspace_change(&tui->work, query);
 }
 
+/* Once page faults are sampled, resident memory is the profile's own choice of metric. */
+void command_memory(struct tui *tui, int argument)
+{
+    static const char resident[] = "resident";
+    const bool has_memory = profile_find_metric(tui->work.profile, resident) != NO_INDEX;
+
+    (void)argument;
+    if (!has_memory && !(tui->offers_memory && tui->live.status == TUI_SAMPLING)) {
+        footer_tell(&tui->footer, "%s",
+                    _("This profile has no page faults; sample with --memory."));
+        return;
+    }
+    if (!has_memory)
+        footer_tell(&tui->footer, "%s", _("Finding what grows from now on; M goes back to time."));
+    tui->wants_memory |= !has_memory;
+
+    struct query *query = workspace_draft(&tui->work);
+    query_set_metric(query, has_memory ? resident : NULL);
+    workspace_change(&tui->work, query);
+}
+
 void command_native(struct tui *tui, int argument)
 {
     (void)argument;

@@ -70,6 +70,7 @@ static const struct binding bindings[] = {
     {"\\", {'\\'}, command_transform_by_pattern, 0, N_("one of those four, by pattern"), NULL},
     {"I", {'I'}, command_native, 0, N_("show or hide the interpreter's frames between a script's"), NULL},
     {"M", {'M'}, command_metric, 0, N_("the next metric"), N_("metric")},
+    {"H", {'H'}, command_memory, 0, N_("what grows: sample page faults too, and show memory"), NULL},
     {"t", {'t'}, command_threads, 0, N_("pick threads, or put them at the root"), N_("threads")},
     {"T", {'T'}, command_time, 0, N_("type a range of time; view 6 picks one with the keys"), NULL},
     {"B", {'B'}, command_base, 0, N_("take what is shown as the base for comparison"), NULL},

@@ -34,6 +34,7 @@ void command_show_command(struct tui *tui, int argument)
     (void)argument;
     buffer_add_text(&text, "tprof report ");
     text_add_printable(&text, span_of(tui->source_words), false);
+    buffer_add_text(&text, tui->wants_memory ? " --memory" : "");
     view_options_add_words(tui->work.view, &text);
     if (tui->command_words) {
         buffer_add_text(&text, " -- ");

@@ -99,6 +99,16 @@ void tui_close(struct tui *tui)
     free_tui(tui);
 }
 
+void tui_offer_memory(struct tui *tui)
+{
+    tui->offers_memory = true;
+}
+
+bool tui_wants_memory(const struct tui *tui)
+{
+    return tui->wants_memory;
+}
+
 void tui_tell(struct tui *tui, const char *format, ...)
 {
     va_list arguments;

@@ -26,6 +26,10 @@ bool tui_wait(struct tui *tui, int descriptor);
 
 void tui_set_status(struct tui *tui, enum tui_status status);
 
+/* Lets a key ask for page faults to be sampled too, and tells whether it has. */
+void tui_offer_memory(struct tui *tui);
+bool tui_wants_memory(const struct tui *tui);
+
 /* Shows a message in place of the footer until the next key. */
 PRINTF_LIKE(2) void tui_tell(struct tui *tui, const char *format, ...);
 

@@ -65,7 +65,9 @@ static void add_facts(struct line *line, const struct view *view, const char *st
     if (profile->end > profile->start)
         line_printf(line, INK_PLAIN, " %s",
                     figure_time(profile, profile->end - profile->start).text);
-    if (cpu != NO_INDEX && offcpu != NO_INDEX) {
+    if (cpu != NO_INDEX && offcpu != NO_INDEX &&
+        (analysis->metric == cpu || analysis->metric == offcpu ||
+         analysis->metric == analysis->wall)) {
         add_total(line, analysis, cpu);
         add_total(line, analysis, offcpu);
     } else {

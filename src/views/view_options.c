@@ -20,12 +20,12 @@ static function_id function_named(const struct analysis *analysis, const char *n
     functions_init(&functions, analysis);
     for (function_id function = 0; function < profile->functions.count; function++) {
         const struct function *row = &profile->functions.items[function];
-        if (row->name != string && row->display_name != string)
+        if (row->name != string && row->qualified_name != string)
             continue;
         const int64_t weight = functions.tallies[function].of[LAYER_NOW].total +
                                functions.tallies[function].of[LAYER_BASE].total;
         const int rank =
-            4 * (weight > 0) + 2 * (row->display_name == string) +
+            4 * (weight > 0) + 2 * (row->qualified_name == string) +
             (frame_kind_realm(profile_function_frame(profile, function)->kind) == FRAME_USER);
         if (rank > best_rank || (rank == best_rank && weight > best_weight)) {
             found = function;

@@ -177,7 +177,8 @@ static void build(struct view *view)
     while (view->moved && place < chart->threads.count &&
            chart->threads.items[place].item != chart->thread)
         place++;
-    show_thread(view, place % chart->threads.count, !view->moved || place == chart->threads.count);
+    const bool is_gone = place == chart->threads.count;
+    show_thread(view, is_gone ? 0 : place, !view->moved || is_gone);
 }
 
 static void release(struct view *view)

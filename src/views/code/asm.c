@@ -260,7 +260,10 @@ static void write_members(const struct view *view, struct json_writer *json)
     json_put_text(
         json, "function",
         view->row_count ? profile_function_name(view->analysis->profile, listing->function) : NULL);
-    json_put_text(json, "problem", view->row_count ? NULL : view_why_empty(view));
+    json_put_text(json, "problem",
+                  view->row_count         ? NULL
+                  : listing->problem_code ? listing->problem_code
+                                          : "no_addresses");
 }
 
 static void write_row(const struct view *view, uint32_t index, struct json_writer *json)

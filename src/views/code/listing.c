@@ -47,7 +47,7 @@ static void add_stack(const struct analysis *analysis, function_id function, sta
         const struct frame *frame = &frames[stacks->nodes.items[stack].key];
         if (frame->function == function && listing_has_code(frame)) {
             uint32_t *slot = map_slot(index, frame->address ^ (uint64_t)frame->module << 48);
-            if (*slot == NO_INDEX) {
+            if (*slot >= hits->count) {
                 *slot = hits->count;
                 ARRAY_PUSH(hits, (struct hit){.address = frame->address, .module = frame->module});
             }
@@ -81,6 +81,9 @@ static void find_hits(const struct analysis *analysis, function_id function, str
     map_free(&index);
 }
 
+#define FAIL_AS(listing, code, ...) \
+    ((listing)->problem_code = (code), FAIL(&(listing)->problem, __VA_ARGS__))
+
 static bool same_file(const struct profile *profile, module_id a, module_id b)
 {
     return profile->modules.items[a].path == profile->modules.items[b].path &&
@@ -106,21 +109,22 @@ static bool open_module(struct code_listing *listing, const struct profile *prof
     struct image *image = image_adopt(source_file_open(profile, path, display), path);
 
     if (!image && *build_id)
-        return FAIL(&listing->problem,
-                    _("The instructions are in %s, with build id %s, which cannot be read here. "
-                      "Put a copy in a folder, and give that as --source-dir."),
-                    path, build_id);
+        return FAIL_AS(listing, "file_missing",
+                       _("The instructions are in %s, with build id %s, which cannot be read here. "
+                         "Put a copy in a folder, and give that as --source-dir."),
+                       path, build_id);
     if (!image)
-        return FAIL(&listing->problem,
-                    _("The instructions are in %s, which cannot be read here. Put a copy in a "
-                      "folder, and give that as --source-dir."),
-                    path);
+        return FAIL_AS(listing, "file_missing",
+                       _("The instructions are in %s, which cannot be read here. Put a copy in a "
+                         "folder, and give that as --source-dir."),
+                       path);
     if (*build_id && strcmp(build_id, image->build_id) != 0) {
         image_close(image);
-        return FAIL(&listing->problem,
-                    _("The instructions are in %s with build id %s, and the file here is another "
-                      "build. Put a copy of that one in a folder, and give it as --source-dir."),
-                    path, build_id);
+        return FAIL_AS(
+            listing, "other_build",
+            _("The instructions are in %s with build id %s, and the file here is another "
+              "build. Put a copy of that one in a folder, and give it as --source-dir."),
+            path, build_id);
     }
     listing->binary = binary_adopt(image);
     listing->module = module;
@@ -208,8 +212,8 @@ static bool add_code(struct code_listing *listing, const struct profile *profile
             all->count = i + 1;
     buffer_free(&code);
     return known ||
-           FAIL(&listing->problem, _("%s is for a machine whose instructions tprof does not know."),
-                image->path);
+           FAIL_AS(listing, "unknown_machine",
+                   _("%s is for a machine whose instructions tprof does not know."), image->path);
 }
 
 /* Of the calls that are inlined at an address, the function's own frame has its line. */
@@ -253,9 +257,10 @@ static bool load_code(struct code_listing *listing, const struct profile *profil
                       const struct display *display, function_id function, struct hits *hits)
 {
     if (hits->count == 0)
-        return FAIL(&listing->problem, "%s",
-                    _("No sample of this function has an address in a file: it is the kernel's, a "
-                      "script's or made at run time, or the filters leave nothing of it."));
+        return FAIL_AS(
+            listing, "no_addresses", "%s",
+            _("No sample of this function has an address in a file: it is the kernel's, a "
+              "script's or made at run time, or the filters leave nothing of it."));
     if (!listing->binary || !same_file(profile, listing->module, heaviest_module(hits))) {
         listing_free(listing);
         if (!open_module(listing, profile, display, heaviest_module(hits)))
@@ -263,8 +268,8 @@ static bool load_code(struct code_listing *listing, const struct profile *profil
     }
     place_hits(listing, profile, hits);
     if (hits->count == 0)
-        return FAIL(&listing->problem, _("The addresses of this function are outside %s."),
-                    binary_image(listing->binary)->path);
+        return FAIL_AS(listing, "outside_file", _("The addresses of this function are outside %s."),
+                       binary_image(listing->binary)->path);
     if (function == listing->function && covers(listing, hits))
         return true;
     drop_code(listing);
@@ -284,6 +289,7 @@ void listing_load(struct code_listing *listing, const struct analysis *analysis,
     struct hits hits = {0};
 
     listing->problem = (struct error){0};
+    listing->problem_code = NULL;
     find_hits(analysis, function, &hits);
     if (!load_code(listing, analysis->profile, display, function, &hits))
         drop_code(listing);

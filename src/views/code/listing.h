@@ -19,6 +19,7 @@ struct source_place {
 /* A zeroed listing is empty. */
 struct code_listing {
     struct error problem;             /* why there are no instructions */
+    const char *problem_code;         /* the same for JSON; NULL where there is none */
     struct instructions instructions; /* by address */
     struct source_place *places;      /* by instruction, as are the tallies */
     struct tally *tallies;

@@ -268,7 +268,10 @@ static void draw_row(const struct view *view, uint32_t index, struct line *line)
     }
     line_printf(line, INK_DIM, "%s ",
                 display_glyph(view->display, row->open ? GLYPH_OPEN : GLYPH_CLOSED));
-    line_printf(line, INK_PLAIN, "%s ", wait_kind_name(entry_of(view, row)->what.kind));
+    const struct wait *what = &entry_of(view, row)->what;
+    if (!span_starts_with(profile_span(view->analysis->profile, what->name),
+                          wait_kind_code(what->kind)))
+        line_printf(line, INK_PLAIN, "%s ", wait_kind_name(what->kind));
     add_object(line, view, entry_of(view, row), line_room(line));
 }
 

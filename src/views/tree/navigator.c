@@ -406,7 +406,8 @@ static node_id child_named(struct navigator *navigator, node_id node, const char
     navigator_children(navigator, node, &children);
     for (uint32_t i = 0; i < children.count && found == NO_INDEX; i++) {
         const function_id function = tree_function(navigator->tree, children.items[i]);
-        if (span_is(profile_display_name(profile, function), name) ||
+        if (span_is(profile_span(profile, profile->functions.items[function].qualified_name),
+                    name) ||
             strcmp(profile_function_name(profile, function), name) == 0)
             found = children.items[i];
     }

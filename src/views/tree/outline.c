@@ -228,7 +228,7 @@ static enum effect act(struct view *view, enum action action, struct query *quer
     /* What a search opens while it is being typed closes again as the pattern changes. */
     if (action != ACTION_FIRST_MATCH)
         pin(outline);
-    if (action == ACTION_LEFT)
+    if (action == ACTION_LEFT || (action == ACTION_LESS && !row->open))
         go_left(view, row);
     else if (action == ACTION_RIGHT)
         go_right(view, row);
@@ -238,8 +238,7 @@ static enum effect act(struct view *view, enum action action, struct query *quer
         outline_show_all_children(outline, row);
     else if ((action == ACTION_TOGGLE || action == ACTION_LESS) && row->open)
         close_row(outline, row);
-    else if (action == ACTION_LESS)
-        go_left(view, row);
+
     else if (leaves_subject)
         set_subject(view, NO_INDEX);
     else if (action == ACTION_OPEN_ALL || action == ACTION_CLOSE_ALL)
