@@ -48,7 +48,7 @@ STEP grow(void)
     hoard = memset(malloc(64 << 20), 1, 64 << 20);
 }
 
-/* The two calls differ in their return address. */
+/* NOLINTNEXTLINE(misc-no-recursion): the two calls differ in their return address */
 __attribute__((noinline)) static int wander(int depth)
 {
     volatile int result = 0;
