@@ -183,7 +183,7 @@ static void climb_chunks(struct reading *reading)
         continue;
     reading->calls->count = live;
     if ((live > 0 || python_chunk_start(reading->layout, oldest) == copy->top) &&
- read_outside(reading, copy->current, &current))
+        read_outside(reading, copy->current, &current))
         add_linked(reading, current);
     map_free(&reading->depth_of_frame);
 }

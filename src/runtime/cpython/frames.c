@@ -371,12 +371,13 @@ static bool attempt(struct capture *capture, bool is_first)
     if (thread->pthread != expected.pthread)
         return true;
     if ((is_first || python_copied_word(capture->layout, capture->chunk, CHUNK_SIZE) == 0) &&
- (thread->chunk != expected.chunk || thread->top - thread->chunk > capture->chunk.length))
+        (thread->chunk != expected.chunk || thread->top - thread->chunk > capture->chunk.length))
         return false;
     capture->head = (struct head){current_frame(capture, expected.cframe), .top = thread->top};
     capture->page.length = 0;
     buffer_add(capture->bytes, (struct span){(char *)&capture->head, sizeof capture->head});
-    if ((expected.chunk != 0 && !copy_chunks(capture, expected.chunk)) || !copy_chain(capture, start))
+    if ((expected.chunk != 0 && !copy_chunks(capture, expected.chunk)) ||
+        !copy_chain(capture, start))
         return false;
     memcpy(capture->bytes->data + start, &capture->head, sizeof capture->head);
     return true;
