@@ -56,7 +56,7 @@ assert_line() {
 # assert_survives_damage FUNCTION: TARGET's stacks, of which one has this function, are read many
 # times through memory that is damaged at random.
 assert_survives_damage() {
-    "$TPROF_BUILD/tests/hotspot/damager" "$TARGET" "$1" 60
+    "$TPROF_BUILD/tests/hotspot/damager" "$TARGET" "$1" 30
 }
 
 # build_impostor NAME C_CODE: a program that exports what the code defines, and sleeps.

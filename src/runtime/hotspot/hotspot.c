@@ -184,7 +184,8 @@ static bool thread_name(void *state, struct target *target, struct runtime_threa
 static bool find_wait(void *state, struct target *target, struct runtime_thread *thread,
                       const struct system_call *call, struct runtime_wait *wait)
 {
-    return java_thread_wait(&((struct hotspot *)state)->threads, target, thread, call, wait);
+    (void)call;
+    return java_thread_wait(&((struct hotspot *)state)->threads, target, thread, wait);
 }
 
 const struct runtime hotspot_runtime = {

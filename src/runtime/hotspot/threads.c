@@ -7,9 +7,6 @@
 
 enum { MAX_THREADS = 1 << 15, ANONYMOUS_OWNER = 1, LOCK_STACK_SIZE = 8 };
 
-/* In runtime_thread.words: the last sleep that was on no lock, and when that was found. */
-enum { PLAIN_SLEEP_SP, PLAIN_SLEEP_AT };
-
 void java_threads_free(struct java_threads *threads)
 {
     ARRAY_FREE(&threads->all);
@@ -214,22 +211,12 @@ static bool waits_for_synchronizer(struct java_heap *heap, const struct remote *
     return true;
 }
 
-/* Most sleepers are idle, so one that has the stack pointer of such a sleep is seldom read. */
 bool java_thread_wait(struct java_threads *threads, const struct target *target,
-                      struct runtime_thread *thread, const struct system_call *call,
-                      struct runtime_wait *wait)
+                      const struct runtime_thread *thread, struct runtime_wait *wait)
 {
-    if (thread->words[PLAIN_SLEEP_SP] == call->sp &&
-        target->now - (int64_t)thread->words[PLAIN_SLEEP_AT] < HOTSPOT_TRUST_PERIOD)
-        return false;
-
     const uint64_t address = find_thread(threads, target, thread->inner_tid);
 
     wait->kind = LOCK_MUTEX;
-    if (address != 0 && (waits_for_monitor(threads, target, address, wait) ||
-                         waits_for_synchronizer(&threads->heap, &target->remote, address, wait)))
-        return true;
-    thread->words[PLAIN_SLEEP_SP] = call->sp;
-    thread->words[PLAIN_SLEEP_AT] = (uint64_t)target->now;
-    return false;
+    return address != 0 && (waits_for_monitor(threads, target, address, wait) ||
+                            waits_for_synchronizer(&threads->heap, &target->remote, address, wait));
 }

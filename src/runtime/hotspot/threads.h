@@ -35,7 +35,6 @@ bool java_thread_anchor(struct java_threads *threads, const struct target *targe
 bool java_thread_name(struct java_threads *threads, const struct target *target,
                       const struct runtime_thread *thread, struct buffer *name);
 bool java_thread_wait(struct java_threads *threads, const struct target *target,
-                      struct runtime_thread *thread, const struct system_call *call,
-                      struct runtime_wait *wait);
+                      const struct runtime_thread *thread, struct runtime_wait *wait);
 
 #endif

@@ -275,7 +275,7 @@ static bool add_v8_frame(struct naming *frame, struct merged_frame native)
     }
 
     /* Built-in code is kept for --native. It comes first, as it runs on behalf of the function. */
-    native.of_interpreter = true;
+    native.of_interpreter = !frame->has_perf_map;
     if (!is_generated)
         ARRAY_PUSH(&frame->merge->spare, native);
     if (is_function && add_function_frame(frame))
@@ -305,7 +305,7 @@ bool v8_merge_frames(struct js_code_cache *cache, struct merge *merge, bool has_
             has_name |= is_function && !naming.is_unknown;
             has_unknown |= naming.is_unknown;
         } else {
-            frame.of_interpreter |= is_in_node && is_calling_script;
+            frame.of_interpreter |= is_in_node && is_calling_script && !has_perf_map;
             ARRAY_PUSH(&merge->spare, frame);
         }
     }
