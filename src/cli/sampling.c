@@ -7,6 +7,7 @@
 #include "export/recorder.h"
 #include "model/coarsen.h"
 #include "sampler/launch.h"
+#include "sampler/memory/faults.h"
 #include "sampler/proc/procfs.h"
 
 #include <errno.h>
@@ -34,7 +35,8 @@ struct sampling {
     bool has_warned;
     int64_t began;
     struct sampler_options renewal; /* of a sampler that has taken over; it has its own pids */
-    bool open;                      /* more may come from the feed */
+    bool has_added_memory;
+    bool open; /* more may come from the feed */
 };
 
 static bool records_to_stdout(const struct options *options)
@@ -169,6 +171,19 @@ static bool wait_and_take(struct sampling *sampling)
            !(sampling->run->options->verb == VERB_RECORD && recorder_has_ended(sampling));
 }
 
+/* The metric comes with a later batch, and the screen then turns to it. */
+static void add_memory(struct sampling *sampling)
+{
+    struct profile *profile = sampling->run->profile;
+    const metric_id resident = profile_find_metric(profile, METRIC_RESIDENT);
+
+    if (!sampling->has_added_memory)
+        sampler_add_memory(sampling->sampler);
+    sampling->has_added_memory = true;
+    if (resident != NO_INDEX)
+        profile->default_metric = resident;
+}
+
 static bool watch(struct sampling *sampling)
 {
     struct run_state *run = sampling->run;
@@ -180,8 +195,12 @@ static bool watch(struct sampling *sampling)
     if (!run_open_screen(run))
         return false;
     tui_set_status(run->tui, TUI_SAMPLING);
+    if (!sampling->recorder && !run->options->sampling.memory) /* a recording's metrics are fixed */
+        tui_offer_memory(run->tui);
     while (sampling->open && !(run->quit = !tui_wait(run->tui, feed_descriptor(sampling->feed)))) {
         take(sampling);
+        if (tui_wants_memory(run->tui))
+            add_memory(sampling);
         if (recorder_has_ended(sampling) && !finish_recording(sampling, &run->error))
             tui_tell(run->tui, "%s", run->error.message);
     }
