@@ -1,10 +1,16 @@
 /* Stays in two inlined calls. The tests find the lines by their comments. */
 #include "ready.h"
 
+#ifdef __aarch64__
+#define LOOP "1: b 1b"
+#else
+#define LOOP "1: pause; jmp 1b"
+#endif
+
 static INLINED void innermost(void)
 {
     say_ready();
-    __asm__ volatile("1: pause; jmp 1b"); /* line of innermost */
+    __asm__ volatile(LOOP); /* line of innermost */
 }
 
 static INLINED void between(void)
