@@ -18,10 +18,12 @@ struct stopped_thread {
 /* False if the thread is gone, or does not run 64-bit code. */
 bool host_read_stopped(pid_t tid, struct stopped_thread *thread);
 
+/* Whether the next two work here. Without them a stop can harm the thread, so none may be made. */
+extern const bool host_can_repeat_calls;
+
 /*
  * Has the thread go on at call->pc as if that call, with those arguments, had given `result`. The
- * call is made again if the result is one of the kernel's ERESTART codes; on aarch64 even if a
- * signal handler runs first.
+ * kernel still restarts it if the result is one of its ERESTART codes.
  */
 bool host_finish_call(pid_t tid, const struct system_call *call, int64_t result);
 

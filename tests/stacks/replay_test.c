@@ -48,6 +48,16 @@ static __attribute__((noinline)) void exercise(void)
     sink++;
 }
 
+/* On aarch64 glibc's table is wrong for the first instruction of its resolver of lazy calls. */
+static void bind_calls(void)
+{
+    int numbers[] = {sink, 1};
+
+    kill(getpid(), 0);
+    qsort(numbers, COUNT_OF(numbers), sizeof *numbers, compare);
+    sink += (int)strtol("0", NULL, 10);
+}
+
 static void step_through(pid_t child, struct replay *replay)
 {
     struct stopped_thread thread;
@@ -80,6 +90,8 @@ static int record(void **state)
 
     if (child == 0) {
         signal(SIGUSR1, on_signal);
+        if (arch_host()->link)
+            bind_calls();
         if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
             exercise();
         _exit(0);

@@ -7,6 +7,8 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
+const bool host_can_repeat_calls = true;
+
 /* A 32-bit thread has a smaller set. */
 static bool transfer(enum __ptrace_request request, pid_t tid, struct user_regs_struct *set)
 {

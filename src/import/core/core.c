@@ -6,7 +6,6 @@
 #include "arch/host.h"
 #include "base/command_line.h"
 #include "base/i18n.h"
-#include "base/units.h"
 #include "import/core/core_file.h"
 #include "import/dump/thread_dump.h"
 #include "import/io/spool.h"
@@ -320,7 +319,10 @@ static process_id add_process(const struct core_file *core, struct profile *prof
     return profile_process(profile, &row);
 }
 
-/* Adds what a runtime has besides threads, such as goroutines, and the notes of the unwinder. */
+/*
+ * Adds what a runtime has besides threads, such as goroutines, and the notes of the unwinder. A
+ * poll weighs each by the time since the last, so one of a nanosecond counts them.
+ */
 static void read_runtimes(struct reader *reader, uid_t owner)
 {
     struct profile *profile = reader->import->profile, *raw = reader->raw;
@@ -330,7 +332,14 @@ static void read_runtimes(struct reader *reader, uid_t owner)
     const struct origin origin = profile->origin;
     const metric_id metric = profile->default_metric;
 
-    stack_process_poll(reader->process, profile_thread(raw, &whole), 0, NS_PER_SECOND);
+    stack_process_poll(reader->process, profile_thread(raw, &whole), 1, 1);
+    for (metric_id id = 0; id < raw->metrics.count; id++)
+        raw->metrics.items[id].unit = profile_string(raw, span_of(UNIT_COUNT));
+    for (sample_id id = 0; id < raw->samples.count; id++) {
+        raw->samples.items[id].start = NO_TIME;
+        raw->samples.items[id].length = 0;
+    }
+    raw->start = raw->end = NO_TIME;
     namer_copy_all(reader->namer, BINARY_NO_DEADLINE);
     profile->origin = origin;
     profile->default_metric = metric;

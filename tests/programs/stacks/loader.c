@@ -28,7 +28,8 @@ int main(int argc, char **argv)
     const char *mappings = getenv("MAPPINGS");
 
     for (long i = mappings ? strtol(mappings, NULL, 10) : 0; i > 0; i--)
-        if (mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+        if (mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+            MAP_FAILED)
             return 1;
     for (int i = 2; i < argc; i++) {
         if (strcmp(argv[i], "--") == 0)
