@@ -14,8 +14,6 @@
 
 #define COUNT_INTERVAL (40 * NS_PER_MS)
 
-#define LATEST_CAPTURE (200 * NS_PER_US)
-
 /* An ended process's memory is given back a moment later, so that a command's last state stays. */
 #define RELEASE_DELAY (500 * NS_PER_MS)
 
@@ -203,12 +201,12 @@ static void follow_exec(struct faults *faults, struct watched *watched,
 
 /* A script that has run on is somewhere that did not touch the page, so its frames are left out. */
 static stack_id read_stack(struct faults *faults, struct task *task, struct perf_sample *sample,
-                           int64_t time, bool *is_late)
+                           bool *is_late)
 {
-    const int64_t delay = units_now() - time;
+
     const struct stack_result read = records_read_stack(task, sample, &faults->captured);
 
-    *is_late = read.has_moved_on && delay > LATEST_CAPTURE;
+    *is_late = read.has_moved_on;
     if (!*is_late)
         return read.stack;
     sample->snapshot.runtime.length = 0;
@@ -236,7 +234,7 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
     follow_exec(faults, watched, process);
 
     bool is_late;
-    const stack_id stack = read_stack(faults, task, &sample, record->time, &is_late);
+    const stack_id stack = read_stack(faults, task, &sample, &is_late);
     const uint32_t toucher = toucher_of(faults, stack, rows_of_task(collection, task));
     const uint64_t size = MAX(1, sample.page_size / page_size);
     faults->touchers.items[toucher].faults += sample.period;
