@@ -1,5 +1,6 @@
 #include "sampler/engines.h"
 
+#include "arch/host.h"
 #include "base/i18n.h"
 #include "sampler/perf/timer.h"
 
@@ -93,7 +94,13 @@ static void engines_close(struct engine *engine)
 
 static void explain_no_perf(int cause, struct error *error)
 {
-    if (cause == EACCES || cause == EPERM)
+    if (!host_can_repeat_calls)
+        error_format(
+            error,
+            _("tprof needs perf events on this processor, and cannot open them (%s); use sudo, run "
+              "'sudo sysctl kernel.perf_event_paranoid=2', or give a container CAP_PERFMON"),
+            strerror(cause));
+    else if (cause == EACCES || cause == EPERM)
         error_format(error, _("the kernel does not allow perf events here; use --engine ptrace or "
                               "sudo, run 'sudo sysctl kernel.perf_event_paranoid=2', or give a "
                               "container CAP_PERFMON"));
@@ -105,6 +112,14 @@ static void explain_no_perf(int cause, struct error *error)
 struct engine *engines_open(enum engine_choice choice, struct collection *collection,
                             struct helper *helper, struct error *error)
 {
+    if (!host_can_repeat_calls && choice == ENGINE_PTRACE) {
+        error_format(error, _("on this processor a ptrace stop can cut a system call short, so "
+                              "tprof samples only with perf events"));
+        return NULL;
+    }
+    if (!host_can_repeat_calls)
+        choice = ENGINE_PERF;
+
     struct engine *timer =
         choice == ENGINE_PTRACE ? NULL : timer_open(collection, choice == ENGINE_AUTO);
 
