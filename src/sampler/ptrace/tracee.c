@@ -92,21 +92,13 @@ static bool end_step(struct tracee *tracee, int64_t result)
     return follow(tracee, TRACEE_BEFORE_NEXT_CALL);
 }
 
-static bool has_handler_due(const struct tracee *tracee)
-{
-    const struct task_signals signals = procfs_signals(tracee->id);
-
-    return signals.deliverable & ~signals.ignored;
-}
-
-/* Not every kernel turns RESTART_UNLESS_HANDLED back into EINTR for a handler. */
+/* If a handler is due after all, the kernel turns RESTART_UNLESS_HANDLED back into EINTR. */
 static bool resume_interrupted(struct tracee *tracee, struct stop stop,
                                const struct stopped_thread *thread)
 {
     if (!thread || thread->call.number < 0 || stop.kind == STOP_GROUP)
         return release(tracee, stop.signal);
-    if (thread->result == -EINTR && thread->call.number != SYS_close && !ends_calls(tracee, stop) &&
-        !has_handler_due(tracee))
+    if (thread->result == -EINTR && thread->call.number != SYS_close)
         host_finish_call(tracee->id.tid, &thread->call, -RESTART_UNLESS_HANDLED);
     else if (transfer_begin(&tracee->transfer, tracee->id, &thread->call, thread->result) &&
              !ends_calls(tracee, stop))
