@@ -35,6 +35,7 @@ include src/analysis/local.mk
 include src/views/local.mk
 include src/report/local.mk
 include src/export/local.mk
+include src/flight/local.mk
 include src/tui/local.mk
 include src/cli/local.mk
 include src/standalone/local.mk

@@ -1,5 +1,3 @@
-include src/flight/local.mk
-
 bin_PROGRAMS += tprof
 tprof_LDADD = $(TPROF_LIBS)
 tprof_DEPENDENCIES = libtprof.a
@@ -19,5 +17,3 @@ tprof_SOURCES += src/cli/sampling.c
 else
 tprof_SOURCES += src/cli/no_sampler.c
 endif
-libtprof_a_SOURCES += src/base/command_line.c src/base/command_line.h
-libtprof_a_SOURCES += src/base/owner.c src/base/owner.h

@@ -180,6 +180,14 @@ static bool is_incidental(const struct wait *wait)
     return wait->kind == WAIT_OTHER || wait->kind == WAIT_SIGNAL;
 }
 
+static bool is_among(const struct wait *wait, const struct wait *others, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (others[i].name == wait->name)
+            return true;
+    return false;
+}
+
 static bool is_connection(const struct wait *wait)
 {
     return wait->kind == WAIT_SOCKET || wait->kind == WAIT_UNIX_SOCKET;
@@ -203,7 +211,8 @@ static struct wait identify_files(struct objects *objects, struct task_id id,
         *wait = objects_name(objects, id, &clues->files[i]);
         if (wait->kind == WAIT_PIPE && !clues->files[i].is_written)
             wait->idle = history.does_little_else || clues->file_count > 1;
-        count += !is_incidental(wait) || (count == 0 && i + 1 == clues->file_count);
+        count += (!is_incidental(wait) || (count == 0 && i + 1 == clues->file_count)) &&
+                 !is_among(wait, waits, count);
     }
     if (count == 1 && !clues->has_more)
         return waits[0];
