@@ -13,7 +13,6 @@ struct binary;
 
 /* Takes the image. */
 struct binary *binary_adopt(struct image *image);
-#define binary_new(image, root) binary_adopt(image)
 
 /* Does not wait for debug information that is still being read. */
 void binary_free(struct binary *binary);
