@@ -274,7 +274,7 @@ static bool read_record(struct reader *reader, struct span line)
         reader->has_end |= span_starts_with(line, "# strings: ");
         return true;
     default: /* the command, the machine, resident memory, an attach, a suppression */
-        return memchr("XIRAS", line.data[0], 5) != NULL;
+        return (line.data[0] && strchr("XIRAS", line.data[0]));
     }
 }
 
@@ -359,7 +359,7 @@ static enum likeness detect_heaptrack(struct span head)
 
     return reader_take_line(&head, &first) && parse_version(first, &version) &&
                    reader_take_line(&head, &second) && second.length > 1 && second.data[1] == ' ' &&
-                   memchr("XxIs", second.data[0], 4)
+                   (second.data[0] && strchr("XxIs", second.data[0]))
                ? LIKENESS_CERTAIN
                : LIKENESS_NONE;
 }

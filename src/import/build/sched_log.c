@@ -160,7 +160,8 @@ void sched_log_mark(struct sched_log *sched, int64_t tid, int64_t time, struct s
     else if (span_is(text, "E") || span_starts_with(text, "E|"))
         sched_log_push(sched, sched_log_find(sched, tid),
                        (struct sched_event){.time = time, .kind = SCHED_SLICE_ENDED});
-    else if (text.length > 2 && text.data[1] == '|' && memchr("SFGH", text.data[0], 4))
+    else if (text.length > 2 && text.data[1] == '|' &&
+             (text.data[0] && strchr("SFGH", text.data[0])))
         mark_async(sched, text.data[0], time, span_skip(text, 2));
 }
 

@@ -121,7 +121,7 @@ static bool take_v8_map_name(struct parts *parts)
     if (tag == COUNT_OF(tags) || text.length == 0 || text.data[0] == ':')
         return false;
 
-    const bool has_tier = memchr("~^+*", text.data[0], 4) != NULL;
+    const bool has_tier = (text.data[0] && strchr("~^+*", text.data[0]));
     if (has_tier && !parts->has_mark)
         parts->kind = text.data[0] == '~' ? FRAME_SCRIPT : FRAME_JIT;
     parts->name = text = span_skip(text, has_tier);
@@ -197,8 +197,11 @@ static bool take_rust_hash(struct span *name)
 {
     enum { DIGITS = 16 };
     const char *colon = span_find_last(*name, ':');
-    struct span hash = colon ? span_between(colon, span_end(*name)) : span_of("");
 
+    if (!colon)
+        return false;
+
+    struct span hash = span_between(colon, span_end(*name));
     if (!span_take_prefix(&hash, ":h") || count_hex_digits(hash) != DIGITS ||
         (hash.length > DIGITS && hash.data[DIGITS] != '.') || colon == name->data ||
         colon[-1] != ':')

@@ -71,7 +71,7 @@ static bool take_escape(struct cursor *cursor, struct buffer *out, uint32_t *hig
 
     if (cursor->at + 1 == cursor->end || cursor->at[1] != 'u') {
         const char *letter =
-            ++cursor->at < cursor->end ? memchr(letters, *cursor->at, strlen(letters)) : NULL;
+            ++cursor->at < cursor->end && *cursor->at ? strchr(letters, *cursor->at) : NULL;
         if (letter)
             buffer_add_byte(out, meanings[letter - letters]);
         cursor->at += letter != NULL;

@@ -268,7 +268,7 @@ static void add_event(struct reader *reader, const struct event_kind *kind, stru
     struct jfr_chunk *chunk = &reader->chunk;
     const metric_id metric = profile_metric(profile, span_of(kind->metric), span_of(kind->unit));
     const struct jfr_value sampled = jfr_chunk_field(chunk, event, "sampledThread");
-    const bool is_time = strcmp(kind->unit, UNIT_NANOSECONDS) == 0;
+    const bool is_time = kind->weight && strcmp(kind->unit, UNIT_NANOSECONDS) == 0;
     const int64_t amount = kind->weight ? jfr_chunk_number(chunk, event, kind->weight) : 1;
     const int64_t weight = is_time ? nanoseconds(chunk, amount) : MAX(amount, 0);
     const struct sample sample = {
