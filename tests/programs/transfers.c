@@ -12,6 +12,7 @@
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
@@ -325,16 +326,23 @@ static void *reset(void *argument)
     return argument;
 }
 
-/* The error comes with the call after the one that got the bytes, and is not taken for the end. */
+/* The error comes with the next call on the socket, and is not taken for the end. */
 static void *receive_until_reset(void *unused)
 {
+    const int nothing = epoll_create1(0);
+
     for (;; rounds++) {
         open_medium(TCP);
 
         const pthread_t peer = start_thread(reset, NULL);
         long count = by_recv();
+        const int cause = errno;
+        if (epoll_wait(nothing, &(struct epoll_event){0}, 1, 1) != 0)
+            complain("the call after it was interrupted");
         if (count > 0)
             count = by_recv();
+        else
+            errno = cause;
         if (count != -1 || errno != ECONNRESET)
             complain("the reset was lost");
         pthread_join(peer, NULL);

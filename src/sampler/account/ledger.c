@@ -35,7 +35,8 @@ void ledger_free(struct ledger *ledger)
 /* Moves one part in so many of each time. */
 static void move_times(struct times *to, struct times *from, int64_t parts)
 {
-    const struct times moved = {from->run / parts, from->wait / parts, from->sleep / parts, from->woken / parts};
+    const struct times moved = {from->run / parts, from->wait / parts, from->sleep / parts,
+                                from->woken / parts};
 
     *to = (struct times){to->run + moved.run, to->wait + moved.wait, to->sleep + moved.sleep,
                          to->woken + moved.woken};
@@ -79,15 +80,19 @@ static void post(struct ledger *ledger, bool is_restless)
     sleep->length = 0;
 }
 
+bool ledger_is_unwatched(const struct ledger *ledger, int64_t length)
+{
+    return length > MAX(LONGEST_PLANNED_GAP, 3 * ledger->period);
+}
+
 /* Takes out what is too long for the looks at its ends, or the timer's samples, to stand for. */
 static void set_aside_unwatched(struct ledger *ledger, struct times *times)
 {
     struct times *unwatched = &ledger->strata[STRATUM_UNWATCHED].counted;
-    const int64_t limit = MAX(LONGEST_PLANNED_GAP, 3 * ledger->period);
 
-    if (times->run - ledger->timed_weight > limit)
+    if (ledger_is_unwatched(ledger, times->run - ledger->timed_weight))
         move_run(unwatched, times, times->run - ledger->timed_weight);
-    if (times->sleep > limit) {
+    if (ledger_is_unwatched(ledger, times->sleep)) {
         unwatched->sleep += times->sleep;
         times->sleep = 0;
     }

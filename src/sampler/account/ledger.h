@@ -64,6 +64,9 @@ struct settlement {
 void ledger_init(struct ledger *ledger, int64_t start, int64_t period);
 void ledger_free(struct ledger *ledger);
 
+/* Whether so long a time is more than the looks at its ends can stand for. */
+bool ledger_is_unwatched(const struct ledger *ledger, int64_t length);
+
 bool ledger_may_be_restless(const struct ledger *ledger, const struct interval *interval);
 void ledger_look(struct ledger *ledger, const struct interval *interval);
 

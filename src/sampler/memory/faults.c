@@ -136,6 +136,7 @@ static void give_back(struct faults *faults, struct watched *watched)
 static bool open_events(struct faults *faults, struct watched *watched,
                         const struct process *process)
 {
+
     for (uint32_t i = 0; i < process->tasks.count; i++) {
         for (uint32_t k = 0; k < 2 * faults->rings.list.count; k++) {
             const struct ring *ring = &faults->rings.list.items[k / 2];
@@ -182,6 +183,7 @@ static void watch_newcomers(struct faults *faults, bool are_first)
         if (process->watched || inherits || process->obstacle ||
             process->tasks.items[0]->stat.is_kernel_thread)
             continue;
+        process->fault_source = process->pid;
         if (!open_events(faults, watch(faults, process), process))
             notes_add(&faults->collection->raw->notes, NOTE_REMARK,
                       _("the page faults of process %d are not all sampled; raise ulimit -n"),
@@ -323,15 +325,24 @@ static void close_events(struct watched *watched)
     ARRAY_FREE(&watched->descriptors);
 }
 
+static bool has_heirs(const struct faults *faults, const struct watched *watched)
+{
+    for (uint32_t i = 0; i < faults->set->members.count && watched->descriptors.count; i++) {
+        const struct process *process = faults->set->members.items[i];
+
+        if (process->fault_source == watched->pid)
+            return true;
+    }
+    return false;
+}
+
 /* A process's events are kept beyond its end for as long as others may have inherited them. */
 static void forget_ended(struct faults *faults)
 {
     const int64_t now = faults->collection->ticked_at;
-    bool has_heirs = false;
+
     uint32_t kept = 0;
 
-    for (uint32_t i = 0; i < faults->watched.count; i++)
-        has_heirs |= faults->watched.items[i].descriptors.count == 0;
     for (uint32_t i = 0; i < faults->watched.count; i++) {
         struct watched *watched = &faults->watched.items[i];
         struct process *process = process_set_find(faults->set, watched->pid);
@@ -342,7 +353,7 @@ static void forget_ended(struct faults *faults)
             watched->ended_at = now;
         } else if (now - watched->ended_at >= RELEASE_DELAY && !faults->collection->is_closing) {
             give_back(faults, watched);
-            if (!has_heirs || watched->descriptors.count == 0) {
+            if (!has_heirs(faults, watched)) {
                 close_events(watched);
                 continue;
             }

@@ -96,6 +96,7 @@ static bool end_step(struct tracee *tracee, int64_t result)
 static bool resume_interrupted(struct tracee *tracee, struct stop stop,
                                const struct stopped_thread *thread)
 {
+    tracee->error = 0;
     if (!thread || thread->call.number < 0 || stop.kind == STOP_GROUP)
         return release(tracee, stop.signal);
     if (thread->result == -EINTR && thread->call.number != SYS_close)
@@ -108,6 +109,22 @@ static bool resume_interrupted(struct tracee *tracee, struct stop stop,
     return release(tracee, stop.signal);
 }
 
+/* While an error is owed, other calls are followed until one needs mending or closes the socket. */
+static bool end_other_call(struct tracee *tracee, const struct stopped_thread *thread)
+{
+    const struct system_call *call = &thread->call;
+    struct transfer other;
+
+    if (tracee->error != 0 && !transfer_is_interruption(thread->result) &&
+        call->number != SYS_execve && call->number != SYS_execveat &&
+        transfer_has_its_file(&tracee->transfer) &&
+        !transfer_begin(&other, tracee->id, call, thread->result))
+        return follow(tracee, TRACEE_BEFORE_NEXT_CALL);
+    return resume_interrupted(tracee, (struct stop){STOP_CALL, 0}, thread);
+}
+
+/* A thread is never released at a call's entry, since that call would take the release for a
+ * signal. */
 static bool resume_in_call(struct tracee *tracee, const struct stopped_thread *thread)
 {
     switch (tracee->phase) {
@@ -115,16 +132,19 @@ static bool resume_in_call(struct tracee *tracee, const struct stopped_thread *t
         return follow(tracee, TRACEE_IN_STEP);
     case TRACEE_IN_STEP:
         return end_step(tracee, thread->result);
-    case TRACEE_BEFORE_NEXT_CALL:
-        return transfer_is_continued_by(&tracee->transfer, &thread->call)
-                   ? follow(tracee, TRACEE_IN_NEXT_CALL)
-                   : release(tracee, 0);
     case TRACEE_IN_NEXT_CALL:
         if (thread->result <= 0)
             host_finish_call(tracee->id.tid, &thread->call, tracee->error);
-        return drop_extra_signal(tracee, thread->result);
+        tracee->error = 0;
+        return thread->result > 0 ? end_other_call(tracee, thread)
+                                  : drop_extra_signal(tracee, thread->result);
+    case TRACEE_IN_OTHER_CALL:
+        return end_other_call(tracee, thread);
     default:
-        return release(tracee, 0);
+        return follow(tracee, tracee->error != 0 &&
+                                      transfer_is_continued_by(&tracee->transfer, &thread->call)
+                                  ? TRACEE_IN_NEXT_CALL
+                                  : TRACEE_IN_OTHER_CALL);
     }
 }
 
@@ -139,18 +159,18 @@ bool tracee_resume(struct tracee *tracee, int status, const struct stopped_threa
         return host_read_stopped(tracee->id.tid, &now) && resume_in_call(tracee, &now);
     if (tracee->phase == TRACEE_BEFORE_SIGNAL && stop.signal == tracee->extra_signal)
         return release(tracee, 0);
+    if ((tracee_is_in_transfer(tracee) || tracee->error != 0) && !ends_calls(tracee, stop))
+        return follow(tracee, tracee->phase);
     if (!tracee_is_in_transfer(tracee))
         return release(tracee, stop.signal);
-    if (!ends_calls(tracee, stop))
-        return follow(tracee, tracee->phase);
     restore(tracee);
     return release(tracee, stop.signal);
 }
 
 void tracee_give_up(struct tracee *tracee)
 {
-    if (tracee->phase != TRACEE_BEFORE_NEXT_CALL)
+    if (tracee->error == 0 || tracee->phase == TRACEE_IN_NEXT_CALL)
         return;
-    tracee->phase = TRACEE_INTERRUPTED;
+    tracee->error = 0;
     ptrace(PTRACE_INTERRUPT, tracee->id.tid, NULL, NULL);
 }

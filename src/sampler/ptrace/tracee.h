@@ -13,8 +13,9 @@ enum tracee_phase {
     TRACEE_INTERRUPTED, /* its stop is yet to come */
     TRACEE_BEFORE_STEP, /* in these two the registers are not the program's own */
     TRACEE_IN_STEP,
-    TRACEE_BEFORE_NEXT_CALL, /* the program's next call is owed the error that a step took */
+    TRACEE_BEFORE_NEXT_CALL, /* the next call on the socket is owed the error that a step took */
     TRACEE_IN_NEXT_CALL,
+    TRACEE_IN_OTHER_CALL,
     TRACEE_BEFORE_SIGNAL, /* which a step raised, and which is dropped */
 };
 
@@ -22,7 +23,7 @@ struct tracee {
     struct task_id id;
     enum tracee_phase phase;
     struct transfer transfer;
-    int64_t error;
+    int64_t error; /* zero once it is no longer owed */
     int extra_signal;
 };
 
@@ -36,7 +37,7 @@ bool tracee_seize(struct task_id id);
  */
 bool tracee_resume(struct tracee *tracee, int status, const struct stopped_thread *thread);
 
-/* Stops waiting for a call or a signal that may never come. Another stop follows. */
+/* Stops waiting for a call that may never come. Another stop follows. */
 void tracee_give_up(struct tracee *tracee);
 
 static inline bool tracee_is_in_transfer(const struct tracee *tracee)

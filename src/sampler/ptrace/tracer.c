@@ -26,6 +26,7 @@ struct seizure {
     int schedstat;
     struct schedstat counters; /* just before it was seized */
     int64_t seized_at;
+    bool was_owed; /* an error, at the last review too */
 };
 
 struct tracer {
@@ -207,7 +208,11 @@ static void begin_stop(struct tracer *tracer, const struct tracer_request *reque
     ARRAY_PUSH(&tracer->seized, seizure);
     errno = 0;
     if (!is_running || !(is_alone ? tracee_seize(id) : seize_among_others(id))) {
-        forget(tracer, find_seizure(tracer, id.tid), errno);
+        struct seizure *left =
+            find_seizure(tracer, id.tid); /* unless its end was handled meanwhile */
+
+        if (left)
+            forget(tracer, left, errno);
         return;
     }
     do
@@ -253,8 +258,10 @@ static void review(struct tracer *tracer)
         if (!procfs_stat(seizure->tracee.id, -1, &stat) || procfs_has_ended(&stat) ||
             procfs_tracer(seizure->tracee.id) != getpid())
             forget(tracer, seizure, ESRCH);
-        else
+        else if (seizure->was_owed)
             tracee_give_up(&seizure->tracee);
+        else
+            seizure->was_owed = seizure->tracee.error != 0;
     }
 }
 

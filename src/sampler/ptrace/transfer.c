@@ -89,9 +89,8 @@ static enum medium socket_medium(struct task_id id, int descriptor, uint64_t ino
     return MEDIUM_DATAGRAM;
 }
 
-static enum medium medium_of(struct task_id id, int descriptor)
+static enum medium medium_of(struct task_id id, int descriptor, struct descriptor_status file)
 {
-    const struct descriptor_status file = procfs_descriptor_status(id, descriptor);
 
     if (file.type == S_IFSOCK)
         return socket_medium(id, descriptor, file.inode);
@@ -281,12 +280,26 @@ bool transfer_begin(struct transfer *transfer, struct task_id id, const struct s
         return transfer->done == (uint32_t)call->arguments[1] && awaits_one_completion(call);
     if (!is_incomplete(transfer))
         return false;
-    if (shape->descriptor != NONE)
-        transfer->medium = medium_of(id, (int)argument(transfer, shape->descriptor));
+    if (shape->descriptor != NONE) {
+        const int descriptor = (int)argument(transfer, shape->descriptor);
+        const struct descriptor_status file = procfs_descriptor_status(id, descriptor);
+
+        transfer->medium = medium_of(id, descriptor, file);
+        transfer->inode = file.inode;
+    }
     return would_go_on(transfer);
 }
 
 /* Steps */
+
+bool transfer_has_its_file(const struct transfer *transfer)
+{
+    const int index = transfer->shape->descriptor;
+
+    return index == NONE ||
+           procfs_descriptor_status(transfer->id, (int)argument(transfer, index)).inode ==
+               transfer->inode;
+}
 
 static bool only_peeks(const struct transfer *transfer)
 {
@@ -321,7 +334,7 @@ bool transfer_plan_step(struct transfer *transfer, struct system_call *step)
         step->arguments[1] = 0;
         return true;
     }
-    if (!is_incomplete(transfer))
+    if (!is_incomplete(transfer) || (transfer->step != 0 && !transfer_has_its_file(transfer)))
         return false;
     if (only_peeks(transfer)) {
         transfer->step = UINT64_MAX;

@@ -24,6 +24,7 @@ struct transfer {
     const struct transfer_shape *shape;
     struct system_call call; /* the program's own */
     enum medium medium;
+    uint64_t inode;
     uint64_t done; /* bytes, messages or events */
     uint64_t step; /* how many the latest step asked for */
 };
@@ -43,6 +44,9 @@ int transfer_extra_signal(const struct transfer *transfer, int64_t result);
 
 /* Whether that failure took an error from a socket, which the whole call would have left there. */
 bool transfer_took_error(const struct transfer *transfer, int64_t result);
+
+/* False once its descriptor has been closed, perhaps by another thread. */
+bool transfer_has_its_file(const struct transfer *transfer);
 
 /* Whether `call` reads or writes the transfer's descriptor. */
 bool transfer_is_continued_by(const struct transfer *transfer, const struct system_call *call);

@@ -28,7 +28,7 @@ struct collection {
     int64_t due;        /* when this tick should have begun, or the next is to */
     int64_t ticked_at;  /* when the last tick's looks ended */
     int64_t idle_until; /* no tick is needed before this, since every thread rests */
-    int64_t moved_at; /* when any thread was last found to have run */
+    int64_t moved_at;   /* when any thread was last found to have run */
     bool is_closing;    /* this tick is the last, and takes no more samples */
 
     /* Threads as of the last tick: all, those looked at in every tick, and those in state R. */

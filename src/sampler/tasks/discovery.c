@@ -18,7 +18,7 @@
 enum {
     NO_ID = -2,
     MOST_PROBES = 256, /* in one tick */
-    FIRST_PROBES = 8, /* after a pause */
+    FIRST_PROBES = 8,  /* after a pause */
     SCAN_DELAY = 200,  /* times a scan's cost, before the next */
     NAME_LENGTH = 15,  /* of the kernel's name for a process */
 };
@@ -185,7 +185,9 @@ static void probe_new_ids(struct discovery *discovery, struct collection *collec
                           struct process_set *set)
 {
     const pid_t last = read_last_id(discovery);
-    const pid_t after = discovery->last_id == NO_ID ? MAX(0, last - FIRST_PROBES) : last < discovery->last_id ? 0 : discovery->last_id;
+    const pid_t after = discovery->last_id == NO_ID ? MAX(0, last - FIRST_PROBES)
+                        : last < discovery->last_id ? 0
+                                                    : discovery->last_id;
     const pid_t first = MAX(after, last - MOST_PROBES) + 1;
 
     discovery->has_skipped |= first != discovery->last_id + 1;

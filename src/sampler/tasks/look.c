@@ -248,7 +248,8 @@ void look_at(struct collection *collection, struct task *task)
     task->looked_at = now;
     task->ledger.period = collection->period;
     if (!read_counters(collection, task, &counters)) {
-        look_assume_asleep(task, now);
+        if (!ledger_is_unwatched(&task->ledger, now - task->ledger.looked_at))
+            look_assume_asleep(task, now);
         task->activity = ACTIVITY_ENDED;
         return;
     }

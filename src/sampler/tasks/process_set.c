@@ -54,6 +54,8 @@ static void find_reaper(const struct process_set *set, struct process *process)
         return;
 
     const struct process *parent = process_set_find(set, process->parent);
+    if (parent && process->is_born && process->fault_source == 0)
+        process->fault_source = parent->fault_source;
     process->reaper_pid = process->parent;
     if (parent && set->follows_children)
         process->reaper = parent->ignores_children ? REAPER_IGNORES : REAPER_INSIDE;

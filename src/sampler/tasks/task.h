@@ -142,7 +142,8 @@ struct process {
     int64_t described_at, polled_at;
     uint32_t retitled, reviewed; /* how often */
     struct throttle *throttle;
-    uint32_t watched; /* its place among those whose page faults are sampled, plus one */
+    pid_t fault_source; /* the process whose events for page faults it has, or zero */
+    uint32_t watched;   /* its place among those whose page faults are sampled, plus one */
 };
 
 static inline bool lock_waiter_has_holder(const struct lock_waiter *waiter)

@@ -98,7 +98,7 @@ static struct wait describe_socket(struct objects *objects, pid_t waiter,
                          .idle = facts->role != SOCKET_CLIENT && !file->is_written};
 }
 
-/* False if that is all that can be had for now. */
+/* False if the answer is only for now, as that for a named pipe or a UDP socket is. */
 static bool look_up(struct objects *objects, struct task_id id, const struct open_file *file,
                     struct wait *wait, struct buffer *name)
 {
@@ -107,11 +107,12 @@ static bool look_up(struct objects *objects, struct task_id id, const struct ope
     uint64_t inode = 0;
 
     if (span_take_prefix(&link, "socket:[") && span_take_unsigned(&link, 10, &inode)) {
-        if ((sockets_recall(&objects->sockets, inode, &facts) && facts.role != SOCKET_LISTENER) ||
+        if ((sockets_recall(&objects->sockets, inode, &facts) && facts.role != SOCKET_LISTENER &&
+             !facts.may_change) ||
             (objects_can_afford(objects) &&
              sockets_look_up(&objects->sockets, id, file->descriptor, inode, &facts))) {
             *wait = describe_socket(objects, id.pid, file, &facts, name);
-            return facts.address[0] || facts.peer;
+            return (facts.address[0] || facts.peer) && !facts.may_change;
         }
         *wait = (struct wait){.kind = WAIT_SOCKET};
         buffer_add_text(name, "socket");
@@ -134,7 +135,7 @@ static bool look_up(struct objects *objects, struct task_id id, const struct ope
         buffer_add_text(name, file->link[0] == '/' ? file->link : "pipe");
         if (can_afford)
             add_other_end(objects, id.pid, file->link, file->is_written, name);
-        return can_afford;
+        return can_afford && file->link[0] != '/';
     }
 
     *wait = (struct wait){.kind = status.is_terminal ? WAIT_TERMINAL : WAIT_FILE,

@@ -47,6 +47,7 @@ static void read_table(struct socket_table *table, struct task_id id, const char
     map_free(&table->by_inode);
     map_free(&table->listening_ports);
     table->by_inode = table->listening_ports = (struct map){0};
+    table->may_change = strstr(name, "udp");
     procfs_load(id, name, &table->text);
     for (struct span rest = buffer_span(&table->text), line, word;
          span_take_until(&rest, '\n', &line);) {
@@ -92,6 +93,7 @@ bool sockets_recall(const struct socket_table *table, uint64_t inode, struct soc
 
     const struct internet_socket *socket = &table->rows.items[row];
     *facts = (struct socket_facts){
+        .may_change = table->may_change,
         .role = socket->peer.port == 0                                           ? SOCKET_LISTENER
                 : map_get(&table->listening_ports, socket->own.port) != NO_INDEX ? SOCKET_ACCEPTED
                                                                                  : SOCKET_CLIENT};

@@ -9,6 +9,7 @@ enum socket_role { SOCKET_CLIENT, SOCKET_ACCEPTED, SOCKET_LISTENER };
 
 struct socket_facts {
     bool is_unix;
+    bool may_change; /* it can be connected again */
     enum socket_role role;
     char address[112]; /* the peer's, or a listener's own; empty where there is none */
     uint16_t port;
@@ -19,6 +20,7 @@ struct socket_facts {
 struct socket_table {
     ARRAY(struct internet_socket) rows;
     struct map by_inode, listening_ports;
+    bool may_change;
     struct buffer text;
 };
 
