@@ -69,9 +69,9 @@ static void frees(void)
     char *held = hold_for_a_while();
 
     doze(500 * MS);
-    munmap(held, 64 * MB);
-    for (int round = 0; round < 50; round++)
+    for (int round = 0; round < 50; round++, doze(2 * MS))
         leak_much();
+    munmap(held, 64 * MB);
 }
 
 FRAME void leak_huge(char *memory)
