@@ -234,6 +234,18 @@ static void write_readings(struct timeline *timeline)
     free(is_shown);
 }
 
+/* What the calls' lengths measure. Those of a weight that is no time must not pass for wall time.
+ */
+static const char *metric_name(const struct analysis *analysis)
+{
+    const struct metric *metric = analysis_metric(analysis);
+    const struct span unit = profile_span(analysis->profile, metric->unit);
+
+    return span_is(unit, UNIT_NANOSECONDS) || span_is(unit, UNIT_TICKS)
+               ? profile_text(analysis->profile, metric->name)
+               : "nominal";
+}
+
 static bool write_trace_event(FILE *out, const struct analysis *analysis, struct error *error)
 {
     struct timeline timeline = {.analysis = analysis, .json = {.out = out}};
@@ -252,6 +264,7 @@ static bool write_trace_event(FILE *out, const struct analysis *analysis, struct
     write_readings(&timeline);
     json_close_array(&timeline.json);
     json_put_text(&timeline.json, "displayTimeUnit", "ms");
+    json_put_text(&timeline.json, "tprofMetric", metric_name(analysis));
     json_close_object(&timeline.json);
 
     ARRAY_FREE(&timeline.steps);

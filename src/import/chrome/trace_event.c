@@ -57,6 +57,7 @@ struct reader {
     struct json *json;
     struct timeline *timeline;
     bool has_calls, has_events;
+    string_id metric; /* what the calls measure, which tprof's own exports give */
 
     ARRAY(struct track) tracks;
     struct hash_index track_index;
@@ -443,6 +444,8 @@ static void parse_file(struct reader *reader)
                 parse_stack_frame(reader);
         } else if (json_key_is(json, "systemTraceEvents") && json_string(json, &text)) {
             buffer_add(&reader->kernel_trace, text);
+        } else if (json_key_is(json, "tprofMetric") && json_string(json, &text)) {
+            reader->metric = profile_string(reader->import->profile, text);
         }
     }
 }
@@ -505,6 +508,19 @@ static bool add_kernel_trace(struct reader *reader)
     return usable;
 }
 
+/* The calls of an export last as long as they weigh in its metric, which need not be wall. */
+static void name_metric(const struct reader *reader)
+{
+    struct profile *profile = reader->import->profile;
+
+    if (reader->metric == EMPTY_STRING || profile->metrics.count != 1 ||
+        reader->metric == profile->metrics.items[0].name)
+        return;
+    profile_store_weights(profile);
+    profile->metrics.items[0].name = reader->metric;
+    profile->metrics.items[0].measures = MEASURES_NONE;
+}
+
 static bool finish(struct reader *reader)
 {
     struct profile *profile = reader->import->profile;
@@ -518,6 +534,7 @@ static bool finish(struct reader *reader)
     if (reader->has_calls && profile_find_metric(profile, METRIC_CPU) != NO_INDEX)
         notes_add(&profile->notes, NOTE_REMARK,
                   _("the trace has samples in the metric cpu, and calls in the metric wall"));
+    name_metric(reader);
     return add_kernel_trace(reader) &&
            async_slices_finish(&reader->async, reader->import, UNIT_NANOSECONDS);
 }
