@@ -104,28 +104,49 @@ static void put_regression(FILE *out, const struct view *view, const struct regr
     fprintf(out, regression->of_self ? _("its own weight went from %s to %s") : _("from %s to %s"),
             figure_weight(view, SIDE_BASE, regression->change.base).text,
             figure_weight(view, SIDE_NOW, regression->change.now).text);
-    if (regression->noise == NOISE_WITHIN)
-        fprintf(out, " (%s)", _("within noise"));
     putc('\n', out);
+}
+
+/* The likeliest cause of a failure has not failed itself, so it stands apart from the list. */
+static void put_likeliest(FILE *out, const struct view *view, const struct regression *regression)
+{
+    char *name = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&name, &length);
+
+    if (!stream)
+        return;
+    put_function(stream, view, regression->function);
+    if (fclose(stream) == 0) {
+        fprintf(out, _("%s grew most, by %.1f%% of the base's total, but that is within noise"),
+                name, regression->growth);
+        fputs(".\n\n", out);
+    }
+    free(name);
 }
 
 static void put_verdict(FILE *out, const struct view *view, const struct gate *gate, uint32_t most)
 {
+    const bool has_likeliest =
+        gate->functions.count > 0 && ARRAY_LAST(&gate->functions).noise == NOISE_WITHIN;
+    const uint32_t failed = gate->functions.count - has_likeliest;
+
     fprintf(out, "**%s**\n\n",
             gate->failed ? _("Failed: these grew past the limit.")
                          : _("Passed: nothing grew past the limit."));
     if (gate->total_failed)
         put_regression(out, view, &gate->total);
-    for (uint32_t i = 0; i < MIN(most, gate->functions.count); i++)
+    for (uint32_t i = 0; i < MIN(most, failed); i++)
         put_regression(out, view, &gate->functions.items[i]);
-    if (gate->functions.count > most) {
+    if (failed > most) {
         fputs("- ", out);
-        fprintf(out, ngettext("%u more", "%u more", gate->functions.count - most),
-                gate->functions.count - most);
+        fprintf(out, ngettext("%u more", "%u more", failed - most), failed - most);
         putc('\n', out);
     }
     if (gate->failed)
         putc('\n', out);
+    if (has_likeliest)
+        put_likeliest(out, view, &ARRAY_LAST(&gate->functions));
 }
 
 static void put_row(FILE *out, const struct view *view, function_id function,
