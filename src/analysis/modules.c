@@ -59,6 +59,28 @@ static struct span go_package(struct span name)
     return span_head(name, path + before_any(span_skip(name, path), ".").length);
 }
 
+/* Without files, one name could be Java's as well, so the whole profile tells whether it is Go's.
+ */
+static bool has_go_names(const struct profile *profile)
+{
+    for (function_id function = 0; function < profile->functions.count; function++) {
+        const struct span name = profile_span(profile, profile->functions.items[function].name);
+        if (span_starts_with(name, "runtime.") || span_is(name, "main.main") ||
+            span_find(name, ".(*"))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it begins with an import path and a dot. */
+static bool is_go_name(struct span name)
+{
+    const struct span package = go_package(name);
+
+    return package.length > 0 && package.length < name.length &&
+           before_any(package, " :;`[(<").length == package.length;
+}
+
 /*
  * "java.util.HashMap.get", "java/util/HashMap.get" and "Ljava/util/HashMap;::get" are of
  * "java.util": the parts before the first that has a capital. Empty for any other name.
@@ -93,7 +115,7 @@ static struct span module_in_name(struct span name)
     return span_of(NAME_UNKNOWN);
 }
 
-static struct span module_of(const struct profile *profile, function_id function,
+static struct span module_of(const struct profile *profile, function_id function, bool in_go,
                              struct buffer *scratch)
 {
     const struct function *row = &profile->functions.items[function];
@@ -109,6 +131,8 @@ static struct span module_of(const struct profile *profile, function_id function
         return go_package(name);
     if (path.length)
         return span_basename(path);
+    if (in_go && file.length == 0 && is_go_name(name))
+        return go_package(name);
     if (file.length == 0 || span_ends_with(file, ".java") || span_ends_with(file, ".kt") ||
         span_ends_with(file, ".scala")) {
         const struct span package = java_package(name, scratch);
@@ -162,6 +186,7 @@ static void add_up(struct modules *modules, const struct functions *functions)
 void modules_init(struct modules *modules, const struct functions *functions)
 {
     const struct profile *profile = functions->analysis->profile;
+    const bool in_go = has_go_names(profile);
     struct map row_of_name = {0};
     struct buffer scratch = {0};
 
@@ -173,7 +198,7 @@ void modules_init(struct modules *modules, const struct functions *functions)
         if (!tally_is_empty(&functions->tallies[function]) &&
             profile_function_frame(profile, function)->kind != FRAME_THREAD)
             modules->row_of_function[function] = add_function(
-                modules, &row_of_name, module_of(profile, function, &scratch), function);
+                modules, &row_of_name, module_of(profile, function, in_go, &scratch), function);
     }
     add_up(modules, functions);
     map_free(&row_of_name);
