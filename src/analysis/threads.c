@@ -4,6 +4,8 @@
 
 #include <sys/param.h>
 
+enum { LONGEST_GAP = 500000000 }; /* in nanoseconds, a sampler's clock */
+
 void threads_init(struct threads *threads, const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
@@ -50,8 +52,8 @@ static size_t column_of(struct window span, int64_t time, size_t count)
                : (size_t)units_scale(time - span.from, (int64_t)count, span.to - span.from);
 }
 
-void threads_add_strip(const struct threads *threads, thread_id thread, struct window span,
-                       size_t count, struct state_times *strip)
+static void spread_samples(const struct threads *threads, thread_id thread, struct window span,
+                           size_t count, struct state_times *strip)
 {
     const struct profile *profile = threads->analysis->profile;
 
@@ -72,11 +74,61 @@ void threads_add_strip(const struct threads *threads, thread_id thread, struct w
     }
 }
 
+/* Gives the columns between these two the states of both, in their proportions. */
+static void fill_gap(struct window span, size_t count, struct state_times *strip, size_t left,
+                     size_t right)
+{
+    const double sum =
+        (double)state_times_sum(&strip[left]) + (double)state_times_sum(&strip[right]);
+
+    for (size_t column = left + 1; column < right; column++) {
+        const int64_t length =
+            threads_column_time(span, column + 1, count) - threads_column_time(span, column, count);
+        for (enum state_group group = 0; group < STATE_GROUP_COUNT; group++)
+            strip[column].of[group] =
+                (int64_t)((double)length *
+                          ((double)strip[left].of[group] + (double)strip[right].of[group]) / sum);
+    }
+}
+
+/*
+ * A sampler's stretches add up to a thread's time, but do not tile it. A short gap between them
+ * says nothing, unless the query dropped what was there.
+ */
+static void fill_gaps(const struct analysis *analysis, struct window span, size_t count,
+                      struct state_times *strip)
+{
+    if (!analysis->profile->origin.sampled || !analysis->has_states ||
+        !analysis->selection.keeps_all_stacks)
+        return;
+    for (size_t right = 0, left = count; right < count; right++) {
+        if (state_times_sum(&strip[right]) <= 0)
+            continue;
+        if (left + 1 < right &&
+            threads_column_time(span, right, count) - threads_column_time(span, left + 1, count) <=
+                LONGEST_GAP)
+            fill_gap(span, count, strip, left, right);
+        left = right;
+    }
+}
+
 struct state_times *threads_strip(const struct threads *threads, thread_id thread,
                                   struct window span, size_t count)
 {
     struct state_times *strip = memory_zeroed(count, sizeof *strip);
 
-    threads_add_strip(threads, thread, span, count, strip);
+    spread_samples(threads, thread, span, count, strip);
+    fill_gaps(threads->analysis, span, count, strip);
     return strip;
+}
+
+void threads_add_strip(const struct threads *threads, thread_id thread, struct window span,
+                       size_t count, struct state_times *strip)
+{
+    struct state_times *own = threads_strip(threads, thread, span, count);
+
+    for (size_t column = 0; column < count; column++)
+        for (enum state_group group = 0; group < STATE_GROUP_COUNT; group++)
+            strip[column].of[group] += own[column].of[group];
+    free(own);
 }

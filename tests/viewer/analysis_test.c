@@ -1,6 +1,7 @@
 /* Seeded random profiles and queries, against a naive computation over lists of names. */
 #include "analysis/functions.h"
 #include "analysis/inverted.h"
+#include "analysis/threads.h"
 #include "base/text.h"
 #include "lib/random.h"
 #include "model/coarsen.h"
@@ -380,6 +381,44 @@ static void names_lose_arguments_then_parameters_then_scopes(void **state)
     buffer_free(&out);
 }
 
+static void a_strip_fills_only_the_short_gaps_of_a_sampler(void **state)
+{
+    enum { CELL = 100000000, CELLS = 12 };
+    const int64_t cells[] = {0, 3, 11};
+    struct profile *profile = profile_new();
+    const metric_id wall = profile_metric(profile, span_of(METRIC_WALL), span_of(UNIT_NANOSECONDS));
+    struct sample sample = {.length = CELL};
+    struct query query;
+    struct error error = {0};
+
+    (void)state;
+    query_init(&query);
+    sample.stack = profile_call(profile, EMPTY_STACK, span_of("f"), FRAME_USER);
+    sample.thread = profile_thread(profile, &(struct thread){.pid = 1, .tid = 1});
+    for (size_t i = 0; i < COUNT_OF(cells); i++) {
+        sample.start = cells[i] * CELL;
+        sample.context = profile_context(
+            profile, &(struct context){.state = i ? STATE_SLEEPING : STATE_RUNNING});
+        profile_add_weight(profile, profile_add_sample(profile, &sample), wall, CELL);
+    }
+    for (int sampled = 0; sampled <= 1; sampled++) {
+        struct threads threads;
+        profile->origin.sampled = sampled;
+        struct analysis *analysis = analysis_new(profile, &query, &error);
+        threads_init(&threads, analysis);
+        struct state_times *strip =
+            threads_strip(&threads, sample.thread, (struct window){0, profile->end}, CELLS);
+        assert_int_equal(strip[1].of[STATES_RUNNING], sampled ? CELL / 2 : 0);
+        assert_int_equal(strip[2].of[STATES_SLEEPING], sampled ? CELL / 2 : 0);
+        assert_int_equal(state_times_sum(&strip[4]), 0);
+        free(strip);
+        threads_free(&threads);
+        analysis_free(analysis);
+    }
+    query_free(&query);
+    profile_free(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -388,6 +427,7 @@ int main(void)
         cmocka_unit_test(inverting_a_deep_recursion_keeps_every_sum),
         cmocka_unit_test(functions_and_calls_count_a_stack_once),
         cmocka_unit_test(a_search_counts_a_stack_once),
+        cmocka_unit_test(a_strip_fills_only_the_short_gaps_of_a_sampler),
         cmocka_unit_test(adjoining_ranges_add_up),
         cmocka_unit_test(coarsening_keeps_every_weight),
         cmocka_unit_test(an_hour_of_samples_stays_within_budget),
