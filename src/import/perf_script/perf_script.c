@@ -44,11 +44,19 @@ static thread_id thread_of(struct profile *profile, const struct perf_header *he
 {
     const string_id name = profile_string(profile, header->comm);
     const bool leads = header->pid == header->tid && header->pid != NO_TASK;
+    const thread_id thread =
+        profile_thread(profile, &(struct thread){.pid = header->pid,
+                                                 .tid = header->tid,
+                                                 .name = name,
+                                                 .process_name = leads ? name : EMPTY_STRING});
+    const process_id process = profile->threads.items[thread].process;
 
-    return profile_thread(profile, &(struct thread){.pid = header->pid,
-                                                    .tid = header->tid,
-                                                    .name = name,
-                                                    .process_name = leads ? name : EMPTY_STRING});
+    /* The main thread may never be sampled, so until it is, another lends its name. */
+    if (process != NO_PROCESS && (leads || profile->processes.items[process].name == EMPTY_STRING))
+        profile_process(
+            profile,
+            &(struct process_row){.pid = header->pid, .name = name, .named_after_thread = !leads});
+    return thread;
 }
 
 /* "DEFERRED CALLCHAIN [cookie: b00000006]" stands where an event would. */
