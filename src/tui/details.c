@@ -65,6 +65,27 @@ static void add_path(struct buffer *page, const struct workspace *work,
     buffer_add_byte(page, '\n');
 }
 
+/* The sum of a comparison's two sides would mean nothing, so each has its own. */
+static void add_total(struct buffer *page, const struct workspace *work, const char *label,
+                      metric_id metric)
+{
+    const struct profile *profile = work->profile;
+    struct buffer value = {0};
+    int64_t base = 0;
+
+    if (profile_has_base(profile)) {
+        for (sample_id id = 0; id < profile->samples.count; id++)
+            if (profile->threads.items[profile->samples.items[id].thread].in_base)
+                base += profile_weight(profile, id, metric);
+        buffer_printf(&value, "%s %s ", figure_amount(profile, metric, base).text,
+                      display_glyph(work->view->display, GLYPH_BECOMES));
+    }
+    buffer_printf(&value, "%s",
+                  figure_amount(profile, metric, profile->metrics.items[metric].total - base).text);
+    add_fact(page, label, buffer_text(&value));
+    buffer_free(&value);
+}
+
 static void add_profile(struct buffer *page, const struct workspace *work)
 {
     const struct profile *profile = work->profile;
@@ -80,8 +101,7 @@ static void add_profile(struct buffer *page, const struct workspace *work)
         buffer_clear(&summary);
         text_add_printable(&summary, profile_span(profile, profile->metrics.items[metric].name),
                            false);
-        add_fact(page, buffer_text(&summary),
-                 figure_amount(profile, metric, profile->metrics.items[metric].total).text);
+        add_total(page, work, buffer_text(&summary), metric);
     }
     buffer_free(&summary);
 }

@@ -84,6 +84,34 @@ static void add_facts(struct line *line, const struct view *view, const char *st
         line_printf(line, INK_DIM, "  %s", profile_text(profile, profile->origin.engine));
 }
 
+/* A file without its folder, or a command without its program's. */
+static struct span short_title(const struct profile *profile)
+{
+    const struct span title = profile_span(profile, profile->origin.title);
+    const char *blank = profile->origin.pid ? span_find(title, " ") : NULL;
+    const char *slash = span_find_last(blank ? span_between(title.data, blank) : title, '/');
+
+    if (!profile->origin.pid)
+        return span_basename(title);
+    return slash ? span_between(slash + 1, span_end(title)) : title;
+}
+
+/* Adds as much as fits, and ends only before a separator. */
+static void add_whole(struct line *line, const struct line *facts, const char *separator)
+{
+    const struct span text = buffer_span(&facts->text);
+    size_t length = text_head(text, line_room(line)).length;
+
+    while (length > 0 && length < text.length &&
+           !span_starts_with(span_skip(text, length), separator))
+        length--;
+
+    struct line kept = {.limit = text_width(span_head(text, length)), .ascii = line->ascii};
+    line_append(&kept, facts);
+    line_append(line, &kept);
+    line_free(&kept);
+}
+
 void heading_add_source(struct line *line, const struct view *view, const char *status)
 {
     const struct profile *profile = view->analysis->profile;
@@ -96,10 +124,10 @@ void heading_add_source(struct line *line, const struct view *view, const char *
         line_add(line, INK_TITLE, "tprof  ");
 
     const size_t room = MAX(TITLE_AT_LEAST, line_room(line) - MIN(line_room(line), facts.width));
-    if (text_width(title) > room && !profile->origin.pid)
-        title = span_basename(title);
+    if (text_width(title) > room)
+        title = short_title(profile);
     line_add_cut(line, INK_BOLD, title, room, display_glyph(view->display, GLYPH_ELLIPSIS));
-    line_append(line, &facts);
+    add_whole(line, &facts, view->analysis->selection.compared ? " " : "  ");
     line_free(&facts);
 }
 

@@ -28,7 +28,7 @@ type_line() {
 open_screen() {
     open_shell
     type_line "tprof $(printf '%q ' "$@"); echo \"status \$?\""
-    see 'q quit'
+    see_footer
 }
 
 # press KEY...: by tmux's names, such as Enter, Space, C-r.
@@ -64,6 +64,9 @@ see() { eventually screen_holds -F -- "$1"; }
 unsee() { eventually screen_lacks -F -- "$1"; }
 see_match() { eventually screen_holds -E -- "$1"; }
 see_detail() { eventually detail_holds "$1"; }
+
+# The loader and a busy screen say "q quits", and take no other key.
+see_footer() { see_match 'q quit( |$)'; }
 
 # Quits, and checks that tprof ended well.
 quit_screen() {
