@@ -38,6 +38,7 @@ struct world {
     bool is_timed;
     int64_t brief;              /* a state shorter than this is caught only one time in five */
     int64_t gap_start, gap_end; /* no looks are made between these */
+    int64_t ring_lasts;         /* for so long into the gap, the timer's samples are kept */
     uint64_t random;
 
     struct ledger ledger;
@@ -105,6 +106,11 @@ static void look(struct world *world, const struct step *step)
         settle(world, false);
 }
 
+static bool is_lost(const struct world *world, int64_t time)
+{
+    return time > world->gap_start + world->ring_lasts && time <= world->gap_end;
+}
+
 /* The kernel counts a run at its own ticks and when it ends, and a wait only when that ends. */
 static void run_for(struct world *world, const struct step *step, int64_t length)
 {
@@ -117,7 +123,7 @@ static void run_for(struct world *world, const struct step *step, int64_t length
     }
     for (world->next_sample -= length; world->next_sample <= 0;
          world->next_sample += PERIOD + 137 * US)
-        if (world->is_timed && !(end > world->gap_start + PERIOD && end <= world->gap_end))
+        if (world->is_timed && !is_lost(world, end + world->next_sample))
             ledger_saw_timed(&world->ledger, &(struct observation){end, 0, PERIOD + 137 * US,
                                                                    .stack = step->stack});
     world->has_moved = true;
@@ -291,6 +297,23 @@ static void time_between_distant_looks_has_no_stack(void **state)
     }
 }
 
+static void samples_that_a_ring_kept_in_a_gap_get_all_their_time(void **state)
+{
+    struct world world = {.is_timed = true,
+                          .gap_start = 2000 * MS,
+                          .gap_end = 4000 * MS,
+                          .ring_lasts = 1000 * MS,
+                          .random = 17};
+
+    (void)state;
+    add(&world, TIME_CPU, FIRST, 2000 * MS);
+    add(&world, TIME_CPU, SECOND, 2000 * MS);
+    add(&world, TIME_CPU, THIRD, 1000 * MS);
+    play(&world);
+    assert_in_range(world.charged.of[TIME_CPU][SECOND], 950 * MS, 1050 * MS);
+    assert_in_range(world.charged.of[TIME_CPU][THIRD], 950 * MS, 1050 * MS);
+}
+
 static void a_sleeper_that_never_moved_keeps_its_stack_across_a_gap(void **state)
 {
     struct world world = {.gap_start = 1000 * MS, .gap_end = 9000 * MS, .random = 19};
@@ -424,6 +447,7 @@ int main(void)
         cmocka_unit_test(long_runs_and_sleeps_do_not_gain_what_brief_ones_lose),
         cmocka_unit_test(a_wait_for_a_cpu_is_where_the_thread_was),
         cmocka_unit_test(time_between_distant_looks_has_no_stack),
+        cmocka_unit_test(samples_that_a_ring_kept_in_a_gap_get_all_their_time),
         cmocka_unit_test(a_sleeper_that_never_moved_keeps_its_stack_across_a_gap),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),

@@ -68,6 +68,10 @@ static void post(struct ledger *ledger, bool is_restless)
     struct times *times = &ledger->pending.times;
     struct observation *sleep = &ledger->pending.sleep;
 
+    if (is_restless || ledger->pending.running.observations.count)
+        ledger->untimed = 0;
+    else if (!ledger->pending.is_timed)
+        ledger->untimed = MIN(ledger->untimed + times->run, MOST_SURPLUS * ledger->period);
     sleep->weight = sleep->length;
     if (sleep->stack != EMPTY_STACK)
         account_observe(&stratum->sleeping, sleep);
@@ -144,6 +148,9 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     ledger->pending.sleep = interval->sleep;
     ledger->pending.sleep.start = interval->end - before;
     ledger->pending.sleep.length = before;
+    /* The timer's samples are entered already, so their time must meet the same settlement. */
+    if (interval->is_timed)
+        move_run(&ledger->strata[STRATUM_STEADY].counted, &ledger->pending.times, times.run);
     if (interval->is_still)
         post(ledger, false);
     ledger->kernel.time += interval->hidden;
@@ -155,7 +162,11 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
 
 void ledger_saw_timed(struct ledger *ledger, const struct observation *observation)
 {
-    account_observe(&ledger->strata[STRATUM_STEADY].running, observation);
+    struct observation weighted = *observation;
+
+    weighted.weight += ledger->untimed;
+    ledger->untimed = 0;
+    account_observe(&ledger->strata[STRATUM_STEADY].running, &weighted);
     ledger->timed_weight += observation->weight;
     ledger->surplus += observation->weight;
     ledger->unobserved = 0;
