@@ -109,7 +109,6 @@ static bool refuse_other_user(pid_t pid, uid_t owner, struct error *error)
 
 static bool explain_denial(struct task_id id, struct error *error)
 {
-
     const uid_t owner = (uid_t)status_number(id, "Uid", 10);
     const int64_t scope = yama_scope();
 

@@ -79,6 +79,15 @@ FRAME void leak_huge(char *memory)
     touch(memory, HUGE_PAGE);
 }
 
+/* The burst of faults at a program's start leaves the kernel passing over many at a time. */
+static void fault_slowly(void)
+{
+    for (int i = 0; i < 400; i++) {
+        give_back(4 * KB);
+        doze(MS);
+    }
+}
+
 static void huge_pages(void)
 {
     enum { COUNT = 30 };
@@ -86,9 +95,9 @@ static void huge_pages(void)
 
     memory += -(uintptr_t)memory % HUGE_PAGE;
     madvise(memory, COUNT * HUGE_PAGE, MADV_HUGEPAGE);
+    fault_slowly();
     for (int i = 0; i < COUNT; i++) {
         leak_huge(memory + i * HUGE_PAGE);
-
         doze(10 * MS);
     }
 

@@ -38,7 +38,6 @@ struct toucher {
 /* A process whose faults are sampled, by its own events or by inherited ones. */
 struct watched {
     pid_t pid;
-
     uint32_t program;
     struct index_list descriptors;
     struct growth growth;
@@ -56,7 +55,6 @@ struct faults {
     ARRAY(struct watched) watched;
     ARRAY(struct toucher) touchers;
     struct map toucher_of_key;
-
     struct buffer captured;
 
     int pagemap;
@@ -136,7 +134,6 @@ static void give_back(struct faults *faults, struct watched *watched)
 static bool open_events(struct faults *faults, struct watched *watched,
                         const struct process *process)
 {
-
     for (uint32_t i = 0; i < process->tasks.count; i++) {
         for (uint32_t k = 0; k < 2 * faults->rings.list.count; k++) {
             const struct ring *ring = &faults->rings.list.items[k / 2];
@@ -167,7 +164,6 @@ static struct watched *watch(struct faults *faults, struct process *process)
 
     ARRAY_PUSH(&faults->watched,
                (struct watched){.pid = process->pid,
-
                                 .program = process->stacks->program,
                                 .baseline = is_copy ? parent->resident : process->resident});
     process->watched = faults->watched.count;
@@ -205,7 +201,6 @@ static void follow_exec(struct faults *faults, struct watched *watched,
 static stack_id read_stack(struct faults *faults, struct task *task, struct perf_sample *sample,
                            bool *is_late)
 {
-
     const struct stack_result read = records_read_stack(task, sample, &faults->captured);
 
     *is_late = read.has_moved_on;
@@ -340,7 +335,6 @@ static bool has_heirs(const struct faults *faults, const struct watched *watched
 static void forget_ended(struct faults *faults)
 {
     const int64_t now = faults->collection->ticked_at;
-
     uint32_t kept = 0;
 
     for (uint32_t i = 0; i < faults->watched.count; i++) {

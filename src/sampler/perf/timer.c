@@ -12,9 +12,9 @@
 /* A new thread's first sample comes a whole period after its birth, so brief ones need this one. */
 #define BRIEF_PERIOD (400 * NS_PER_US)
 #define BRIEF_SPELL NS_PER_SECOND /* after the last brief thread has ended */
-#define HURRIED_LIFE \
-    (100 * NS_PER_MS) /* of a group, so that brief threads are seen at all ages \
-                       */
+
+/* A group with that period is renewed so soon, so that brief threads are seen at all ages. */
+#define HURRIED_LIFE (100 * NS_PER_MS)
 
 #define REDRAW_INTERVAL (20 * NS_PER_MS)
 #define RETRY_INTERVAL NS_PER_SECOND
@@ -33,8 +33,8 @@ enum {
      * often has its events for one part in so many of its CPU time, at that many times the rate.
      */
     WINDOW_SHARE = 24,
-    SHARED_SWITCH_RATE =
-        1000, /* a second; below it, events that others share are not worth closing */
+    /* A second. Below it, events that others share are not worth closing. */
+    SHARED_SWITCH_RATE = 1000,
 };
 
 /* The events that were opened on one thread, one for each CPU, and those that inherited them. */

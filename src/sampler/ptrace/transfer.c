@@ -91,7 +91,6 @@ static enum medium socket_medium(struct task_id id, int descriptor, uint64_t ino
 
 static enum medium medium_of(struct task_id id, int descriptor, struct descriptor_status file)
 {
-
     if (file.type == S_IFSOCK)
         return socket_medium(id, descriptor, file.inode);
     return file.type == S_IFIFO ? MEDIUM_PIPE
