@@ -59,7 +59,8 @@ static struct span go_package(struct span name)
     return span_head(name, path + before_any(span_skip(name, path), ".").length);
 }
 
-/* Without files, one name could be Java's as well, so the whole profile tells whether it is Go's.
+/*
+ * Without files, one name could be Java's as well, so the whole profile tells whether it is Go's.
  */
 static bool has_go_names(const struct profile *profile)
 {

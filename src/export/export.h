@@ -32,7 +32,8 @@ void export_add_name(struct buffer *out, const struct profile *profile, const st
 /* What a format spells out from the root: each distinct stack, or that of each sample. */
 enum spelling { SPELLS_STACKS, SPELLS_SAMPLES };
 
-/* Refuses very deep calls with weight at every level, which would take the square of their depth.
+/*
+ * Refuses very deep calls with weight at every level, which would take the square of their depth.
  */
 bool export_check_size(const struct analysis *analysis, enum spelling spelling,
                        struct error *error);

@@ -234,7 +234,8 @@ static void write_readings(struct timeline *timeline)
     free(is_shown);
 }
 
-/* What the calls' lengths measure. Those of a weight that is no time must not pass for wall time.
+/*
+ * What the calls' lengths measure. Those of a weight that is no time must not pass for wall time.
  */
 static const char *metric_name(const struct analysis *analysis)
 {

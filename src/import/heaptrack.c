@@ -30,7 +30,8 @@ struct trace {
     bool is_changed;
     int64_t changes[PEAK]; /* since the clock last moved */
     int64_t in_use;
-    /* What it held at the peak of this number. If that is not the latest, it has not changed since.
+    /*
+     * What it held at the peak of this number. If that is not the latest, it has not changed since.
      */
     int64_t at_peak;
     uint64_t peak_number;

@@ -14,7 +14,8 @@ enum { RECORDING_FIRST_VERSION = 1, RECORDING_VERSION_OF_LEVELS = 2, RECORDING_V
 #define RECORDING_VERSION_COMMENT "tprof label scheme "
 #define RECORDING_SETTING_COMMENT "#tprof "
 
-/* A metric that comes after the sample types is announced by a setting, and weighs in this label.
+/*
+ * A metric that comes after the sample types is announced by a setting, and weighs in this label.
  */
 #define RECORDING_LATE_LABEL "metric:"
 
@@ -48,7 +49,8 @@ enum recording_key {
 const char *recording_key_name(enum recording_key key);
 enum recording_key recording_key_find(struct span name);
 
-/* Whether it is a key of the scheme with any underscores after it. A foreign label gets one more.
+/*
+ * Whether it is a key of the scheme with any underscores after it. A foreign label gets one more.
  */
 bool recording_key_is_reserved(struct span name);
 

@@ -19,7 +19,8 @@ struct capture_plan {
 void capture_take(const struct capture_plan *plan, const struct remote *remote,
                   const struct registers *registers, struct buffer *bytes);
 
-/* Takes one capture off the front, and points the snapshot into it. False if it is not all there.
+/*
+ * Takes one capture off the front, and points the snapshot into it. False if it is not all there.
  */
 bool capture_parse(struct span *bytes, struct snapshot *snapshot);
 

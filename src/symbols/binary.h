@@ -1,4 +1,5 @@
-/* A program or a library, with all that names its addresses. Each part is read when first needed.
+/*
+ * A program or a library, with all that names its addresses. Each part is read when first needed.
  */
 #ifndef TPROF_SYMBOLS_BINARY_H
 #define TPROF_SYMBOLS_BINARY_H

@@ -28,7 +28,8 @@ struct symtab {
 /* Adds the file's symbols, dynamic symbols, MiniDebugInfo and PLT stubs. */
 void symtab_add_image(struct symtab *table, const struct image *image);
 
-/* Call it after adding and before finding. Of several names for one address the best known stays.
+/*
+ * Call it after adding and before finding. Of several names for one address the best known stays.
  */
 void symtab_sort(struct symtab *table);
 

@@ -67,7 +67,8 @@ static struct view *add_tabs(const struct workspace *work, struct line *line, si
     return hit;
 }
 
-/* The tabs, and at the right the threshold and the metric. Returns the view at `column`, or NULL.
+/*
+ * The tabs, and at the right the threshold and the metric. Returns the view at `column`, or NULL.
  */
 static struct view *add_tab_line(const struct workspace *work, struct line *line, size_t column)
 {

@@ -48,7 +48,8 @@ void walk_list(struct walk *walk, const struct cursor *cursor);
 /* Moves the cursor to its pc, which has just been set to what may be a return address. */
 bool walk_arrive(struct walk *walk, struct cursor *cursor);
 
-/* Where a call in the cursor's file leads in the process, past a stub; zero if that is not known.
+/*
+ * Where a call in the cursor's file leads in the process, past a stub; zero if that is not known.
  */
 uint64_t walk_call_target(const struct walk *walk, const struct cursor *caller,
                           struct arch_branch call);

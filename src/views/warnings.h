@@ -4,7 +4,8 @@
 
 #include "views/view.h"
 
-/* The weight of the stacks that are not whole, and of those that end in a function without a name.
+/*
+ * The weight of the stacks that are not whole, and of those that end in a function without a name.
  */
 struct incomplete_stacks {
     int64_t truncated, unnamed, unsampled;

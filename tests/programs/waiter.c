@@ -184,7 +184,8 @@ static void sleeps(void)
     }
 }
 
-/* First for one connection, beside a descriptor that only wakes the loop; then for a listener too.
+/*
+ * First for one connection, beside a descriptor that only wakes the loop; then for a listener too.
  */
 static void polls(void)
 {

@@ -106,7 +106,8 @@ static void search_from(struct call_flow *flow, struct index_list *path, uint32_
     }
 }
 
-/* The search starts where cost enters and follows the heaviest calls, so outer circles come first.
+/*
+ * The search starts where cost enters and follows the heaviest calls, so outer circles come first.
  */
 static void order_nodes(struct call_flow *flow)
 {

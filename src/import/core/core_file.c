@@ -75,7 +75,8 @@ static void read_auxiliary(struct core_file *core, struct span note)
     }
 }
 
-/* A count, the size of a page, then each mapping's start, end and first page, and then the paths.
+/*
+ * A count, the size of a page, then each mapping's start, end and first page, and then the paths.
  */
 static void read_files(struct core_file *core, struct span note)
 {

@@ -99,7 +99,8 @@ static void note_native_wait(struct reader *reader, struct span name)
     }
 }
 
-/* Leaves out a loader and a module, as in "app//App.run" and "java.base@21/java.lang.Thread.run".
+/*
+ * Leaves out a loader and a module, as in "app//App.run" and "java.base@21/java.lang.Thread.run".
  */
 static struct span without_module(struct span text)
 {

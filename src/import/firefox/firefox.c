@@ -382,7 +382,8 @@ static bool read_firefox(struct import *import)
     return usable;
 }
 
-/* `meta` usually comes first. The format that Firefox itself writes has a `schema` in each table.
+/*
+ * `meta` usually comes first. The format that Firefox itself writes has a `schema` in each table.
  */
 static enum likeness detect_firefox(struct span head)
 {

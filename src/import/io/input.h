@@ -75,7 +75,8 @@ void input_unshare(struct input *input, bool is_abandoned);
 bool input_report_progress(const struct input *input, uint64_t file_offset);
 void input_count_line(struct input *input, struct span line);
 
-/* An input that gets the bytes of another, `origin`, through a function that is false at the end.
+/*
+ * An input that gets the bytes of another, `origin`, through a function that is false at the end.
  */
 struct input_relay {
     struct input *origin;

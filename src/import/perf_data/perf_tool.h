@@ -1,4 +1,5 @@
-/* The recordings that only perf itself can decode: an installed `perf script` turns them into text.
+/*
+ * The recordings that only perf itself can decode: an installed `perf script` turns them into text.
  */
 #ifndef TPROF_IMPORT_PERF_DATA_PERF_TOOL_H
 #define TPROF_IMPORT_PERF_DATA_PERF_TOOL_H

@@ -1,4 +1,5 @@
-/* What the parts of the Perfetto reader share. The schema is in Perfetto's protos/perfetto/trace.
+/*
+ * What the parts of the Perfetto reader share. The schema is in Perfetto's protos/perfetto/trace.
  */
 #ifndef TPROF_IMPORT_PERFETTO_PERFETTO_H
 #define TPROF_IMPORT_PERFETTO_PERFETTO_H

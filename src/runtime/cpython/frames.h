@@ -66,7 +66,8 @@ struct python_copy {
 struct python_thread python_thread_decode(const struct python_layout *layout, uint64_t address,
                                           struct span state);
 
-/* Appends the copy, which may have no frames; or nothing, if the state is no longer that thread's.
+/*
+ * Appends the copy, which may have no frames; or nothing, if the state is no longer that thread's.
  */
 void python_capture(const struct python_request *request, const struct remote *remote,
                     struct buffer *bytes);

@@ -56,7 +56,8 @@ struct payment {
     struct charges *charges;
 };
 
-/* Chance leaves this many periods of a thread's time without an observation too rarely to matter.
+/*
+ * Chance leaves this many periods of a thread's time without an observation too rarely to matter.
  */
 enum { ACCOUNT_PATIENCE = 32 };
 

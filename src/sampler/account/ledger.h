@@ -24,7 +24,8 @@ struct times {
     int64_t woken; /* the part of `wait` that followed a sleep */
 };
 
-/* Brief runs and sleeps are easily missed. Their time is kept from the long ones, which never are.
+/*
+ * Brief runs and sleeps are easily missed. Their time is kept from the long ones, which never are.
  */
 enum stratum_index { STRATUM_STEADY, STRATUM_RESTLESS, STRATUM_UNWATCHED, STRATUM_COUNT };
 

@@ -48,7 +48,8 @@ void growth_add(struct growth *growth, struct page_fault fault);
 void growth_touch(struct growth *growth, uint64_t page);
 void growth_free(struct growth *growth);
 
-/* Counts again. If the pages cannot be read, as when the process has ended, the last count stays.
+/*
+ * Counts again. If the pages cannot be read, as when the process has ended, the last count stays.
  */
 void growth_count(struct growth *growth, const struct page_reader *reader);
 

@@ -5,7 +5,8 @@
 #include "sampler/perf/ring.h"
 #include "sampler/tasks/task.h"
 
-/* What every sample holds after its thread and time. One of a fault adds its address and page size.
+/*
+ * What every sample holds after its thread and time. One of a fault adds its address and page size.
  */
 #define RECORDS_SAMPLE_TYPE \
     (PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)

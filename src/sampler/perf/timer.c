@@ -187,7 +187,8 @@ static bool can_afford_sleeper(const struct timer *timer)
     return timer->descriptors + timer->collection->cpus <= EAGER_DESCRIPTORS;
 }
 
-/* No thread can give up inherited events alone. The others get their own, at once or when they run.
+/*
+ * No thread can give up inherited events alone. The others get their own, at once or when they run.
  */
 static void dissolve(struct timer *timer, struct task *cause)
 {

@@ -47,7 +47,8 @@ static bool follow(struct tracee *tracee, enum tracee_phase phase)
     return false;
 }
 
-/* Whether the call would have ended there too. A traced thread is woken even by an ignored signal.
+/*
+ * Whether the call would have ended there too. A traced thread is woken even by an ignored signal.
  */
 static bool ends_calls(const struct tracee *tracee, struct stop stop)
 {

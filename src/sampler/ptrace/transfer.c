@@ -257,7 +257,8 @@ static bool would_go_on(const struct transfer *transfer)
     }
 }
 
-/* Having submitted, it returns that count even if its wait was cut. Only such a wait can be redone.
+/*
+ * Having submitted, it returns that count even if its wait was cut. Only such a wait can be redone.
  */
 static bool awaits_one_completion(const struct system_call *call)
 {

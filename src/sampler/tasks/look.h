@@ -1,4 +1,5 @@
-/* Looking at one thread: its counters and its state go into its ledger, and from there to samples.
+/*
+ * Looking at one thread: its counters and its state go into its ledger, and from there to samples.
  */
 #ifndef TPROF_SAMPLER_TASKS_LOOK_H
 #define TPROF_SAMPLER_TASKS_LOOK_H

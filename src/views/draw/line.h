@@ -54,7 +54,8 @@ struct line {
     size_t limit, width; /* in cells */
     bool ascii;
     bool selected; /* the cursor is on this line */
-    /* What is added meanwhile is under the cursor. A selected line with no such part is so whole.
+    /*
+     * What is added meanwhile is under the cursor. A selected line with no such part is so whole.
      */
     bool marking;
     struct buffer text;

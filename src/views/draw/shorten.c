@@ -185,7 +185,8 @@ static bool drop_scope(struct span *name)
     return false;
 }
 
-/* Older tools leave Rust's escapes and hash in: "_$LT$T$u20$as$u20$a..B$GT$::f::h0123456789abcdef".
+/*
+ * Older tools leave Rust's escapes and hash in: "_$LT$T$u20$as$u20$a..B$GT$::f::h0123456789abcdef".
  */
 static bool take_rust_hash(struct span *name)
 {

@@ -35,7 +35,8 @@ void timeline_click(struct timeline *timeline, int column);
 /* Limits the query to [from, to) of the profile's clock. */
 void timeline_narrow(const struct view *view, struct window range, struct query *query);
 
-/* Of a thread or process that mostly waited the question is what for, so this turns to wall time.
+/*
+ * Of a thread or process that mostly waited the question is what for, so this turns to wall time.
  */
 void timeline_choose_metric(const struct view *view, int64_t total,
                             const int64_t states[STATE_COUNT], struct query *query);

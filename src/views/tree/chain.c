@@ -109,7 +109,8 @@ static long admit_nearest(const struct navigator *navigator, struct chain *chain
     return room;
 }
 
-/* All links if they fit. Otherwise the chosen one, the last that tells something, and its callers.
+/*
+ * All links if they fit. Otherwise the chosen one, the last that tells something, and its callers.
  */
 static void choose_links(const struct navigator *navigator, struct chain *chain, uint32_t chosen,
                          size_t width)

@@ -1,4 +1,5 @@
-/* The cursor and the zoom in a tree, upright or inverted, which the outline and the icicle share.
+/*
+ * The cursor and the zoom in a tree, upright or inverted, which the outline and the icicle share.
  */
 #ifndef TPROF_VIEWS_TREE_NAVIGATOR_H
 #define TPROF_VIEWS_TREE_NAVIGATOR_H
