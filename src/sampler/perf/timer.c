@@ -60,6 +60,7 @@ struct timer {
     uint32_t descriptors;
     int64_t retry_at; /* after running short of descriptors or memory */
     struct buffer captured;
+    ARRAY(struct task_id) brief_parents; /* to be looked up once the set is whole again */
 };
 
 static struct timer *timer_of(struct engine *engine)
@@ -318,13 +319,23 @@ static void timer_prepare(struct engine *engine, struct task *task)
         open_group(timer, task, 0);
 }
 
+static void hurry(const struct task *task, int64_t now)
+{
+    if (task && task->timer.group)
+        task->timer.group->brief_until = now + BRIEF_SPELL;
+}
+
+/* A thread that mostly slept can be as brief to the timer, and has left its parent's events. */
 static void timer_release(struct engine *engine, struct task *task)
 {
     struct timer *timer = timer_of(engine);
     const int64_t now = timer->collection->ticked_at;
 
-    if (task->timer.group && engine->times_brief_tasks && task_is_young(task, now))
-        task->timer.group->brief_until = now + BRIEF_SPELL;
+    if (engine->times_brief_tasks && task_is_young(task, now))
+        hurry(task, now);
+    else if (engine->times_brief_tasks && task->timer.parent.tid &&
+             task->counters.run < 2 * timer->collection->period)
+        ARRAY_PUSH(&timer->brief_parents, task->timer.parent);
     leave(timer, task);
 }
 
@@ -341,6 +352,7 @@ static void take_birth(struct timer *timer, const struct ring_record *record, in
         return;
     parent->timer.has_forked = true;
     parent->timer.forked_at = parent->counters.arrivals;
+    child->timer.parent = parent->id;
     child->timer.counts = true;
     child->timer.sees_kernel = timer->sees_kernel;
     if (!parent->timer.group || parent->timer.group->is_window ||
@@ -416,6 +428,9 @@ static void timer_collect(struct engine *engine, struct process_set *set, int64_
     struct collection *collection = timer->collection;
 
     timer->set = set;
+    for (uint32_t i = 0; i < timer->brief_parents.count; i++)
+        hurry(process_set_find_task(set, timer->brief_parents.items[i]), collection->ticked_at);
+    timer->brief_parents.count = 0;
     for (struct ring_record record; rings_take(&timer->rings, until, &record);) {
         const int64_t time = record.time - collection->began;
         struct task *task;
@@ -447,6 +462,7 @@ static void timer_close(struct engine *engine)
     rings_close(&timer->rings);
     close(timer->probe);
     buffer_free(&timer->captured);
+    ARRAY_FREE(&timer->brief_parents);
     free(timer);
 }
 

@@ -78,7 +78,8 @@ struct task {
 
     struct {
         struct event_group *group;
-        bool counts; /* its samples are wanted */
+        struct task_id parent; /* if its birth was seen */
+        bool counts;           /* its samples are wanted */
         bool sees_kernel;
         bool has_forked;
         uint64_t forked_at;     /* last, by its arrivals */
