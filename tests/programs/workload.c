@@ -204,7 +204,7 @@ static void *late_riser(void *unused)
 {
     nap(500 * MS);
     heavy(150 * MS);
-    await(400 * MS);
+    await(1500 * MS);
     return unused;
 }
 
