@@ -34,9 +34,10 @@ static void complain(const char *how)
     dprintf(STDOUT_FILENO, "%s\n", how);
 }
 
-static void cut_up(unsigned char *bytes, struct iovec pieces[PIECES])
+static void cut_up(void *block, struct iovec pieces[PIECES])
 {
     static const size_t sizes[PIECES] = {7, 300001, 0, 500000, BLOCK - 800008};
+    unsigned char *bytes = block;
 
     for (size_t i = 0; i < PIECES; bytes += sizes[i++])
         pieces[i] = (struct iovec){bytes, sizes[i]};
@@ -286,8 +287,10 @@ static void *read_to_the_end(void *unused)
         open_medium(UNIX);
         require(write(ends[1], pattern, 100000) == 100000, "write");
         close(ends[1]);
-        if (by_recv() != 100000 || by_recv() != 0)
+        if (by_recv() != 100000)
             complain("more or less than there was");
+        if (by_recv() != 0)
+            complain("more after the end");
         close(ends[0]);
     }
     return unused;

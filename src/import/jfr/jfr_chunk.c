@@ -240,8 +240,10 @@ static bool skip_preamble(const struct jfr_chunk *chunk, struct span *body)
 {
     uint64_t ignored;
 
-    return take_integer(chunk, body, 8, &ignored) && take_integer(chunk, body, 8, &ignored) &&
-           take_integer(chunk, body, 8, &ignored);
+    for (int i = 0; i < 3; i++)
+        if (!take_integer(chunk, body, 8, &ignored))
+            return false;
+    return true;
 }
 
 /* The first of a key counts: a later one is the same again, or was only written to be complete. */
