@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -79,12 +80,20 @@ FRAME void leak_huge(char *memory)
     touch(memory, HUGE_PAGE);
 }
 
-/* The burst of faults at a program's start leaves the kernel passing over many at a time. */
+/*
+ * After the burst at a program's start, each CPU's event passes over many faults at a time. The
+ * kernel learns the true rate only at ticks that find the thread running.
+ */
 static void fault_slowly(void)
 {
-    for (int i = 0; i < 400; i++) {
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    require(sched_setaffinity(0, sizeof one, &one) == 0, "sched_setaffinity");
+    for (int i = 0; i < 150; i++) {
         give_back(4 * KB);
-        doze(MS);
+        burn(2 * MS);
     }
 }
 
@@ -98,7 +107,7 @@ static void huge_pages(void)
     fault_slowly();
     for (int i = 0; i < COUNT; i++) {
         leak_huge(memory + i * HUGE_PAGE);
-        doze(10 * MS);
+        burn(4 * MS);
     }
 
     FILE *summary = fopen("/proc/self/smaps_rollup", "re");

@@ -108,9 +108,13 @@ static bool keep_current(struct growth *growth, const struct page_reader *reader
     return is_readable;
 }
 
-static uint64_t midway(const struct page_fault *below, const struct page_fault *above)
+/* The pages between two faults are divided by the faults' sizes, since a huge one reaches farther.
+ */
+static uint64_t boundary(const struct page_fault *below, const struct page_fault *above)
 {
-    return MIN(above->page, (below->page + below->size + above->page) / 2);
+    const uint64_t start = MIN(above->page, below->page + below->size);
+
+    return start + (above->page - start) * below->size / ((uint64_t)below->size + above->size);
 }
 
 /* False if the pages cannot be read. */
@@ -122,10 +126,10 @@ static bool count_around(const struct growth *growth, uint32_t index,
     const uint64_t size = own == PAGE_OF_FILE ? MAX(fault->size, FAULT_AROUND) : fault->size;
     const uint64_t others = (fault->period - 1) * size, first = fault->page / size * size;
     const uint64_t from =
-        MAX(first - MIN(first, REACH * others), index ? midway(fault - 1, fault) : 0);
+        MAX(first - MIN(first, REACH * others), index ? boundary(fault - 1, fault) : 0);
     const uint64_t until =
         MIN(first + size + REACH * others,
-            index + 1 < growth->faults.count ? midway(fault, fault + 1) : UINT64_MAX);
+            index + 1 < growth->faults.count ? boundary(fault, fault + 1) : UINT64_MAX);
     const uint64_t most = MIN(size + MOST_SHARE * others, UINT32_MAX);
 
     *pages = 0;
