@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([tprof], [0.1])
+AC_INIT([tprof], [0.2])
 AC_CONFIG_SRCDIR([src/model/profile.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([build-aux/m4])
