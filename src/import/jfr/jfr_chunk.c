@@ -39,7 +39,7 @@ static bool take_characters(struct jfr_chunk *chunk, struct span *bytes, uint64_
 {
     uint32_t high = 0;
 
-    for (uint64_t unit; count > 0; count--) {
+    for (uint64_t unit = 0; count > 0; count--) {
         if (!(encoding == STRING_CHARS ? take_integer(chunk, bytes, 2, &unit)
                                        : binary_take_number(bytes, 1, MOST_FIRST, &unit)))
             return false;
