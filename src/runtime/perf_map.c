@@ -181,7 +181,6 @@ static stack_id name_frame(void *state, struct profile *profile, stack_id caller
 }
 
 const struct runtime perf_map_runtime = {
-    .title = "perf map",
     .probe = probe,
     .free = free_jit,
     .merge = merge_frames,

@@ -87,7 +87,6 @@ struct runtime_poll {
 };
 
 struct runtime {
-    const char *title;
     bool prefers_stop; /* its frames pair best with the native ones under a ptrace stop */
 
     /* Sets *state if it is found, and *error, a whole sentence, if it is unreadable. */

@@ -48,7 +48,6 @@ static void end_program(struct stack_process *process)
         else if (instance->probe == RUNTIME_FOUND)
             runtimes[row]->free(instance->state);
     }
-    free(process->problem);
 }
 
 struct stack_process *stack_process_new(struct stack_reader *reader, struct target *target)
@@ -85,9 +84,9 @@ static void probe_runtime(struct stack_process *process, uint32_t row)
         return; /* there is no memory to find it in */
     instance->probe = runtimes[row]->probe(process->target, &instance->state, &error);
     process->must_probe |= instance->probe == RUNTIME_STARTING;
-    if (instance->probe != RUNTIME_UNREADABLE || process->problem)
+    if (instance->probe != RUNTIME_UNREADABLE || process->has_noted_unreadable)
         return;
-    process->problem = memory_string(error.message);
+    process->has_noted_unreadable = true;
     notes_add(&process->reader->raw->notes, NOTE_REMARK, "%s", error.message);
 }
 
@@ -392,15 +391,6 @@ bool stack_process_prefers_stop(struct stack_process *process)
     return false;
 }
 
-bool stack_process_knows_waits(struct stack_process *process)
-{
-    probe(process);
-    for (uint32_t row = NO_INDEX; next_runtime(process, &row);)
-        if (runtimes[row]->wait)
-            return true;
-    return false;
-}
-
 bool stack_process_thread_name(struct stack_process *process, struct stack_thread *thread,
                                struct buffer *name)
 {
@@ -444,10 +434,4 @@ void stack_process_poll(struct stack_process *process, thread_id thread, int64_t
     for (uint32_t row = NO_INDEX; next_runtime(process, &row);)
         if (runtimes[row]->poll)
             runtimes[row]->poll(process->runtimes[row].state, &poll);
-}
-
-const char *stack_process_problem(struct stack_process *process)
-{
-    probe(process);
-    return process->problem;
 }

@@ -41,7 +41,7 @@ struct stack_process {
         void *state;
         uint32_t source; /* among the raw frames', plus one; zero until it has deferred a frame */
     } runtimes[MAX_RUNTIMES];
-    char *problem;
+    bool has_noted_unreadable;
 };
 
 /* One thread. Set the tid and zero the rest; there is nothing to free. */
@@ -94,17 +94,11 @@ struct span stack_reader_symbol(const struct stack_reader *reader, uint32_t dept
 
 bool stack_process_prefers_stop(struct stack_process *process);
 
-/* Whether some runtime of the process has `wait`, and so sees locks that futexes do not show. */
-bool stack_process_knows_waits(struct stack_process *process);
-
 bool stack_process_thread_name(struct stack_process *process, struct stack_thread *thread,
                                struct buffer *name);
 bool stack_process_wait(struct stack_process *process, struct stack_thread *thread,
                         const struct system_call *call, struct runtime_wait *wait);
 void stack_process_poll(struct stack_process *process, thread_id thread, int64_t now,
                         int64_t period);
-
-/* Why a runtime could not be read, or NULL. The raw profile has got it as a note. */
-const char *stack_process_problem(struct stack_process *process);
 
 #endif

@@ -134,7 +134,7 @@ bool subject_read(struct subject *subject, const struct wound *wounds, size_t co
     subject->wound_count = count;
     subject->reads = subject->patches.count = 0;
 
-    stack_process_problem(process);
+    stack_process_prefers_stop(process); /* probes for the runtimes */
     if (count == 0)
         subject->probe_reads = subject->reads;
     for (uint32_t i = 0; i < subject->threads.count; i++)

@@ -359,8 +359,6 @@ static void names_lose_arguments_then_parameters_then_scopes(void **state)
         {"(anonymous namespace)::Less::operator()(int, int)", 16, "Less::operator()"},
         {"std::operator<< <char>(std::ostream&)", 15, "std::operator<<"},
         {"<alloc::vec::Vec<T> as core::ops::Drop>::drop", 14, "vec::Vec::drop"},
-        {"_$LT$a..Vec$LT$T$GT$$u20$as$u20$b..Drop$GT$::drop::h0123456789abcdef", 40,
-         "<a::Vec<T> as b::Drop>::drop"},
         {"net/http.(*conn).serve", 14, "(*conn).serve"},
         {"java.util.HashMap.putVal", 15, "HashMap.putVal"},
         {"run (asyncio/runners.py:44)", 10, "run"},

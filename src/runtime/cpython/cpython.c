@@ -329,7 +329,6 @@ static void poll_tasks(void *state, const struct runtime_poll *poll)
 }
 
 const struct runtime cpython_runtime = {
-    .title = "CPython",
     .prefers_stop = true,
     .probe = probe,
     .free = free_python,

@@ -138,7 +138,8 @@ static uint64_t take_value(const struct python_heap *heap, struct python_items *
     return value;
 }
 
-uint64_t python_dict_get(const struct python_heap *heap, uint64_t dict, const char *key)
+/* The value under a key that is a string. */
+static uint64_t dict_get(const struct python_heap *heap, uint64_t dict, const char *key)
 {
     struct python_items items = {0};
 
@@ -174,14 +175,14 @@ uint64_t python_attribute(const struct python_heap *heap, uint64_t object, const
     const uint64_t type = python_type_of(heap, object);
 
     if (!heap->layout.at[OBJECT_DICT] || !python_type_has(heap, type, FLAG_MANAGED_DICT))
-        return python_dict_get(heap, python_own_dict(heap, object), name);
+        return dict_get(heap, python_own_dict(heap, object), name);
 
     const uint64_t dict = python_field(heap, object, OBJECT_DICT);
     const uint64_t values = bare_values(heap, object, type, dict);
     struct python_items items = {0};
 
     if (!values)
-        return python_dict_get(heap, dict, name);
+        return dict_get(heap, dict, name);
     read_items(heap, python_field(heap, type, TYPE_KEYS), values, &items);
     return take_value(heap, &items, name);
 }
@@ -191,5 +192,5 @@ uint64_t python_global(const struct python_heap *heap, uint64_t interpreter, con
 {
     const uint64_t modules = python_field(heap, interpreter, INTERPRETER_MODULES);
 
-    return python_attribute(heap, python_dict_get(heap, modules, module), name);
+    return python_attribute(heap, dict_get(heap, modules, module), name);
 }

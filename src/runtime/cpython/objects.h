@@ -20,8 +20,7 @@ enum python_flag {
     FLAG_INLINE_VALUES = 2,
     FLAG_MANAGED_DICT = 4,
     FLAG_HEAP_TYPE = 9,
-    FLAG_LONG = 24,
-    FLAG_TUPLE = 26,
+
     FLAG_BYTES = 27,
     FLAG_STRING = 28,
     FLAG_DICT = 29,
@@ -73,9 +72,6 @@ uint64_t python_large_integer(const struct python_heap *heap, uint64_t object);
 
 /* Replaces `items` with those of a dictionary. */
 void python_dict_items(const struct python_heap *heap, uint64_t dict, struct python_items *items);
-
-/* The value under a key that is a string. */
-uint64_t python_dict_get(const struct python_heap *heap, uint64_t dict, const char *key);
 
 /* A module's variable. It takes a read for each module that is loaded. */
 uint64_t python_global(const struct python_heap *heap, uint64_t interpreter, const char *module,

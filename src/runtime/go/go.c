@@ -219,7 +219,6 @@ static void poll_goroutines(void *state, const struct runtime_poll *poll)
 }
 
 const struct runtime go_runtime = {
-    .title = "Go",
     .probe = probe,
     .free = free,
     .poll = poll_goroutines,

@@ -189,7 +189,6 @@ static bool find_wait(void *state, struct target *target, struct runtime_thread 
 }
 
 const struct runtime hotspot_runtime = {
-    .title = "HotSpot",
     .probe = probe,
     .free = free_vm,
     .step = hotspot_step,

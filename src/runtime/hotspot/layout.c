@@ -248,8 +248,9 @@ static bool add_modified_utf8(struct span text, struct buffer *out)
     return true;
 }
 
-bool hotspot_add_symbol(const struct hotspot_layout *layout, const struct remote *remote,
-                        uint64_t symbol, struct buffer *out)
+/* Appends the text of a Symbol, which is never empty. */
+static bool add_symbol(const struct hotspot_layout *layout, const struct remote *remote,
+                       uint64_t symbol, struct buffer *out)
 {
     char text[MAX_SYMBOL];
     const size_t length = peek(remote, symbol + layout->symbol.length, sizeof(uint16_t));
@@ -264,7 +265,7 @@ bool hotspot_add_constant(const struct hotspot_layout *layout, const struct remo
 {
     const uint64_t entry = pool + layout->pool.bytes + index * sizeof(uint64_t);
 
-    return index != 0 && hotspot_add_symbol(layout, remote, peek_word(remote, entry), out);
+    return index != 0 && add_symbol(layout, remote, peek_word(remote, entry), out);
 }
 
 /* A hidden class, such as a lambda's, ends in its address, which differs from run to run. */
@@ -273,7 +274,7 @@ bool hotspot_add_class(const struct hotspot_layout *layout, const struct remote 
 {
     const size_t start = out->length;
 
-    if (!hotspot_add_symbol(layout, remote, peek_word(remote, klass + layout->klass.name), out))
+    if (!add_symbol(layout, remote, peek_word(remote, klass + layout->klass.name), out))
         return false;
 
     const char *address = span_find(span_skip(buffer_span(out), start), "+0x");

@@ -72,11 +72,7 @@ bool hotspot_layout_read(struct hotspot_layout *layout, const struct remote *rem
 /* Takes one number in HotSpot's UNSIGNED5 coding off the front. */
 bool hotspot_take_number(const struct hotspot_layout *layout, struct span *bytes, uint32_t *number);
 
-/* Appends the text of a Symbol, which is never empty. */
-bool hotspot_add_symbol(const struct hotspot_layout *layout, const struct remote *remote,
-                        uint64_t symbol, struct buffer *out);
-
-/* The same for an entry of a ConstantPool. */
+/* Appends the text of the Symbol at an index of a ConstantPool. */
 bool hotspot_add_constant(const struct hotspot_layout *layout, const struct remote *remote,
                           uint64_t pool, uint64_t index, struct buffer *out);
 

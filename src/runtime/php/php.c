@@ -280,7 +280,6 @@ static void merge_frames(void *state, struct merge *merge)
 }
 
 const struct runtime php_runtime = {
-    .title = "PHP",
     .prefers_stop = true,
     .probe = probe,
     .free = free_php,

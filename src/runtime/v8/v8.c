@@ -77,7 +77,6 @@ static void merge_frames(void *state, struct merge *merge)
 }
 
 const struct runtime v8_runtime = {
-    .title = "V8",
     .probe = probe,
     .free = free_v8,
     .merge = merge_frames,

@@ -185,47 +185,11 @@ static bool drop_scope(struct span *name)
     return false;
 }
 
-/*
- * Older tools leave Rust's escapes and hash in: "_$LT$T$u20$as$u20$a..B$GT$::f::h0123456789abcdef".
- */
-static bool take_rust_hash(struct span *name)
-{
-    enum { HASH_LENGTH = sizeof "::h0123456789abcdef" - 1 };
-    struct span hash = span_skip(*name, name->length - HASH_LENGTH);
-    uint64_t value;
-
-    if (name->length <= HASH_LENGTH || !span_take_prefix(&hash, "::h") ||
-        !span_take_unsigned(&hash, 16, &value) || hash.length)
-        return false;
-    name->length -= HASH_LENGTH;
-    return true;
-}
-
-static void add_unescaped_rust(struct buffer *out, struct span name)
-{
-    static const char *const escapes[][2] = {
-        {"_$LT$", "<"}, {"$LT$", "<"},  {"$GT$", ">"},  {"$LP$", "("},   {"$RP$", ")"},
-        {"$RF$", "&"},  {"$BP$", "*"},  {"$C$", ","},   {"..", "::"},    {"$u20$", " "},
-        {"$u27$", "'"}, {"$u5b$", "["}, {"$u5d$", "]"}, {"_$u7b$", "{"}, {"$u7b$", "{"},
-        {"$u7d$", "}"}, {"$u3b$", ";"}, {"$u2b$", "+"},
-    };
-
-    while (name.length) {
-        size_t i = 0;
-        while (i < COUNT_OF(escapes) && !span_take_prefix(&name, escapes[i][0]))
-            i++;
-        buffer_add(out, i < COUNT_OF(escapes) ? span_of(escapes[i][1]) : span_head(name, 1));
-        name = span_skip(name, i == COUNT_OF(escapes));
-    }
-}
-
 static void strip(struct buffer *out, struct span name, size_t width)
 {
     buffer_clear(out);
-    if (take_rust_hash(&name))
-        add_unescaped_rust(out, span_head(name, LONGEST_NAME));
-    else
-        buffer_add(out, span_head(name, LONGEST_NAME));
+
+    buffer_add(out, span_head(name, LONGEST_NAME));
     if (!fits(buffer_span(out), width))
         drop_place(out, width);
     if (!fits(buffer_span(out), width)) {
