@@ -1,6 +1,8 @@
 #include "base/buffer.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 char *buffer_reserve(struct buffer *buffer, size_t extra)
 {
@@ -46,6 +48,27 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     va_end(arguments);
     buffer_add_text(buffer, text);
     free(text);
+}
+
+void buffer_add_hex(struct buffer *buffer, struct span bytes)
+{
+    for (size_t i = 0; i < bytes.length; i++)
+        buffer_printf(buffer, "%02x", (unsigned char)bytes.data[i]);
+}
+
+bool buffer_load(struct buffer *buffer, const char *path)
+{
+    enum { READ_SIZE = 4096 };
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t count;
+
+    buffer_clear(buffer);
+    if (descriptor < 0)
+        return false;
+    while ((count = read(descriptor, buffer_reserve(buffer, READ_SIZE), READ_SIZE)) > 0)
+        buffer_resize(buffer, buffer->length + (size_t)count);
+    close(descriptor);
+    return count == 0;
 }
 
 void buffer_free(struct buffer *buffer)

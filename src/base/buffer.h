@@ -20,6 +20,10 @@ void buffer_add(struct buffer *buffer, struct span bytes);
 void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_add_byte(struct buffer *buffer, char byte);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
+/* Appends two digits for each byte. */
+void buffer_add_hex(struct buffer *buffer, struct span bytes);
+/* Replaces the contents with a whole file, such as one of /proc. False, with errno, on failure. */
+bool buffer_load(struct buffer *buffer, const char *path);
 void buffer_free(struct buffer *buffer);
 
 /* Lengthens it by bytes for the caller to write. They are aligned as far as the old length was. */

@@ -43,6 +43,15 @@ static inline struct span span_skip(struct span span, size_t count)
     return count ? (struct span){span.data + count, span.length - count} : span;
 }
 
+/* Removes the first `count` bytes, or all of a shorter span, and returns them. */
+static inline struct span span_take_head(struct span *span, size_t count)
+{
+    const struct span head = span_head(*span, count);
+
+    *span = span_skip(*span, count);
+    return head;
+}
+
 static inline bool span_equal(struct span a, struct span b)
 {
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
@@ -64,7 +73,7 @@ static inline bool span_ends_with(struct span span, const char *suffix)
            span_is(span_skip(span, span.length - strlen(suffix)), suffix);
 }
 
-/* The span_take functions remove what they name from *span, or leave it alone and are false. */
+/* These remove what they name from *span, or leave it alone and are false. */
 static inline bool span_take_prefix(struct span *span, const char *prefix)
 {
     if (!span_starts_with(*span, prefix))

@@ -157,21 +157,26 @@ void text_add_printable(struct buffer *out, struct span text, bool ascii)
     }
 }
 
-void text_add_utf16(struct buffer *out, uint32_t *high, uint16_t unit)
+void text_add_character(struct buffer *out, uint32_t point)
 {
     static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
+    const unsigned more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+
+    buffer_add_byte(out, (char)(leads[more] | point >> 6 * more));
+    for (unsigned i = more; i-- > 0;)
+        buffer_add_byte(out, (char)(0x80 | (point >> 6 * i & 0x3f)));
+}
+
+void text_add_utf16(struct buffer *out, uint32_t *high, uint16_t unit)
+{
     const bool is_half = (unit & 0xf800) == 0xd800, is_second = (unit & 0xfc00) == 0xdc00;
     const uint32_t first = *high;
 
     *high = is_half && !is_second ? unit : 0;
-    if (is_half && !(is_second && first))
-        return;
-
-    const uint32_t point = is_half ? 0x10000 + ((first & 0x3ff) << 10 | (unit & 0x3ff)) : unit;
-    const unsigned more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    buffer_add_byte(out, (char)(leads[more] | point >> 6 * more));
-    for (unsigned i = more; i-- > 0;)
-        buffer_add_byte(out, (char)(0x80 | (point >> 6 * i & 0x3f)));
+    if (!is_half)
+        text_add_character(out, unit);
+    else if (is_second && first)
+        text_add_character(out, 0x10000 + ((first & 0x3ff) << 10 | (unit & 0x3ff)));
 }
 
 void text_add_shell_word(struct buffer *out, const char *word)

@@ -37,6 +37,9 @@ void text_add_valid(struct buffer *out, struct span text);
 /* Appends text with U+FFFD for control characters too; with `ascii`, '?' for all but ASCII. */
 void text_add_printable(struct buffer *out, struct span text, bool ascii);
 
+/* Appends a code point as UTF-8. */
+void text_add_character(struct buffer *out, uint32_t point);
+
 /*
  * Appends a unit of UTF-16 as UTF-8. *high, zero at first, holds the first half of a pair until the
  * second comes; a half that stands alone is dropped.

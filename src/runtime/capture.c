@@ -32,14 +32,6 @@ void capture_take(const struct capture_plan *plan, const struct remote *remote,
     memcpy(bytes->data + start, &head, sizeof head);
 }
 
-static struct span take(struct span *bytes, size_t size)
-{
-    const struct span taken = span_head(*bytes, size);
-
-    *bytes = span_skip(*bytes, size);
-    return taken;
-}
-
 bool capture_parse(struct span *bytes, struct snapshot *snapshot)
 {
     struct head head;
@@ -49,14 +41,14 @@ bool capture_parse(struct span *bytes, struct snapshot *snapshot)
     memcpy(&head, bytes->data, sizeof head);
     if (bytes->length - sizeof head < head.stack_size + head.other_size + head.runtime_size)
         return false;
-    take(bytes, sizeof head);
+    span_take_head(bytes, sizeof head);
     *snapshot = (struct snapshot){.tid = (pid_t)head.tid,
                                   .registers = head.registers,
                                   .other_address = head.other_address,
                                   .is_planned = true};
-    snapshot->stack = take(bytes, head.stack_size);
-    snapshot->other_stack = take(bytes, head.other_size);
-    snapshot->runtime = take(bytes, head.runtime_size);
+    snapshot->stack = span_take_head(bytes, head.stack_size);
+    snapshot->other_stack = span_take_head(bytes, head.other_size);
+    snapshot->runtime = span_take_head(bytes, head.runtime_size);
     return true;
 }
 

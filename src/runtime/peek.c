@@ -42,16 +42,6 @@ void peek_string(const struct remote *remote, uint64_t address, char *text, size
     text[remote_copy(remote, address, text, size - 1)] = '\0';
 }
 
-static void add_utf8(struct buffer *out, uint64_t character)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = (unsigned)((character >= 0x80) + (character >= 0x800) + (character >= 0x10000));
-
-    buffer_add_byte(out, (char)(leads[more] | character >> 6 * more));
-    while (more-- > 0)
-        buffer_add_byte(out, (char)(0x80 | (character >> 6 * more & 0x3f)));
-}
-
 void peek_decode(struct span units, size_t width, struct buffer *out)
 {
     for (size_t at = 0; at + width <= units.length; at += width) {
@@ -65,6 +55,6 @@ void peek_decode(struct span units, size_t width, struct buffer *out)
         } else if (character == 0 || high / SURROGATES < 2 || character > LAST_CHARACTER) {
             character = TEXT_REPLACEMENT;
         }
-        add_utf8(out, character);
+        text_add_character(out, (uint32_t)character);
     }
 }

@@ -58,7 +58,7 @@ static int64_t yama_scope(void)
     struct buffer text = {0};
     int64_t scope = 0;
 
-    procfs_load_path("/proc/sys/kernel/yama/ptrace_scope", &text);
+    buffer_load(&text, "/proc/sys/kernel/yama/ptrace_scope");
     struct span rest = buffer_span(&text);
     span_take_integer(&rest, &scope);
     buffer_free(&text);

@@ -154,8 +154,7 @@ struct image *debug_file_find_supplement(const struct image *image)
 
     if (image_load_section(image, ".gnu_debugaltlink", &header, &link)) {
         search.link = buffer_text(&link);
-        for (size_t i = strlen(search.link) + 1; i < link.length; i++)
-            buffer_printf(&build_id, "%02x", (unsigned char)link.data[i]);
+        buffer_add_hex(&build_id, span_skip(buffer_span(&link), strlen(search.link) + 1));
     } else if (read_supplement_link(image, &link, &search.supplement_id)) {
         search.link = link.data + SUPPLEMENT_PATH;
     }

@@ -1,5 +1,7 @@
 #include "symbols/golang.h"
 
+#include "base/protobuf.h"
+
 #define MAGIC_1_18 0xfffffff0U
 #define MAGIC_1_20 0xfffffff1U
 
@@ -169,23 +171,18 @@ void golang_free(struct golang_table *table)
 
 /* Reading it */
 
+/* Go's varints are protobuf's. Zero for a damaged one. */
 static uint32_t take_varint(struct span *bytes)
 {
-    uint32_t value = 0;
+    uint64_t value;
 
-    for (unsigned shift = 0; bytes->length > 0 && shift < 32; shift += 7) {
-        const unsigned char byte = (unsigned char)bytes->data[0];
-
-        *bytes = span_skip(*bytes, 1);
-        value |= (byte & 0x7fU) << shift;
-        if (byte < 0x80)
-            break;
-    }
-    return value;
+    if (protobuf_take_varint(bytes, &value) == PROTOBUF_WHOLE)
+        return (uint32_t)value;
+    *bytes = span_of("");
+    return 0;
 }
 
-/* Runs are pairs of a change of the value, in zigzag form, and the length of code that it holds
- * for. */
+/* A run is a change of the value, in zigzag form, and the length of code that it holds for. */
 static uint32_t value_at(struct span runs, uint64_t instruction)
 {
     uint32_t value = UINT32_MAX;

@@ -84,8 +84,7 @@ static char *read_build_id(Elf *elf)
     const ssize_t length = dwelf_elf_gnu_build_id(elf, &bytes);
     struct buffer text = {0};
 
-    for (ssize_t i = 0; i < length; i++)
-        buffer_printf(&text, "%02x", ((const unsigned char *)bytes)[i]);
+    buffer_add_hex(&text, (struct span){bytes, length > 0 ? (size_t)length : 0});
     return text.data ? text.data : memory_string("");
 }
 

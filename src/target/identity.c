@@ -1,26 +1,22 @@
 #include "target/identity.h"
 
+#include "base/buffer.h"
 #include "base/units.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { START_TIME_FIELD = 22, ROOM = 8192 };
+enum { START_TIME_FIELD = 22 };
 
 /* The text is empty on failure. */
-static const char *read_file(pid_t tid, const char *name, char room[static ROOM])
+static const char *read_file(pid_t tid, const char *name, struct buffer *text)
 {
-    snprintf(room, ROOM, "/proc/%d/%s", tid, name);
+    char path[64];
 
-    const int descriptor = open(room, O_RDONLY | O_CLOEXEC);
-    const ssize_t count = descriptor < 0 ? 0 : read(descriptor, room, ROOM - 1);
-
-    if (descriptor >= 0)
-        close(descriptor);
-    room[count > 0 ? count : 0] = '\0';
-    return room;
+    snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
+    buffer_load(text, path);
+    return buffer_text(text);
 }
 
 /* The number in the word at this position of the line, counted from 1, or in its last word. */
@@ -65,13 +61,15 @@ struct identity identity_of_stranger(pid_t tid)
 
 bool identity_read(pid_t tid, struct identity *identity)
 {
-    char room[ROOM];
-    const char *status = read_file(tid, "status", room);
+    struct buffer text = {0};
+    const char *status = read_file(tid, "status", &text);
+    const bool exists = status[0] != '\0';
 
-    if (!status[0])
-        return false;
-    identity->inner_id = (pid_t)number_in(after(status, "\nNSpid:"), UINT32_MAX, (uint64_t)tid);
-    identity->owner = owner_of_process(span_of(status));
-    identity->started_at = start_time(read_file(tid, "stat", room));
-    return true;
+    if (exists) {
+        identity->inner_id = (pid_t)number_in(after(status, "\nNSpid:"), UINT32_MAX, (uint64_t)tid);
+        identity->owner = owner_of_process(span_of(status));
+        identity->started_at = start_time(read_file(tid, "stat", &text));
+    }
+    buffer_free(&text);
+    return exists;
 }

@@ -10,8 +10,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 16 << 10 };
-
 /* Takes a number and the one byte after it. */
 static bool take_field(struct span *line, unsigned base, uint64_t *value)
 {
@@ -54,13 +52,8 @@ bool mappings_read(struct mappings *mappings, struct mappings *covered, pid_t ti
 
     snprintf(path, sizeof path, "/proc/%d/maps", tid);
 
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
+    if (!buffer_load(&text, path) && !text.data)
         return false;
-    for (ssize_t count;
-         (count = read(descriptor, buffer_reserve(&text, READ_SIZE), READ_SIZE)) > 0;)
-        buffer_resize(&text, text.length + (size_t)count);
-    close(descriptor);
     for (struct span rest = buffer_span(&text), line; span_take_until(&rest, '\n', &line);) {
         struct mapping mapping = {0};
         bool is_code = false;

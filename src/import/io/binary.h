@@ -10,8 +10,7 @@ static inline bool binary_take_bytes(struct span *bytes, uint64_t size, struct s
 {
     if (size > bytes->length)
         return false;
-    *taken = span_head(*bytes, size);
-    *bytes = span_skip(*bytes, size);
+    *taken = span_take_head(bytes, size);
     return true;
 }
 

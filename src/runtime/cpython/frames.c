@@ -210,14 +210,6 @@ struct python_thread python_thread_decode(const struct python_layout *layout, ui
     return thread;
 }
 
-static struct span take(struct span *bytes, size_t size)
-{
-    const struct span taken = span_head(*bytes, size);
-
-    *bytes = span_skip(*bytes, size);
-    return taken;
-}
-
 /* Reads, as nearly at one moment as can be, all that is expected to be needed. */
 static void read_expected(struct capture *capture)
 {
@@ -244,9 +236,9 @@ static void read_expected(struct capture *capture)
                                            ranges[CHUNK].size + hints->count * header_size(layout));
     capture->hinted = (struct span){
         room, remote_gather(capture->remote, ranges, FIRST_HINT + hints->count, room)};
-    capture->state = take(&capture->hinted, ranges[STATE].size);
-    capture->cframe = take(&capture->hinted, ranges[CFRAME].size);
-    capture->chunk = take(&capture->hinted, ranges[CHUNK].size);
+    capture->state = span_take_head(&capture->hinted, ranges[STATE].size);
+    capture->cframe = span_take_head(&capture->hinted, ranges[CFRAME].size);
+    capture->chunk = span_take_head(&capture->hinted, ranges[CHUNK].size);
 }
 
 static uint64_t current_frame(const struct capture *capture, uint64_t expected_cframe)

@@ -1,5 +1,6 @@
 #include "runtime/v8/code.h"
 
+#include "base/protobuf.h"
 #include "base/units.h"
 #include "symbols/binary.h"
 
@@ -42,17 +43,10 @@ void js_code_clear(struct js_code_cache *cache)
 
 /* Tables of positions */
 
+/* The tables have varints like protobuf's. */
 static bool take_number(struct span *bytes, uint64_t *number)
 {
-    *number = 0;
-    for (unsigned i = 0; i < bytes->length && 7 * i < 64; i++) {
-        *number |= (uint64_t)(bytes->data[i] & 0x7f) << 7 * i;
-        if (!(bytes->data[i] & 0x80)) {
-            *bytes = span_skip(*bytes, i + 1);
-            return true;
-        }
-    }
-    return false;
+    return protobuf_take_varint(bytes, number) == PROTOBUF_WHOLE;
 }
 
 /* A SourcePosition: a bit for those in C++, 30 for the position + 1, 16 for the inlining + 1. */

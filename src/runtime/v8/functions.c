@@ -38,14 +38,6 @@ static void find_line_ends(struct v8_heap *heap, uint64_t source, struct js_scri
     }
 }
 
-static int hex_digit(char digit)
-{
-    static const char digits[] = "0123456789ABCDEF";
-    const char *found = digit ? strchr(digits, digit) : NULL;
-
-    return found ? (int)(found - digits) : -1;
-}
-
 /* An ES module is named by its URL. */
 static string_id path_of(struct profile *profile, struct buffer *name)
 {
@@ -54,11 +46,13 @@ static string_id path_of(struct profile *profile, struct buffer *name)
 
     if (!span_take_prefix(&url, "file://"))
         return profile_string(profile, url);
-    for (const char *at = url.data; *at && *at != '?' && *at != '#'; length++) {
-        const bool is_escape = *at == '%' && hex_digit(at[1]) >= 0 && hex_digit(at[2]) >= 0;
-
-        name->data[length] = (char)(is_escape ? hex_digit(at[1]) * 16 + hex_digit(at[2]) : *at);
-        at += is_escape ? 3 : 1;
+    for (url.length = strcspn(url.data, "?#"); url.length > 0; length++) {
+        struct span digits = span_head(span_skip(url, 1), 2);
+        uint64_t byte;
+        const bool is_escape = url.data[0] == '%' && digits.length == 2 &&
+                               span_take_unsigned(&digits, 16, &byte) && digits.length == 0;
+        name->data[length] = (char)(is_escape ? byte : (uint64_t)url.data[0]);
+        url = span_skip(url, is_escape ? 3 : 1);
     }
     buffer_resize(name, length);
     return profile_string(profile, span_of(buffer_text(name)));

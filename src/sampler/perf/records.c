@@ -16,17 +16,9 @@ struct mapping_body {
     uint32_t protection, flags;
 };
 
-static struct span take(struct span *bytes, size_t size)
-{
-    const struct span taken = span_head(*bytes, size);
-
-    *bytes = span_skip(*bytes, size);
-    return taken;
-}
-
 static uint64_t take_word(struct span *bytes)
 {
-    const struct span taken = take(bytes, sizeof(uint64_t));
+    const struct span taken = span_take_head(bytes, sizeof(uint64_t));
     uint64_t word = 0;
 
     memcpy(&word, taken.data, taken.length);
@@ -68,16 +60,16 @@ void records_read_sample(const struct ring_record *record, uint64_t type,
     sample->period = (int64_t)take_word(&rest);
 
     const uint64_t chain_length = take_word(&rest);
-    sample->kernel_chain = take(&rest, chain_length * sizeof(uint64_t));
+    sample->kernel_chain = span_take_head(&rest, chain_length * sizeof(uint64_t));
     sample->has_user_part = take_word(&rest) == PERF_SAMPLE_REGS_ABI_64;
     if (!sample->has_user_part)
         return;
     arch_read_perf(arch, arch_perf_mask(arch),
-                   take(&rest, arch->register_count * sizeof(uint64_t)).data,
+                   span_take_head(&rest, arch->register_count * sizeof(uint64_t)).data,
                    &sample->snapshot.registers);
 
     const uint64_t room = take_word(&rest);
-    const struct span stack = take(&rest, room);
+    const struct span stack = span_take_head(&rest, room);
     sample->snapshot.stack = span_head(stack, room ? take_word(&rest) : 0);
     sample->is_filled = sample->snapshot.stack.length == room;
     sample->page_size = type & PERF_SAMPLE_DATA_PAGE_SIZE ? take_word(&rest) : 0;

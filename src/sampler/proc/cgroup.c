@@ -111,7 +111,7 @@ void cgroup_list_processes(const char *folder, struct map *pids)
     for (uint32_t i = 0; i < folders.count; i++) {
         char *path = memory_format("%s/cgroup.procs", folders.items[i]);
 
-        procfs_load_path(path, &text);
+        buffer_load(&text, path);
         /* A process of another pid namespace is listed as zero. */
         for (struct span rest = buffer_span(&text); span_trim(rest).length;) {
             const uint64_t pid = procfs_take_number(&rest);

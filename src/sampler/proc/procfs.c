@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum { EXITING_FLAG = 0x4, KERNEL_THREAD_FLAG = 0x200000, LISTENING_FLAG = 0x10000 };
-enum { READ_SIZE = 4096, STATUS_SIZE = 16384 };
+enum { STATUS_SIZE = 16384 };
 
 /* The columns of the stat file, numbered as in proc(5). */
 enum {
@@ -60,23 +60,9 @@ int procfs_open(struct task_id id, const char *name)
     return open(procfs_path(id, name).text, O_RDONLY | O_CLOEXEC);
 }
 
-bool procfs_load_path(const char *path, struct buffer *text)
-{
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t count;
-
-    buffer_clear(text);
-    if (descriptor < 0)
-        return false;
-    while ((count = read(descriptor, buffer_reserve(text, READ_SIZE), READ_SIZE)) > 0)
-        buffer_resize(text, text->length + (size_t)count);
-    close(descriptor);
-    return count == 0;
-}
-
 bool procfs_load(struct task_id id, const char *name, struct buffer *text)
 {
-    return procfs_load_path(procfs_path(id, name).text, text);
+    return buffer_load(text, procfs_path(id, name).text);
 }
 
 /* For the files that come in one read. The span is empty on failure. */

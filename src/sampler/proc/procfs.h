@@ -84,8 +84,7 @@ struct procfs_path procfs_descriptor_path(struct task_id id, const char *folder,
 /* A descriptor for the file of that name in the thread's folder, or -1 with errno set. */
 int procfs_open(struct task_id id, const char *name);
 
-/* Replace *text with a whole file. They are false, with errno set, if it cannot be read. */
-bool procfs_load_path(const char *path, struct buffer *text);
+/* As buffer_load, for a file in the thread's folder. */
 bool procfs_load(struct task_id id, const char *name, struct buffer *text);
 
 /* Takes the next word, which counts as zero unless it is a decimal or 0x number. */

@@ -26,7 +26,7 @@ struct throttle {
 static bool load(const char *folder, const char *name, struct buffer *text)
 {
     char *path = memory_format("%s/%s", folder, name);
-    const bool loaded = procfs_load_path(path, text);
+    const bool loaded = buffer_load(text, path);
 
     free(path);
     return loaded;

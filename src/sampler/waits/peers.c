@@ -65,7 +65,7 @@ pid_t peers_find_locker(struct task_id id, int descriptor)
     snprintf(name, sizeof name, "fdinfo/%d", descriptor);
     procfs_load(id, name, &text);
     snprintf(inode, sizeof inode, ":%.*s", SPAN_ARGS(procfs_field(buffer_span(&text), "ino")));
-    procfs_load_path("/proc/locks", &text);
+    buffer_load(&text, "/proc/locks");
     for (struct span rest = buffer_span(&text), line, word;
          !found && span_take_until(&rest, '\n', &line);) {
         const bool is_waiter = span_find(line, "->");

@@ -127,8 +127,7 @@ static void gather_epoll(struct wait_clues *clues, struct task_id id)
     struct buffer text = {0};
     struct index_list members = {0}; /* twice the descriptor, plus one if it is written */
 
-    procfs_load_path(procfs_descriptor_path(id, "fdinfo", (int)clues->call.arguments[0]).text,
-                     &text);
+    buffer_load(&text, procfs_descriptor_path(id, "fdinfo", (int)clues->call.arguments[0]).text);
     for (struct span rest = buffer_span(&text), line; span_take_until(&rest, '\n', &line);) {
         if (!span_take_prefix(&line, "tfd:"))
             continue;
