@@ -6,7 +6,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 struct step {
     const char *suffix;
@@ -119,10 +118,14 @@ int64_t units_divide(int64_t value, int64_t divisor)
     return value / divisor + (rest >= divisor - rest) - (-rest >= divisor + rest);
 }
 
+int64_t units_clock(clockid_t clock)
+{
+    struct timespec time;
+
+    return clock_gettime(clock, &time) == 0 ? time.tv_sec * NS_PER_SECOND + time.tv_nsec : 0;
+}
+
 int64_t units_now(void)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+    return units_clock(CLOCK_MONOTONIC);
 }

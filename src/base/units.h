@@ -3,6 +3,7 @@
 #define TPROF_BASE_UNITS_H
 
 #include <stdint.h>
+#include <time.h>
 
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
@@ -33,7 +34,10 @@ int64_t units_scale(int64_t value, int64_t numerator, int64_t denominator);
 /* value / divisor, to the nearest whole number. The divisor is positive. */
 int64_t units_divide(int64_t value, int64_t divisor);
 
-/* CLOCK_MONOTONIC in nanoseconds. */
+/* A clock in nanoseconds; zero if it cannot be read. */
+int64_t units_clock(clockid_t clock);
+
+/* That of CLOCK_MONOTONIC. */
 int64_t units_now(void);
 
 #endif

@@ -4,7 +4,6 @@
 #include "base/units.h"
 
 #include <sys/param.h>
-#include <time.h>
 
 /* What is kept: the base or none of it, and of the rest what is not before `from`. */
 struct remainder {
@@ -117,11 +116,7 @@ void profile_forget_before(struct profile *profile, int64_t time)
 static int64_t present_time(const struct profile *profile)
 {
     const int64_t longest_delay = 5 * NS_PER_SECOND; /* in case the clock has been set */
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME, &now);
-
-    const int64_t elapsed = now.tv_sec * NS_PER_SECOND + now.tv_nsec - profile->origin.began_at;
+    const int64_t elapsed = units_clock(CLOCK_REALTIME) - profile->origin.began_at;
     const int64_t end = MAX(profile->end, profile->restarted_at);
     return profile->origin.sampled && elapsed > end && elapsed - end < longest_delay ? elapsed
                                                                                      : end;

@@ -194,8 +194,7 @@ static bool begin(struct sampler *sampler, struct error *error)
         .sampled = true,
         .is_window = true,
         .pid = is_one ? options->selection.pids.items[0] : sampler->helper.command,
-        .began_at =
-            collection_clock(CLOCK_REALTIME) - collection_now(&sampler->collector.collection),
+        .began_at = units_clock(CLOCK_REALTIME) - collection_now(&sampler->collector.collection),
         .rate = options->rate,
     };
     return !options->command || launch_release(sampler->helper.gate, options->command[0], error);

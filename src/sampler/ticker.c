@@ -37,7 +37,7 @@ static void note_rate(struct ticker *ticker, unsigned rate, struct notes *notes)
 static void review(struct ticker *ticker, int64_t elapsed, struct notes *notes)
 {
     const int64_t duty =
-        (collection_clock(CLOCK_THREAD_CPUTIME_ID) - ticker->cpu_at_review) * 100 / elapsed;
+        (units_clock(CLOCK_THREAD_CPUTIME_ID) - ticker->cpu_at_review) * 100 / elapsed;
     const unsigned achieved = (unsigned)MAX(1, ticker->ticks * NS_PER_SECOND / elapsed);
 
     ticker->slow_reviews = achieved < ticker->rate * 2 / 3 ? ticker->slow_reviews + 1 : 0;
@@ -63,7 +63,7 @@ void ticker_advance(struct ticker *ticker, struct collection *collection)
         if (!first)
             review(ticker, elapsed, &collection->raw->notes);
         ticker->reviewed_at = now;
-        ticker->cpu_at_review = collection_clock(CLOCK_THREAD_CPUTIME_ID);
+        ticker->cpu_at_review = units_clock(CLOCK_THREAD_CPUTIME_ID);
         ticker->ticks = 0;
     }
     collection->period = ticker_period(ticker);

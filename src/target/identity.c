@@ -37,20 +37,12 @@ static const char *after(const char *text, const char *key)
     return found ? found + strlen(key) : "";
 }
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec time = {0};
-
-    clock_gettime(clock, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 static int64_t start_time(const char *stat)
 {
     const char *name_end = strrchr(stat, ')'); /* of the second field */
     const uint64_t ticks = name_end ? number_in(name_end + 1, START_TIME_FIELD - 2, 0) : 0;
 
-    return read_clock(CLOCK_REALTIME) - read_clock(CLOCK_BOOTTIME) +
+    return units_clock(CLOCK_REALTIME) - units_clock(CLOCK_BOOTTIME) +
            (int64_t)ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 

@@ -168,14 +168,6 @@ void target_refresh(struct target *target, pid_t tid)
     mappings_free(&fresh);
 }
 
-static int64_t own_cpu_time(void)
-{
-    struct timespec time = {0};
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 static bool refresh_within_budget(struct target *target)
 {
     if (target->refreshes_paid_until > target->now + REFRESH_BURST)
@@ -183,9 +175,9 @@ static bool refresh_within_budget(struct target *target)
     if (target->refreshes_paid_until < target->now)
         target->refreshes_paid_until = target->now;
 
-    const int64_t before = own_cpu_time();
+    const int64_t before = units_clock(CLOCK_THREAD_CPUTIME_ID);
     target_refresh(target, target->remote.tid);
-    target->refreshes_paid_until += (own_cpu_time() - before) * REFRESH_SHARE;
+    target->refreshes_paid_until += (units_clock(CLOCK_THREAD_CPUTIME_ID) - before) * REFRESH_SHARE;
     return true;
 }
 

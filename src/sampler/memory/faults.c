@@ -281,7 +281,7 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
     faults_collect(faults);
     watched = find_watched(faults, process);
 
-    const int64_t began = collection_clock(CLOCK_THREAD_CPUTIME_ID);
+    const int64_t began = units_clock(CLOCK_THREAD_CPUTIME_ID);
     faults->pagemap = procfs_open(task->id, "pagemap");
     faults->window_count = 0;
     growth_count(&watched->growth, &reader);
@@ -295,7 +295,7 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
 
     watched->count_due =
         collection->ticked_at +
-        MAX(COUNT_INTERVAL, COUNT_DELAY * (collection_clock(CLOCK_THREAD_CPUTIME_ID) - began));
+        MAX(COUNT_INTERVAL, COUNT_DELAY * (units_clock(CLOCK_THREAD_CPUTIME_ID) - began));
 }
 
 void faults_count(struct faults *faults)

@@ -44,13 +44,6 @@ void collection_free(struct collection *collection)
     buffer_free(&collection->text);
 }
 
-int64_t collection_clock(clockid_t clock)
-{
-    struct timespec time;
-
-    return clock_gettime(clock, &time) == 0 ? time.tv_sec * NS_PER_SECOND + time.tv_nsec : 0;
-}
-
 int64_t collection_jitter(struct collection *collection, int64_t length)
 {
     return length - length / 4 + nrand48(collection->random) % MAX(1, length / 2);

@@ -65,9 +65,6 @@ static inline bool collection_is_crowded(const struct collection *collection)
     return collection->threads.running > 2 * collection->cpus;
 }
 
-/* A clock's reading, or zero if it has none. */
-int64_t collection_clock(clockid_t clock);
-
 /* A length within a quarter of this one, so that nothing falls in step with the target. */
 int64_t collection_jitter(struct collection *collection, int64_t length);
 

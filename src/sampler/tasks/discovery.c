@@ -247,9 +247,9 @@ static void scan(struct discovery *discovery, struct collection *collection,
                  struct process_set *set)
 {
     const int64_t now = collection_now(collection);
-    const int64_t began = collection_clock(CLOCK_THREAD_CPUTIME_ID);
+    const int64_t began = units_clock(CLOCK_THREAD_CPUTIME_ID);
     const int64_t newborn =
-        collection_clock(CLOCK_BOOTTIME) - NEWBORN_AGE - (now - discovery->scanned_at);
+        units_clock(CLOCK_BOOTTIME) - NEWBORN_AGE - (now - discovery->scanned_at);
     struct index_list due = {0};
     ARRAY(struct task_stat) stats = {0};
 
@@ -258,7 +258,7 @@ static void scan(struct discovery *discovery, struct collection *collection,
     if (discovery->cgroup)
         cgroup_list_processes(discovery->cgroup, &discovery->in_cgroup);
     list_outsiders(discovery, set, now, &due);
-    discovery->scan_cost = collection_clock(CLOCK_THREAD_CPUTIME_ID) - began;
+    discovery->scan_cost = units_clock(CLOCK_THREAD_CPUTIME_ID) - began;
     ARRAY_EXTEND(&stats, due.count);
     for (bool is_first = true, has_grown = true; has_grown; is_first = false) {
         has_grown = false;
@@ -287,7 +287,7 @@ void discovery_begin(struct discovery *discovery, struct collection *collection,
                      struct process_set *set)
 {
     discovery->last_id = read_last_id(discovery);
-    discovery->began = collection_clock(CLOCK_BOOTTIME) - NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+    discovery->began = units_clock(CLOCK_BOOTTIME) - NS_PER_SECOND / sysconf(_SC_CLK_TCK);
     scan(discovery, collection, set);
     discovery->scanned_at = 0;
     discovery->has_begun = true;

@@ -127,7 +127,7 @@ static bool is_usurped(const struct task *task, const struct schedstat *counters
     if (task->id.tid != task->id.pid || run < COUNTING_SLACK)
         return false;
 
-    const int64_t clock = collection_clock(process->clock);
+    const int64_t clock = units_clock(process->clock);
     return clock && process->clock_start + process->explained + run > clock + COUNTING_SLACK;
 }
 

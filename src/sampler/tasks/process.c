@@ -287,7 +287,7 @@ void process_begin(struct collection *collection, struct process *process)
         task->found_at = task->habit_since = task->settled_at = task->named_at =
             task->ledger.looked_at = process->found_at;
     }
-    process->clock_start = process->is_born ? 0 : collection_clock(process->clock);
+    process->clock_start = process->is_born ? 0 : units_clock(process->clock);
     process->reaped_counted = process->is_born ? 0 : process->reaped;
 }
 
@@ -335,7 +335,7 @@ static void look_at_all(struct collection *collection, struct process *process, 
 static void sweep(struct collection *collection, struct process *process, int64_t clock,
                   int64_t tick)
 {
-    const int64_t began = collection_clock(CLOCK_THREAD_CPUTIME_ID);
+    const int64_t began = units_clock(CLOCK_THREAD_CPUTIME_ID);
 
     look_at_all(collection, process, tick);
     if (clock > process->explained) {
@@ -347,7 +347,7 @@ static void sweep(struct collection *collection, struct process *process, int64_
         process->explained = clock;
     }
 
-    const int64_t cost = collection_clock(CLOCK_THREAD_CPUTIME_ID) - began;
+    const int64_t cost = units_clock(CLOCK_THREAD_CPUTIME_ID) - began;
     process->next_check =
         MAX(process->next_check, tick + MIN(LONGEST_CHECK_DELAY, SWEEP_DELAY * cost));
 }
@@ -390,7 +390,7 @@ bool process_visit(struct collection *collection, struct process *process, bool 
 
     const int64_t tick = collection_now(collection);
     const bool is_checking = thorough || collection->due >= process->next_check;
-    const int64_t reading = is_checking ? collection_clock(process->clock) : 0;
+    const int64_t reading = is_checking ? units_clock(process->clock) : 0;
 
     if (is_checking)
         process->next_check = collection->due + check_delay(collection, process);

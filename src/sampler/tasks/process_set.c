@@ -194,7 +194,7 @@ static void count_unseen_children(struct collection *collection, struct process_
     if (set->unexplained <= 0)
         return;
     for (uint32_t i = 0; i < set->members.count; i++)
-        if (collection_clock(set->members.items[i]->clock) == 0)
+        if (units_clock(set->members.items[i]->clock) == 0)
             process_visit(collection, set->members.items[i], true);
     remove_ended(collection, set);
     set->pool.time += MAX(0, set->unexplained);

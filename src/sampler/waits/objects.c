@@ -33,14 +33,6 @@ bool objects_can_afford(const struct objects *objects)
     return objects->paid_until < units_now() + BURST;
 }
 
-static int64_t own_cpu_time(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 void objects_pay(struct objects *objects, int64_t cost)
 {
     objects->paid_until = MAX(objects->paid_until, units_now()) + cost * TIME_SHARE;
@@ -196,9 +188,9 @@ struct wait objects_name(struct objects *objects, struct task_id id, const struc
     if (known)
         return *known;
 
-    const int64_t own_time = own_cpu_time();
+    const int64_t own_time = units_clock(CLOCK_THREAD_CPUTIME_ID);
     const bool is_found = look_up(objects, id, file, &wait, &name);
-    objects_pay(objects, own_cpu_time() - own_time);
+    objects_pay(objects, units_clock(CLOCK_THREAD_CPUTIME_ID) - own_time);
     wait.name = objects_intern(objects, buffer_span(&name));
     buffer_free(&name);
     objects_remember(objects, key, &wait,
