@@ -1,5 +1,7 @@
 #include "analysis/lock_stack.h"
 
+#include "symbols/c_library.h"
+
 static bool starts_with_any(struct span text, const char *const *prefixes)
 {
     while (*prefixes && !span_starts_with(text, *prefixes))
@@ -14,8 +16,7 @@ enum interest { OF_KERNEL, OF_RUNTIME, OF_TEMPLATE, OF_PROGRAM, OF_SCRIPT_LIBRAR
 static enum interest interest_of(const struct profile *profile, frame_id id)
 {
     static const char *const modules[] = {
-        "libc.so", "libc-",    "libpthread", "libstdc++",      "libc++", "libgcc",
-        "libm.so", "ld-linux", "[vdso]",     "libtprof-locks", NULL,
+        "libstdc++", "libc++", "libgcc", "libm.so", "ld-linux", "[vdso]", "libtprof-locks", NULL,
     };
     static const char *const runtime[] = {
         "__",
@@ -48,8 +49,8 @@ static enum interest interest_of(const struct profile *profile, frame_id id)
         return OF_KERNEL;
     if (frame->kind == FRAME_SCRIPT)
         return starts_with_any(name, script_libraries) ? OF_SCRIPT_LIBRARY : OF_SCRIPT;
-    if (frame->of_interpreter || starts_with_any(span_basename(path), modules) ||
-        starts_with_any(name, runtime))
+    if (frame->of_interpreter || c_library_is_at(path) ||
+        starts_with_any(span_basename(path), modules) || starts_with_any(name, runtime))
         return OF_RUNTIME;
     return starts_with_any(name, templates) ? OF_TEMPLATE : OF_PROGRAM;
 }

@@ -6,6 +6,9 @@
 
 #include <sys/types.h>
 
+/* These are newer than some kernel headers, and have one number on every architecture. */
+enum { CALL_EPOLL_PWAIT2 = 441, CALL_FUTEX_WAITV = 449, CALL_FUTEX_WAIT = 455 };
+
 /* The name of a system call, such as "read", or NULL if the build's headers lack it. */
 const char *host_call_name(int64_t number);
 

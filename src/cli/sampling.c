@@ -7,7 +7,6 @@
 #include "export/recorder.h"
 #include "model/coarsen.h"
 #include "sampler/launch.h"
-#include "sampler/memory/faults.h"
 #include "sampler/proc/procfs.h"
 
 #include <errno.h>

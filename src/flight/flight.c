@@ -313,7 +313,7 @@ static void describe_event(struct flight *flight)
 static metric_id telling_metric(const struct profile *profile, enum trigger_kind kind)
 {
     const char *name = kind == TRIGGER_STALL || kind == TRIGGER_DEADLOCK ? METRIC_WALL
-                       : kind == TRIGGER_RSS                             ? "resident"
+                       : kind == TRIGGER_RSS                             ? METRIC_RESIDENT
                                                                          : METRIC_CPU;
     const metric_id metric = profile_find_metric(profile, name);
 

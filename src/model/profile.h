@@ -29,6 +29,8 @@
 #define METRIC_WALL "wall"
 #define METRIC_CPU "cpu"
 #define METRIC_OFFCPU "offcpu"
+#define METRIC_RESIDENT "resident"
+#define METRIC_GOROUTINES "goroutines"
 
 enum { MAX_METRICS = 64, MAX_SCALE = 18 };
 

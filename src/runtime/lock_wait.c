@@ -1,5 +1,7 @@
 #include "runtime/lock_wait.h"
 
+#include "arch/host.h"
+
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stddef.h>
@@ -35,10 +37,9 @@ enum {
     THREAD_JOINABLE = 2, /* the highest join state that is waited on */
 };
 
-/* These are newer than some kernel headers. The two calls have one number on all architectures. */
-enum { CALL_FUTEX_WAITV = 449, CALL_FUTEX_WAIT = 455, LOCK_PI2 = 13 };
+enum { LOCK_PI2 = 13 }; /* newer than some kernel headers */
 
-enum { TID_LIMIT = 1 << 22, TELLING_FRAMES = 6 };
+enum { WAITER_FRAMES = 6 }; /* the innermost, among which the function that waits is */
 
 struct futex_call {
     const struct remote *remote;
@@ -277,7 +278,7 @@ static const struct waiter *find_waiter(const struct futex_call *call,
     /* glibc never goes through `syscall`, so what does is some other lock, however it looks. */
     const bool foreign = call->is_foreign || span_is(stack_reader_symbol(stacks, 0), "syscall");
 
-    for (uint32_t depth = 0; depth < TELLING_FRAMES; depth++) {
+    for (uint32_t depth = 0; depth < WAITER_FRAMES; depth++) {
         const struct span name = stack_reader_symbol(stacks, depth);
         for (size_t i = 0; i < COUNT_OF(waiters); i++)
             if (!(foreign && waiters[i].is_glibc) && span_find(name, waiters[i].part))

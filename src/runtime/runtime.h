@@ -19,6 +19,7 @@
 #include "unwind/unwound.h"
 
 enum { RUNTIME_PLAN_WORDS = 128, RUNTIME_THREAD_WORDS = 8, MAX_RUNTIMES = 8 };
+enum { TID_LIMIT = 1 << 22 }; /* the kernel's ids are below it */
 
 enum runtime_probe {
     RUNTIME_ABSENT,   /* it is probed again when another file is mapped */

@@ -1,4 +1,5 @@
 libtprof_a_SOURCES += src/symbols/binary.c src/symbols/binary.h
+libtprof_a_SOURCES += src/symbols/c_library.h
 libtprof_a_SOURCES += src/symbols/debug_file.c src/symbols/debug_file.h
 libtprof_a_SOURCES += src/symbols/debug_info.c src/symbols/debug_info.h
 libtprof_a_SOURCES += src/symbols/demangle.c src/symbols/demangle.h

@@ -126,8 +126,7 @@ void command_metric(struct tui *tui, int argument)
 /* Once page faults are sampled, resident memory is the profile's own choice of metric. */
 void command_memory(struct tui *tui, int argument)
 {
-    static const char resident[] = "resident";
-    const bool has_memory = profile_find_metric(tui->work.profile, resident) != NO_INDEX;
+    const bool has_memory = profile_find_metric(tui->work.profile, METRIC_RESIDENT) != NO_INDEX;
 
     (void)argument;
     if (!has_memory && !(tui->offers_memory && tui->live.status == TUI_SAMPLING)) {
@@ -140,7 +139,7 @@ void command_memory(struct tui *tui, int argument)
     tui->wants_memory |= !has_memory;
 
     struct query *query = workspace_draft(&tui->work);
-    query_set_metric(query, has_memory ? resident : NULL);
+    query_set_metric(query, has_memory ? METRIC_RESIDENT : NULL);
     workspace_change(&tui->work, query);
 }
 

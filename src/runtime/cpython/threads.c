@@ -9,8 +9,7 @@ enum {
     NEWEST_STATES = 4, /* those of an interpreter that are looked at on every miss */
     EAGER_SEARCHES = 8,
     SEARCH_PERIOD = 64, /* in misses */
-    TID_LIMIT = 1 << 22,
-    MUSL_WORDS = 8, /* of its thread descriptor, in which the tid follows some pointers */
+    MUSL_WORDS = 8,     /* of its thread descriptor, in which the tid follows some pointers */
     GIL_FUTEXES =
         4 * 48, /* two conditions and two mutexes, on the machine where they are largest */
 };

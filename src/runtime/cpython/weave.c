@@ -1,6 +1,7 @@
 #include "runtime/cpython/weave.h"
 
 #include "symbols/binary.h"
+#include "symbols/c_library.h"
 
 #include <sys/param.h>
 
@@ -93,15 +94,11 @@ static bool is_trampoline(const struct weave *weave, uint32_t depth)
 /* The outermost frames, as long as they only start the program or the thread. */
 static uint32_t start_up_depth(const struct weave *weave)
 {
-    static const char *const libraries[] = {"libc.", "libc-", "libpthread", "ld-musl"};
     uint32_t depth = weave->count;
 
     for (; depth > 0 && weave->merge->is_whole; depth--) {
-        const struct span name = file_name_at(weave, depth - 1);
-        bool starts = is_of_interpreter(weave, depth - 1);
-
-        for (size_t i = 0; i < COUNT_OF(libraries) && !starts; i++)
-            starts = span_starts_with(name, libraries[i]);
+        const bool starts =
+            is_of_interpreter(weave, depth - 1) || c_library_is_at(file_name_at(weave, depth - 1));
         if (!starts || depth - 1 < weave->weaver->groups.items[0].depth)
             break;
     }

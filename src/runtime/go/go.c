@@ -13,7 +13,6 @@
 
 #include <sys/param.h>
 
-#define METRIC_GOROUTINES "goroutines"
 #define LOADING_TIME (50 * NS_PER_MS) /* after which a program is surely relocated */
 
 enum {

@@ -5,7 +5,6 @@
 #include "sampler/tasks/engine.h"
 #include "sampler/tasks/process_set.h"
 
-#define METRIC_RESIDENT "resident"
 #define METRIC_FAULTS "faults"
 
 struct faults;

@@ -1,11 +1,9 @@
 #include "sampler/waits/calls.h"
 
+#include "arch/host.h"
 #include "base/memory.h"
 
 #include <sys/syscall.h>
-
-/* New calls have one number on every architecture, which older headers lack. */
-enum { EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449, FUTEX_WAIT = 455 };
 
 #define ON(call, how, argument) \
     { \
@@ -14,8 +12,8 @@ enum { EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449, FUTEX_WAIT = 455 };
 
 static const struct blocking_call calls[] = {
     ON(SYS_futex, BLOCKS_ON_FUTEX, 0),
-    ON(FUTEX_WAITV, BLOCKS_ON_FUTEX, 0),
-    ON(FUTEX_WAIT, BLOCKS_ON_FUTEX, 0),
+    ON(CALL_FUTEX_WAITV, BLOCKS_ON_FUTEX, 0),
+    ON(CALL_FUTEX_WAIT, BLOCKS_ON_FUTEX, 0),
     ON(SYS_read, BLOCKS_READING, 0),
     ON(SYS_readv, BLOCKS_READING, 0),
     ON(SYS_pread64, BLOCKS_READING, 0),
@@ -56,7 +54,7 @@ static const struct blocking_call calls[] = {
     ON(SYS_mkdirat, BLOCKS_ON_PATH, 1),
     ON(SYS_renameat2, BLOCKS_ON_PATH, 1),
     ON(SYS_epoll_pwait, BLOCKS_IN_EPOLL, 0),
-    ON(EPOLL_PWAIT2, BLOCKS_IN_EPOLL, 0),
+    ON(CALL_EPOLL_PWAIT2, BLOCKS_IN_EPOLL, 0),
     {SYS_ppoll, BLOCKS_IN_POLL, 0, 2, TIMEOUT_TIMESPEC},
     {SYS_pselect6, BLOCKS_IN_SELECT, 0, 4, TIMEOUT_TIMESPEC},
     {SYS_nanosleep, BLOCKS_IN_SLEEP, 0, 0, TIMEOUT_TIMESPEC},

@@ -312,7 +312,7 @@ static void add_no_contention(struct view *view)
         view, hash_pair(4, 0), INDENT, INK_DIM,
         span_of(_("A lock that a program or a runtime makes for itself, as PostgreSQL and Go do, "
                   "looks like any other wait, or uses CPU.")));
-    if (profile_find_metric(view->analysis->profile, "goroutines") != NO_INDEX)
+    if (profile_find_metric(view->analysis->profile, METRIC_GOROUTINES) != NO_INDEX)
         lock_sheet_add_sentence(
             view, hash_pair(4, 1), INDENT, INK_PLAIN,
             span_of(_("Goroutines that wait for a mutex are in the metric goroutines.")));

@@ -1,6 +1,7 @@
 /* What threads were blocked on: first in the middle of work, then while they waited for work. */
 #include "base/i18n.h"
 #include "base/text.h"
+#include "symbols/c_library.h"
 #include "views/figures.h"
 #include "views/names.h"
 #include "views/open_rows.h"
@@ -75,11 +76,8 @@ static bool is_in_c_library(const struct view *view, node_id node)
 {
     const struct profile *profile = view->analysis->profile;
     const struct frame *frame = &profile->frames.items[tree_frame(&view->analysis->tree, node)];
-    const struct span file =
-        span_basename(profile_span(profile, profile->modules.items[frame->module].path));
 
-    return span_starts_with(file, "libc.") || span_starts_with(file, "libc-") ||
-           span_starts_with(file, "libpthread") || span_starts_with(file, "ld-musl");
+    return c_library_is_at(profile_span(profile, profile->modules.items[frame->module].path));
 }
 
 /* The call that waited, without what the kernel and the C library did for it. */
