@@ -68,6 +68,34 @@ struct merge {
     bool has_moved_on; /* the innermost native frames were left out, as the capture came too late */
 };
 
+static inline const struct location *merge_location(const struct merge *merge, uint32_t depth)
+{
+    return &merge->locations->rows.items[merge->frames.items[depth].native.location];
+}
+
+/* The file that has the code of the frame at this depth, or NULL. */
+static inline const struct binary *merge_binary(const struct merge *merge, uint32_t depth)
+{
+    const struct code_file *file = merge_location(merge, depth)->file;
+
+    return file ? file->binary : NULL;
+}
+
+/* Adds to `spare` a frame of the raw profile that stands in this native one. */
+static inline void merge_add_named(struct merge *merge, struct native_frame native, frame_id frame)
+{
+    ARRAY_PUSH(&merge->spare, (struct merged_frame){MERGED_NAMED, native, .frame = frame});
+}
+
+/* Makes `spare` the stack. */
+static inline void merge_swap(struct merge *merge)
+{
+    const struct merged_frames merged = merge->spare;
+
+    merge->spare = merge->frames;
+    merge->frames = merged;
+}
+
 /* What a sleeper waits on. */
 struct runtime_wait {
     uint64_t address;

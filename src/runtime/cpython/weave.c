@@ -29,21 +29,9 @@ static const struct native_frame *native_at(const struct weave *weave, uint32_t 
     return &weave->merge->frames.items[depth].native;
 }
 
-static const struct location *location_at(const struct weave *weave, uint32_t depth)
-{
-    return &weave->merge->locations->rows.items[native_at(weave, depth)->location];
-}
-
-static const struct binary *binary_at(const struct weave *weave, uint32_t depth)
-{
-    const struct code_file *file = location_at(weave, depth)->file;
-
-    return file ? file->binary : NULL;
-}
-
 static struct span file_name_at(const struct weave *weave, uint32_t depth)
 {
-    const struct binary *binary = binary_at(weave, depth);
+    const struct binary *binary = merge_binary(weave->merge, depth);
 
     return span_basename(span_of(binary ? binary_image(binary)->path : ""));
 }
@@ -51,7 +39,7 @@ static struct span file_name_at(const struct weave *weave, uint32_t depth)
 /* _asyncio is a library in some builds, but all it does is resume coroutines. */
 static bool is_of_interpreter(const struct weave *weave, uint32_t depth)
 {
-    const struct binary *binary = binary_at(weave, depth);
+    const struct binary *binary = merge_binary(weave->merge, depth);
 
     return binary && (binary == weave->weaver->interpreter || binary == weave->weaver->launcher ||
                       span_starts_with(file_name_at(weave, depth), "_asyncio.cpython-"));
@@ -64,9 +52,9 @@ static bool is_evaluator(const struct weave *weave, uint32_t depth)
     const bool has_caller = depth + 1 < weave->count;
     const location_id caller = has_caller ? native_at(weave, depth + 1)->location : 0;
 
-    if (binary_at(weave, depth) != weaver->interpreter)
+    if (merge_binary(weave->merge, depth) != weaver->interpreter)
         return false;
-    if (location_at(weave, depth)->function != weaver->evaluator)
+    if (merge_location(weave->merge, depth)->function != weaver->evaluator)
         return has_caller && map_get(&weaver->evaluator_calls, caller) != NO_INDEX;
     if (has_caller && weaver->codes->heap->layout.build.minor < 12) /* later, some are tail calls */
         *map_slot(&weaver->evaluator_calls, caller) = 0;
@@ -238,10 +226,7 @@ static bool is_paired(const struct weave *weave, const struct python_group *grou
 
 static void add_named(const struct weave *weave, frame_id frame, uint32_t depth)
 {
-    const struct merged_frame merged = {
-        MERGED_NAMED, *native_at(weave, MIN(depth, weave->count - 1)), .frame = frame};
-
-    ARRAY_PUSH(&weave->merge->spare, merged);
+    merge_add_named(weave->merge, *native_at(weave, MIN(depth, weave->count - 1)), frame);
 }
 
 static void add_made_up(const struct weave *weave, const char *name, uint32_t depth)
@@ -311,12 +296,10 @@ void python_weave(struct python_weaver *weaver, const struct python_calls *calls
                   struct merge *merge)
 {
     const struct weave weave = {weaver, calls, merge, merge->frames.count};
-    const struct merged_frames native = merge->frames;
 
     find_groups(weaver, calls);
     place_groups(&weave);
     add_all(&weave);
-    merge->frames = merge->spare;
-    merge->spare = native;
+    merge_swap(merge);
     merge->is_whole = calls->is_whole;
 }

@@ -61,11 +61,6 @@ static void free_vm(void *state)
     free(vm);
 }
 
-static void add_frame(struct merge *merge, const struct merged_frame *native, frame_id frame)
-{
-    ARRAY_PUSH(&merge->spare, (struct merged_frame){MERGED_NAMED, native->native, .frame = frame});
-}
-
 /*
  * Only calls and safepoints are described, so other code counts as part of the next of those, as
  * it does in the VM's own profilers.
@@ -79,7 +74,7 @@ static bool add_inlined(struct hotspot *vm, struct merge *merge, const struct me
     if (!desc || !blob_read_scopes(blob, desc, &vm->methods, merge->target, merge->raw))
         return false;
     for (uint32_t i = 0; i < desc->frame_count; i++)
-        add_frame(merge, native, blob->frames.items[desc->frames + i]);
+        merge_add_named(merge, native->native, blob->frames.items[desc->frames + i]);
     return true;
 }
 
@@ -96,7 +91,8 @@ static bool add_methods(struct hotspot *vm, struct merge *merge, const struct me
         return false;
 
     const uint64_t index = activation->position ? activation->position - method->bytecode : 0;
-    add_frame(merge, native, java_method_frame(&vm->methods, method, merge->raw, index));
+    merge_add_named(merge, native->native,
+                    java_method_frame(&vm->methods, method, merge->raw, index));
     return true;
 }
 
@@ -106,16 +102,8 @@ static void add_stub(struct merge *merge, const struct merged_frame *native,
     char *name = memory_format("[%s]", blob->name);
     const struct frame_info frame = {span_of(name), FRAME_JIT, .of_interpreter = is_hidden};
 
-    add_frame(merge, native, profile_frame(merge->raw, &frame));
+    merge_add_named(merge, native->native, profile_frame(merge->raw, &frame));
     free(name);
-}
-
-static bool is_in_vm(const struct hotspot *vm, const struct merge *merge,
-                     const struct merged_frame *frame)
-{
-    const struct code_file *file = merge->locations->rows.items[frame->native.location].file;
-
-    return frame->type == MERGED_NATIVE && file && file->binary == vm->library;
 }
 
 static void count_failure(struct hotspot *vm, const struct merge *merge)
@@ -146,7 +134,8 @@ static void merge_frames(void *state, struct merge *merge)
         while (next < vm->activations.count && vm->activations.items[next].sp < frame.native.sp)
             next++;
         if (next == vm->activations.count || vm->activations.items[next].pc != frame.native.pc) {
-            frame.of_interpreter |= is_calling_java && is_in_vm(vm, merge, &frame);
+            frame.of_interpreter |= is_calling_java && frame.type == MERGED_NATIVE &&
+                                    merge_binary(merge, i) == vm->library;
             ARRAY_PUSH(&merge->spare, frame);
             continue;
         }
@@ -164,10 +153,7 @@ static void merge_frames(void *state, struct merge *merge)
         vm->failures = 0;
     else
         count_failure(vm, merge);
-
-    const struct merged_frames merged = merge->spare;
-    merge->spare = merge->frames;
-    merge->frames = merged;
+    merge_swap(merge);
     vm->activations.count = 0;
     if (vm->code.bytes + vm->methods.bytes > MAX_CACHED_BYTES) {
         code_cache_clear(&vm->code);

@@ -38,7 +38,6 @@ static void update_list(struct java_threads *threads, const struct target *targe
     threads->read_at = target->now;
     threads->all.count = 0;
     map_free(&threads->by_tid);
-    threads->by_tid = (struct map){0};
 
     peek_bytes(remote, peek_word(remote, list + layout->thread.list_items),
                MIN(length, MAX_THREADS) * ARCH_WORD, &items);

@@ -148,27 +148,15 @@ static void capture(const struct runtime_plan *from, const struct remote *remote
 
 /* Merging */
 
-static const struct location *location_at(const struct merge *merge, uint32_t depth)
-{
-    return &merge->locations->rows.items[merge->frames.items[depth].native.location];
-}
-
-static bool is_of_interpreter(const struct php *php, const struct merge *merge, uint32_t depth)
-{
-    const struct code_file *file = location_at(merge, depth)->file;
-
-    return file && file->binary == php->interpreter;
-}
-
 /* The executor's cold parts have no name, so any frame of the interpreter is the second best. */
 static uint32_t executor_depth(const struct php *php, const struct merge *merge)
 {
     uint32_t found = merge->frames.count;
 
     for (uint32_t depth = 0; depth < merge->frames.count; depth++) {
-        if (!is_of_interpreter(php, merge, depth))
+        if (merge_binary(merge, depth) != php->interpreter)
             continue;
-        if (location_at(merge, depth)->function == php->executor)
+        if (merge_location(merge, depth)->function == php->executor)
             return depth;
         found = MIN(found, depth);
     }
@@ -205,8 +193,8 @@ static uint32_t innermost_line(const struct merge *merge, const struct php_funct
 static bool add_calls(struct php *php, struct merge *merge, uint32_t depth)
 {
     const struct span captured = merge->snapshot->runtime;
-    struct merged_frame merged = {
-        MERGED_NAMED, .native = merge->frames.items[MIN(depth, merge->frames.count - 1)].native};
+    const struct native_frame native =
+        merge->frames.items[MIN(depth, merge->frames.count - 1)].native;
     struct php_frame frame = {0};
     bool has_function = false;
 
@@ -226,8 +214,7 @@ static bool add_calls(struct php *php, struct merge *merge, uint32_t depth)
         if (function && function->last_line != 0)
             info.line = at == 0 ? innermost_line(merge, function, frame.instruction)
                                 : line_at(merge, function, frame.instruction);
-        merged.frame = profile_frame(merge->raw, &info);
-        ARRAY_PUSH(&merge->spare, merged);
+        merge_add_named(merge, native, profile_frame(merge->raw, &info));
         has_function |= function != NULL;
     }
     if (has_function)
@@ -242,7 +229,7 @@ static void add_native(const struct php *php, struct merge *merge, uint32_t from
     for (uint32_t depth = from; depth < to; depth++) {
         struct merged_frame frame = merge->frames.items[depth];
 
-        frame.of_interpreter = is_outside || is_of_interpreter(php, merge, depth);
+        frame.of_interpreter = is_outside || merge_binary(merge, depth) == php->interpreter;
         if (frame.native.location != GENERATED_LOCATION)
             ARRAY_PUSH(&merge->spare, frame);
     }
@@ -261,7 +248,6 @@ static void note_failure(struct php *php, const struct merge *merge)
 static void merge_frames(void *state, struct merge *merge)
 {
     struct php *php = state;
-    const struct merged_frames native = merge->frames;
     const uint32_t depth = executor_depth(php, merge);
 
     if (merge->snapshot->runtime.length == 0)
@@ -272,11 +258,10 @@ static void merge_frames(void *state, struct merge *merge)
         note_failure(php, merge);
         return;
     }
-    add_native(php, merge, depth, native.count, true);
+    add_native(php, merge, depth, merge->frames.count, true);
     php->failures = 0;
     merge->has_moved_on = merge->snapshot->runtime_is_late;
-    merge->frames = merge->spare;
-    merge->spare = native;
+    merge_swap(merge);
 }
 
 const struct runtime php_runtime = {

@@ -44,16 +44,11 @@ static uint64_t slot(const struct naming *frame, uint64_t offset)
     return word_at(frame, frame->native.fp - offset);
 }
 
-static void add_frame(const struct naming *frame, frame_id id)
-{
-    ARRAY_PUSH(&frame->merge->spare,
-               (struct merged_frame){MERGED_NAMED, frame->native, .frame = id});
-}
-
 static void add_made_up(const struct naming *frame, const char *name)
 {
-    add_frame(frame, profile_frame(frame->merge->raw,
-                                   &(struct frame_info){span_of(name), .kind = FRAME_JIT}));
+    merge_add_named(
+        frame->merge, frame->native,
+        profile_frame(frame->merge->raw, &(struct frame_info){span_of(name), .kind = FRAME_JIT}));
 }
 
 static void add_functions(const struct naming *frame, const struct js_code *code, uint32_t offset)
@@ -61,8 +56,9 @@ static void add_functions(const struct naming *frame, const struct js_code *code
     for (struct js_position position = js_code_position(code, offset);;) {
         const struct js_inlined *inlined = &code->functions.items[position.function];
 
-        add_frame(frame,
-                  js_function_frame(&frame->cache->functions, &inlined->function, position.source));
+        merge_add_named(
+            frame->merge, frame->native,
+            js_function_frame(&frame->cache->functions, &inlined->function, position.source));
         if (position.function == 0)
             return;
         position = inlined->call;
@@ -293,11 +289,11 @@ bool v8_merge_frames(struct js_code_cache *cache, struct merge *merge, bool has_
 
     for (uint32_t i = 0; i < merge->frames.count; i++) {
         struct merged_frame frame = merge->frames.items[i];
-        const struct location *location = &merge->locations->rows.items[frame.native.location];
-        const bool is_in_node = location->file && location->file->binary == cache->library;
+        const bool is_in_node = merge_binary(merge, i) == cache->library;
 
-        if (frame.type == MERGED_NATIVE && (frame.native.location == GENERATED_LOCATION ||
-                                            (is_in_node && location->evidence != EVIDENCE_TABLE))) {
+        if (frame.type == MERGED_NATIVE &&
+            (frame.native.location == GENERATED_LOCATION ||
+             (is_in_node && merge_location(merge, i)->evidence != EVIDENCE_TABLE))) {
             struct naming naming = {cache, merge, frame.native, .has_perf_map = has_perf_map};
             const bool is_function = add_v8_frame(&naming, frame);
 
@@ -311,11 +307,7 @@ bool v8_merge_frames(struct js_code_cache *cache, struct merge *merge, bool has_
     }
 
     /* Without a function, the native frames are all there is to show. */
-    if (is_calling_script) {
-        const struct merged_frames merged = merge->spare;
-
-        merge->spare = merge->frames;
-        merge->frames = merged;
-    }
+    if (is_calling_script)
+        merge_swap(merge);
     return has_name || !has_unknown;
 }

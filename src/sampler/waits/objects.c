@@ -149,7 +149,6 @@ void objects_remember(struct objects *objects, uint64_t key, const struct wait *
 {
     if (objects->named.count == MOST_KNOWN) {
         map_free(&objects->known);
-        objects->known = (struct map){0};
         objects->named.count = 0;
     }
 

@@ -46,7 +46,6 @@ static void read_table(struct socket_table *table, struct task_id id, const char
     table->rows.count = 0;
     map_free(&table->by_inode);
     map_free(&table->listening_ports);
-    table->by_inode = table->listening_ports = (struct map){0};
     table->may_change = strstr(name, "udp");
     procfs_load(id, name, &table->text);
     for (struct span rest = buffer_span(&table->text), line, word;
