@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/message.h"
+#include "export/recorder.h"
 #include "model/merge.h"
 #include "report/markdown.h"
 #include "report/report.h"
 
 #include <signal.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 void run_init(struct run_state *run, const struct options *options)
@@ -35,16 +35,6 @@ void run_free(struct run_state *run)
     profile_free(run->base);
     buffer_free(&run->source_words);
     buffer_free(&run->command_words);
-}
-
-char *run_new_recording_name(void)
-{
-    const time_t now = time(NULL);
-    struct tm local;
-    char stamp[32];
-
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-    return memory_format("tprof-%s-%d.pb.gz", stamp, (int)getpid());
 }
 
 void run_prepare_writing(const struct run_state *run)
@@ -226,7 +216,7 @@ static bool report_and_judge(struct run_state *run, const struct analysis *analy
 static bool record_files(struct run_state *run, const struct analysis *analysis)
 {
     char *path =
-        run->options->output ? memory_string(run->options->output) : run_new_recording_name();
+        run->options->output ? memory_string(run->options->output) : recorder_new_name(PACKAGE, "");
 
     const bool done = export_write(export_find("pprof"), analysis, path, &run->error);
     if (done && !run->options->output)

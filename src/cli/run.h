@@ -38,7 +38,4 @@ void run_prepare_writing(const struct run_state *run);
 /* Shows or writes the profile, once the source has filled it. */
 bool run_finish(struct run_state *run);
 
-/* A name for a recording that no file has yet. The caller frees it. */
-char *run_new_recording_name(void);
-
 #endif

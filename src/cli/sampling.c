@@ -49,7 +49,8 @@ static bool open_recording(struct sampling *sampling, struct output *output)
     const struct options *options = sampling->run->options;
     struct error *error = &sampling->run->error;
 
-    sampling->path = options->output ? memory_string(options->output) : run_new_recording_name();
+    sampling->path =
+        options->output ? memory_string(options->output) : recorder_new_name(PACKAGE, "");
     if (!(sampling->recorder_feed = feed_new(error)) || !output_open(output, sampling->path, error))
         return false;
     /* The umask does not reach a file behind a name such as /dev/stdout. */

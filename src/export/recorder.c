@@ -22,6 +22,16 @@ struct recorder {
     struct error failure;
 };
 
+char *recorder_new_name(const char *prefix, const char *suffix)
+{
+    const time_t now = time(NULL);
+    struct tm local;
+    char stamp[32];
+
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+    return memory_format("%s-%s-%d%s" RECORDING_EXTENSION, prefix, stamp, (int)getpid(), suffix);
+}
+
 /* Takes batches until the next flush is due. False once the feed has closed. */
 static bool gather(struct feed *feed, struct profile *profile)
 {

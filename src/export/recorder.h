@@ -5,7 +5,12 @@
 #include "base/output.h"
 #include "model/feed.h"
 
+#define RECORDING_EXTENSION ".pb.gz"
+
 struct recorder;
+
+/* "PREFIX-DATE-TIME-PID", then `suffix` and a recording's ending. The caller frees it. */
+char *recorder_new_name(const char *prefix, const char *suffix);
 
 /* Takes over a published output, and flushes to it once a second until the feed closes. */
 struct recorder *recorder_new(const struct output *output, struct feed *feed, struct error *error);

@@ -1,13 +1,12 @@
 #include "flight/folder.h"
 
 #include "base/output.h"
+#include "base/units.h"
 #include "export/pprof_writer.h"
+#include "export/recorder.h"
 
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
-
-#define EXTENSION ".pb.gz"
 
 static char *prefix_for(const char *path)
 {
@@ -18,28 +17,24 @@ static char *prefix_for(const char *path)
         return memory_format("%stprof", path);
     if (stat(path, &file) == 0 && S_ISDIR(file.st_mode))
         return memory_format("%s/tprof", path);
-    span_take_suffix(&name, EXTENSION);
+    span_take_suffix(&name, RECORDING_EXTENSION);
     return memory_format("%.*s", SPAN_ARGS(name));
 }
 
 /* A path that no file has yet. */
 static char *new_path(const struct folder *folder, struct span reason)
 {
-    const time_t now = time(NULL);
-    struct tm local;
     struct stat taken;
-    char stamp[32];
 
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-
-    char *path = memory_format("%s-%s-%d-%.*s" EXTENSION, folder->prefix, stamp, (int)getpid(),
-                               SPAN_ARGS(reason));
-    for (unsigned count = 2; lstat(path, &taken) == 0; count++) {
+    for (unsigned count = 1;; count++) {
+        char *suffix = memory_format("-%.*s%s", SPAN_ARGS(reason),
+                                     count > 1 ? units_exact(count, 0).text : "");
+        char *path = recorder_new_name(folder->prefix, suffix);
+        free(suffix);
+        if (lstat(path, &taken) != 0)
+            return path;
         free(path);
-        path = memory_format("%s-%s-%d-%.*s%u" EXTENSION, folder->prefix, stamp, (int)getpid(),
-                             SPAN_ARGS(reason), count);
     }
-    return path;
 }
 
 bool folder_init(struct folder *folder, const char *path, struct folder_limits limits,

@@ -76,7 +76,7 @@ static void release(struct view *view)
 
 static void forget(struct view *view)
 {
-    map_free(&((struct lock_sheet *)view->state)->choices);
+    open_rows_free(&((struct lock_sheet *)view->state)->opened);
 }
 
 static const struct sheet_row *row_at(const struct view *view, uint32_t row)
@@ -132,7 +132,7 @@ static enum effect set_open(struct view *view, bool open)
     const struct sheet_row *row = row_at(view, view->cursor);
 
     if (row->opens && row->open != open) {
-        *map_slot(&sheet->choices, row->key) = open;
+        open_rows_set(&sheet->opened, row->key, open);
         lay_out(view);
     } else if (!open && row->parent != NO_INDEX) {
         view->cursor = row->parent;
@@ -142,13 +142,12 @@ static enum effect set_open(struct view *view, bool open)
     return EFFECT_DONE;
 }
 
-static enum effect set_all(struct view *view, enum sheet_default unchosen)
+static enum effect set_all(struct view *view, bool open)
 {
     struct lock_sheet *sheet = view->state;
     const uint64_t key = row_key(view, view->cursor);
 
-    map_free(&sheet->choices);
-    sheet->unchosen = unchosen;
+    open_rows_set_all(&sheet->opened, open);
     lay_out(view);
     view->cursor = 0;
     for (uint32_t row = 0; row < view->row_count; row++)
@@ -171,9 +170,8 @@ static enum effect act(struct view *view, enum action action, struct query *quer
     case ACTION_TOGGLE:
         return row->opens ? set_open(view, !row->open) : EFFECT_DONE;
     case ACTION_OPEN_ALL:
-        return set_all(view, SHEET_ALL_OPEN);
     case ACTION_CLOSE_ALL:
-        return set_all(view, SHEET_ALL_CLOSED);
+        return set_all(view, action == ACTION_OPEN_ALL);
     default:
         return EFFECT_NONE;
     }

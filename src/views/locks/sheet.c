@@ -28,13 +28,9 @@ bool lock_sheet_enter(struct view *view, bool usually)
 {
     struct lock_sheet *sheet = view->state;
     struct sheet_row *row = &ARRAY_LAST(&sheet->rows);
-    const uint32_t choice = map_get(&sheet->choices, row->key);
 
     row->opens = true;
-    if (choice != NO_INDEX)
-        row->open = choice;
-    else
-        row->open = sheet->unchosen == SHEET_AS_FITS ? usually : sheet->unchosen == SHEET_ALL_OPEN;
+    row->open = open_rows_has(&sheet->opened, row->key, usually);
     if (view->display->medium == MEDIUM_SCREEN)
         line_printf(&row->line, INK_DIM, "%s ",
                     display_glyph(view->display, row->open ? GLYPH_OPEN : GLYPH_CLOSED));

@@ -5,6 +5,7 @@
 #include "analysis/lock_calls.h"
 #include "analysis/locks.h"
 #include "base/units.h"
+#include "views/open_rows.h"
 #include "views/view.h"
 
 struct sheet_row {
@@ -16,8 +17,6 @@ struct sheet_row {
     uint32_t entry; /* of the lock that the row belongs to, or NO_INDEX */
 };
 
-enum sheet_default { SHEET_AS_FITS, SHEET_ALL_OPEN, SHEET_ALL_CLOSED };
-
 struct lock_sheet {
     struct lock_ranking ranking;
     struct lock_calls calls;
@@ -25,9 +24,7 @@ struct lock_sheet {
     ARRAY(struct sheet_row) rows;
     uint32_t parent; /* of the rows being added */
 
-    /* Kept across builds. */
-    struct map choices; /* by key, whether the user opened the row or closed it */
-    enum sheet_default unchosen;
+    struct open_rows opened; /* kept across builds */
 };
 
 /* Adds an empty row, good until the next. `name` tells it from its siblings across builds. */
