@@ -367,7 +367,7 @@ static bool pass_signal_on(struct sampling *sampling)
     return ended || getpid() == 1;
 }
 
-static void see_command_out(struct sampling *sampling)
+static void await_command(struct sampling *sampling)
 {
     struct run_state *run = sampling->run;
     const struct sampler_options *wanted = &run->options->sampling;
@@ -428,7 +428,7 @@ bool sampling_run(struct run_state *run)
     if (started && sampling.flight)
         end_flight(&sampling);
     if (started && options->sampling.command)
-        see_command_out(&sampling);
+        await_command(&sampling);
 
     const bool recorded = sampling.recorder && finish_recording(&sampling, &run->error);
     if (sampling.sampler)

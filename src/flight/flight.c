@@ -96,7 +96,7 @@ static void hold_event(struct flight *flight, int64_t now)
     flight->coarsener.seam = flight->event.start;
 }
 
-static void watch(struct flight *flight, struct news news, int64_t now)
+static void watch(struct flight *flight, struct batch batch, int64_t now)
 {
     const struct profile *window = flight->window;
     struct error costly; /* a pattern that gives up matches nothing */
@@ -110,11 +110,11 @@ static void watch(struct flight *flight, struct news news, int64_t now)
             processes[window->threads.items[thread].process] |= threads[thread];
             flight->has_subject |= threads[thread];
         }
-        news.profile = window;
-        news.threads = threads;
-        news.processes = processes;
+        batch.profile = window;
+        batch.threads = threads;
+        batch.processes = processes;
         for (uint32_t i = 0; i < flight->watches.count; i++)
-            trigger_watch_update(flight->watches.items[i], &news, &flight->event);
+            trigger_watch_update(flight->watches.items[i], &batch, &flight->event);
     }
     hold_event(flight, now);
     free(threads);
@@ -160,8 +160,8 @@ static void trim(struct flight *flight)
 
 bool flight_take(struct flight *flight, struct feed *feed, int64_t now)
 {
-    const struct news news = {.first_sample = flight->window->samples.count,
-                              .first_reading = flight->window->readings.count};
+    const struct batch batch = {.first_sample = flight->window->samples.count,
+                                .first_reading = flight->window->readings.count};
     const struct origin origin = flight->window->origin;
     const bool open = feed_take(feed, flight->window);
 
@@ -169,7 +169,7 @@ bool flight_take(struct flight *flight, struct feed *feed, int64_t now)
         flight->window->origin.title = origin.title;
         flight->window->origin.pid = origin.pid;
     }
-    watch(flight, news, now);
+    watch(flight, batch, now);
     if (flight->window->end != NO_TIME)
         trim(flight);
     return open;
@@ -178,9 +178,9 @@ bool flight_take(struct flight *flight, struct feed *feed, int64_t now)
 void flight_end(struct flight *flight)
 {
     watch(flight,
-          (struct news){.first_sample = flight->window->samples.count,
-                        .first_reading = flight->window->readings.count,
-                        .is_last = true},
+          (struct batch){.first_sample = flight->window->samples.count,
+                         .first_reading = flight->window->readings.count,
+                         .is_last = true},
           0);
     if (flight->event.trigger)
         flight->due = 0;
@@ -310,7 +310,7 @@ static void describe_event(struct flight *flight)
 }
 
 /* The metric in which an event of this kind shows, if the profile has it. */
-static metric_id telling_metric(const struct profile *profile, enum trigger_kind kind)
+static metric_id metric_of_event(const struct profile *profile, enum trigger_kind kind)
 {
     const char *name = kind == TRIGGER_STALL || kind == TRIGGER_DEADLOCK ? METRIC_WALL
                        : kind == TRIGGER_RSS                             ? METRIC_RESIDENT
@@ -331,7 +331,7 @@ bool flight_write_event(struct flight *flight, int64_t now, struct flight_file *
     profile->origin.event = profile_string(profile, buffer_span(&flight->event_text));
     profile->origin.event_start = event.start;
     profile->origin.event_end = event.end;
-    profile->default_metric = telling_metric(profile, event.trigger->kind);
+    profile->default_metric = metric_of_event(profile, event.trigger->kind);
 
     flight->event = (struct event){0};
     flight->due = INT64_MAX;

@@ -133,9 +133,9 @@ static void end(const struct trigger_watch *watch, struct event *event, int64_t 
         event->end = time;
 }
 
-static int64_t weight_of(const struct news *news, metric_id metric, sample_id id)
+static int64_t weight_of(const struct batch *batch, metric_id metric, sample_id id)
 {
-    return metric == NO_INDEX ? 0 : profile_weight(news->profile, id, metric);
+    return metric == NO_INDEX ? 0 : profile_weight(batch->profile, id, metric);
 }
 
 /* CPU */
@@ -185,18 +185,18 @@ static void add_cpu(struct trigger_watch *watch, const struct sample *sample, in
             cpu, MIN(stop, (number + 1) * BUCKET) - MAX(sample->start, number * BUCKET), length);
 }
 
-static void watch_cpu(struct trigger_watch *watch, const struct news *news, struct event *event)
+static void watch_cpu(struct trigger_watch *watch, const struct batch *batch, struct event *event)
 {
-    const struct profile *profile = news->profile;
+    const struct profile *profile = batch->profile;
     const metric_id cpu = profile_find_metric(profile, METRIC_CPU);
     const int64_t newest = profile->end / BUCKET;
 
     /* After a long gap, what would not fit in the ring is passed over. */
     judge_until(watch, newest - BUCKET_COUNT + 2 * BUCKETS_A_SECOND, event);
-    for (sample_id id = news->first_sample; id < profile->samples.count; id++)
-        if (news->threads[profile->samples.items[id].thread] && weight_of(news, cpu, id) > 0)
-            add_cpu(watch, &profile->samples.items[id], weight_of(news, cpu, id));
-    judge_until(watch, news->is_last ? newest + 1 : newest - LATE_BUCKETS, event);
+    for (sample_id id = batch->first_sample; id < profile->samples.count; id++)
+        if (batch->threads[profile->samples.items[id].thread] && weight_of(batch, cpu, id) > 0)
+            add_cpu(watch, &profile->samples.items[id], weight_of(batch, cpu, id));
+    judge_until(watch, batch->is_last ? newest + 1 : newest - LATE_BUCKETS, event);
 }
 
 /*
@@ -204,17 +204,17 @@ static void watch_cpu(struct trigger_watch *watch, const struct news *news, stru
  * since a thread that runs briefly is charged for it late, and its sleeps look like one.
  */
 
-static void learn_threads(struct trigger_watch *watch, const struct news *news)
+static void learn_threads(struct trigger_watch *watch, const struct batch *batch)
 {
-    const struct profile *profile = news->profile;
+    const struct profile *profile = batch->profile;
     struct map known = {0};
 
     for (uint32_t row = 0; row < watch->threads.count; row++)
         *map_slot(&known, (uint64_t)watch->threads.items[row].tid) = true;
-    for (sample_id id = news->first_sample; id < profile->samples.count; id++) {
+    for (sample_id id = batch->first_sample; id < profile->samples.count; id++) {
         const thread_id row = profile->samples.items[id].thread;
         const struct thread *thread = &profile->threads.items[row];
-        if (!news->threads[row] || thread->tid == NO_TASK ||
+        if (!batch->threads[row] || thread->tid == NO_TASK ||
             map_get(&known, (uint64_t)thread->tid) == true)
             continue;
         *map_slot(&known, (uint64_t)thread->tid) = true;
@@ -270,13 +270,14 @@ static bool set_latch(struct trigger_watch *watch, int64_t task, bool on)
 }
 
 /* What made a process pass the limit came before that, so the event starts a second earlier. */
-static void watch_memory(struct trigger_watch *watch, const struct news *news, struct event *event)
+static void watch_memory(struct trigger_watch *watch, const struct batch *batch,
+                         struct event *event)
 {
-    for (uint32_t row = news->first_reading; row < news->profile->readings.count; row++) {
-        const struct resident_reading *reading = &news->profile->readings.items[row];
-        const int64_t pid = news->profile->processes.items[reading->process].pid;
+    for (uint32_t row = batch->first_reading; row < batch->profile->readings.count; row++) {
+        const struct resident_reading *reading = &batch->profile->readings.items[row];
+        const int64_t pid = batch->profile->processes.items[reading->process].pid;
         const bool over = reading->bytes > watch->trigger->limit;
-        if (!news->processes[reading->process] || !set_latch(watch, pid, over))
+        if (!batch->processes[reading->process] || !set_latch(watch, pid, over))
             continue;
         if (over)
             begin(watch, event, pid, reading->time - NS_PER_SECOND);
@@ -285,16 +286,16 @@ static void watch_memory(struct trigger_watch *watch, const struct news *news, s
     }
 }
 
-static void watch_deadlocks(struct trigger_watch *watch, const struct news *news,
+static void watch_deadlocks(struct trigger_watch *watch, const struct batch *batch,
                             struct event *event)
 {
-    const struct lock_tables *locks = &news->profile->locks;
+    const struct lock_tables *locks = &batch->profile->locks;
 
     for (struct deadlock deadlock = {0}; locks_next_deadlock(locks, &deadlock);) {
         const struct deadlock_link *links = &locks->deadlocks.items[deadlock.first];
         bool chosen = false;
         for (uint32_t i = 0; i < deadlock.count; i++)
-            chosen |= news->threads[links[i].thread];
+            chosen |= batch->threads[links[i].thread];
         if (chosen && set_latch(watch, links->leader, true))
             begin(watch, event, links->leader, links->since);
     }
@@ -315,24 +316,25 @@ void trigger_watch_free(struct trigger_watch *watch)
     free(watch);
 }
 
-void trigger_watch_update(struct trigger_watch *watch, const struct news *news, struct event *event)
+void trigger_watch_update(struct trigger_watch *watch, const struct batch *batch,
+                          struct event *event)
 {
     switch (watch->trigger->kind) {
     case TRIGGER_CPU:
-        watch_cpu(watch, news, event);
+        watch_cpu(watch, batch, event);
         break;
     case TRIGGER_STALL:
-        learn_threads(watch, news);
+        learn_threads(watch, batch);
         break;
     case TRIGGER_RSS:
-        watch_memory(watch, news, event);
+        watch_memory(watch, batch, event);
         break;
     case TRIGGER_DEADLOCK:
-        watch_deadlocks(watch, news, event);
+        watch_deadlocks(watch, batch, event);
         break;
     case TRIGGER_END:
-        if (news->is_last)
-            begin(watch, event, NO_TASK, news->profile->end - NS_PER_SECOND);
+        if (batch->is_last)
+            begin(watch, event, NO_TASK, batch->profile->end - NS_PER_SECOND);
         break;
     }
 }

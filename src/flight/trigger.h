@@ -36,7 +36,7 @@ struct event {
 };
 
 /* What has come since the last look: the profile's samples and readings from these rows on. */
-struct news {
+struct batch {
     const struct profile *profile;
     sample_id first_sample;
     uint32_t first_reading;
@@ -51,7 +51,7 @@ struct trigger_watch *trigger_watch_new(const struct trigger *trigger);
 void trigger_watch_free(struct trigger_watch *watch);
 
 /* Sets `event` if there was none and one begins, and its end if it was this trigger's. */
-void trigger_watch_update(struct trigger_watch *watch, const struct news *news,
+void trigger_watch_update(struct trigger_watch *watch, const struct batch *batch,
                           struct event *event);
 
 /* The time that a thread has had on a CPU so far; negative once it has ended. */

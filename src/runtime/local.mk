@@ -1,5 +1,5 @@
 libtprof_a_SOURCES += src/runtime/capture.c src/runtime/capture.h
-libtprof_a_SOURCES += src/runtime/census.c src/runtime/census.h
+libtprof_a_SOURCES += src/runtime/subsample.c src/runtime/subsample.h
 libtprof_a_SOURCES += src/runtime/lock_wait.c src/runtime/lock_wait.h
 libtprof_a_SOURCES += src/runtime/peek.c src/runtime/peek.h
 libtprof_a_SOURCES += src/runtime/perf_map.c

@@ -46,7 +46,7 @@ static int64_t start_time(const char *stat)
            (int64_t)ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
-struct identity identity_of_stranger(pid_t tid)
+struct identity identity_unknown(pid_t tid)
 {
     return (struct identity){.inner_id = tid, .owner = owner_of_process(span_of(""))};
 }

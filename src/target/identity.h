@@ -12,7 +12,7 @@ struct identity {
 };
 
 /* For one that was never looked at: in tprof's namespace, and of a user who owns nothing. */
-struct identity identity_of_stranger(pid_t tid);
+struct identity identity_unknown(pid_t tid);
 
 /* False if it is gone, which leaves *identity as it is. */
 bool identity_read(pid_t tid, struct identity *identity);

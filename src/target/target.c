@@ -28,9 +28,9 @@ struct target *target_new(struct file_cache *files, const struct arch *arch, pid
                               pid,
                               remote,
                               file_cache_enter_root(files, root),
-                              .identity = identity_of_stranger(pid),
+                              .identity = identity_unknown(pid),
                               .files = files,
-                              .is_fed = true};
+                              .follows_events = true};
     return target;
 }
 
@@ -39,7 +39,7 @@ struct target *target_open(struct file_cache *files, pid_t pid)
     struct target *target = target_new(files, arch_host(), pid, (struct remote){0}, NULL);
 
     target->is_live = true;
-    target->is_fed = false;
+    target->follows_events = false;
     target_refresh(target, pid);
     return target;
 }
@@ -50,7 +50,7 @@ struct target *target_fork(const struct target *parent, pid_t pid)
         target_new(parent->files, parent->arch, pid, (struct remote){0}, parent->root);
 
     target->is_live = parent->is_live || parent->has_ended;
-    target->is_fed = parent->is_fed;
+    target->follows_events = parent->follows_events;
     if (target->is_live)
         target->identity.started_at = time(NULL) * NS_PER_SECOND - EVENT_DELAY;
     target->program_inode = parent->program_inode;
@@ -73,7 +73,7 @@ void target_free(struct target *target)
 
 void target_follow_events(struct target *target)
 {
-    target->is_fed = true;
+    target->follows_events = true;
 }
 
 /* A container's first process changes its root and then runs its program. */
@@ -83,7 +83,7 @@ void target_exec(struct target *target)
     mappings_free(&target->covered);
     target->program_inode = 0;
     target_visit(target, target->pid);
-    if (!target->is_fed)
+    if (!target->follows_events)
         target_refresh(target, target->pid);
     else if (target->is_live)
         file_cache_update_root(target->files, &target->root, target->pid);
@@ -209,7 +209,7 @@ static bool check(struct target *target, uint64_t address, const struct mapping 
     case QUERY_UNSUPPORTED:
         break;
     }
-    if (target->is_fed || (known && !mappings_has_changed(known, target->remote.tid)))
+    if (target->follows_events || (known && !mappings_has_changed(known, target->remote.tid)))
         return true;
     return refresh_within_budget(target);
 }
@@ -288,9 +288,9 @@ struct binary *target_resolve(struct target *target, struct mapping *mapping)
 const struct mapping *target_find(struct target *target, uint64_t address, bool is_expected)
 {
     struct mapping *mapping = mappings_find(&target->mappings, address);
-    const bool is_due = mapping
-                            ? !target->is_fed && target->now - mapping->checked_at >= CHECK_PERIOD
-                            : is_expected;
+    const bool is_due =
+        mapping ? !target->follows_events && target->now - mapping->checked_at >= CHECK_PERIOD
+                : is_expected;
 
     if (is_due && target->is_live) {
         if (!check(target, address, mapping))

@@ -22,7 +22,7 @@ struct target {
 
     struct file_cache *files;
     uint64_t program_inode;
-    bool is_live, has_ended, is_fed;
+    bool is_live, has_ended, follows_events;
     struct mappings covered; /* files whose code has other mappings in its place */
     int64_t now, refreshes_paid_until;
 };
@@ -34,7 +34,7 @@ struct target *target_open(struct file_cache *files, pid_t pid);
 struct target *target_new(struct file_cache *files, const struct arch *arch, pid_t pid,
                           struct remote remote, struct root *root);
 
-/* The child of a fork. It has the parent's mappings, and is fed if the parent is. */
+/* The child of a fork. It has the parent's mappings, and follows events if the parent does. */
 struct target *target_fork(const struct target *parent, pid_t pid);
 
 void target_free(struct target *target);

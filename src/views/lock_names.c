@@ -157,7 +157,7 @@ void lock_names_add_link(struct buffer *out, const struct profile *profile,
     buffer_free(&wants);
 }
 
-bool lock_banner(const struct profile *profile, struct buffer *out)
+bool lock_names_add_banner(const struct profile *profile, struct buffer *out)
 {
     enum { NAMED_THREADS = 2 };
     struct buffer names = {0};

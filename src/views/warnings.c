@@ -123,7 +123,7 @@ struct warnings warnings_list(const struct analysis *analysis,
     struct buffer banner = {0};
     struct figure share;
 
-    if (lock_banner(analysis->profile, &banner))
+    if (lock_names_add_banner(analysis->profile, &banner))
         *add(&warnings, &deadlock, NULL) = banner;
     if (analysis->idle)
         buffer_add_text(add(&warnings, &idle, NULL), _("almost no CPU used: showing wall time"));

@@ -1,12 +1,12 @@
 /*
  * CPython 3.9 and later, as a runtime. It is found by the symbols that it exports, so stripping
  * does not matter. A snapshot copies the thread's frames (frames.c), which become a list of calls
- * (calls.c) with names and lines (code.c), and are put among the native frames (weave.c).
+ * (calls.c) with names and lines (code.c), and are put among the native frames (interleave.c).
  */
 #include "base/i18n.h"
+#include "runtime/cpython/interleave.h"
 #include "runtime/cpython/tasks.h"
 #include "runtime/cpython/threads.h"
-#include "runtime/cpython/weave.h"
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"
 
@@ -20,7 +20,7 @@ struct python {
     struct python_heap heap;
     struct python_threads threads;
     struct python_codes codes;
-    struct python_weaver weaver;
+    struct python_interleaver interleaver;
     struct python_tasks tasks;
     struct python_calls calls;
     struct python_hints hints[32];
@@ -129,7 +129,7 @@ static struct python *make_python(struct target *target, struct files files,
     python->threads.glibc_tid = has_glibc ? target->arch->glibc_tid : 0;
     python->tasks.codes = &python->codes;
     python->codes.heap = &python->heap;
-    python->weaver = (struct python_weaver){
+    python->interleaver = (struct python_interleaver){
         .codes = &python->codes,
         .interpreter = files.interpreter->binary,
         .launcher = is_launcher ? files.program->binary : NULL,
@@ -168,7 +168,7 @@ static void free_python(void *state)
 
     python_threads_free(&python->threads);
     python_codes_free(&python->codes);
-    python_weaver_free(&python->weaver);
+    python_interleaver_free(&python->interleaver);
     ARRAY_FREE(&python->calls);
     map_free(&python->trampolines);
     free(python);
@@ -284,7 +284,7 @@ static void merge_frames(void *state, struct merge *merge)
     }
     if (!has_copy || calls->count == 0) {
         if ((has_copy || !merge->snapshot->runtime_is_late) &&
-            python_is_evaluating(&python->weaver, merge))
+            python_is_evaluating(&python->interleaver, merge))
             note_failure(python, merge, has_copy);
         return;
     }
@@ -298,7 +298,7 @@ static void merge_frames(void *state, struct merge *merge)
     if (code && merge->snapshot->at_rest)
         python_threads_note_sleep(merge->thread, merge->snapshot->registers.value[REGISTER_SP],
                                   buffer_span(&code->file), buffer_span(&code->name));
-    python_weave(&python->weaver, calls, merge);
+    python_interleave(&python->interleaver, calls, merge);
 }
 
 /* Threads */

@@ -9,5 +9,5 @@ libtprof_a_SOURCES += src/runtime/cpython/offsets.c
 libtprof_a_SOURCES += src/runtime/cpython/qualified_names.c src/runtime/cpython/qualified_names.h
 libtprof_a_SOURCES += src/runtime/cpython/tasks.c src/runtime/cpython/tasks.h
 libtprof_a_SOURCES += src/runtime/cpython/threads.c src/runtime/cpython/threads.h
-libtprof_a_SOURCES += src/runtime/cpython/weave.c src/runtime/cpython/weave.h
+libtprof_a_SOURCES += src/runtime/cpython/interleave.c src/runtime/cpython/interleave.h
 EXTRA_DIST += src/runtime/cpython/make_offsets.py

@@ -1,8 +1,8 @@
 #include "runtime/cpython/tasks.h"
 
 #include "base/i18n.h"
-#include "runtime/census.h"
 #include "runtime/cpython/calls.h"
+#include "runtime/subsample.h"
 #include "symbols/binary.h"
 
 #include <sys/param.h>
@@ -183,15 +183,15 @@ void python_tasks_poll(struct python_tasks *tasks, const struct runtime_poll *po
                   MAX_LISTED);
     python_codes_begin(tasks->codes);
 
-    struct census census = {list.count, MAX_SAMPLED, .draws = &tasks->draws};
-    while (list.count > 0 && census_next(&census)) {
-        const uint64_t item = list.items[census.index];
+    struct subsample subsample = {list.count, MAX_SAMPLED, .draws = &tasks->draws};
+    while (list.count > 0 && subsample_next(&subsample)) {
+        const uint64_t item = list.items[subsample.index];
         const uint64_t task =
             has_rings ? item : peek_word(heap->remote, python_members(heap, item));
         const stack_id stack = read_stack(tasks->codes, coroutine_of(tasks, task), poll->raw);
 
         if (stack != EMPTY_STACK)
-            census_add(&census, poll, METRIC_TASKS, stack, &(struct context){0});
+            subsample_add(&subsample, poll, METRIC_TASKS, stack, &(struct context){0});
     }
     ARRAY_FREE(&list);
 }

@@ -6,9 +6,9 @@
 #include "base/i18n.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "runtime/census.h"
 #include "runtime/go/layout.h"
 #include "runtime/peek.h"
+#include "runtime/subsample.h"
 #include "symbols/binary.h"
 
 #include <sys/param.h>
@@ -158,7 +158,7 @@ static stack_id read_stack(struct go *go, const struct runtime_poll *poll, uint6
 }
 
 static void add_goroutine(struct go *go, const struct runtime_poll *poll, uint64_t g,
-                          const struct census *census)
+                          const struct subsample *subsample)
 {
     const struct remote *remote = &poll->target->remote;
     struct profile *raw = poll->raw;
@@ -176,8 +176,8 @@ static void add_goroutine(struct go *go, const struct runtime_poll *poll, uint64
     if (goroutine.status == STATUS_WAITING || goroutine.status == STATUS_LEAKED)
         context.wait = profile_wait(
             raw, &(struct wait){WAIT_RUNTIME, .name = profile_string(raw, span_of(state))});
-    census_add(census, poll, METRIC_GOROUTINES, profile_call(raw, stack, span_of(leaf), FRAME_USER),
-               &context);
+    subsample_add(subsample, poll, METRIC_GOROUTINES,
+                  profile_call(raw, stack, span_of(leaf), FRAME_USER), &context);
     free(leaf);
 }
 
@@ -210,11 +210,11 @@ static void poll_goroutines(void *state, const struct runtime_poll *poll)
     if (go->failures == MAX_FAILURES || poll->period <= 0 || !find_list(go, poll, &list))
         return;
 
-    struct census census = {list.count, MAX_SAMPLED, .draws = &go->draws};
-    while (census_next(&census))
+    struct subsample subsample = {list.count, MAX_SAMPLED, .draws = &go->draws};
+    while (subsample_next(&subsample))
         add_goroutine(go, poll,
-                      peek_word(&poll->target->remote, list.items + census.index * ARCH_WORD),
-                      &census);
+                      peek_word(&poll->target->remote, list.items + subsample.index * ARCH_WORD),
+                      &subsample);
 }
 
 const struct runtime go_runtime = {

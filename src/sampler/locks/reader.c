@@ -23,7 +23,7 @@
 #define MEETING_TIME NS_PER_SECOND
 
 /* The most changed tallies in one reading but the last, so that sampling is not held up. */
-enum { NEWS_BUDGET = 8192 };
+enum { TALLIES_A_READING = 8192 };
 
 /* What has been passed on of one row. */
 struct told_thread {
@@ -110,7 +110,7 @@ static string_id field_string(struct lock_reader *reader, const char *field, siz
 
 /* Threads */
 
-void lock_reader_meet(struct lock_reader *reader, pid_t pid, pid_t tid)
+void lock_reader_add_thread(struct lock_reader *reader, pid_t pid, pid_t tid)
 {
     uint32_t *latest = map_slot(&reader->task_of_tid, (uint32_t)tid);
     struct identity identity = {.inner_id = tid};
@@ -129,7 +129,7 @@ void lock_reader_meet(struct lock_reader *reader, pid_t pid, pid_t tid)
         reader->tasks.count - 1;
 }
 
-void lock_reader_part(struct lock_reader *reader, pid_t tid)
+void lock_reader_end_thread(struct lock_reader *reader, pid_t tid)
 {
     const uint32_t task = map_get(&reader->task_of_tid, (uint32_t)tid);
 
@@ -144,7 +144,7 @@ static void learn_threads(struct lock_reader *reader)
         *map_slot(&reader->thread_of_id, hash_pair((uint32_t)thread->pid, (uint32_t)thread->tid)) =
             reader->threads_known;
         if (thread->tid > 0 && map_get(&reader->task_of_tid, (uint32_t)thread->tid) == NO_INDEX)
-            lock_reader_meet(reader, (pid_t)thread->pid, (pid_t)thread->tid);
+            lock_reader_add_thread(reader, (pid_t)thread->pid, (pid_t)thread->tid);
     }
 }
 
@@ -368,7 +368,7 @@ static int64_t advance(int64_t *told, int64_t present)
     return step;
 }
 
-static bool has_news(const struct lock_figures *told, const struct lock_figures *present)
+static bool has_grown(const struct lock_figures *told, const struct lock_figures *present)
 {
     return present->calls > told->calls || present->blocked > told->blocked ||
            present->failed > told->failed || present->wait > told->wait;
@@ -420,7 +420,7 @@ static void read_tally(struct lock_reader *reader, uint32_t index)
 
     struct lock_figures figures = figures_of(&tally);
     add_open_wait(reader, thread, index, &figures);
-    if (!has_news(&told->figures, &figures))
+    if (!has_grown(&told->figures, &figures))
         return;
     if (tally.object && (told->lock == NO_LOCK || (figures.wait && !told->figures.wait)))
         told->lock = find_lock(reader, &tally);
@@ -438,7 +438,7 @@ static void read_shared(struct lock_reader *reader, enum counted_function functi
         const struct lock_figures figures = figures_of(&reader->counters->shared[stripe][function]);
         locks_add_figures(&count.figures, &figures);
     }
-    if (has_news(&reader->shared[function], &count.figures))
+    if (has_grown(&reader->shared[function], &count.figures))
         tell(reader, count, &reader->shared[function]);
 }
 
@@ -493,7 +493,7 @@ void lock_reader_read(struct lock_reader *reader, bool final)
     locks_add_amount(&reader->profile->locks.real_time,
                      advance(&reader->real_time, reader->last - reader->first));
     for (uint32_t left = reader->tallies.count;
-         left > 0 && (final || reader->profile->locks.counts.count < NEWS_BUDGET); left--) {
+         left > 0 && (final || reader->profile->locks.counts.count < TALLIES_A_READING); left--) {
         read_tally(reader, reader->next_tally);
         reader->next_tally = (reader->next_tally + 1) % reader->tallies.count;
     }

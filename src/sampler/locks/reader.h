@@ -12,8 +12,8 @@ struct lock_reader *lock_reader_new(const struct lock_preload *preload, struct p
 void lock_reader_free(struct lock_reader *reader);
 
 /* The sampler calls these as soon as it has met a thread, and as soon as it has seen its end. */
-void lock_reader_meet(struct lock_reader *reader, pid_t pid, pid_t tid);
-void lock_reader_part(struct lock_reader *reader, pid_t tid);
+void lock_reader_add_thread(struct lock_reader *reader, pid_t pid, pid_t tid);
+void lock_reader_end_thread(struct lock_reader *reader, pid_t tid);
 
 /* Adds what is new since the last time. With `final`, waits still going on count as blocked. */
 void lock_reader_read(struct lock_reader *reader, bool final);

@@ -63,7 +63,7 @@ static struct task *new_task(struct collection *collection, struct process *proc
     snprintf(task->stat.name, sizeof task->stat.name, "%s", process->name);
     ledger_init(&task->ledger, time, collection->period);
     if (collection->counts) {
-        lock_reader_meet(collection->counts, process->pid, tid);
+        lock_reader_add_thread(collection->counts, process->pid, tid);
         rows_of_task(collection, task);
     }
     return task;
@@ -85,7 +85,7 @@ static void free_task(struct collection *collection, struct task *task)
 {
     collection->engine->release(collection->engine, task);
     if (collection->counts && task->activity == ACTIVITY_ENDED)
-        lock_reader_part(collection->counts, task->id.tid);
+        lock_reader_end_thread(collection->counts, task->id.tid);
     if (task->schedstat_file >= 0)
         close(task->schedstat_file);
     if (task->stat_file >= 0)
@@ -442,7 +442,7 @@ static void review(struct collection *collection, struct process *process,
 {
     struct target *target = process->stacks->target;
 
-    target->is_fed = false;
+    target->follows_events = false;
     if (!process->has_moved)
         return;
     process->has_moved = false;

@@ -148,7 +148,7 @@ static enum sleep_reading describe_without_stack(struct collection *collection, 
     return SLEEP_READ;
 }
 
-static bool is_last_sleep(const struct task *task, const struct wait_clues *clues)
+static bool is_last_sleep(const struct task *task, const struct wait_snapshot *clues)
 {
     const struct system_call *a = &task->call, *b = &clues->call;
 
@@ -158,7 +158,7 @@ static bool is_last_sleep(const struct task *task, const struct wait_clues *clue
 
 /* A child, or what is at the other end of a pipe or a socket, may not have its name yet. */
 static wait_id identify_wait(struct collection *collection, struct task *task,
-                             struct wait_clues *clues, int64_t since)
+                             struct wait_snapshot *clues, int64_t since)
 {
     const int64_t now = collection_now(collection);
 
@@ -188,7 +188,7 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
     struct stack_process *stacks = task->process->stacks;
     struct system_call call;
     struct capture_plan plan;
-    struct wait_clues clues;
+    struct wait_snapshot clues;
     struct snapshot snapshot;
 
     if (task->process->obstacle || task->stat.is_kernel_thread)

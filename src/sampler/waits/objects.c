@@ -16,7 +16,7 @@ enum {
     MOST_KNOWN = 8192,
     MOST_SEARCHED = 3000, /* descriptors, for the other end of a pipe */
     /* The profile keeps every name for good. */
-    MOST_PASSING = 200,
+    MOST_TRANSIENT = 200,
     MOST_NAMES = 4096,
 };
 
@@ -24,7 +24,7 @@ void objects_free(struct objects *objects)
 {
     sockets_free(&objects->sockets);
     map_free(&objects->known);
-    map_free(&objects->passing);
+    map_free(&objects->transient);
     ARRAY_FREE(&objects->named);
 }
 
@@ -38,11 +38,11 @@ void objects_pay(struct objects *objects, int64_t cost)
     objects->paid_until = MAX(objects->paid_until, units_now()) + cost * TIME_SHARE;
 }
 
-static bool may_pass(struct objects *objects, uint64_t key)
+static bool admit_transient(struct objects *objects, uint64_t key)
 {
-    if (objects->passing.entries.count < MOST_PASSING)
-        *map_slot(&objects->passing, key) = 0;
-    return map_get(&objects->passing, key) != NO_INDEX;
+    if (objects->transient.entries.count < MOST_TRANSIENT)
+        *map_slot(&objects->transient, key) = 0;
+    return map_get(&objects->transient, key) != NO_INDEX;
 }
 
 void objects_add_process(struct objects *objects, pid_t pid, struct buffer *name)
@@ -51,7 +51,7 @@ void objects_add_process(struct objects *objects, pid_t pid, struct buffer *name
 
     procfs_stat((struct task_id){pid, pid}, -1, &stat);
     buffer_add_text(name, stat.name);
-    if (may_pass(objects, (uint64_t)pid << 16))
+    if (admit_transient(objects, (uint64_t)pid << 16))
         buffer_printf(name, " (%d)", pid);
 }
 
@@ -76,7 +76,7 @@ static struct wait describe_socket(struct objects *objects, pid_t waiter,
     char link[48];
 
     buffer_add_text(name, facts->address[0] ? facts->address : "socket");
-    if (facts->port && facts->role == SOCKET_ACCEPTED && !may_pass(objects, facts->port)) {
+    if (facts->port && facts->role == SOCKET_ACCEPTED && !admit_transient(objects, facts->port)) {
         buffer_add_text(name, ":*");
     } else if (facts->port) {
         buffer_printf(name, ":%u", facts->port);

@@ -31,8 +31,8 @@ struct objects {
     struct map known; /* by the hash of a link, or a set's key: a row of `named` */
     ARRAY(struct named_object) named;
     uint32_t name_count;
-    struct map passing; /* the names with a pid or a client's port that have been given out */
-    int64_t paid_until; /* look-ups may take a part of the time; see objects_can_afford */
+    struct map transient; /* the names with a pid or a client's port that have been given out */
+    int64_t paid_until;   /* look-ups may take a part of the time; see objects_can_afford */
 };
 
 void objects_free(struct objects *objects);

@@ -25,15 +25,16 @@ enum {
 
 /* Gathering */
 
-static void add_file(struct wait_clues *clues, struct task_id id, int descriptor, bool is_written)
+static void add_file(struct wait_snapshot *snapshot, struct task_id id, int descriptor,
+                     bool is_written)
 {
     if (descriptor < 0)
         return;
-    clues->has_more = clues->file_count == WAIT_MOST_FILES;
-    if (clues->has_more)
+    snapshot->has_more = snapshot->file_count == WAIT_MOST_FILES;
+    if (snapshot->has_more)
         return;
 
-    struct open_file *file = &clues->files[clues->file_count];
+    struct open_file *file = &snapshot->files[snapshot->file_count];
     const ssize_t length = readlink(procfs_descriptor_path(id, "fd", descriptor).text, file->link,
                                     sizeof file->link - 1);
     if (length <= 0)
@@ -41,27 +42,27 @@ static void add_file(struct wait_clues *clues, struct task_id id, int descriptor
     file->link[length] = '\0';
     file->descriptor = descriptor;
     file->is_written = is_written;
-    clues->digest = clues->digest * 31 + hash_bytes(file->link, (size_t)length);
-    clues->file_count++;
+    snapshot->digest = snapshot->digest * 31 + hash_bytes(file->link, (size_t)length);
+    snapshot->file_count++;
 }
 
-static void gather_poll(struct wait_clues *clues, struct task_id id)
+static void gather_poll(struct wait_snapshot *snapshot, struct task_id id)
 {
     struct pollfd polled[MOST_POLLED];
-    const size_t count = MIN((uint32_t)clues->call.arguments[1], MOST_POLLED);
+    const size_t count = MIN((uint32_t)snapshot->call.arguments[1], MOST_POLLED);
 
-    if (count && remote_read(&(struct remote){.tid = id.tid}, clues->call.arguments[0], polled,
+    if (count && remote_read(&(struct remote){.tid = id.tid}, snapshot->call.arguments[0], polled,
                              count * sizeof *polled))
         for (size_t i = 0; i < count; i++)
-            add_file(clues, id, polled[i].fd, polled[i].events & POLLOUT);
+            add_file(snapshot, id, polled[i].fd, polled[i].events & POLLOUT);
 }
 
-static void gather_select(struct wait_clues *clues, struct task_id id)
+static void gather_select(struct wait_snapshot *snapshot, struct task_id id)
 {
-    const int count = (int)MIN((uint32_t)clues->call.arguments[0], FD_SETSIZE);
+    const int count = (int)MIN((uint32_t)snapshot->call.arguments[0], FD_SETSIZE);
 
     for (int written = 0; written < 2 && count; written++) {
-        const uint64_t address = clues->call.arguments[1 + written];
+        const uint64_t address = snapshot->call.arguments[1 + written];
         fd_set set;
 
         FD_ZERO(&set);
@@ -70,49 +71,49 @@ static void gather_select(struct wait_clues *clues, struct task_id id)
                         ((size_t)count + CHAR_BIT - 1) / CHAR_BIT);
         for (int descriptor = 0; descriptor < count; descriptor++)
             if (FD_ISSET(descriptor, &set))
-                add_file(clues, id, descriptor, written);
+                add_file(snapshot, id, descriptor, written);
     }
 }
 
-static void gather_length(struct wait_clues *clues, struct task_id id,
+static void gather_length(struct wait_snapshot *snapshot, struct task_id id,
                           const struct blocking_call *shape)
 {
-    const uint64_t *arguments = clues->call.arguments, timeout = arguments[shape->timeout];
+    const uint64_t *arguments = snapshot->call.arguments, timeout = arguments[shape->timeout];
     struct timespec time, now;
 
     if (shape->timeout_form == TIMEOUT_MILLISECONDS)
-        clues->length = (int)timeout * NS_PER_MS;
+        snapshot->length = (int)timeout * NS_PER_MS;
     if (shape->timeout_form == TIMEOUT_MILLISECONDS || timeout == 0 ||
         !remote_read(&(struct remote){.tid = id.tid}, timeout, &time, sizeof time))
         return;
-    clues->has_deadline = shape->number == SYS_clock_nanosleep && (arguments[1] & TIMER_ABSTIME);
-    if (clues->has_deadline && clock_gettime((clockid_t)arguments[0], &now) == 0)
+    snapshot->has_deadline = shape->number == SYS_clock_nanosleep && (arguments[1] & TIMER_ABSTIME);
+    if (snapshot->has_deadline && clock_gettime((clockid_t)arguments[0], &now) == 0)
         time = (struct timespec){time.tv_sec - now.tv_sec, time.tv_nsec - now.tv_nsec};
     if (time.tv_sec >= 0 && time.tv_sec < INT32_MAX && labs(time.tv_nsec) < NS_PER_SECOND)
-        clues->length = time.tv_sec * NS_PER_SECOND +
-                        time.tv_nsec * (shape->timeout_form == TIMEOUT_TIMEVAL ? NS_PER_US : 1);
+        snapshot->length = time.tv_sec * NS_PER_SECOND +
+                           time.tv_nsec * (shape->timeout_form == TIMEOUT_TIMEVAL ? NS_PER_US : 1);
 }
 
-void wait_gather(struct wait_clues *clues, struct task_id id, const struct system_call *call)
+void wait_gather(struct wait_snapshot *snapshot, struct task_id id, const struct system_call *call)
 {
     const struct blocking_call *shape = blocking_call_of(call->number);
     const uint64_t object = call->arguments[shape->object];
 
-    clues->call = *call;
-    clues->file_count = 0;
-    clues->has_more = clues->has_deadline = false;
-    clues->length = -1;
-    clues->digest = 0;
+    snapshot->call = *call;
+    snapshot->file_count = 0;
+    snapshot->has_more = snapshot->has_deadline = false;
+    snapshot->length = -1;
+    snapshot->digest = 0;
     if (shape->blocking >= BLOCKS_READING && shape->blocking <= BLOCKS_LOCKING)
-        add_file(clues, id, (int)object, shape->blocking == BLOCKS_WRITING);
+        add_file(snapshot, id, (int)object, shape->blocking == BLOCKS_WRITING);
     if (shape->blocking == BLOCKS_SPLICING)
-        add_file(clues, id, (int)call->arguments[2], true);
+        add_file(snapshot, id, (int)call->arguments[2], true);
     if (shape->blocking == BLOCKS_IN_POLL)
-        gather_poll(clues, id);
+        gather_poll(snapshot, id);
     if (shape->blocking == BLOCKS_IN_SELECT)
-        gather_select(clues, id);
-    if (shape->timeout_form != NO_TIMEOUT && clues->file_count == 0)
-        gather_length(clues, id, shape);
+        gather_select(snapshot, id);
+    if (shape->timeout_form != NO_TIMEOUT && snapshot->file_count == 0)
+        gather_length(snapshot, id, shape);
 }
 
 static int compare_numbers(const void *a, const void *b, void *context)
@@ -122,12 +123,12 @@ static int compare_numbers(const void *a, const void *b, void *context)
 }
 
 /* Lines of "tfd: DESCRIPTOR events: MASK ...". The lowest come first, as listeners mostly do. */
-static void gather_epoll(struct wait_clues *clues, struct task_id id)
+static void gather_epoll(struct wait_snapshot *snapshot, struct task_id id)
 {
     struct buffer text = {0};
     struct index_list members = {0}; /* twice the descriptor, plus one if it is written */
 
-    buffer_load(&text, procfs_descriptor_path(id, "fdinfo", (int)clues->call.arguments[0]).text);
+    buffer_load(&text, procfs_descriptor_path(id, "fdinfo", (int)snapshot->call.arguments[0]).text);
     for (struct span rest = buffer_span(&text), line; span_take_until(&rest, '\n', &line);) {
         if (!span_take_prefix(&line, "tfd:"))
             continue;
@@ -140,7 +141,7 @@ static void gather_epoll(struct wait_clues *clues, struct task_id id)
     }
     ARRAY_SORT(&members, compare_numbers, NULL);
     for (uint32_t i = 0; i < members.count; i++)
-        add_file(clues, id, (int)(members.items[i] / 2), members.items[i] % 2);
+        add_file(snapshot, id, (int)(members.items[i] / 2), members.items[i] % 2);
     ARRAY_FREE(&members);
     buffer_free(&text);
 }
@@ -158,11 +159,11 @@ static int64_t roundest(int64_t low, int64_t high)
 }
 
 /* A sleep with a deadline began between the last two looks, and most likely for a round time. */
-static void add_length(const struct wait_clues *clues, struct wait_history history,
+static void add_length(const struct wait_snapshot *snapshot, struct wait_history history,
                        struct buffer *name)
 {
-    const int64_t length = MAX(1, clues->length);
-    const int64_t slack = clues->has_deadline ? history.uncertainty : length / 50;
+    const int64_t length = MAX(1, snapshot->length);
+    const int64_t slack = snapshot->has_deadline ? history.uncertainty : length / 50;
 
     if (slack < 0)
         buffer_add_text(name, "until a deadline");
@@ -197,23 +198,23 @@ static bool is_connection(const struct wait *wait)
  * is idle if work can come to it, or if it has asked for none.
  */
 static struct wait identify_files(struct objects *objects, struct task_id id,
-                                  const struct wait_clues *clues, struct wait_history history,
+                                  const struct wait_snapshot *snapshot, struct wait_history history,
                                   struct buffer *name)
 {
     struct wait waits[WAIT_MOST_FILES];
     uint32_t count = 0, listed = 0;
-    bool takes_work = clues->has_more, has_asked = false;
+    bool takes_work = snapshot->has_more, has_asked = false;
 
-    for (uint32_t i = 0; i < clues->file_count; i++) {
+    for (uint32_t i = 0; i < snapshot->file_count; i++) {
         struct wait *wait = &waits[count];
 
-        *wait = objects_name(objects, id, &clues->files[i]);
-        if (wait->kind == WAIT_PIPE && !clues->files[i].is_written)
-            wait->idle = history.does_little_else || clues->file_count > 1;
-        count += (!is_incidental(wait) || (count == 0 && i + 1 == clues->file_count)) &&
+        *wait = objects_name(objects, id, &snapshot->files[i]);
+        if (wait->kind == WAIT_PIPE && !snapshot->files[i].is_written)
+            wait->idle = history.does_little_else || snapshot->file_count > 1;
+        count += (!is_incidental(wait) || (count == 0 && i + 1 == snapshot->file_count)) &&
                  !is_among(wait, waits, count);
     }
-    if (count == 1 && !clues->has_more)
+    if (count == 1 && !snapshot->has_more)
         return waits[0];
     for (uint32_t i = 0; i < count; i++) {
         takes_work |= waits[i].kind == WAIT_LISTENER || (is_connection(&waits[i]) && waits[i].idle);
@@ -221,11 +222,11 @@ static struct wait identify_files(struct objects *objects, struct task_id id,
     }
     for (int pass = 0; pass < 2; pass++)
         for (uint32_t i = 0; i < count && listed < MOST_LISTED; i++)
-            if (clues->has_more ? pass == 0 && waits[i].kind == WAIT_LISTENER
-                                : (waits[i].kind == WAIT_PIPE) == pass)
+            if (snapshot->has_more ? pass == 0 && waits[i].kind == WAIT_LISTENER
+                                   : (waits[i].kind == WAIT_PIPE) == pass)
                 buffer_printf(name, "%s%s", listed++ ? ", " : "",
                               profile_text(objects->profile, waits[i].name));
-    if (listed < count || clues->has_more)
+    if (listed < count || snapshot->has_more)
         buffer_add_text(name, listed ? " and more" : "many descriptors");
     return (struct wait){.kind = WAIT_POLL, .idle = takes_work || !has_asked};
 }
@@ -267,28 +268,29 @@ static void add_path(struct task_id id, uint64_t address, struct buffer *name)
     buffer_add_text(name, path);
 }
 
-static struct wait identify(struct objects *objects, struct task_id id, struct wait_clues *clues,
-                            struct wait_history history, struct buffer *name)
+static struct wait identify(struct objects *objects, struct task_id id,
+                            struct wait_snapshot *snapshot, struct wait_history history,
+                            struct buffer *name)
 {
-    const struct blocking_call *shape = blocking_call_of(clues->call.number);
+    const struct blocking_call *shape = blocking_call_of(snapshot->call.number);
 
-    if (shape->blocking == BLOCKS_LOCKING && clues->file_count)
-        return identify_lock(objects, id, &clues->files[0], name);
-    if (clues->file_count || clues->has_more)
-        return identify_files(objects, id, clues, history, name);
-    if (clues->length >= 0) {
-        add_length(clues, history, name);
+    if (shape->blocking == BLOCKS_LOCKING && snapshot->file_count)
+        return identify_lock(objects, id, &snapshot->files[0], name);
+    if (snapshot->file_count || snapshot->has_more)
+        return identify_files(objects, id, snapshot, history, name);
+    if (snapshot->length >= 0) {
+        add_length(snapshot, history, name);
         return (struct wait){.kind = WAIT_SLEEP, .idle = history.does_little_else};
     }
     switch (shape->blocking) {
     case BLOCKS_ON_PATH:
-        add_path(id, clues->call.arguments[shape->object], name);
+        add_path(id, snapshot->call.arguments[shape->object], name);
         return (struct wait){.kind = WAIT_FILE};
     case BLOCKS_ON_CHILD:
-        add_child(objects, id, &clues->call, name);
+        add_child(objects, id, &snapshot->call, name);
         return (struct wait){.kind = WAIT_CHILD, .idle = history.does_little_else};
     case BLOCKS_ON_SEMAPHORE:
-        buffer_printf(name, "semaphore set %d", (int)clues->call.arguments[0]);
+        buffer_printf(name, "semaphore set %d", (int)snapshot->call.arguments[0]);
         return (struct wait){.kind = WAIT_LOCK};
     case BLOCKS_IN_EPOLL:
     case BLOCKS_IN_POLL:
@@ -301,12 +303,12 @@ static struct wait identify(struct objects *objects, struct task_id id, struct w
     }
 }
 
-wait_id wait_identify(struct objects *objects, struct task_id id, struct wait_clues *clues,
+wait_id wait_identify(struct objects *objects, struct task_id id, struct wait_snapshot *snapshot,
                       struct wait_history history)
 {
     struct profile *profile = objects->profile;
-    const bool is_epoll = blocking_call_of(clues->call.number)->blocking == BLOCKS_IN_EPOLL;
-    const uint64_t set = hash_pair((uint32_t)id.pid, (uint32_t)clues->call.arguments[0]);
+    const bool is_epoll = blocking_call_of(snapshot->call.number)->blocking == BLOCKS_IN_EPOLL;
+    const uint64_t set = hash_pair((uint32_t)id.pid, (uint32_t)snapshot->call.arguments[0]);
     const int64_t began = units_now();
     const struct wait *known = is_epoll ? objects_recall(objects, set, began) : NULL;
     struct buffer name = {0};
@@ -314,15 +316,15 @@ wait_id wait_identify(struct objects *objects, struct task_id id, struct wait_cl
     if (known)
         return profile_wait(profile, known);
     if (is_epoll)
-        gather_epoll(clues, id);
+        gather_epoll(snapshot, id);
 
     const int64_t listing = units_now() - began;
-    struct wait wait = identify(objects, id, clues, history, &name);
+    struct wait wait = identify(objects, id, snapshot, history, &name);
 
     if (name.length)
         wait.name = objects_intern(objects, buffer_span(&name));
     buffer_free(&name);
-    if (is_epoll && clues->has_more)
+    if (is_epoll && snapshot->has_more)
         objects_remember(objects, set, &wait, began + MAX(NS_PER_SECOND, LISTING_REST * listing));
     return wait.name == EMPTY_STRING ? NO_WAIT : profile_wait(profile, &wait);
 }

@@ -7,7 +7,7 @@
 enum { WAIT_MOST_FILES = 6 };
 
 /* What must be read while the thread still sleeps. */
-struct wait_clues {
+struct wait_snapshot {
     struct system_call call;
     struct open_file files[WAIT_MOST_FILES];
     uint32_t file_count;
@@ -23,10 +23,10 @@ struct wait_history {
     bool does_little_else;
 };
 
-void wait_gather(struct wait_clues *clues, struct task_id id, const struct system_call *call);
+void wait_gather(struct wait_snapshot *snapshot, struct task_id id, const struct system_call *call);
 
 /* NO_WAIT where the call does not tell. */
-wait_id wait_identify(struct objects *objects, struct task_id id, struct wait_clues *clues,
+wait_id wait_identify(struct objects *objects, struct task_id id, struct wait_snapshot *snapshot,
                       struct wait_history history);
 
 #endif

@@ -45,7 +45,7 @@ struct window chart_range(const struct view *view)
 {
     const struct chart *chart = view->state;
     const struct call *call = chart_chosen(view);
-    const struct window own = call ? (struct window){call->from, call->to} : chart->sight;
+    const struct window own = call ? (struct window){call->from, call->to} : chart->visible;
 
     return chart->ranging
                ? (struct window){MIN(own.from, chart->anchor.from), MAX(own.to, chart->anchor.to)}
@@ -59,7 +59,7 @@ static void look_at(struct chart *chart, int64_t from, int64_t length)
 
     length = MAX(1, MIN(length, length_of(span)));
     from = MAX(span.from, MIN(from, span.to - length));
-    chart->sight = (struct window){from, from + length};
+    chart->visible = (struct window){from, from + length};
     chart->magnified = length < length_of(span);
 }
 
@@ -73,9 +73,9 @@ static void follow(struct view *view)
     if (!call)
         return;
     chart->time = MAX(call->from, MIN(chart->time, call->to - 1));
-    if (call->to <= chart->sight.from || call->from >= chart->sight.to)
-        look_at(chart, chart->time - length_of(chart->sight) / 2, length_of(chart->sight));
-    chart->time = MAX(chart->sight.from, MIN(chart->time, chart->sight.to - 1));
+    if (call->to <= chart->visible.from || call->from >= chart->visible.to)
+        look_at(chart, chart->time - length_of(chart->visible) / 2, length_of(chart->visible));
+    chart->time = MAX(chart->visible.from, MIN(chart->time, chart->visible.to - 1));
     trie_path(view->analysis->tree.shape, call->node, &view->position.path);
     view->position.rooted = true;
 }
@@ -126,7 +126,7 @@ static void start_at_branching(struct view *view)
 {
     struct chart *chart = view->state;
 
-    chart->time = chart->sight.from + length_of(chart->sight) / 2;
+    chart->time = chart->visible.from + length_of(chart->visible) / 2;
     view->cursor = 0;
     while (view->row_count > view_list_height(view) && view->cursor + 1 < view->row_count &&
            is_trunk(chart, view->cursor + 1))
@@ -168,7 +168,7 @@ static void build(struct view *view)
     if (chart->threads.count == 0)
         return;
     order_sort(view, &chart->threads);
-    look_at(chart, chart->sight.from, chart->magnified ? length_of(chart->sight) : INT64_MAX);
+    look_at(chart, chart->visible.from, chart->magnified ? length_of(chart->visible) : INT64_MAX);
     if (view->display->medium != MEDIUM_SCREEN) {
         for (; place < view_limit(view, chart->threads.count) && !view->overgrown; place++)
             add_lane(view, chart->threads.items[place].item);
@@ -226,7 +226,7 @@ static void moved(struct view *view, int column)
 
     if (column >= 0)
         chart->time =
-            threads_column_time(chart->sight, 2 * (size_t)column + 1, 2 * view->display->width);
+            threads_column_time(chart->visible, 2 * (size_t)column + 1, 2 * view->display->width);
     follow(view);
 }
 
@@ -235,7 +235,7 @@ static enum effect step(struct view *view, const struct call *call, bool leftwar
 {
     struct chart *chart = view->state;
     const struct call_list *calls = chart_calls(chart, view->cursor);
-    const int64_t cell = length_of(chart->sight) / (int64_t)view->display->width;
+    const int64_t cell = length_of(chart->visible) / (int64_t)view->display->width;
     const struct call *end = leftwards ? calls->items : &ARRAY_LAST(calls), *next = call;
 
     while (next != end &&
@@ -279,12 +279,12 @@ static enum effect go_to_match(struct view *view, const struct call *from, enum 
 static enum effect magnify(struct view *view, bool more)
 {
     struct chart *chart = view->state;
-    const int64_t length = length_of(chart->sight), before = chart->time - chart->sight.from;
+    const int64_t length = length_of(chart->visible), before = chart->time - chart->visible.from;
 
     if (more && length / 2 >= (int64_t)view->display->width)
         look_at(chart, chart->time - before / 2, length / 2);
     else if (!more && chart->magnified)
-        look_at(chart, chart->sight.from - before, length + MIN(length, INT64_MAX - length));
+        look_at(chart, chart->visible.from - before, length + MIN(length, INT64_MAX - length));
     else
         return EFFECT_NONE;
     return EFFECT_DONE;
@@ -294,15 +294,15 @@ static enum effect magnify(struct view *view, bool more)
 static enum effect pan(struct view *view, bool leftwards)
 {
     struct chart *chart = view->state;
-    const struct window before = chart->sight;
+    const struct window before = chart->visible;
 
     if (!chart->magnified)
         return EFFECT_NONE;
     look_at(chart, before.from + (leftwards ? -1 : 1) * (length_of(before) / 2), length_of(before));
-    chart->time += chart->sight.from - before.from;
+    chart->time += chart->visible.from - before.from;
     for (;; view->cursor--) {
         const struct call *call = chart_chosen(view);
-        if (call && call->to > chart->sight.from && call->from < chart->sight.to)
+        if (call && call->to > chart->visible.from && call->from < chart->visible.to)
             follow(view);
         else if (view->cursor > 0)
             continue;

@@ -23,9 +23,9 @@ struct chart {
     /* Kept across builds. */
 
     thread_id thread;
-    struct window sight; /* the time that is drawn */
-    bool magnified;      /* it is only a part of the chosen time */
-    int64_t time;        /* of the cursor, which is on the call nearest to it */
+    struct window visible; /* the time that is drawn */
+    bool magnified;        /* it is only a part of the chosen time */
+    int64_t time;          /* of the cursor, which is on the call nearest to it */
     bool ranging;
     struct window anchor; /* the call at which the range began */
 };

@@ -14,7 +14,7 @@ static struct timeline timeline_of(const struct view *view)
     const struct chart *chart = view->state;
     const struct window range = chart_range(view);
 
-    return (struct timeline){.span = chart->sight,
+    return (struct timeline){.span = chart->visible,
                              .width = view->display->width,
                              .pointing = chart->ranging,
                              .ranging = chart->ranging,
@@ -31,10 +31,10 @@ void chart_draw_heading(const struct view *view, struct line *line)
 
 static struct window cell_time(const struct view *view, size_t column)
 {
-    const struct window sight = ((const struct chart *)view->state)->sight;
+    const struct window visible = ((const struct chart *)view->state)->visible;
 
-    return (struct window){threads_column_time(sight, column, view->display->width),
-                           threads_column_time(sight, column + 1, view->display->width)};
+    return (struct window){threads_column_time(visible, column, view->display->width),
+                           threads_column_time(visible, column + 1, view->display->width)};
 }
 
 static bool touches(const struct call_list *calls, struct window time)
@@ -124,7 +124,7 @@ void chart_draw_row(const struct view *view, uint32_t row, struct line *line)
                                 "", length.text});
     }
     /* With no call to mark, the whole line would be shown as chosen. */
-    line->selected = chosen && chosen->to > chart->sight.from && chosen->from < chart->sight.to;
+    line->selected = chosen && chosen->to > chart->visible.from && chosen->from < chart->visible.to;
 }
 
 void chart_draw_panel(const struct view *view, unsigned index, struct line *line)

@@ -139,7 +139,8 @@ static void add_variables(struct view *view, enum lock_kind kind)
 
 /* Kinds */
 
-static void add_census(struct line *line, const struct lock_calls *calls, enum lock_kind kind)
+static void add_object_counts(struct line *line, const struct lock_calls *calls,
+                              enum lock_kind kind)
 {
     const int64_t *succeeded = calls->succeeded[kind];
 
@@ -172,7 +173,7 @@ static void add_kind(struct view *view, enum lock_kind kind)
     struct line *line = &lock_sheet_add(view, hash_pair(2, kind))->line;
     const bool open = lock_sheet_enter(view, in_report || calls->used[kind]);
     line_add(line, INK_TITLE, _(titles[kind]));
-    add_census(line, calls, kind);
+    add_object_counts(line, calls, kind);
     if (!open)
         return;
     add_function_heading(view);

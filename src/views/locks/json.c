@@ -98,8 +98,8 @@ static void put_function(struct json_writer *json, const struct lock_calls *call
     json_close_object(json);
 }
 
-static void put_census(struct json_writer *json, const char *plural, const char *what,
-                       int64_t count)
+static void put_object_count(struct json_writer *json, const char *plural, const char *what,
+                             int64_t count)
 {
     char key[32];
 
@@ -121,9 +121,9 @@ static void put_program(struct json_writer *json, const struct lock_calls *calls
     for (enum lock_kind kind = 0; kind < LOCK_KIND_COUNT; kind++) {
         if (!plurals[kind])
             continue;
-        put_census(json, plurals[kind], "used", calls->used[kind]);
-        put_census(json, plurals[kind], "initialised", calls->succeeded[kind][ROLE_INIT]);
-        put_census(json, plurals[kind], "destroyed", calls->succeeded[kind][ROLE_DESTROY]);
+        put_object_count(json, plurals[kind], "used", calls->used[kind]);
+        put_object_count(json, plurals[kind], "initialised", calls->succeeded[kind][ROLE_INIT]);
+        put_object_count(json, plurals[kind], "destroyed", calls->succeeded[kind][ROLE_DESTROY]);
     }
     json_put_integer(json, "semaphores_opened", calls->succeeded[LOCK_SEMAPHORE][ROLE_OPEN]);
     json_put_integer(json, "semaphores_closed", calls->succeeded[LOCK_SEMAPHORE][ROLE_CLOSE]);

@@ -81,7 +81,7 @@ static bool is_in_c_library(const struct view *view, node_id node)
 }
 
 /* The call that waited, without what the kernel and the C library did for it. */
-static node_id telling_node(const struct view *view, const struct waiter *waiter)
+static node_id waiting_call(const struct view *view, const struct waiter *waiter)
 {
     const struct tree *tree = &view->analysis->tree;
     node_id node = waiter->node;
@@ -98,7 +98,7 @@ static function_id row_function(const struct view *view, uint32_t row)
     if (row_at(view, row)->kind != ROW_WAITER)
         return NO_INDEX;
     return tree_function(&view->analysis->tree,
-                         telling_node(view, waiter_of(view, row_at(view, row))));
+                         waiting_call(view, waiter_of(view, row_at(view, row))));
 }
 
 /* A row that is open only by default shows its longest waiters, and one that was opened all. */
@@ -161,7 +161,7 @@ static void moved(struct view *view, int column)
     position_choose(&view->position, NO_INDEX);
     if (row->kind != ROW_WAITER)
         return;
-    trie_path(view->analysis->tree.shape, telling_node(view, waiter_of(view, row)),
+    trie_path(view->analysis->tree.shape, waiting_call(view, waiter_of(view, row)),
               &view->position.path);
     view->position.rooted = true;
 }
@@ -260,7 +260,7 @@ static void draw_row(const struct view *view, uint32_t index, struct line *line)
     line->marking = false;
     if (row->kind == ROW_WAITER) {
         line_add(line, INK_PLAIN, "    ");
-        names_add_callers(line, view, telling_node(view, waiter_of(view, row)), TRIE_ROOT,
+        names_add_callers(line, view, waiting_call(view, waiter_of(view, row)), TRIE_ROOT,
                           view->display->width);
         return;
     }
@@ -294,7 +294,7 @@ static void draw_detail(const struct view *view, struct line *line)
         line_add(&thread, INK_PLAIN,
                  waiter->mixed ? _("several threads")
                                : names_of_thread(view->analysis->profile, waiter->thread));
-        names_add_detail(line, view, tree_frame(&view->analysis->tree, telling_node(view, waiter)),
+        names_add_detail(line, view, tree_frame(&view->analysis->tree, waiting_call(view, waiter)),
                          &thread);
         line_free(&thread);
     } else {

@@ -6,8 +6,8 @@
  * If the calls were read after the thread had run on, the native frames inside a group are kept
  * only where the snapshot shows that the group was at the same instruction then.
  */
-#ifndef TPROF_RUNTIME_CPYTHON_WEAVE_H
-#define TPROF_RUNTIME_CPYTHON_WEAVE_H
+#ifndef TPROF_RUNTIME_CPYTHON_INTERLEAVE_H
+#define TPROF_RUNTIME_CPYTHON_INTERLEAVE_H
 
 #include "runtime/cpython/calls.h"
 #include "runtime/runtime.h"
@@ -20,7 +20,7 @@ struct python_group {
 };
 
 /* Set the first fields and zero the rest. */
-struct python_weaver {
+struct python_interleaver {
     const struct python_codes *codes;
     const struct binary *interpreter; /* the program or libpython */
     const struct binary *launcher;    /* a program that only calls libpython, or NULL */
@@ -31,13 +31,13 @@ struct python_weaver {
     ARRAY(struct python_group) groups;
 };
 
-void python_weaver_free(struct python_weaver *weaver);
+void python_interleaver_free(struct python_interleaver *interleaver);
 
 /* Whether the native frames show that Python code is running. */
-bool python_is_evaluating(struct python_weaver *weaver, struct merge *merge);
+bool python_is_evaluating(struct python_interleaver *interleaver, struct merge *merge);
 
 /* There must be calls. */
-void python_weave(struct python_weaver *weaver, const struct python_calls *calls,
-                  struct merge *merge);
+void python_interleave(struct python_interleaver *interleaver, const struct python_calls *calls,
+                       struct merge *merge);
 
 #endif
