@@ -1,5 +1,7 @@
 #include "sampler/waits/peers.h"
 
+#include "target/identity.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
@@ -96,4 +98,23 @@ pid_t peers_find_only_child(struct task_id id)
     const bool is_alone = procfs_take_number(&rest) == 0;
     buffer_free(&text);
     return is_alone ? first : 0;
+}
+
+pid_t peers_find_child(struct task_id id, pid_t named)
+{
+    struct buffer text = {0};
+    struct task_stat stat;
+    struct identity identity;
+    pid_t child;
+
+    if (procfs_stat((struct task_id){named, named}, -1, &stat) && stat.parent == id.pid)
+        return named;
+    procfs_load(id, "children", &text);
+
+    struct span rest = buffer_span(&text);
+    do
+        child = (pid_t)procfs_take_number(&rest);
+    while (child != 0 && !(identity_read(child, &identity) && identity.inner_id == named));
+    buffer_free(&text);
+    return child;
 }

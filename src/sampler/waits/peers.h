@@ -19,4 +19,7 @@ pid_t peers_find_locker(struct task_id id, int descriptor);
 /* The thread's child, if it has exactly one. */
 pid_t peers_find_only_child(struct task_id id);
 
+/* The child that the thread knows by this number, which in another pid namespace is not tprof's. */
+pid_t peers_find_child(struct task_id id, pid_t named);
+
 #endif

@@ -252,12 +252,12 @@ static void add_child(struct objects *objects, struct task_id id, const struct s
     const pid_t named = call->number == SYS_wait4     ? (pid_t)call->arguments[0]
                         : call->arguments[0] == P_PID ? (pid_t)call->arguments[1]
                                                       : 0;
-    const pid_t child = named > 0 ? named : peers_find_only_child(id);
+    const pid_t child = named > 0 ? peers_find_child(id, named) : peers_find_only_child(id);
 
     if (child)
         objects_add_process(objects, child, name);
     else
-        buffer_add_text(name, "any child");
+        buffer_add_text(name, named > 0 ? "a child" : "any child");
 }
 
 static void add_path(struct task_id id, uint64_t address, struct buffer *name)
