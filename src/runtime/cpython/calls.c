@@ -195,6 +195,7 @@ void python_calls_read(struct python_calls *calls, struct python_codes *codes,
 
     python_codes_begin(codes);
     calls->count = 0;
+    calls->cframe = copy->cframe;
     calls->is_exact = !was_running && is_chain_sound(&reading);
     calls->is_damaged = !was_running && !calls->is_exact;
     if (calls->is_exact || copy->chunk_count == 0)

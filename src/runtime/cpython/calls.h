@@ -18,6 +18,7 @@ struct python_call {
 struct python_calls {
     struct python_call *items; /* outermost first */
     uint32_t count, capacity;
+    uint64_t cframe; /* as in struct python_copy */
     bool is_whole;   /* or else outer calls are missing */
     bool is_exact;   /* they are those of the moment of the snapshot */
     bool is_damaged; /* the thread stood still, and yet some frame makes no sense */

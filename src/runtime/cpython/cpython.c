@@ -26,6 +26,7 @@ struct python {
     struct python_hints hints[32];
     struct map trampolines; /* where the return address is at each pc in generated code, or zero */
     uint32_t failures;
+    uint32_t files_seen; /* target->files_mapped, when glibc was last sought */
     bool has_read_a_stack, has_noted;
 };
 
@@ -113,7 +114,6 @@ static struct python *make_python(struct target *target, struct files files,
     struct python *python = memory_zeroed(1, sizeof *python);
     const bool is_launcher =
         files.program && span_starts_with(span_basename(span_of(files.program->path)), "python");
-    const bool has_glibc = target_library(target, "libc.so.6") || target_library(target, "libc-2.");
 
     python->heap = (struct python_heap){
         .remote = &target->remote,
@@ -126,7 +126,6 @@ static struct python *make_python(struct target *target, struct files files,
         .async_generator_type = find_export(files, "PyAsyncGen_Type"),
     };
     python->threads.heap = &python->heap;
-    python->threads.glibc_tid = has_glibc ? target->arch->glibc_tid : 0;
     python->tasks.codes = &python->codes;
     python->codes.heap = &python->heap;
     python->interleaver = (struct python_interleaver){
@@ -182,6 +181,16 @@ static struct python_hints *hints_of(struct python *python, const struct runtime
     return &python->hints[(uint32_t)thread->tid % COUNT_OF(python->hints)];
 }
 
+/* Python may have been found before the loader had mapped the C library. */
+static void find_glibc(struct python *python, struct target *target)
+{
+    if (python->threads.glibc_tid != 0 || python->files_seen == target->files_mapped)
+        return;
+    python->files_seen = target->files_mapped;
+    if (target_library(target, "libc.so.6") || target_library(target, "libc-2."))
+        python->threads.glibc_tid = target->arch->glibc_tid;
+}
+
 static bool plan(void *state, struct target *target, struct runtime_thread *thread,
                  struct runtime_plan *out)
 {
@@ -192,7 +201,7 @@ static bool plan(void *state, struct target *target, struct runtime_thread *thre
         .wants_fingerprints = python_codes_want_fingerprints(&python->codes),
     };
 
-    (void)target;
+    find_glibc(python, target);
     if (!python_threads_find(&python->threads, thread, &request.thread))
         return false;
     memcpy(out, &request, sizeof request);
@@ -308,7 +317,7 @@ static bool thread_name(void *state, struct target *target, struct runtime_threa
 {
     struct python *python = state;
 
-    (void)target;
+    find_glibc(python, target);
     return python_threads_name(&python->threads, thread, name);
 }
 
@@ -317,7 +326,7 @@ static bool find_wait(void *state, struct target *target, struct runtime_thread 
 {
     struct python *python = state;
 
-    (void)target;
+    find_glibc(python, target);
     return call->number >= 0 && python_threads_wait(&python->threads, thread, call, wait);
 }
 

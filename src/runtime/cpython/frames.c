@@ -18,7 +18,7 @@ enum {
 
 /* The bytes of the chunks follow it, and then the frames. */
 struct head {
-    uint64_t current, top;
+    uint64_t current, top, cframe;
     uint32_t is_cut, chunk_count;
     struct remote_range chunks[PYTHON_MAX_CHUNKS];
 };
@@ -130,7 +130,10 @@ bool python_copy_parse(struct python_copy *copy, struct span bytes)
     if (bytes.length < sizeof head)
         return false;
     memcpy(&head, bytes.data, sizeof head);
-    *copy = (struct python_copy){head.current, head.top, head.is_cut,
+    *copy = (struct python_copy){head.current,
+                                 head.top,
+                                 head.cframe,
+                                 head.is_cut,
                                  .frames = span_skip(bytes, sizeof head),
                                  .chunk_count = head.chunk_count};
     for (uint32_t i = 0; i < head.chunk_count; i++) {
@@ -365,7 +368,8 @@ static bool attempt(struct capture *capture, bool is_first)
     if ((is_first || python_copied_word(capture->layout, capture->chunk, CHUNK_SIZE) == 0) &&
         (thread->chunk != expected.chunk || thread->top - thread->chunk > capture->chunk.length))
         return false;
-    capture->head = (struct head){current_frame(capture, expected.cframe), .top = thread->top};
+    capture->head = (struct head){current_frame(capture, expected.cframe), .top = thread->top,
+                                  .cframe = thread->cframe};
     capture->page.length = 0;
     buffer_add(capture->bytes, (struct span){(char *)&capture->head, sizeof capture->head});
     if ((expected.chunk != 0 && !copy_chunks(capture, expected.chunk)) ||

@@ -56,6 +56,7 @@ struct python_chunk {
 struct python_copy {
     uint64_t current;   /* the innermost frame */
     uint64_t top;       /* the end of the frames in the newest chunk */
+    uint64_t cframe;    /* in the native frame of the evaluator that runs `current`; or zero */
     bool is_cut;        /* the stack is too deep to be copied whole */
     struct span frames; /* the chain from `current` outwards, as far as it could be followed */
     uint32_t chunk_count;

@@ -119,6 +119,15 @@ static bool is_all_interpreter(const struct mixed_stack *stack, uint32_t depth)
     return depth == 0;
 }
 
+/* Whether the innermost evaluator may have been called, but not yet have linked its frame. */
+static bool may_be_starting(const struct mixed_stack *stack, uint32_t depth)
+{
+    const struct native_frame *native = native_at(stack, depth);
+
+    return is_all_interpreter(stack, depth) &&
+           !(stack->calls->cframe >= native->sp && stack->calls->cframe < native->end);
+}
+
 /* A group that the unwinder did not reach goes outside all native frames. */
 static void place_by_count(const struct mixed_stack *stack)
 {
@@ -137,11 +146,11 @@ static void place_by_count(const struct mixed_stack *stack)
     if (stack->merge->is_whole && evaluators->count > 0)
         outermost = ARRAY_LAST(evaluators);
 
-    /* The innermost evaluator may not have begun its frame. A greenlet lacks the outer ones. */
+    /* A greenlet or a subinterpreter lacks the groups of the outer evaluators. */
     const bool counts_inwards =
         stack->merge->is_whole && stack->calls->is_whole &&
         (!stack->calls->is_exact ||
-         (evaluators->count == groups + 1 && is_all_interpreter(stack, evaluators->items[0])));
+         (evaluators->count == groups + 1 && may_be_starting(stack, evaluators->items[0])));
     for (uint32_t i = 0; i < groups; i++) {
         const uint32_t index = (counts_inwards ? evaluators->count : groups) - 1 - i;
 
