@@ -87,6 +87,15 @@ static inline void merge_add_named(struct merge *merge, struct native_frame nati
     ARRAY_PUSH(&merge->spare, (struct merged_frame){MERGED_NAMED, native, .frame = frame});
 }
 
+/* Samples may be read after their process has ended, when a failure says nothing of the runtime. */
+static inline bool merge_has_memory(const struct merge *merge)
+{
+    char byte;
+
+    return remote_read(&merge->target->remote, merge->snapshot->registers.value[REGISTER_SP], &byte,
+                       1);
+}
+
 /* Makes `spare` the stack. */
 static inline void merge_swap(struct merge *merge)
 {

@@ -49,7 +49,7 @@ struct target *target_fork(const struct target *parent, pid_t pid)
     struct target *target =
         target_new(parent->files, parent->arch, pid, (struct remote){0}, parent->root);
 
-    target->is_live = parent->is_live || parent->has_ended;
+    target->is_live = parent->is_live;
     target->follows_events = parent->follows_events;
     if (target->is_live)
         target->identity.started_at = time(NULL) * NS_PER_SECOND - EVENT_DELAY;
@@ -103,13 +103,6 @@ void target_map(struct target *target, const struct mapping *mapping)
     target->files_mapped += mapping->inode != 0;
     if (target->program_inode == 0)
         target->program_inode = mapping->inode;
-}
-
-void target_end(struct target *target)
-{
-    target->has_ended = target->has_ended || target->is_live;
-    target->is_live = false;
-    target->remote = (struct remote){0};
 }
 
 void target_visit(struct target *target, pid_t tid)

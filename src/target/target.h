@@ -22,7 +22,7 @@ struct target {
 
     struct file_cache *files;
     uint64_t program_inode;
-    bool is_live, has_ended, follows_events;
+    bool is_live, follows_events;
     struct mappings covered; /* files whose code has other mappings in its place */
     int64_t now, refreshes_paid_until;
 };
@@ -42,7 +42,7 @@ void target_free(struct target *target);
 /* Whether it is known from a file, not from this machine. */
 static inline bool target_is_recorded(const struct target *target)
 {
-    return !target->is_live && !target->has_ended;
+    return !target->is_live;
 }
 
 /* Events */
@@ -55,9 +55,6 @@ void target_exec(struct target *target);
 
 /* Tells of a PERF_RECORD_MMAP2. Only the fields of the mapping up to `path` count. */
 void target_map(struct target *target, const struct mapping *mapping);
-
-/* The process has ended, and its pid may be another's: neither /proc nor memory is read again. */
-void target_end(struct target *target);
 
 /*
  * Reads the mappings of a running process again, through a living thread. The unwinder does so

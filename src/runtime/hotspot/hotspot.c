@@ -113,7 +113,7 @@ static void count_failure(struct hotspot *vm, const struct merge *merge)
     for (uint32_t i = 0; i < merge->spare.count; i++)
         has_failed |= merge->spare.items[i].type == MERGED_NATIVE &&
                       merge->spare.items[i].native.location == GENERATED_LOCATION;
-    if (has_failed && !merge->target->has_ended && ++vm->failures == MAX_FAILURES)
+    if (has_failed && merge_has_memory(merge) && ++vm->failures == MAX_FAILURES)
         notes_add(&merge->raw->notes, NOTE_REMARK, "%s",
                   _("Java methods are not shown: the JVM's memory is not laid out as tprof "
                     "expects. A standard build of OpenJDK 17, 21 or 25 can be read."));

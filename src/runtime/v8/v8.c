@@ -68,7 +68,7 @@ static void merge_frames(void *state, struct merge *merge)
     cache->functions.profile = merge->raw;
     if (v8_merge_frames(cache, merge, v8->has_perf_map))
         v8->failures = 0;
-    else if (!merge->target->has_ended && ++v8->failures == MAX_FAILURES)
+    else if (merge_has_memory(merge) && ++v8->failures == MAX_FAILURES)
         notes_add(&merge->raw->notes, NOTE_REMARK, "%s",
                   _("JavaScript functions are not shown: Node's memory is not laid out as tprof "
                     "expects. Start it with --perf-basic-prof."));

@@ -143,9 +143,12 @@ static void take_program_name(struct task_id id, struct task_stat *out)
     char path[PATH_MAX];
     const ssize_t length = readlink(procfs_path(id, "exe").text, path, sizeof path);
 
-    if (length > 0)
-        snprintf(out->name, sizeof out->name, "%.*s",
-                 SPAN_ARGS(span_basename((struct span){path, (size_t)length})));
+    if (length <= 0)
+        return;
+
+    struct span name = span_basename((struct span){path, (size_t)length});
+    span_take_suffix(&name, " (deleted)");
+    snprintf(out->name, sizeof out->name, "%.*s", SPAN_ARGS(name));
 }
 
 bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
