@@ -66,6 +66,26 @@ struct figure figure_weight(const struct view *view, enum side side, int64_t wei
     return figure_value(view, analysis->metric, change_value(analysis, side, weight, view->mode));
 }
 
+/* A copy of the view that has wall time for its metric, in `analysis`, and shows no shares. */
+static struct view wall_view(const struct view *view, struct analysis *analysis)
+{
+    struct view wall = *view;
+
+    *analysis = *view->analysis;
+    analysis->metric = analysis->wall;
+    wall.analysis = analysis;
+    wall.mode = view->mode == CHANGE_SHARE ? CHANGE_AMOUNT : view->mode;
+    return wall;
+}
+
+struct figure figure_wall(const struct view *view, enum side side, int64_t time)
+{
+    struct analysis analysis;
+    const struct view wall = wall_view(view, &analysis);
+
+    return figure_weight(&wall, side, time);
+}
+
 struct figure figure_change(const struct view *view, struct change change, enum ink *ink)
 {
     const struct analysis *analysis = view->analysis;
@@ -299,4 +319,22 @@ void figures_write_totals(struct json_writer *json, const struct view *view)
         else
             json_put_null(json, keys[side][1]);
     }
+}
+
+void figures_write_wall(struct json_writer *json, const struct view *view, const char *key,
+                        enum side side, int64_t time)
+{
+    struct analysis analysis;
+    const struct view wall = wall_view(view, &analysis);
+
+    figures_write_weight(json, &wall, key, side, time);
+}
+
+void figures_write_wall_change(struct json_writer *json, const struct view *view,
+                               struct change change)
+{
+    struct analysis analysis;
+    const struct view wall = wall_view(view, &analysis);
+
+    figures_write_change(json, &wall, change);
 }

@@ -24,6 +24,9 @@ struct figure figure_value(const struct view *view, metric_id metric, double val
 /* A weight of the view's metric, in the view's mode. */
 struct figure figure_weight(const struct view *view, enum side side, int64_t weight);
 
+/* A time in the metric that states divide: in the view's mode, but never as a share. */
+struct figure figure_wall(const struct view *view, enum side side, int64_t time);
+
 /* "+12.0%", or "~+0.3%" within noise; *ink says which way. */
 struct figure figure_change(const struct view *view, struct change change, enum ink *ink);
 
@@ -58,5 +61,11 @@ void figures_write_weight(struct json_writer *json, const struct view *view, con
 void figures_write_change(struct json_writer *json, const struct view *view, struct change change);
 void figures_write_totals(struct json_writer *json, const struct view *view);
 void figures_write(struct json_writer *json, const struct view *view, const struct tally *tally);
+
+/* The first two of those for times, as figure_wall has them. */
+void figures_write_wall(struct json_writer *json, const struct view *view, const char *key,
+                        enum side side, int64_t time);
+void figures_write_wall_change(struct json_writer *json, const struct view *view,
+                               struct change change);
 
 #endif

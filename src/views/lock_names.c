@@ -3,9 +3,11 @@
 #include "analysis/lock_stack.h"
 #include "base/i18n.h"
 #include "views/draw/shorten.h"
+#include "views/figures.h"
 
 #include <inttypes.h>
 
+/* A wait is a time; but in a core file or a thread dump it is a number of threads. */
 static bool counts_threads(const struct view *view)
 {
     const struct profile *profile = view->analysis->profile;
@@ -13,11 +15,6 @@ static bool counts_threads(const struct view *view)
     return view->analysis->wall < profile->metrics.count &&
            span_is(profile_span(profile, profile->metrics.items[view->analysis->wall].unit),
                    UNIT_COUNT);
-}
-
-struct figure lock_names_wait(const struct view *view, int64_t wait)
-{
-    return counts_threads(view) ? units_count((double)wait) : units_duration((double)wait);
 }
 
 void lock_names_add(struct buffer *out, const struct profile *profile, lock_id lock)
@@ -110,7 +107,8 @@ void lock_names_add_blame(struct buffer *out, const struct view *view,
                       holder, place);
     else
         buffer_printf(out, _("%s waited %s for %s while %s was in %s"), waiter,
-                      units_duration((double)blame->wait).text, buffer_text(&lock), holder, place);
+                      figure_wall(view, SIDE_NOW, blame->wait).text, buffer_text(&lock), holder,
+                      place);
     for (size_t i = 0; i < COUNT_OF(rooms); i++)
         buffer_free(&rooms[i]);
     buffer_free(&lock);

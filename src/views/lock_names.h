@@ -27,7 +27,4 @@ lock_id lock_names_held(const struct profile *profile, struct deadlock deadlock,
 /* Appends one line that announces the profile's deadlocks. False if it has none. */
 bool lock_names_add_banner(const struct profile *profile, struct buffer *out);
 
-/* A wait is a time; but in a core file or a thread dump it is a number of threads. */
-struct figure lock_names_wait(const struct view *view, int64_t wait);
-
 #endif

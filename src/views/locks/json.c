@@ -1,5 +1,6 @@
 /* The locks view as JSON. */
 #include "analysis/lock_stack.h"
+#include "views/figures.h"
 #include "views/lock_names.h"
 #include "views/locks/sheet.h"
 
@@ -163,7 +164,7 @@ static void put_parties(struct json_writer *json, const struct view *view,
         json_open_object(json, NULL);
         lock_stack_read(&stack, view->analysis, party->thread, party->stack);
         put_frames(json, profile, &stack);
-        json_put_integer(json, "wait", party->wait);
+        figures_write_wall(json, view, "wait", SIDE_NOW, party->wait);
         json_put_name(json, "thread",
                       profile_text(profile, party->mixed
                                                 ? EMPTY_STRING
@@ -200,11 +201,8 @@ void lock_json_write_row(const struct view *view, uint32_t row, struct json_writ
 
     json_open_object(json, NULL);
     put_identity(json, view, entry);
-    json_put_integer(json, "wait", entry->wait);
-    if (view->analysis->selection.compared) {
-        json_put_integer(json, "base", entry->base);
-        json_put_integer(json, "delta", entry->wait - entry->base);
-    }
+    figures_write_wall(json, view, "wait", SIDE_NOW, entry->wait);
+    figures_write_wall_change(json, view, (struct change){.now = entry->wait, .base = entry->base});
     if (sheet->calls.present) {
         json_put_optional(json, "uses", entry->counted.calls, counted);
         json_put_optional(json, "blocked", entry->counted.blocked, counted);

@@ -33,7 +33,7 @@ static bool is_large(const struct view *view, int64_t part, int64_t whole)
 
 static void add_wait(struct line *line, const struct view *view, enum ink ink, int64_t wait)
 {
-    line_add_right(line, ink, lock_names_wait(view, wait).text, FIGURE_WIDTH);
+    line_add_right(line, ink, figure_wall(view, SIDE_NOW, wait).text, FIGURE_WIDTH);
     line_add(line, INK_PLAIN, "  ");
 }
 
@@ -195,7 +195,7 @@ static void add_remarks(struct line *line, const struct view *view, const struct
         line_printf(line, INK_DIM, _("pid %" PRId64), pid);
     }
     if (view->analysis->selection.compared)
-        buffer_printf(&text, _("before %s"), lock_names_wait(view, entry->base).text);
+        buffer_printf(&text, _("before %s"), figure_wall(view, SIDE_BASE, entry->base).text);
     else if (counted->calls)
         buffer_printf(&text, _("longest %s"), units_duration((double)counted->longest).text);
     if (text.length && text_width(buffer_span(&text)) + 2 <= line_room(line))
@@ -348,7 +348,8 @@ static void add_class(struct view *view, enum lock_class group)
     struct line *line = &lock_sheet_add(view, group)->line;
     const bool open = lock_sheet_enter(view, true);
     line_add(line, INK_TITLE, _(titles[group]));
-    line_printf(line, INK_DIM, "  %s", lock_names_wait(view, sheet->ranking.totals[group]).text);
+    line_printf(line, INK_DIM, "  %s",
+                figure_wall(view, SIDE_NOW, sheet->ranking.totals[group]).text);
     if (!open)
         return;
     add_locks(view, group, range);

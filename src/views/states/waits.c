@@ -184,15 +184,6 @@ static enum effect act(struct view *view, enum action action, struct query *quer
                          row_at(view, parent)->open, lay_out);
 }
 
-static struct figure time_figure(const struct view *view, enum side side, int64_t time)
-{
-    struct view amounts = *view;
-
-    amounts.mode = view->mode == CHANGE_SHARE ? CHANGE_AMOUNT : view->mode;
-    return figure_value(&amounts, view->analysis->wall,
-                        change_value(view->analysis, side, time, amounts.mode));
-}
-
 static size_t time_width(const struct view *view)
 {
     return MAX(figures_width(view), FIGURE_WIDTH) + 1;
@@ -219,9 +210,9 @@ static void add_figures(struct line *line, const struct view *view, const struct
     if (view->analysis->selection.compared)
         line_add_right(line, ink,
                        row->kind == ROW_WAITER ? ""
-                                               : time_figure(view, SIDE_BASE, entry->base).text,
+                                               : figure_wall(view, SIDE_BASE, entry->base).text,
                        time_width(view));
-    line_add_right(line, ink, time_figure(view, SIDE_NOW, time).text, time_width(view));
+    line_add_right(line, ink, figure_wall(view, SIDE_NOW, time).text, time_width(view));
     line_add(line, INK_PLAIN, "  ");
 }
 
@@ -252,7 +243,7 @@ static void draw_row(const struct view *view, uint32_t index, struct line *line)
         line_repeat(line, INK_DIM, display_glyph(view->display, GLYPH_RULE), 2);
         line_add(line, INK_PLAIN, " ");
         line_printf(line, INK_DIM, _("idle, waiting for work: %s"),
-                    time_figure(view, SIDE_NOW, list_of(view)->waits.idle).text);
+                    figure_wall(view, SIDE_NOW, list_of(view)->waits.idle).text);
         return;
     }
     line->marking = true;
@@ -277,7 +268,7 @@ static void draw_panel(const struct view *view, unsigned index, struct line *lin
 {
     (void)index;
     line_printf(line, INK_DIM, _("%s more asleep on something that has no name"),
-                time_figure(view, SIDE_NOW, list_of(view)->waits.unexplained).text);
+                figure_wall(view, SIDE_NOW, list_of(view)->waits.unexplained).text);
 }
 
 static void draw_detail(const struct view *view, struct line *line)
@@ -308,18 +299,6 @@ static void draw_detail(const struct view *view, struct line *line)
     }
 }
 
-static void write_time(struct json_writer *json, const struct view *view, const char *key,
-                       enum side side, int64_t time)
-{
-    struct view amounts = *view;
-    struct analysis of_wall = *view->analysis;
-
-    of_wall.metric = of_wall.wall;
-    amounts.analysis = &of_wall;
-    amounts.mode = view->mode == CHANGE_SHARE ? CHANGE_AMOUNT : view->mode;
-    figures_write_weight(json, &amounts, key, side, time);
-}
-
 static void write_waiter(struct json_writer *json, const struct view *view,
                          const struct waiter *waiter)
 {
@@ -327,7 +306,7 @@ static void write_waiter(struct json_writer *json, const struct view *view,
     struct index_list path = {0};
 
     json_open_object(json, NULL);
-    write_time(json, view, "wait", SIDE_NOW, waiter->wait);
+    figures_write_wall(json, view, "wait", SIDE_NOW, waiter->wait);
     json_put_text(json, "thread", waiter->mixed ? NULL : names_of_thread(profile, waiter->thread));
     json_open_array(json, "frames");
     trie_path(view->analysis->tree.shape, waiter->node, &path);
@@ -342,8 +321,9 @@ static void write_members(const struct view *view, struct json_writer *json)
 {
     const struct waits *waits = &list_of(view)->waits;
 
-    write_time(json, view, "working", SIDE_NOW, view->row_count ? waits->working : 0);
-    write_time(json, view, "unexplained", SIDE_NOW, view->row_count ? waits->unexplained : 0);
+    figures_write_wall(json, view, "working", SIDE_NOW, view->row_count ? waits->working : 0);
+    figures_write_wall(json, view, "unexplained", SIDE_NOW,
+                       view->row_count ? waits->unexplained : 0);
 }
 
 static void write_row(const struct view *view, uint32_t index, struct json_writer *json)
@@ -358,9 +338,9 @@ static void write_row(const struct view *view, uint32_t index, struct json_write
     json_put_text(json, "kind", wait_kind_code(entry->what.kind));
     json_put_name(json, "name", buffer_text(&name));
     json_put_boolean(json, "idle", entry->what.idle);
-    write_time(json, view, "wait", SIDE_NOW, entry->wait);
+    figures_write_wall(json, view, "wait", SIDE_NOW, entry->wait);
     if (view->analysis->selection.compared)
-        write_time(json, view, "base", SIDE_BASE, entry->base);
+        figures_write_wall(json, view, "base", SIDE_BASE, entry->base);
     json_put_integer(json, "threads", entry->threads);
     json_open_array(json, "waiters");
     for (uint32_t i = 0; i < entry->waiter_count; i++)
