@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What --locks costs a lock and unlock that never wait; doc/locks.md has the method.
+# What --locks costs a lock and unlock that never wait; doc/performance.md has the method.
 # Usage: locks.sh [BUILD_FOLDER], after `make check`. It fails if a limit is passed.
 set -euo pipefail
 export LC_ALL=C

@@ -1,5 +1,5 @@
 #!/bin/bash
-# What sampling costs the target and tprof. doc/sampling.md explains the method.
+# What sampling costs the target and tprof. doc/performance.md explains the method.
 # usage: sampler.sh [target] [switching] [own] [processes] [churn]
 # churn takes BENCH_MINUTES (10), and runs only when it is named.
 # BENCH_SECONDS is the length of a run, and BENCH_ROUNDS the number of runs for each median.

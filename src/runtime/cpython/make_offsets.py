@@ -3,6 +3,8 @@
 
 usage: make_offsets.py PYTHON... >offsets.c
 
+For a new version, also add it to PEERS in tests/cpython/python.sh.
+
 Each field of layout.h has a C expression here for the versions that have it, and the member of
 _Py_DebugOffsets under which later versions publish it.
 """
