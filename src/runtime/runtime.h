@@ -61,7 +61,7 @@ struct merge {
     struct target *target;
     struct runtime_thread *thread;
     const struct snapshot *snapshot;
-    const struct locations *locations;
+    struct locations *locations;
     struct profile *raw;
     struct merged_frames frames, spare;
     bool is_whole;     /* or else the stack goes under [truncated] */

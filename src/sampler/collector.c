@@ -29,7 +29,8 @@ static void begin_memory(struct collector *collector)
 {
     if (collector->wants_memory && !collector->has_tried_memory) {
         collector->has_tried_memory = true;
-        collector->faults = faults_open(&collector->collection, &collector->set);
+        collector->faults =
+            faults_open(&collector->collection, &collector->set, collector->helper->command != 0);
     }
 }
 

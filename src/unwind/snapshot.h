@@ -21,6 +21,7 @@ struct snapshot {
 
     struct span runtime;  /* what the process's runtime captured; may be empty */
     bool runtime_is_late; /* that was captured after the thread had run on */
+    bool is_of_event;     /* such as a page fault, so that a later moment cannot stand in for it */
 };
 
 /* Where the copies have the word at this address, or NULL. It may not be aligned. */

@@ -210,6 +210,20 @@ void unwind(struct locations *locations, struct target *target, const struct sna
     free(walk.window);
 }
 
+bool unwind_registers(struct locations *locations, struct target *target,
+                      const struct snapshot *snapshot, uint32_t depth, struct registers *registers)
+{
+    struct unwound out = {0};
+    struct walk walk = {locations, target, NULL, snapshot, .out = &out};
+    struct cursor cursor = walk_start(&walk);
+
+    while (depth > 0 && walk_step(&walk, &cursor) == STEP_DONE)
+        depth--;
+    free(walk.window);
+    *registers = cursor.registers;
+    return depth == 0;
+}
+
 void unwind_chain(struct locations *locations, struct target *target, const uint64_t *chain,
                   uint32_t count, struct unwound *out)
 {

@@ -8,7 +8,11 @@
 void unwind(struct locations *locations, struct target *target, const struct snapshot *snapshot,
             const struct stepper *stepper, struct unwound *out);
 
-/* The same from return addresses that are already known. The frames have no range of the stack. */
+/* The registers of one of those frames, as far as they are known. It steps through no JIT code. */
+bool unwind_registers(struct locations *locations, struct target *target,
+                      const struct snapshot *snapshot, uint32_t depth, struct registers *registers);
+
+/* Frames from return addresses that are already known. They have no range of the stack. */
 void unwind_chain(struct locations *locations, struct target *target, const uint64_t *chain,
                   uint32_t count, struct unwound *out);
 

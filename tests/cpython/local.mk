@@ -1,5 +1,6 @@
-TESTS += tests/cpython/stacks.test
-EXTRA_DIST += tests/cpython/bench.sh tests/cpython/judge.awk tests/cpython/library.c \
+TESTS += tests/cpython/memory.test tests/cpython/stacks.test
+EXTRA_DIST += tests/cpython/bench.sh tests/cpython/judge.awk tests/cpython/leaker.py \
+	tests/cpython/library.c tests/cpython/memory.test \
 	tests/cpython/python.sh tests/cpython/scenes.py tests/cpython/self_timed.py \
 	tests/cpython/sleepers.py tests/cpython/small.py \
 	tests/cpython/stacks.test tests/cpython/tracebacks.py

@@ -53,6 +53,7 @@ static bool is_chain_sound(const struct reading *reading)
 static void follow_chain(struct reading *reading)
 {
     struct python_calls *calls = reading->calls;
+    uint64_t caller = 0;
 
     for (uint32_t i = python_copy_depth(reading->copy); i-- > 0;) {
         const struct python_frame frame = python_copy_frame(reading->copy, i);
@@ -60,6 +61,10 @@ static void follow_chain(struct reading *reading)
 
         if (!make_call(reading, &frame, &call) && calls->is_exact)
             calls->is_damaged = true;
+        if (call.position.code && caller && calls->is_exact)
+            *map_slot(&call.position.code->callers, caller) = 0;
+        if (call.position.code)
+            caller = frame.code;
         ARRAY_PUSH(calls, call);
     }
     calls->is_whole = calls->count == 0 || calls->items[0].frame.previous == 0;
@@ -204,4 +209,23 @@ void python_calls_read(struct python_calls *calls, struct python_codes *codes,
         climb_chunks(&reading);
     if (!first_code_from(calls, 0))
         calls->count = 0;
+}
+
+void python_calls_rewind(struct python_calls *calls, const struct python_position *position)
+{
+    for (; calls->count > 0; calls->count--) {
+        struct python_call *last = &ARRAY_LAST(calls);
+
+        if (last->position.code == position->code) {
+            last->position = *position;
+            return;
+        }
+        if (last->position.code &&
+            map_get(&position->code->callers, last->frame.code) != NO_INDEX) {
+            last->position.offset = PYTHON_UNKNOWN_OFFSET;
+            break;
+        }
+    }
+    calls->is_whole = calls->is_whole && calls->count > 0;
+    ARRAY_PUSH(calls, (struct python_call){.position = *position});
 }

@@ -28,6 +28,12 @@ struct python_calls {
 void python_calls_read(struct python_calls *calls, struct python_codes *codes,
                        const struct python_copy *copy, bool was_running);
 
+/*
+ * Makes calls that were read late end at the position which the snapshot shows. Those are kept that
+ * lead to its function, or to one that has been seen to call it.
+ */
+void python_calls_rewind(struct python_calls *calls, const struct python_position *position);
+
 /* Whether a traceback would show it. */
 bool python_call_is_shown(const struct python_call *call);
 

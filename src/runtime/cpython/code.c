@@ -11,6 +11,8 @@ enum {
     MAX_FRAME_WORDS = 1 << 20,
     MAX_CACHE_BYTES = 32 << 20,
     FINGERPRINTED_STACKS = 100,
+    SEARCH_STEP = 4096,    /* no page is smaller */
+    MAX_SEARCH = 12 << 10, /* from an instruction back to the start of its code */
 };
 
 static void clear_code(struct python_code *code)
@@ -208,6 +210,43 @@ bool python_codes_locate(struct python_codes *codes, const struct python_frame *
     return true;
 }
 
+/* The nearest code object that begins below the address, or zero. Any page may be unmapped. */
+static uint64_t code_below(const struct python_heap *heap, uint64_t address)
+{
+    uint64_t words[SEARCH_STEP / PYTHON_WORD];
+
+    for (uint64_t end = address - address % PYTHON_WORD; address - end < MAX_SEARCH;) {
+        const uint64_t start = (end - 1) / SEARCH_STEP * SEARCH_STEP;
+
+        if (!remote_read(heap->remote, start, words, end - start))
+            break;
+        for (; end > start; end -= PYTHON_WORD)
+            if (words[(end - start) / PYTHON_WORD - 1] == heap->code_type)
+                return end - PYTHON_WORD - (uint64_t)heap->layout.at[OBJECT_TYPE];
+    }
+    return 0;
+}
+
+bool python_codes_locate_pointer(struct python_codes *codes, uint64_t pointer,
+                                 uint64_t frame_object, struct python_position *position)
+{
+    const struct python_heap *heap = codes->heap;
+    struct python_frame frame = {.instruction = pointer - CODE_UNIT};
+    struct python_position found;
+
+    if (has_inline_bytecode(&heap->layout)) {
+        frame.code = code_below(heap, pointer);
+    } else if (python_frame_read(&heap->layout, heap->remote, frame_object, &frame)) {
+        const struct python_code *code = find_code(codes, &frame);
+
+        frame.instruction = pointer - CODE_UNIT - (code ? code->identity.bytecode : 0);
+    }
+    if (!python_codes_locate(codes, &frame, &found) || found.offset < 0)
+        return false;
+    *position = found;
+    return true;
+}
+
 frame_id python_position_frame(const struct python_codes *codes,
                                const struct python_position *position, struct profile *profile)
 {
@@ -221,8 +260,10 @@ frame_id python_position_frame(const struct python_codes *codes,
             .name = code->name.length ? buffer_span(&code->name) : span_of(NAME_UNKNOWN),
             .kind = FRAME_SCRIPT,
             .file = file,
-            .line = python_line(codes->heap->layout.build.minor, buffer_span(&code->lines),
-                                (uint32_t)code->identity.first_line, offset),
+            .line = offset == PYTHON_UNKNOWN_OFFSET
+                        ? 0
+                        : python_line(codes->heap->layout.build.minor, buffer_span(&code->lines),
+                                      (uint32_t)code->identity.first_line, offset),
             .defined_in = file,
         };
 

@@ -41,6 +41,8 @@ struct python_codes {
     bool has_asyncio; /* some code of that package has been seen */
 };
 
+#define PYTHON_UNKNOWN_OFFSET INT32_MAX
+
 /* Where a frame is in its code. */
 struct python_position {
     struct python_code *code;
@@ -59,6 +61,13 @@ bool python_codes_want_fingerprints(const struct python_codes *codes);
 /* False unless the frame has a code object, and its instruction is in that code. */
 bool python_codes_locate(struct python_codes *codes, const struct python_frame *frame,
                          struct python_position *position);
+
+/*
+ * Where the evaluator is, if this is its pointer to the next instruction. Before 3.11 that takes
+ * the frame object too, which keeps its code after it has returned.
+ */
+bool python_codes_locate_pointer(struct python_codes *codes, uint64_t pointer,
+                                 uint64_t frame_object, struct python_position *position);
 
 /* The position as a frame of the one profile that the codes are used with. */
 frame_id python_position_frame(const struct python_codes *codes,

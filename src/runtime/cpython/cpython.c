@@ -4,6 +4,7 @@
  * (calls.c) with names and lines (code.c), and are put among the native frames (interleave.c).
  */
 #include "base/i18n.h"
+#include "runtime/cpython/instruction_pointer.h"
 #include "runtime/cpython/interleave.h"
 #include "runtime/cpython/tasks.h"
 #include "runtime/cpython/threads.h"
@@ -23,6 +24,7 @@ struct python {
     struct python_interleaver interleaver;
     struct python_tasks tasks;
     struct python_calls calls;
+    struct python_pointer_places places;
     struct python_hints hints[32];
     struct map trampolines; /* where the return address is at each pc in generated code, or zero */
     uint32_t failures;
@@ -169,6 +171,7 @@ static void free_python(void *state)
     python_codes_free(&python->codes);
     python_interleaver_free(&python->interleaver);
     ARRAY_FREE(&python->calls);
+    python_pointer_places_free(&python->places);
     map_free(&python->trampolines);
     free(python);
 }
@@ -280,6 +283,21 @@ static void note_failure(struct python *python, struct merge *merge, bool has_co
     }
 }
 
+/* True if the calls now end where the snapshot shows that its event took place. */
+static bool rewind_to_event(struct python *python, const struct merge *merge, uint32_t depth)
+{
+    struct python_calls *calls = &python->calls;
+    struct python_position position;
+
+    if (calls->count > 0 && ARRAY_LAST(calls).position.code)
+        python_pointer_learn(&python->places, merge, depth, &ARRAY_LAST(calls));
+    if (!merge->snapshot->is_of_event ||
+        !python_pointer_find(&python->places, merge, depth, &python->codes, &position))
+        return false;
+    python_calls_rewind(calls, &position);
+    return true;
+}
+
 static void merge_frames(void *state, struct merge *merge)
 {
     struct python *python = state;
@@ -291,9 +309,14 @@ static void merge_frames(void *state, struct merge *merge)
         python_copy_hints(&copy, hints_of(python, merge->thread));
         python_calls_read(calls, &python->codes, &copy, merge->snapshot->runtime_is_late);
     }
+
+    const uint32_t depth = python_evaluator_depth(&python->interleaver, merge);
+    const bool is_rewound = has_copy && depth != NO_INDEX && rewind_to_event(python, merge, depth);
+
     if (!has_copy || calls->count == 0) {
-        if ((has_copy || !merge->snapshot->runtime_is_late) &&
-            python_is_evaluating(&python->interleaver, merge))
+        if (merge->snapshot->is_of_event)
+            merge->has_moved_on = depth != NO_INDEX;
+        else if ((has_copy || !merge->snapshot->runtime_is_late) && depth != NO_INDEX)
             note_failure(python, merge, has_copy);
         return;
     }
@@ -308,6 +331,7 @@ static void merge_frames(void *state, struct merge *merge)
         python_threads_note_sleep(merge->thread, merge->snapshot->registers.value[REGISTER_SP],
                                   buffer_span(&code->file), buffer_span(&code->name));
     python_interleave(&python->interleaver, calls, merge);
+    merge->has_moved_on = merge->has_moved_on && !is_rewound;
 }
 
 /* Threads */

@@ -1,12 +1,10 @@
 #include "runtime/cpython/interleave.h"
 
+#include "runtime/cpython/instruction_pointer.h"
 #include "symbols/binary.h"
 #include "symbols/c_library.h"
 
 #include <sys/param.h>
-
-/* The evaluator points at the next instruction, which is at most this far from the frame's. */
-enum { MAX_INSTRUCTION_SIZE = 20 };
 
 struct mixed_stack {
     struct python_interleaver *interleaver;
@@ -63,14 +61,14 @@ static bool is_evaluator(const struct mixed_stack *stack, uint32_t depth)
     return true;
 }
 
-bool python_is_evaluating(struct python_interleaver *interleaver, struct merge *merge)
+uint32_t python_evaluator_depth(struct python_interleaver *interleaver, struct merge *merge)
 {
     const struct mixed_stack stack = {interleaver, NULL, merge, merge->frames.count};
 
     for (uint32_t depth = 0; depth < stack.count; depth++)
         if (is_evaluator(&stack, depth))
-            return true;
-    return false;
+            return depth;
+    return NO_INDEX;
 }
 
 /* With -X perf, each call of the evaluator goes through a few instructions made for it. */
@@ -192,11 +190,6 @@ static void place_groups(const struct mixed_stack *stack)
 
 /* Pairing */
 
-static bool is_near(uint64_t pointer, const struct python_position *position)
-{
-    return pointer - position->address <= MAX_INSTRUCTION_SIZE;
-}
-
 /* The evaluator's pointer is in a register, in its own frame, or saved by a function inside it. */
 static bool was_at_instruction(const struct mixed_stack *stack, const struct python_group *group,
                                uint32_t inner)
@@ -209,13 +202,13 @@ static bool was_at_instruction(const struct mixed_stack *stack, const struct pyt
         return false;
     for (unsigned number = 0; number < MAX_REGISTERS; number++)
         if (registers_has(&snapshot->registers, number) &&
-            is_near(snapshot->registers.value[number], position))
+            python_pointer_is_near(snapshot->registers.value[number], position))
             return true;
     for (uint64_t address = native_at(stack, inner)->sp;
          address < native_at(stack, group->depth)->end &&
          snapshot_read_word(snapshot, address, &word);
          address += PYTHON_WORD)
-        if (is_near(word, position))
+        if (python_pointer_is_near(word, position))
             return true;
     return false;
 }

@@ -33,8 +33,8 @@ struct python_interleaver {
 
 void python_interleaver_free(struct python_interleaver *interleaver);
 
-/* Whether the native frames show that Python code is running. */
-bool python_is_evaluating(struct python_interleaver *interleaver, struct merge *merge);
+/* That of the innermost native frame which runs Python code, or NO_INDEX. */
+uint32_t python_evaluator_depth(struct python_interleaver *interleaver, struct merge *merge);
 
 /* There must be calls. */
 void python_interleave(struct python_interleaver *interleaver, const struct python_calls *calls,

@@ -2,6 +2,7 @@ libtprof_a_SOURCES += src/runtime/cpython/calls.c src/runtime/cpython/calls.h
 libtprof_a_SOURCES += src/runtime/cpython/code.c src/runtime/cpython/code.h
 libtprof_a_SOURCES += src/runtime/cpython/cpython.c
 libtprof_a_SOURCES += src/runtime/cpython/frames.c src/runtime/cpython/frames.h
+libtprof_a_SOURCES += src/runtime/cpython/instruction_pointer.c src/runtime/cpython/instruction_pointer.h
 libtprof_a_SOURCES += src/runtime/cpython/layout.c src/runtime/cpython/layout.h
 libtprof_a_SOURCES += src/runtime/cpython/lines.c src/runtime/cpython/lines.h
 libtprof_a_SOURCES += src/runtime/cpython/objects.c src/runtime/cpython/objects.h

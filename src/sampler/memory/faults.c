@@ -49,6 +49,7 @@ struct watched {
 struct faults {
     struct collection *collection;
     const struct process_set *set;
+    bool is_launched; /* so that its program is not yet known */
     struct rings rings;
     struct perf_event_attr event, address_event;
     metric_id resident, count;
@@ -131,9 +132,16 @@ static void give_back(struct faults *faults, struct watched *watched)
 
 /* Processes */
 
+/* A script's frames are read after its fault, so tprof must be woken, which costs the target. */
+static bool may_run_script(const struct faults *faults, const struct process *process)
+{
+    return faults->is_launched || stack_process_prefers_stop(process->stacks);
+}
+
 static bool open_events(struct faults *faults, struct watched *watched,
                         const struct process *process)
 {
+    faults->event.wakeup_events = may_run_script(faults, process);
     for (uint32_t i = 0; i < process->tasks.count; i++) {
         for (uint32_t k = 0; k < 2 * faults->rings.list.count; k++) {
             const struct ring *ring = &faults->rings.list.items[k / 2];
@@ -201,8 +209,9 @@ static void follow_exec(struct faults *faults, struct watched *watched,
 static stack_id read_stack(struct faults *faults, struct task *task, struct perf_sample *sample,
                            bool *is_late)
 {
-    const struct stack_result read = records_read_stack(task, sample, &faults->captured);
+    sample->snapshot.is_of_event = true;
 
+    const struct stack_result read = records_read_stack(task, sample, &faults->captured);
     *is_late = read.has_moved_on;
     if (!*is_late)
         return read.stack;
@@ -241,7 +250,7 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
                                    .size = (uint32_t)size,
                                    .period = (uint32_t)MAX(1, sample.period),
                                    .toucher = toucher,
-                                   .is_doubted = is_late});
+                                   .is_vague = is_late});
 }
 
 void faults_collect(struct faults *faults)
@@ -394,7 +403,6 @@ static bool choose_event(struct perf_event_attr *event)
         event->sample_regs_user = arch_perf_mask(arch_host());
         event->sample_stack_user = LARGEST_COPY;
         event->exclude_kernel = attempt % 2 == 1;
-        event->wakeup_events = 1; /* a script's frames are read afterwards, and must be at once */
 
         const int probe = ring_open_event(event, 0, -1);
         if (probe >= 0)
@@ -403,7 +411,8 @@ static bool choose_event(struct perf_event_attr *event)
     return false;
 }
 
-struct faults *faults_open(struct collection *collection, const struct process_set *set)
+struct faults *faults_open(struct collection *collection, const struct process_set *set,
+                           bool is_launched)
 {
     struct faults *faults = memory_zeroed(1, sizeof *faults);
     struct profile *raw = collection->raw;
@@ -419,6 +428,7 @@ struct faults *faults_open(struct collection *collection, const struct process_s
     }
     faults->collection = collection;
     faults->set = set;
+    faults->is_launched = is_launched;
     faults->event.sample_stack_user = (uint32_t)MIN(LARGEST_COPY, faults->rings.size / 8);
     faults->address_event = ring_attributes();
     faults->address_event.config = faults->event.config;

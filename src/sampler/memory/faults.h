@@ -10,7 +10,8 @@
 struct faults;
 
 /* Begins with the set's present members. NULL, with a note that says why, if it cannot. */
-struct faults *faults_open(struct collection *collection, const struct process_set *set);
+struct faults *faults_open(struct collection *collection, const struct process_set *set,
+                           bool is_launched);
 void faults_close(struct faults *faults);
 
 /* As an engine's. */

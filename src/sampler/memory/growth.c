@@ -9,11 +9,13 @@ enum {
     REACH = 8,
     MOST_SHARE = 4,
     NEIGHBOURS = 32,
+    MOST_ADOPTED = 1 << 12,
 };
 
 void growth_add(struct growth *growth, struct page_fault fault)
 {
     fault.order = growth->addresses;
+    fault.is_doubted = fault.is_vague;
     ARRAY_PUSH(&growth->faults, fault);
     growth->has_news = true;
 }
@@ -80,6 +82,14 @@ static bool supersedes(const struct page_fault *fault, const struct page_fault *
     return other->is_doubted && is_later && distance < fault->period;
 }
 
+static void supersede(struct growth *growth, struct page_fault *fault, struct page_fault *other,
+                      const struct page_reader *reader)
+{
+    if (other->is_vague)
+        fault->adopted += MIN(other->period + other->adopted, MOST_ADOPTED - fault->adopted);
+    set_pages(growth, other, 0, reader);
+}
+
 /* Leaves, in the order of their addresses, those whose own page is there and has not been touched
  * anew. */
 static bool keep_current(struct growth *growth, const struct page_reader *reader)
@@ -95,13 +105,16 @@ static bool keep_current(struct growth *growth, const struct page_reader *reader
 
         fault.is_doubted |= was_touched_anew(growth, &fault);
         is_readable = is_readable && state != PAGE_UNREADABLE;
-        if (is_readable &&
-            (state == PAGE_ABSENT || (kept && supersedes(&faults[kept - 1], &fault)))) {
+        if (is_readable && state == PAGE_ABSENT) {
             set_pages(growth, &fault, 0, reader);
             continue;
         }
+        if (is_readable && kept && supersedes(&faults[kept - 1], &fault)) {
+            supersede(growth, &faults[kept - 1], &fault, reader);
+            continue;
+        }
         while (is_readable && kept && supersedes(&fault, &faults[kept - 1]))
-            set_pages(growth, &faults[--kept], 0, reader);
+            supersede(growth, &fault, &faults[--kept], reader);
         faults[kept++] = fault;
     }
     growth->faults.count = kept;
@@ -124,7 +137,8 @@ static bool count_around(const struct growth *growth, uint32_t index,
     const struct page_fault *fault = &growth->faults.items[index];
     const enum page_state own = reader->read(reader->context, fault->page, fault->page + 1);
     const uint64_t size = own == PAGE_OF_FILE ? MAX(fault->size, FAULT_AROUND) : fault->size;
-    const uint64_t others = (fault->period - 1) * size, first = fault->page / size * size;
+    const uint64_t others = ((uint64_t)fault->period + fault->adopted - 1) * size;
+    const uint64_t first = fault->page / size * size;
     const uint64_t from =
         MAX(first - MIN(first, REACH * others), index ? boundary(fault - 1, fault) : 0);
     const uint64_t until =

@@ -21,7 +21,10 @@ struct page_fault {
     uint32_t period;  /* how many faults it was chosen from */
     uint32_t toucher; /* the caller's number for its stack and thread */
     uint32_t order;   /* how many addresses had been seen before it */
-    bool is_doubted;  /* its neighbours are a better guide, as after a later fault very near */
+    bool is_vague;    /* its stack lacks a script's frames, so its neighbours are a better guide */
+
+    bool is_doubted;  /* it is vague, or there was a later fault very near */
+    uint32_t adopted; /* the periods of the vague ones that it has superseded */
     uint32_t pages;   /* what it stood for at the last count */
 };
 
