@@ -12,15 +12,16 @@ import (
 
 var jobs = make(chan int)
 var gate sync.Mutex
+var started sync.WaitGroup
 
 //go:noinline
-func receive() { <-jobs }
+func receive() { started.Done(); <-jobs }
 
 //go:noinline
-func nap() { time.Sleep(time.Hour) }
+func nap() { started.Done(); time.Sleep(time.Hour) }
 
 //go:noinline
-func lock() { gate.Lock() }
+func lock() { started.Done(); gate.Lock() }
 
 //go:noinline
 func poll(file *os.File) { file.Read(make([]byte, 1)) }
@@ -35,6 +36,7 @@ func main() {
 	pipe := make([]int, 2)
 	syscall.Pipe(pipe)
 	gate.Lock()
+	started.Add(40 * scale)
 	for i := 0; i < 10*scale; i++ {
 		go receive()
 		go receive()
@@ -46,6 +48,7 @@ func main() {
 	for i := 0; i < 20; i++ {
 		go func() {}()
 	}
+	started.Wait()
 	time.Sleep(200 * time.Millisecond)
 	fmt.Fprintln(os.Stderr, "ready")
 	select {}

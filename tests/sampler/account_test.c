@@ -407,11 +407,11 @@ static void touch(struct address_space *space, uint64_t first, uint64_t count, s
     for (uint64_t page = first; page < first + count; page++) {
         space->present[page] = true;
         if (++space->faults % FAULT_PERIOD == 0)
-            growth_add(&space->growth,
+            growth_add(&space->growth, 1,
                        (struct page_fault){
                            .page = page, .size = 1, .period = FAULT_PERIOD, .toucher = stack});
         if (space->faults % GROWTH_ADDRESS_PERIOD == 0)
-            growth_touch(&space->growth, page);
+            growth_touch(&space->growth, 1, page);
     }
 }
 
@@ -439,6 +439,28 @@ static void pages_that_are_used_anew_go_to_their_last_toucher(void **state)
     free(space);
 }
 
+/* Each piece is followed by the next at once, but only after many faults elsewhere. */
+static void small_pieces_of_a_growing_heap_keep_their_shares(void **state)
+{
+    enum { SCRATCH = PAGES - 100 };
+    struct address_space *space = memory_zeroed(1, sizeof *space);
+    const struct page_reader reader = {read_page, change_pages, space};
+
+    (void)state;
+    for (uint64_t top = 0; top < 48000; top += 12) {
+        touch(space, top, 9, FIRST);
+        touch(space, top + 9, 3, SECOND);
+        touch(space, SCRATCH, 49, THIRD);
+        memset(&space->present[SCRATCH], 0, 49);
+        if (top % 240 == 228)
+            growth_count(&space->growth, &reader);
+    }
+    assert_in_range(space->pages[FIRST], 35000, 37000);
+    assert_in_range(space->pages[SECOND], 11000, 13000);
+    growth_free(&space->growth);
+    free(space);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -452,6 +474,7 @@ int main(void)
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
         cmocka_unit_test(pages_that_are_used_anew_go_to_their_last_toucher),
+        cmocka_unit_test(small_pieces_of_a_growing_heap_keep_their_shares),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

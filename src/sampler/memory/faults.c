@@ -231,7 +231,7 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
     if (record->body.length == ADDRESS_SAMPLE_SIZE) {
         memcpy(&sample.address, span_end(record->body) - sizeof sample.address,
                sizeof sample.address);
-        growth_touch(&watched->growth, sample.address / page_size);
+        growth_touch(&watched->growth, (uint32_t)task->id.tid, sample.address / page_size);
         return;
     }
     records_read_sample(record, faults->event.sample_type, &sample);
@@ -245,7 +245,7 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
     const uint64_t size = MAX(1, sample.page_size / page_size);
     faults->touchers.items[toucher].faults += sample.period;
 
-    growth_add(&watched->growth,
+    growth_add(&watched->growth, (uint32_t)task->id.tid,
                (struct page_fault){.page = sample.address / page_size / size * size,
                                    .size = (uint32_t)size,
                                    .period = (uint32_t)MAX(1, sample.period),

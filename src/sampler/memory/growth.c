@@ -9,19 +9,33 @@ enum {
     REACH = 8,
     MOST_SHARE = 4,
     NEIGHBOURS = 32,
+    LONGEST_RUN = 2 * GROWTH_ADDRESS_PERIOD,
     MOST_ADOPTED = 1 << 12,
 };
 
-void growth_add(struct growth *growth, struct page_fault fault)
+/* How far a thread has come to this page in one direction; zero if it has jumped. */
+static int8_t run_up_to(const struct trail *trail, uint64_t page)
 {
+    const int64_t run = (int64_t)(page - trail->earlier), last = (int64_t)(page - trail->latest);
+
+    return MIN(run, 0) <= last && last <= MAX(run, 0) && llabs(run) <= LONGEST_RUN ? (int8_t)run
+                                                                                   : 0;
+}
+
+void growth_add(struct growth *growth, uint32_t thread, struct page_fault fault)
+{
+    fault.run = run_up_to(&growth->trails[thread % GROWTH_THREADS], fault.page);
     fault.order = growth->addresses;
     fault.is_doubted = fault.is_vague;
     ARRAY_PUSH(&growth->faults, fault);
     growth->has_news = true;
 }
 
-void growth_touch(struct growth *growth, uint64_t page)
+void growth_touch(struct growth *growth, uint32_t thread, uint64_t page)
 {
+    struct trail *trail = &growth->trails[thread % GROWTH_THREADS];
+
+    *trail = (struct trail){trail->latest, page};
     *map_slot(&growth->last_touch, page) = ++growth->addresses % NO_INDEX;
 }
 
@@ -55,17 +69,25 @@ static int compare_faults(const void *a, const void *b, void *context)
     return COMPARE(((const struct page_fault *)a)->page, ((const struct page_fault *)b)->page);
 }
 
-/* The very next address may be of the same pass over the memory. */
-static bool was_touched_anew(const struct growth *growth, const struct page_fault *fault)
+/* Among the pages from the fault's to so far from it. The very next address may be its own. */
+static bool has_later_touch(const struct growth *growth, const struct page_fault *fault,
+                            int distance)
 {
-    for (uint64_t i = 0; i <= GROWTH_ADDRESS_PERIOD; i++) {
-        const uint32_t latest =
-            map_get(&growth->last_touch, fault->page + i - GROWTH_ADDRESS_PERIOD / 2);
+    for (int offset = MIN(distance, 0); offset <= MAX(distance, 0); offset++) {
+        const uint32_t latest = map_get(&growth->last_touch, fault->page + (uint64_t)offset);
 
         if (latest != NO_INDEX && (int32_t)(latest - fault->order) > 1)
             return true;
     }
     return false;
+}
+
+/* A touch on one side alone may be growth, unless its own thread had already been there. */
+static bool was_touched_anew(const struct growth *growth, const struct page_fault *fault)
+{
+    return has_later_touch(growth, fault, -fault->run) ||
+           (has_later_touch(growth, fault, -GROWTH_ADDRESS_PERIOD) &&
+            has_later_touch(growth, fault, GROWTH_ADDRESS_PERIOD));
 }
 
 /* Memory that is filled in no order has every fault doubted, so one goes only if another is in

@@ -11,8 +11,10 @@
 
 #include <stdbool.h>
 
-/* One fault in so many is seen by its address. */
-enum { GROWTH_ADDRESS_PERIOD = 8 };
+enum {
+    GROWTH_ADDRESS_PERIOD = 8, /* one fault in so many is seen by its address */
+    GROWTH_THREADS = 16,
+};
 
 /* Addresses and sizes are in pages. */
 struct page_fault {
@@ -20,10 +22,12 @@ struct page_fault {
     uint32_t size;    /* more than one for a huge page */
     uint32_t period;  /* how many faults it was chosen from */
     uint32_t toucher; /* the caller's number for its stack and thread */
-    uint32_t order;   /* how many addresses had been seen before it */
     bool is_vague;    /* its stack lacks a script's frames, so its neighbours are a better guide */
 
-    bool is_doubted;  /* it is vague, or there was a later fault very near */
+    /* The caller leaves these zero. */
+    bool is_doubted; /* it is vague, or has been touched anew */
+    int8_t run;      /* the pages that its thread touched just before; negative if they lie above */
+    uint32_t order;  /* how many addresses had been seen before it */
     uint32_t adopted; /* the periods of the vague ones that it has superseded */
     uint32_t pages;   /* what it stood for at the last count */
 };
@@ -33,6 +37,9 @@ struct growth {
     ARRAY(struct page_fault) faults;
     uint32_t addresses;
     struct map last_touch; /* since the last count: by page, the order of its latest address */
+    struct trail {
+        uint64_t earlier, latest;
+    } trails[GROWTH_THREADS]; /* the last two addresses, by thread */
     bool has_news;
     int64_t pages; /* that they stand for in all */
 };
@@ -47,8 +54,8 @@ struct page_reader {
     void *context;
 };
 
-void growth_add(struct growth *growth, struct page_fault fault);
-void growth_touch(struct growth *growth, uint64_t page);
+void growth_add(struct growth *growth, uint32_t thread, struct page_fault fault);
+void growth_touch(struct growth *growth, uint32_t thread, uint64_t page);
 void growth_free(struct growth *growth);
 
 /*
