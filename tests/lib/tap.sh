@@ -86,7 +86,7 @@ assert_json() { jq -en "input | ($2)" "$1" >/dev/null || fail "not true of $1: $
 
 # assert_near ACTUAL EXPECTED TOLERANCE
 assert_near() {
-    awk -v a="$1" -v b="$2" -v t="$3" 'BEGIN { exit !(a != "" && a - b <= t && b - a <= t) }' ||
+    awk -v a="$1" -v b="$2" -v t="$3" 'BEGIN { exit !(a ~ /^-?[0-9.]/ && a - b <= t && b - a <= t) }' ||
         fail "$1 is not within $3 of $2"
 }
 
