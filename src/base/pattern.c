@@ -14,6 +14,7 @@ struct pattern {
     pcre2_match_data *data;
     pcre2_match_context *limits;
     pcre2_jit_stack *stack;
+    const atomic_bool *give_up;
 };
 
 static struct pattern *compile(const char *source, uint32_t options, struct error *error)
@@ -107,8 +108,16 @@ const char *pattern_source(const struct pattern *pattern)
     return pattern->source;
 }
 
+void pattern_give_up_while(struct pattern *pattern, const atomic_bool *flag)
+{
+    pattern->give_up = flag;
+}
+
 static enum match run(const struct pattern *pattern, struct span text, uint32_t options)
 {
+    if (pattern->give_up && *pattern->give_up)
+        return MATCH_TOO_COSTLY;
+
     const int result = pcre2_match(pattern->code, (PCRE2_SPTR)text.data, text.length, 0,
                                    options | PCRE2_NO_UTF_CHECK, pattern->data, pattern->limits);
 

@@ -5,6 +5,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#include <stdatomic.h>
+
 struct pattern;
 
 /* NULL, with the fault and its place, for a bad pattern. */
@@ -20,6 +22,9 @@ void pattern_release(struct pattern *pattern);
 const char *pattern_source(const struct pattern *pattern);
 
 enum match { MATCH_NO, MATCH_YES, MATCH_TOO_COSTLY };
+
+/* Makes every match too costly while another thread has set the flag. Call it before sharing. */
+void pattern_give_up_while(struct pattern *pattern, const atomic_bool *flag);
 
 /* Whether it matches somewhere in the text, or all of it. The text must be valid UTF-8. */
 enum match pattern_find(const struct pattern *pattern, struct span text);

@@ -145,7 +145,9 @@ static bool load(struct run_state *run, struct profile *profile, const char *pat
 {
     struct loading loading = {.run = run,
                               .path = strcmp(path, "-") == 0 ? _("standard input") : path,
-                              .may_go_live = may_go_live};
+                              .may_go_live = may_go_live,
+                              .progress.exit_now =
+                                  run->options->verb == VERB_VIEW ? run_exit_now : run_fail_now};
     const struct import_options options = {.format = run->options->input_format,
                                            .instr_map = run->options->instr_map,
                                            .before_read = before_read,

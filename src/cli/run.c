@@ -112,6 +112,16 @@ static void describe_source(struct run_state *run)
         add_option(words, "--base", options->bases.items[i]);
 }
 
+void run_exit_now(void)
+{
+    _exit(EXIT_SUCCESS);
+}
+
+void run_fail_now(void)
+{
+    _exit(EXIT_FAILURE);
+}
+
 bool run_open_screen(struct run_state *run)
 {
     if (run->tui)
@@ -120,8 +130,12 @@ bool run_open_screen(struct run_state *run)
         return false;
     describe_source(run);
 
-    const struct tui_setup setup = {&run->query, &run->view, run->display,
-                                    buffer_text(&run->source_words), run->command_words.data};
+    const struct tui_setup setup = {&run->query,
+                                    &run->view,
+                                    run->display,
+                                    buffer_text(&run->source_words),
+                                    run->command_words.data,
+                                    options_sample(run->options) ? NULL : run_exit_now};
     run->tui = tui_open(run->profile, &setup, &run->error);
     return run->tui != NULL;
 }

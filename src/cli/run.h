@@ -38,4 +38,8 @@ void run_prepare_writing(const struct run_state *run);
 /* Shows or writes the profile, once the source has filled it. */
 bool run_finish(struct run_state *run);
 
+/* For a user who quits during long work that need not be finished. */
+void run_exit_now(void);
+void run_fail_now(void);
+
 #endif

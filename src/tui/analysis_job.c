@@ -34,9 +34,14 @@ static void free_job(struct analysis_job *job)
     free(job);
 }
 
+bool analysis_job_is_worthwhile(const struct profile *profile)
+{
+    return (uint64_t)profile->stacks.nodes.count + profile->samples.count >= ROWS_WORTH_A_THREAD;
+}
+
 struct analysis_job *analysis_job_start(struct profile *profile, const struct query *query)
 {
-    if ((uint64_t)profile->stacks.nodes.count + profile->samples.count < ROWS_WORTH_A_THREAD)
+    if (!analysis_job_is_worthwhile(profile))
         return NULL;
 
     struct analysis_job *job = memory_zeroed(1, sizeof *job);

@@ -9,7 +9,10 @@
 
 struct analysis_job;
 
-/* NULL where the profile is so small that waiting is better, or no thread can be had. */
+/* False where the profile is so small that waiting is better than another thread. */
+bool analysis_job_is_worthwhile(const struct profile *profile);
+
+/* NULL where it is not worthwhile, or no thread can be had. */
 struct analysis_job *analysis_job_start(struct profile *profile, const struct query *query);
 
 /* Readable once the job is done. */

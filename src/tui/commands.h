@@ -17,10 +17,10 @@ struct tui {
     struct live live;
     struct footer footer;
     struct overlay overlay;
+    struct busy *busy;
     struct search_undo search_undo;
     const char *source_words, *command_words; /* as in tui_setup */
     bool offers_memory, wants_memory;
-    ARRAY(struct key) typed_ahead; /* while an analysis was being made */
     bool quitting;
 };
 

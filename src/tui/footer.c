@@ -77,8 +77,6 @@ void footer_preview(struct footer *footer, struct tui *tui)
 {
     struct error error;
 
-    if (!footer->question || !footer->preview_due)
-        return;
     footer->preview_due = false;
     if (!footer->question->preview(tui, buffer_text(&footer->prompt.text), &error))
         footer_complain(footer, error.message);

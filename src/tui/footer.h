@@ -41,7 +41,7 @@ void footer_ask(struct footer *footer, const struct question *question);
 /* Sees each key first. False if it had no use for it. */
 bool footer_press(struct footer *footer, struct tui *tui, int key);
 
-/* Shows the effect of what has been typed since the last call. */
+/* Shows the effect of what has been typed, when a question is open and `preview_due` is set. */
 void footer_preview(struct footer *footer, struct tui *tui);
 
 /* Adds the prompt and the message, if there are any. Returns the caret's column, or -1. */

@@ -18,13 +18,18 @@ struct binding {
     const char *footer;
 };
 
-static void command_help(struct tui *tui, int argument)
+void keys_open_help(struct overlay *overlay, struct footer *footer)
 {
     struct buffer text = {0};
 
-    (void)argument;
     keys_add_help(&text);
-    page_open(&tui->overlay, &tui->footer, _("Help"), text, true);
+    page_open(overlay, footer, _("Help"), text, true);
+}
+
+static void command_help(struct tui *tui, int argument)
+{
+    (void)argument;
+    keys_open_help(&tui->overlay, &tui->footer);
 }
 
 // clang-format off

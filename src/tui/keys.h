@@ -10,5 +10,6 @@ bool keys_is_move(int key, enum action *action);
 
 void keys_add_footer(struct line *line, const struct tui *tui);
 void keys_add_help(struct buffer *out);
+void keys_open_help(struct overlay *overlay, struct footer *footer);
 
 #endif

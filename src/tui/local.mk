@@ -1,4 +1,5 @@
 libtprof_a_SOURCES += src/tui/analysis_job.c src/tui/analysis_job.h
+libtprof_a_SOURCES += src/tui/busy.c src/tui/busy.h
 libtprof_a_SOURCES += src/tui/commands.h
 libtprof_a_SOURCES += src/tui/details.c
 libtprof_a_SOURCES += src/tui/filter.c

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -22,6 +23,7 @@ static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 static int keys = -1;
 static struct termios modes;
 static struct sigaction dispositions[COUNT_OF(signals)];
+static void (*exit_on_q)(void);
 
 static void give_back(void)
 {
@@ -39,6 +41,30 @@ static void give_back_and_pass_on(int number)
     (void)!write(STDERR_FILENO, ERASE_LINE, sizeof ERASE_LINE - 1);
     give_back();
     raise(number);
+}
+
+static void exit_if_q(int number)
+{
+    const int saved = errno;
+
+    (void)number;
+    for (char key; read(keys, &key, 1) == 1;) {
+        if (key != 'q')
+            continue;
+        (void)!write(STDERR_FILENO, ERASE_LINE, sizeof ERASE_LINE - 1);
+        give_back();
+        exit_on_q();
+    }
+    errno = saved;
+}
+
+/* After its last read a reader may still work for long, and calls nobody, so keys interrupt it. */
+static void let_keys_interrupt(void (*exit_now)(void))
+{
+    exit_on_q = exit_now;
+    sigaction(SIGIO, &(struct sigaction){.sa_handler = exit_if_q, .sa_flags = SA_RESTART}, NULL);
+    if (fcntl(keys, F_SETOWN, getpid()) == 0)
+        fcntl(keys, F_SETFL, O_NONBLOCK | O_ASYNC);
 }
 
 /* A pager further down a pipe has the better claim to the keys. */
@@ -95,6 +121,8 @@ bool progress_update(struct progress *progress, const char *name, uint64_t done,
         progress->drawn = now;
         draw(name, done, size);
     }
+    if (keys >= 0 && size > 0 && done == size)
+        let_keys_interrupt(progress->exit_now);
     return keys < 0 || read(keys, &key, 1) != 1 || key != 'q';
 }
 
@@ -108,5 +136,5 @@ void progress_end(struct progress *progress)
     if (progress->drawn)
         fputs(ERASE_LINE, stderr);
     give_back();
-    *progress = (struct progress){0};
+    progress->began = progress->drawn = 0;
 }

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A zeroed one has not begun. */
+/* Set the first field and zero the rest. */
 struct progress {
+    void (*exit_now)(void); /* called from a signal handler, for a q after the file's last byte */
     int64_t began, drawn;
 };
 

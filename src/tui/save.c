@@ -5,7 +5,7 @@
 #include "export/export.h"
 #include "report/markdown.h"
 #include "report/report.h"
-#include "tui/commands.h"
+#include "tui/busy.h"
 #include "tui/page.h"
 
 #include <sys/stat.h>
@@ -108,6 +108,8 @@ static char *typed_path(const struct tui *tui)
 
 static bool save(struct tui *tui, struct error *error)
 {
+    busy_begin(tui->busy, BUSY_SAVING);
+
     char *path = typed_path(tui);
     const struct exporter *exporter = exporter_for(span_of(path));
     const bool saved =

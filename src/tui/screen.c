@@ -159,13 +159,11 @@ static void draw_main(struct tui *tui, struct line *line)
 }
 
 /* Returns the caret's column, or -1. */
-static int draw_footer(struct tui *tui, struct line *line, const char *notice)
+static int draw_footer(struct tui *tui, struct line *line)
 {
-    const int caret = notice ? -1 : footer_draw(&tui->footer, line);
+    const int caret = footer_draw(&tui->footer, line);
 
-    if (notice)
-        line_add(line, INK_BOLD, notice);
-    else if (line->width == 0 && tui->overlay.type)
+    if (line->width == 0 && tui->overlay.type)
         footer_add_hints(line, _(tui->overlay.type->hints), line->limit);
     else if (line->width == 0)
         keys_add_footer(line, tui);
@@ -186,7 +184,7 @@ static void draw_too_small(struct line *line)
     free(text);
 }
 
-void screen_draw(struct tui *tui, const char *notice)
+int screen_compose(struct tui *tui)
 {
     struct line line = new_line(tui);
     int caret = -1;
@@ -199,10 +197,16 @@ void screen_draw(struct tui *tui, const char *notice)
             overlay_draw(&tui->overlay, &line);
         else
             draw_main(tui, &line);
-        caret = draw_footer(tui, &line, notice);
+        caret = draw_footer(tui, &line);
     }
-    terminal_show(caret);
+    terminal_keep();
     line_free(&line);
+    return caret;
+}
+
+void screen_draw(struct tui *tui)
+{
+    terminal_show(screen_compose(tui));
 }
 
 void screen_click(struct tui *tui, const struct key *key)

@@ -4,8 +4,11 @@
 
 #include "tui/commands.h"
 
-/* `notice` may be NULL, or else takes the place of the footer. */
-void screen_draw(struct tui *tui, const char *notice);
+void screen_draw(struct tui *tui);
+
+/* Draws as screen_draw does, but only for terminal_draw_kept. Returns the caret's column, or -1. */
+int screen_compose(struct tui *tui);
+
 void screen_click(struct tui *tui, const struct key *key);
 
 #endif

@@ -1,7 +1,7 @@
 /* Searching as the user types. */
 #include "analysis/matching.h"
 #include "base/i18n.h"
-#include "tui/commands.h"
+#include "tui/busy.h"
 
 static bool matches_nothing(const struct tui *tui)
 {
@@ -15,8 +15,12 @@ static bool preview(struct tui *tui, const char *text, struct error *error)
 {
     struct pattern *pattern = *text ? pattern_new(text, error) : NULL;
 
-    if ((*text && !pattern) || !workspace_search(&tui->work, pattern, error))
+    if (*text && !pattern)
         return false;
+    if (pattern)
+        pattern_give_up_while(pattern, busy_obsolete(tui->busy));
+    if (!workspace_search(&tui->work, pattern, error))
+        return *busy_obsolete(tui->busy);
     if (!pattern || matches_nothing(tui))
         view_seek(tui->work.view, &tui->search_undo.position);
     else

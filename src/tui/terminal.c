@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define NCURSES_WIDECHAR 1
@@ -19,11 +21,21 @@ enum { ESCAPE_DELAY_MS = 25, CLIPBOARD_BYTES = 74000 };
 /* Curses has one screen, and the exit and crash handlers must reach it. */
 static struct {
     SCREEN *screen;
+    WINDOW *kept;
     FILE *keys;
     int colours;
     attr_t attributes[INK_COUNT + 1];
     sigset_t mask; /* from before, and for while waiting */
+    atomic_uint rows, columns;
+    atomic_bool repaint_due;
 } terminal;
+
+/* Curses notices a resize as it takes a key or shows the screen. */
+static void note_size(void)
+{
+    terminal.rows = (unsigned)LINES;
+    terminal.columns = (unsigned)COLS;
+}
 
 static void restore(void)
 {
@@ -114,6 +126,7 @@ bool terminal_open(struct display *display, struct error *error)
     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
     choose_colours();
+    note_size();
     display->colour = terminal.colours >= 8;
     /* The console's font and DEC's terminals lack the symbols, whatever the locale says. */
     display->ascii |= span_starts_with(span_of(termname()), "linux") ||
@@ -124,10 +137,13 @@ bool terminal_open(struct display *display, struct error *error)
 void terminal_close(void)
 {
     restore();
+    if (terminal.kept)
+        delwin(terminal.kept);
     if (terminal.screen)
         delscreen(terminal.screen);
     if (terminal.keys)
         fclose(terminal.keys);
+    terminal.kept = NULL;
     terminal.screen = NULL;
     terminal.keys = NULL;
     pthread_sigmask(SIG_SETMASK, &terminal.mask, NULL);
@@ -135,12 +151,12 @@ void terminal_close(void)
 
 unsigned terminal_rows(void)
 {
-    return (unsigned)LINES;
+    return terminal.rows;
 }
 
 unsigned terminal_columns(void)
 {
-    return (unsigned)COLS;
+    return terminal.columns;
 }
 
 enum wake terminal_wait(int descriptor, int64_t timeout)
@@ -198,6 +214,7 @@ bool terminal_take_key(struct key *key)
     wint_t typed;
     const int kind = get_wch(&typed);
 
+    note_size();
     if (kind == ERR)
         return false;
     if (kind == KEY_CODE_YES)
@@ -244,14 +261,34 @@ void terminal_draw(unsigned row, const struct line *line)
     attrset(A_NORMAL);
 }
 
+void terminal_keep(void)
+{
+    if (terminal.kept)
+        delwin(terminal.kept);
+    terminal.kept = dupwin(stdscr);
+}
+
+void terminal_draw_kept(void)
+{
+    if (terminal.kept)
+        copywin(terminal.kept, stdscr, 0, 0, 0, 0, MIN(getmaxy(terminal.kept), LINES) - 2,
+                MIN(getmaxx(terminal.kept), COLS) - 1, FALSE);
+}
+
+/* The lock on standard output keeps the bytes of terminal_copy apart from these. */
 void terminal_show(int caret_column)
 {
     interrupt_begin_write();
+    flockfile(stdout);
+    if (atomic_exchange(&terminal.repaint_due, false))
+        clearok(curscr, TRUE);
     leaveok(stdscr, caret_column < 0);
     curs_set(caret_column >= 0);
     if (caret_column >= 0)
         move(LINES - 1, caret_column);
     refresh();
+    note_size();
+    funlockfile(stdout);
     interrupt_end_write();
 }
 
@@ -272,7 +309,7 @@ uint64_t terminal_bytes_sent(void)
 
 void terminal_repaint(void)
 {
-    clearok(curscr, TRUE);
+    terminal.repaint_due = true;
 }
 
 /* OSC 52, which works through ssh; its text is base64. */
@@ -283,6 +320,7 @@ bool terminal_copy(struct span text)
     if (text.length > CLIPBOARD_BYTES)
         return false;
     interrupt_begin_write();
+    flockfile(stdout);
     fputs("\033]52;c;", stdout);
     for (; text.length; text = span_skip(text, 3)) {
         unsigned char bytes[3] = {0};
@@ -293,6 +331,7 @@ bool terminal_copy(struct span text)
     }
     fputs("\a", stdout);
     fflush(stdout);
+    funlockfile(stdout);
     interrupt_end_write();
     return true;
 }

@@ -1,4 +1,7 @@
-/* The terminal: the only file that knows curses. It is restored on every way out. */
+/*
+ * The terminal: the only file that knows curses. It is restored on every way out. One thread at a
+ * time draws and takes keys; another may meanwhile ask for its size, a repaint or a copy.
+ */
 #ifndef TPROF_TUI_TERMINAL_H
 #define TPROF_TUI_TERMINAL_H
 
@@ -55,6 +58,10 @@ bool terminal_take_key(struct key *key);
 void terminal_clear(void);
 void terminal_draw(unsigned row, const struct line *line);
 void terminal_show(int caret_column);
+
+/* Remembers what has been drawn; and draws that again, but for its last row, as far as it fits. */
+void terminal_keep(void);
+void terminal_draw_kept(void);
 
 /* All that this thread has written so far, which curses does not count; zero where unknown. */
 uint64_t terminal_bytes_sent(void);

@@ -1,68 +1,17 @@
 #include "tui/tui.h"
 
-#include "base/i18n.h"
 #include "base/units.h"
+#include "tui/busy.h"
 #include "tui/keys.h"
 #include "tui/screen.h"
 
 #include <sys/param.h>
 
-enum { KEYS_PER_FRAME = 4096, PATIENCE_NS = 100 * NS_PER_MS };
-
-/* Esc and q give up. Moves are done at once, unless they were typed after a key that must wait. */
-static bool press_while_busy(struct tui *tui, const struct key *key)
-{
-    enum action action;
-
-    if (key->code == KEY_CODE_ESCAPE || (key->code == 'q' && tui->typed_ahead.count == 0)) {
-        tui->quitting = key->code == 'q';
-        tui->typed_ahead.count = 0;
-        return false;
-    }
-    if (tui->typed_ahead.count == 0 && !tui->overlay.type && keys_is_move(key->code, &action))
-        workspace_act(&tui->work, action);
-    else
-        ARRAY_PUSH(&tui->typed_ahead, *key);
-    return true;
-}
-
-/* What is typed before the screen says that it is busy is meant for the result. */
-static bool wait_for_job(struct tui *tui, int descriptor)
-{
-    const int64_t shown_from = units_now() + PATIENCE_NS;
-    struct key key;
-
-    for (;;) {
-        const int64_t patience = shown_from - units_now();
-        if (patience <= 0)
-            screen_draw(tui, _("Working. Esc cancels, and q quits."));
-
-        const enum wake wake = terminal_wait(descriptor, patience > 0 ? patience : -1);
-        tui->quitting |= wake == WAKE_END;
-        if (wake == WAKE_END || wake == WAKE_DESCRIPTOR)
-            return wake == WAKE_DESCRIPTOR;
-        while (terminal_take_key(&key)) {
-            if (patience > 0)
-                ARRAY_PUSH(&tui->typed_ahead, key);
-            else if (!press_while_busy(tui, &key))
-                return false;
-        }
-    }
-}
-
-static bool next_key(struct tui *tui, struct key *key)
-{
-    if (tui->typed_ahead.count == 0)
-        return terminal_take_key(key);
-    *key = tui->typed_ahead.items[0];
-    memmove(tui->typed_ahead.items, tui->typed_ahead.items + 1,
-            --tui->typed_ahead.count * sizeof *key);
-    return true;
-}
+enum { KEYS_PER_FRAME = 4096 };
 
 static void free_tui(struct tui *tui)
 {
-    ARRAY_FREE(&tui->typed_ahead);
+    busy_free(tui->busy);
     overlay_close(&tui->overlay);
     workspace_free(&tui->work);
     footer_free(&tui->footer);
@@ -71,24 +20,38 @@ static void free_tui(struct tui *tui)
     free(tui);
 }
 
+static bool show_first(struct tui *tui, const struct tui_setup *setup, struct error *error)
+{
+    busy_begin(tui->busy, BUSY_COMMAND);
+
+    const bool fits = tui->work.analysis || workspace_analyse_first(&tui->work, error);
+    if (fits)
+        workspace_show_first(&tui->work, setup->options);
+    busy_end(tui->busy);
+    if (!fits)
+        terminal_close();
+    return fits;
+}
+
+/* A large profile is analysed with the terminal open, so that keys are answered meanwhile. */
 struct tui *tui_open(struct profile *profile, const struct tui_setup *setup, struct error *error)
 {
     struct tui *tui = memory_zeroed(1, sizeof *tui);
 
     tui->work = (struct workspace){.profile = profile,
                                    .footer = &tui->footer,
-                                   .wait = wait_for_job,
+                                   .wait = busy_wait,
                                    .tui = tui,
                                    .display = setup->display};
     tui->source_words = setup->source_words;
     tui->command_words = setup->command_words;
-    if (!workspace_init(&tui->work, setup->query, error) ||
-        !terminal_open(&tui->work.display, error)) {
-        free_tui(tui);
-        return NULL;
-    }
-    workspace_show_first(&tui->work, setup->options);
-    return tui;
+    tui->busy = busy_new(tui, setup->exit_now);
+    workspace_init(&tui->work, setup->query);
+    if ((analysis_job_is_worthwhile(profile) || workspace_analyse_first(&tui->work, error)) &&
+        terminal_open(&tui->work.display, error) && show_first(tui, setup, error))
+        return tui;
+    free_tui(tui);
+    return NULL;
 }
 
 void tui_close(struct tui *tui)
@@ -156,11 +119,17 @@ static void take_keys(struct tui *tui)
 
     if (tui->live.stale)
         live_refresh(&tui->live, &tui->work);
-    for (unsigned count = 0; (count < KEYS_PER_FRAME || tui->typed_ahead.count) && !tui->quitting &&
-                             next_key(tui, &key);
-         count++)
+    for (unsigned count = 0;
+         count < KEYS_PER_FRAME && !tui->quitting && busy_take_key(tui->busy, &key); count++) {
+        busy_begin(tui->busy, BUSY_COMMAND);
         press(tui, &key);
-    footer_preview(&tui->footer, tui);
+        busy_end(tui->busy);
+    }
+    if (tui->footer.question && tui->footer.preview_due && !tui->quitting) {
+        busy_begin(tui->busy, BUSY_PREVIEW);
+        footer_preview(&tui->footer, tui);
+        busy_end(tui->busy);
+    }
 }
 
 static void refresh(struct tui *tui)
@@ -168,7 +137,7 @@ static void refresh(struct tui *tui)
     live_refresh(&tui->live, &tui->work);
 
     const uint64_t before = terminal_bytes_sent();
-    screen_draw(tui, NULL);
+    screen_draw(tui);
 
     const uint64_t after = terminal_bytes_sent();
     live_pace(&tui->live, after - MIN(before, after), (size_t)terminal_rows() * terminal_columns());
@@ -177,12 +146,16 @@ static void refresh(struct tui *tui)
 bool tui_wait(struct tui *tui, int descriptor)
 {
     while (!tui->quitting) {
+        if (busy_has_keys(tui->busy)) {
+            take_keys(tui);
+            continue;
+        }
         if (live_drop_backlog(&tui->live, &tui->work, descriptor))
             return true;
         if (tui->live.stale && units_now() >= tui->live.next_refresh)
             refresh(tui);
         else if (!tui->live.stale)
-            screen_draw(tui, NULL);
+            screen_draw(tui);
 
         const int64_t until_due = MAX(0, tui->live.next_refresh - units_now());
         const bool held_back = tui->live.status == TUI_SAMPLING && until_due > 0;
@@ -203,8 +176,10 @@ bool tui_wait(struct tui *tui, int descriptor)
         }
     }
     /* The user need not watch the wait for an abandoned job. */
-    if (tui->work.abandoned)
+    if (tui->work.abandoned) {
+        busy_try_exit(tui->busy);
         terminal_close();
+    }
     workspace_settle(&tui->work);
     return false;
 }

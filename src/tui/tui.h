@@ -10,11 +10,13 @@ struct tui_setup {
     struct display display;
     /* How a command line names the source, and what follows its "--" or NULL; both borrowed. */
     const char *source_words, *command_words;
+    /* Ends the program from any thread, so that quitting need not wait for work. May be NULL. */
+    void (*exit_now)(void);
 };
 
 struct tui;
 
-/* Fails, leaving the terminal alone, if the query does not fit the profile. */
+/* Fails, leaving the terminal as it was, if the query does not fit the profile. */
 struct tui *tui_open(struct profile *profile, const struct tui_setup *setup, struct error *error);
 void tui_close(struct tui *tui);
 

@@ -5,12 +5,16 @@
 
 #include <sys/param.h>
 
-bool workspace_init(struct workspace *work, const struct query *query, struct error *error)
+void workspace_init(struct workspace *work, const struct query *query)
 {
     work->display.medium = MEDIUM_SCREEN;
     work->display.fixed_threshold |= query->threshold != DEFAULT_THRESHOLD;
     ARRAY_PUSH(&work->queries, memory_zeroed(1, sizeof(struct query)));
     query_copy(workspace_query(work), query);
+}
+
+bool workspace_analyse_first(struct workspace *work, struct error *error)
+{
     work->analysis = analysis_new(work->profile, workspace_query(work), error);
     return work->analysis != NULL;
 }
@@ -247,7 +251,8 @@ bool workspace_search(struct workspace *work, struct pattern *pattern, struct er
     const bool done = analysis_search(work->analysis, error);
     if (!done)
         query_set_search(workspace_query(work), NULL);
-    workspace_rebuild(work);
+    if (!work->view->type->builds_without_search)
+        workspace_rebuild(work);
     return done;
 }
 

@@ -38,8 +38,9 @@ struct workspace {
     struct position chosen;     /* where the user last put a cursor; it goes along to other views */
 };
 
-/* Set the first four fields and `display` before. It needs no terminal yet. */
-bool workspace_init(struct workspace *work, const struct query *query, struct error *error);
+/* Set the first four fields and `display` before. Only showing needs a terminal. */
+void workspace_init(struct workspace *work, const struct query *query);
+bool workspace_analyse_first(struct workspace *work, struct error *error);
 void workspace_show_first(struct workspace *work, const struct view_options *options);
 void workspace_free(struct workspace *work);
 

@@ -292,6 +292,7 @@ const struct view_type functions_view = {
     .hints = N_("Enter in tree  s sort  a source"),
     .sorts = (const char *const[]){"self", "total", "name", "calls", "change", "self-change", NULL},
     .state_size = sizeof(struct list),
+    .builds_without_search = true,
     .timeless = true,
     .build = build,
     .release = release,

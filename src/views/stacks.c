@@ -350,6 +350,7 @@ const struct view_type stacks_view = {
     .hints = N_("Space open  Enter in tree  s sort"),
     .sorts = (const char *const[]){"sum", "count", NULL},
     .state_size = sizeof(struct listing),
+    .builds_without_search = true,
     .timeless = true,
     .opens_rows = true,
     .build = build,

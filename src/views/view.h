@@ -81,8 +81,9 @@ struct view_type {
     size_t state_size;
     bool of_one_function; /* it shows the chosen function, and so has no tab */
     bool uses_threshold;
-    bool opens_rows; /* ACTION_RIGHT opens a row and ACTION_LEFT closes it */
-    bool timeless;   /* its rows are the same at whatever times the samples were */
+    bool builds_without_search; /* a search changes only how its rows are drawn */
+    bool opens_rows;            /* ACTION_RIGHT opens a row and ACTION_LEFT closes it */
+    bool timeless;              /* its rows are the same at whatever times the samples were */
 
     /* Why this source has nothing for the view, translated, or NULL. It must be quick. */
     const char *(*lacks)(const struct analysis *analysis);

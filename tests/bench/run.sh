@@ -145,7 +145,7 @@ bench_scale() {
         small_wall=$wall small_memory=$memory
         best large
         row "$format" "$(size_of large)" "$(ratio "$wall" 1)" "$(megabytes "$memory")" \
-            "$(goal "$(ratio "$wall" "$small_wall" 1)" max 14)" \
+            "$(goal "$(ratio "$wall" "$small_wall" 1)" max 12)" \
             "$(goal "$(ratio "$memory" "$small_memory" 1)" max 11)"
         rm small large
     done
@@ -172,13 +172,13 @@ bench_keys() {
     time_keys 'Move in functions' 3 jjjjjjkkk 0.05 600
     time_keys 'Move in callers' 4 jjjjjjkkk 0.05 600
     time_keys 'Move in stacks' 5 jjjjjjkkk 0.05 600
-    time_keys 'Change the view' j 234561 1
-    time_keys 'Search as you type' j $'/Class12\rnn' 1
-    time_keys Focus jj f 1
-    time_keys Exclude jj x 1
-    time_keys Hide jj m 1
-    time_keys 'Fold recursion' jj r 1
-    time_keys 'Hide, in functions' 3jj m 1
+    time_keys 'Change the view' j 234561 0.2
+    time_keys 'Search as you type' j $'/Class12\rnn' 0.2
+    time_keys Focus jj f 0.2
+    time_keys Exclude jj x 0.2
+    time_keys Hide jj m 0.2
+    time_keys 'Fold recursion' jj r 0.2
+    time_keys 'Hide, in functions' 3jj m 0.2
     has_sampler || return 0
     table 'A live view' View 'Bytes a second'
     tprof-demo &
