@@ -160,16 +160,6 @@ static void weigh_side(struct analysis *analysis, enum side side)
     }
 }
 
-static void add_up(struct tree *tree, enum layer layer)
-{
-    struct weights *weights = tree->layers[layer].items;
-
-    for (node_id node = tree->layers[layer].count; node-- > 1;) {
-        weights[node].total += weights[node].self;
-        weights[tree_parent(tree, node)].total += weights[node].total;
-    }
-}
-
 /*
  * The shell that started a program has a main too, but hardly any CPU time. Transforms are left out
  * of it, so that a row keeps its name while the tree is reshaped. A bad query fails later.
@@ -233,7 +223,7 @@ struct analysis *analysis_of_prepared(const struct profile *profile, const struc
     if (analysis->selection.compared)
         weigh_side(analysis, SIDE_BASE);
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
-        add_up(&analysis->tree, layer);
+        tree_add_up(&analysis->tree, layer);
     analysis->total = tree_weights(&analysis->tree, LAYER_NOW, TRIE_ROOT).total;
     analysis->base_total = tree_weights(&analysis->tree, LAYER_BASE, TRIE_ROOT).total;
     if (analysis->selection.compared)

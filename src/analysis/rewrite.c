@@ -63,7 +63,7 @@ static void fold(struct pass *pass)
     const struct profile *profile = pass->profile;
     struct trie_place *places = trie_preorder(pass->from);
     struct fold_level *path = memory_zeroed(pass->from->nodes.count + 1, sizeof *path);
-    struct fold_step *steps = memory_zeroed(pass->from->nodes.count, sizeof *steps);
+    struct fold_step *steps = memory_resize(NULL, pass->from->nodes.count, sizeof *steps);
     uint32_t *levels = memory_zeroed(profile->functions.count, sizeof *levels);
     function_id *function_of = memory_zeroed(profile->frames.count, sizeof *function_of);
     uint32_t depth = 0, step_count = 0;

@@ -8,6 +8,17 @@ void tree_free(struct tree *tree)
     trie_free(&tree->own);
 }
 
+void tree_add_up(struct tree *tree, enum layer layer)
+{
+    const struct trie_node *nodes = tree->shape->nodes.items;
+    struct weights *weights = tree->layers[layer].items;
+
+    for (node_id node = tree->layers[layer].count; node-- > 1;) {
+        weights[node].total += weights[node].self;
+        weights[nodes[node].parent].total += weights[node].total;
+    }
+}
+
 struct tally tree_tally(const struct tree *tree, node_id node)
 {
     struct tally tally;

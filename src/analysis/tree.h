@@ -58,6 +58,9 @@ static inline bool tree_is_empty(const struct tree *tree, node_id node)
            tree_weights(tree, LAYER_BASE, node).total == 0;
 }
 
+/* Sets the totals, which must be zero, from the own weights. */
+void tree_add_up(struct tree *tree, enum layer layer);
+
 struct tally tree_tally(const struct tree *tree, node_id node);
 void tally_add(struct tally *sum, const struct tally *tally);
 

@@ -1,5 +1,7 @@
 #include "base/trie.h"
 
+#include <string.h>
+
 void trie_init(struct trie *trie)
 {
     *trie = (struct trie){0};
@@ -82,6 +84,14 @@ void trie_copier_init(struct trie_copier *copier, size_t most)
     copier->trie.is_copy = true;
 }
 
+void trie_copier_init_with(struct trie_copier *copier, const struct trie *trie, size_t most)
+{
+    trie_copier_init(copier, trie->nodes.count + most);
+    memcpy(copier->trie.nodes.items, trie->nodes.items,
+           trie->nodes.count * sizeof(struct trie_node));
+    copier->trie.nodes.count = trie->nodes.count;
+}
+
 struct trie trie_copier_finish(struct trie_copier *copier)
 {
     free(copier->is_meeting);
@@ -124,7 +134,7 @@ uint32_t trie_copier_merge(struct trie_copier *copier, uint32_t parent, uint32_t
 struct trie_place *trie_preorder(const struct trie *trie)
 {
     const struct trie_node *nodes = trie->nodes.items;
-    struct trie_place *places = memory_zeroed(trie->nodes.count, sizeof *places);
+    struct trie_place *places = memory_resize(NULL, trie->nodes.count, sizeof *places);
     /* By node: first how many are below it, and once it is placed, where its next child goes. */
     uint32_t *counts = memory_zeroed(trie->nodes.count, sizeof *counts);
 

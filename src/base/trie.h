@@ -54,6 +54,9 @@ struct trie_copier {
 
 /* `most` bounds the number of nodes that will be added. */
 void trie_copier_init(struct trie_copier *copier, size_t most);
+
+/* The same, beginning with the nodes of a trie as they are. */
+void trie_copier_init_with(struct trie_copier *copier, const struct trie *trie, size_t most);
 struct trie trie_copier_finish(struct trie_copier *copier);
 
 /* From now on, the same key may be given twice below this node. */

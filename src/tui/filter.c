@@ -14,12 +14,17 @@ static bool add_transform(struct tui *tui, enum transform_kind kind, struct patt
 
 static bool recurses(const struct tree *tree, function_id function)
 {
-    uint32_t open = 0;
+    bool *is_within = memory_zeroed(tree_size(tree), sizeof *is_within);
+    bool found = false;
 
-    for (struct trie_walk walk = trie_walk(tree->shape); trie_step(&walk) && open < 2;)
-        if (tree_function(tree, walk.node) == function)
-            open = walk.leaving ? open - 1 : open + 1;
-    return open == 2;
+    for (node_id node = 1; node < tree_size(tree) && !found; node++) {
+        const bool is_call = tree_function(tree, node) == function;
+        const bool is_below = is_within[tree_parent(tree, node)];
+        is_within[node] = is_call || is_below;
+        found = is_call && is_below;
+    }
+    free(is_within);
+    return found;
 }
 
 void command_transform(struct tui *tui, int argument)

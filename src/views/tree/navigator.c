@@ -41,6 +41,8 @@ void navigator_free(struct navigator *navigator)
     reshape_free(navigator->cut);
     reshape_free(navigator->merged);
     ARRAY_FREE(&navigator->ranking);
+    map_free(&navigator->long_list_of_node);
+    ARRAY_FREE(&navigator->long_lists);
     *navigator = (struct navigator){0};
 }
 
@@ -50,10 +52,28 @@ static void expand(struct navigator *navigator, node_id node)
         inverted_expand(navigator->inverted, node);
 }
 
+/* Following siblings waits for memory at each, and a layout asks many times, so long lists are
+ * kept. */
 void navigator_list_children(struct navigator *navigator, node_id node, struct index_list *children)
 {
+    enum { LONG = 32 };
+    struct index_list *lists = &navigator->long_lists;
+    const uint32_t kept = map_get(&navigator->long_list_of_node, node);
+
+    if (kept != NO_INDEX) {
+        children->count = lists->items[kept];
+        ARRAY_RESERVE(children, children->count);
+        memcpy(children->items, &lists->items[kept + 1], children->count * sizeof(node_id));
+        return;
+    }
     expand(navigator, node);
     tree_children(navigator->tree, node, children);
+    if (children->count < LONG)
+        return;
+    *map_slot(&navigator->long_list_of_node, node) = lists->count;
+    ARRAY_PUSH(lists, children->count);
+    for (uint32_t i = 0; i < children->count; i++)
+        ARRAY_PUSH(lists, children->items[i]);
 }
 
 void navigator_children(struct navigator *navigator, node_id node, struct index_list *children)
