@@ -184,8 +184,8 @@ static bool import_source(struct profile *profile, int descriptor, struct span b
     return whole;
 }
 
-bool import_descriptor(struct profile *profile, int descriptor, const char *name,
-                       const struct import_options *options, struct error *error)
+static bool import_descriptor(struct profile *profile, int descriptor, const char *name,
+                              const struct import_options *options, struct error *error)
 {
     return import_source(profile, descriptor, span_of(""), name, options, error);
 }

@@ -12,9 +12,7 @@
 bool import_file(struct profile *profile, const char *path, const struct import_options *options,
                  struct error *error);
 
-/* The same from an open descriptor, which stays open, and from memory. */
-bool import_descriptor(struct profile *profile, int descriptor, const char *name,
-                       const struct import_options *options, struct error *error);
+/* The same from memory. */
 bool import_memory(struct profile *profile, struct span bytes, const char *name,
                    const struct import_options *options, struct error *error);
 

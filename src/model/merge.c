@@ -18,7 +18,7 @@ static uint32_t remember(struct index_list *copies, uint32_t row, uint32_t copy)
     return copy;
 }
 
-string_id merger_string(struct merger *merger, string_id string)
+static string_id merger_string(struct merger *merger, string_id string)
 {
     return profile_string(merger->into, profile_span(merger->from, string));
 }
@@ -49,7 +49,7 @@ frame_id merger_frame(struct merger *merger, frame_id frame)
     return remember(&merger->frames, frame, profile_frame(merger->into, &info));
 }
 
-stack_id merger_stack(struct merger *merger, stack_id stack)
+static stack_id merger_stack(struct merger *merger, stack_id stack)
 {
     const struct trie_node *nodes = merger->from->stacks.nodes.items;
 
@@ -134,7 +134,7 @@ static lock_id copy_lock(struct merger *merger, lock_id lock)
     return locks_intern(&merger->into->locks, &row);
 }
 
-lock_id merger_lock(struct merger *merger, lock_id lock)
+static lock_id merger_lock(struct merger *merger, lock_id lock)
 {
     if (lock == NO_LOCK)
         return NO_LOCK;

@@ -18,13 +18,10 @@ struct merger {
 };
 
 /* Each returns the row of `into` for a row of `from`, and copies it when first asked. */
-string_id merger_string(struct merger *merger, string_id string);
 frame_id merger_frame(struct merger *merger, frame_id frame);
-stack_id merger_stack(struct merger *merger, stack_id stack);
 process_id merger_process(struct merger *merger, process_id process);
 thread_id merger_thread(struct merger *merger, thread_id thread);
 context_id merger_context(struct merger *merger, context_id context);
-lock_id merger_lock(struct merger *merger, lock_id lock);
 
 bool merger_has_process(const struct merger *merger, process_id process);
 

@@ -44,7 +44,8 @@ struct figure figure_amount(const struct profile *profile, metric_id metric, int
     return amount(profile, metric, (double)weight);
 }
 
-struct figure figure_value(const struct view *view, metric_id metric, double value)
+/* What change_value gave in the view's mode: "12.0%", "8.41s" or "980ms/s". */
+static struct figure figure_value(const struct view *view, metric_id metric, double value)
 {
     struct figure figure;
 

@@ -18,9 +18,6 @@ struct figure figure_amount(const struct profile *profile, metric_id metric, int
 /* A length of time in the profile's clock. */
 struct figure figure_time(const struct profile *profile, int64_t length);
 
-/* What change_value gave in the view's mode: "12.0%", "8.41s" or "980ms/s". */
-struct figure figure_value(const struct view *view, metric_id metric, double value);
-
 /* A weight of the view's metric, in the view's mode. */
 struct figure figure_weight(const struct view *view, enum side side, int64_t weight);
 

@@ -239,7 +239,7 @@ static void fill(struct order *order)
     const uint64_t left_bytes = order->queued_bytes;
     const uint32_t left = order->queue.count;
     struct source *source;
-    struct span record;
+    struct span record = {0};
 
     while (order->ready == 0 && (source = next_source(order))) {
         if (order->queued_bytes > MAX_QUEUED) {

@@ -317,7 +317,7 @@ void faults_count(struct faults *faults)
         struct watched *watched = find_watched(faults, process);
 
         if (watched && (collection->is_closing || collection->ticked_at >= watched->count_due) &&
-            (watched->resident != process->resident || watched->growth.has_news))
+            (watched->resident != process->resident || watched->growth.has_new_faults))
             count_pages(faults, watched, process);
     }
 }

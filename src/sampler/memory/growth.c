@@ -28,7 +28,7 @@ void growth_add(struct growth *growth, uint32_t thread, struct page_fault fault)
     fault.order = growth->addresses;
     fault.is_doubted = fault.is_vague;
     ARRAY_PUSH(&growth->faults, fault);
-    growth->has_news = true;
+    growth->has_new_faults = true;
 }
 
 void growth_touch(struct growth *growth, uint32_t thread, uint64_t page)
@@ -42,8 +42,7 @@ void growth_touch(struct growth *growth, uint32_t thread, uint64_t page)
 static void forget_touches(struct growth *growth)
 {
     map_free(&growth->last_touch);
-    growth->last_touch = (struct map){0};
-    growth->has_news = false;
+    growth->has_new_faults = false;
 }
 
 void growth_free(struct growth *growth)

@@ -40,7 +40,7 @@ struct growth {
     struct trail {
         uint64_t earlier, latest;
     } trails[GROWTH_THREADS]; /* the last two addresses, by thread */
-    bool has_news;
+    bool has_new_faults;
     int64_t pages; /* that they stand for in all */
 };
 

@@ -254,7 +254,6 @@ static void scan(struct discovery *discovery, struct collection *collection,
     ARRAY(struct task_stat) stats = {0};
 
     map_free(&discovery->in_cgroup);
-    discovery->in_cgroup = (struct map){0};
     if (discovery->cgroup)
         cgroup_list_processes(discovery->cgroup, &discovery->in_cgroup);
     list_outsiders(discovery, set, now, &due);

@@ -116,7 +116,7 @@ static void learn_habits(struct task *task, int64_t run, int64_t system)
 }
 
 /* A thread that calls exec takes over the id of the first, and brings its own counters. */
-static bool is_usurped(const struct task *task, const struct schedstat *counters)
+static bool is_replaced_by_exec(const struct task *task, const struct schedstat *counters)
 {
     const struct process *process = task->process;
     const int64_t run = counters->run - task->counters.run;
@@ -135,7 +135,8 @@ static bool is_usurped(const struct task *task, const struct schedstat *counters
 static struct interval take_counters(struct task *task, const struct schedstat *counters,
                                      int64_t now)
 {
-    const struct schedstat before = is_usurped(task, counters) ? *counters : task->counters;
+    const struct schedstat before =
+        is_replaced_by_exec(task, counters) ? *counters : task->counters;
     const uint64_t arrivals = counters->arrivals - before.arrivals;
     const struct interval interval = {
         .end = now,
@@ -177,7 +178,8 @@ static enum activity find_activity(struct collection *collection, struct task *t
     return reading == SLEEP_READ ? ACTIVITY_ASLEEP : ACTIVITY_UNKNOWN;
 }
 
-void look_assume_asleep(struct task *task, int64_t until)
+/* Counts a sleeper as having slept until this time, without reading anything. */
+static void assume_asleep(struct task *task, int64_t until)
 {
     if (task->activity == ACTIVITY_ASLEEP && until > task->ledger.looked_at)
         ledger_look(&task->ledger,
@@ -244,12 +246,12 @@ void look_at(struct collection *collection, struct task *task)
     struct schedstat counters;
 
     if (!task->is_active)
-        look_assume_asleep(task, task->process->rested_at);
+        assume_asleep(task, task->process->rested_at);
     task->looked_at = now;
     task->ledger.period = collection->period;
     if (!read_counters(collection, task, &counters)) {
         if (!ledger_is_unwatched(&task->ledger, now - task->ledger.looked_at))
-            look_assume_asleep(task, now);
+            assume_asleep(task, now);
         task->activity = ACTIVITY_ENDED;
         return;
     }
@@ -257,7 +259,7 @@ void look_at(struct collection *collection, struct task *task)
     const bool has_moved = counters.arrivals != task->counters.arrivals ||
                            counters.run != task->counters.run || task->activity == ACTIVITY_UNKNOWN;
     if (!has_moved && task->activity == ACTIVITY_ASLEEP) {
-        look_assume_asleep(task, now);
+        assume_asleep(task, now);
         return;
     }
 
@@ -272,7 +274,7 @@ void look_at(struct collection *collection, struct task *task)
 
 void look_set_context(struct task *task, context_id context)
 {
-    look_assume_asleep(task, task->process->rested_at);
+    assume_asleep(task, task->process->rested_at);
     task->sleep_context = task->ledger.pending.sleep.context = context;
 }
 
@@ -319,7 +321,7 @@ void look_settle(struct collection *collection, struct task *task, bool final)
 
     if (task_is_young(task, collection->ticked_at) && !final)
         return;
-    look_assume_asleep(task, final ? collection->ticked_at : process->rested_at);
+    assume_asleep(task, final ? collection->ticked_at : process->rested_at);
     keep_name_current(collection, task);
     reread_wait(collection, task);
 

@@ -12,9 +12,6 @@ void look_take_baseline(struct collection *collection, struct task *task);
 /* Brings the thread's state and counters up to date, and lets the engine sample it. */
 void look_at(struct collection *collection, struct task *task);
 
-/* Counts a sleeper as having slept until this time, without reading anything. */
-void look_assume_asleep(struct task *task, int64_t until);
-
 /* From now on, counts a sleeper's time under this context. */
 void look_set_context(struct task *task, context_id context);
 

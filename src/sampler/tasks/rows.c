@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#define TRIFLE (20 * NS_PER_MS)
+#define LEAST_FOR_SHORT_LIVED_ROW (20 * NS_PER_MS)
 
 /* With each so many ended rows, the age that earns one doubles. */
 enum { ROWS_PER_DOUBLING = 500, MOST_DOUBLINGS = 20, LONGEST_COMMAND = 4096 };
@@ -113,7 +113,7 @@ thread_id rows_of_unseen(struct collection *collection, struct process *process)
     for (uint32_t i = 0; i < collection->charges.count; i++)
         if (collection->charges.items[i].where.thread == NO_THREAD)
             unseen += collection->charges.items[i].amount;
-    if (unseen >= TRIFLE)
+    if (unseen >= LEAST_FOR_SHORT_LIVED_ROW)
         return short_lived_row(collection, process);
     return process ? rows_of_task(collection, process->tasks.items[0]) : collection->first_thread;
 }

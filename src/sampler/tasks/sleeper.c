@@ -148,31 +148,31 @@ static enum sleep_reading describe_without_stack(struct collection *collection, 
     return SLEEP_READ;
 }
 
-static bool is_last_sleep(const struct task *task, const struct wait_snapshot *clues)
+static bool is_last_sleep(const struct task *task, const struct wait_snapshot *awaited)
 {
-    const struct system_call *a = &task->call, *b = &clues->call;
+    const struct system_call *a = &task->call, *b = &awaited->call;
 
     return a->number >= 0 && a->number == b->number && a->sp == b->sp && a->pc == b->pc &&
-           a->arguments[0] == b->arguments[0] && task->call_digest == clues->digest;
+           a->arguments[0] == b->arguments[0] && task->call_digest == awaited->digest;
 }
 
 /* A child, or what is at the other end of a pipe or a socket, may not have its name yet. */
 static wait_id identify_wait(struct collection *collection, struct task *task,
-                             struct wait_snapshot *clues, int64_t since)
+                             struct wait_snapshot *awaited, int64_t since)
 {
     const int64_t now = collection_now(collection);
 
     task->sleeps_elsewhere |=
         task->call.number >= 0 && task->stat.state == 'S' &&
         collection->raw->contexts.items[task->sleep_context].state == STATE_SLEEPING &&
-        (task->call.sp != clues->call.sp || task->call.pc != clues->call.pc);
+        (task->call.sp != awaited->call.sp || task->call.pc != awaited->call.pc);
 
     const struct wait_history history = {
         .uncertainty = since < 0 ? -1 : now - since,
         .does_little_else = !task->sleeps_elsewhere &&
                             task->used < LITTLE_WORK + (now - task->found_at) / LITTLE_WORK_SHARE,
     };
-    const wait_id wait = wait_identify(&collection->objects, task->id, clues, history);
+    const wait_id wait = wait_identify(&collection->objects, task->id, awaited, history);
     const enum wait_kind kind = collection->raw->waits.items[wait].kind;
 
     task->reread_at = since >= 0 && (kind == WAIT_CHILD || kind == WAIT_PIPE ||
@@ -188,7 +188,7 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
     struct stack_process *stacks = task->process->stacks;
     struct system_call call;
     struct capture_plan plan;
-    struct wait_snapshot clues;
+    struct wait_snapshot awaited;
     struct snapshot snapshot;
 
     if (task->process->obstacle || task->stat.is_kernel_thread)
@@ -205,14 +205,14 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
     buffer_clear(&collection->bytes);
     capture_take(&plan, &(struct remote){.tid = task->id.tid}, &snapshot.registers,
                  &collection->bytes);
-    wait_gather(&clues, task->id, &call);
+    wait_gather(&awaited, task->id, &call);
 
     const uint64_t key = kernel_wait_key(task, &call);
     const stack_id known = map_get(&collection->kernel_waits, key);
     const stack_id kernel =
         known != NO_INDEX ? known : read_kernel_stack(collection, task->id, call.number);
     if (!task_stands_still(task))
-        return is_last_sleep(task, &clues) ? SLEEP_RECOGNISED : SLEEP_MISSED;
+        return is_last_sleep(task, &awaited) ? SLEEP_RECOGNISED : SLEEP_MISSED;
     if (key && known == NO_INDEX &&
         blocker_of(collection->raw, kernel, call.number) != EMPTY_STRING)
         *map_slot(&collection->kernel_waits, key) = kernel;
@@ -225,9 +225,9 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
         return SLEEP_MISSED;
 
     const lock_id lock_before = task->lock.lock;
-    const wait_id wait = identify_wait(collection, task, &clues, since);
+    const wait_id wait = identify_wait(collection, task, &awaited, since);
     task->call = call;
-    task->call_digest = clues.digest;
+    task->call_digest = awaited.digest;
     describe(collection, task, read.stack, kernel, wait);
     lock_waiter_identify(collection, task, lock_before);
     return SLEEP_READ;
