@@ -8,14 +8,14 @@
 #include "analysis/analysis.h"
 #include "analysis/ancestry.h"
 
-/* A stack on its way up the call tree. */
-struct climber {
+/* One stack, and how far up the call tree it has been followed. */
+struct cursor {
     node_id leaf, at;
     function_id function; /* of `at`, or NO_INDEX past the outermost frame */
 };
 
-/* A node's climbers are side by side, and its children divide them. */
-struct party {
+/* A node's cursors are side by side, and its children divide them. */
+struct cursor_group {
     uint32_t begin, end;
     uint32_t level; /* the node's depth */
     bool divided;
@@ -25,12 +25,12 @@ struct party {
 struct inverted {
     struct tree tree;
     const struct analysis *analysis;
-    ARRAY(struct climber) climbers;
-    ARRAY(struct party) parties; /* by node */
+    ARRAY(struct cursor) cursors;
+    ARRAY(struct cursor_group) groups; /* by node */
 
-    /* Made for the first party that is sorted. */
+    /* Made for the first group that is sorted. */
     struct ancestry ancestry;
-    int64_t (*sums)[LAYER_COUNT]; /* by climber: its weight, and those sorted before it */
+    int64_t (*sums)[LAYER_COUNT]; /* by cursor: its weight, and those sorted before it */
 };
 
 /* Returns its tree. */

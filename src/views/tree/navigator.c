@@ -130,12 +130,12 @@ static node_id step(struct navigator *navigator, node_id node, function_id funct
 
 static int64_t matched_in_inverted_zoom(const struct navigator *navigator)
 {
-    const struct party party = navigator->inverted->parties.items[navigator->zoom];
+    const struct cursor_group group = navigator->inverted->groups.items[navigator->zoom];
     int64_t sum = 0;
 
-    for (uint32_t i = party.begin; i < party.end; i++) {
-        const node_id leaf = navigator->inverted->climbers.items[i].leaf;
-        if (navigator->calls->search.reach[leaf] >= party.level)
+    for (uint32_t i = group.begin; i < group.end; i++) {
+        const node_id leaf = navigator->inverted->cursors.items[i].leaf;
+        if (navigator->calls->search.reach[leaf] >= group.level)
             sum += tree_weights(&navigator->calls->tree, LAYER_NOW, leaf).self;
     }
     return sum;
