@@ -127,6 +127,18 @@ static bool start(struct sampling *sampling)
     return sampling->recorder != NULL;
 }
 
+/* An export or a range of time needs finer samples than a report of the whole. */
+static void limit_samples(struct sampling *sampling)
+{
+    const struct options *options = sampling->run->options;
+    struct profile *profile = sampling->run->profile;
+    const bool needs_detail =
+        options->verb == VERB_EXPORT || options->time_given || options->base_time_given;
+
+    sampling->coarsener.budget = needs_detail ? KEPT_SAMPLES : coarsen_live_budget(profile);
+    coarsen(&sampling->coarsener, profile);
+}
+
 static void take(struct sampling *sampling)
 {
     struct run_state *run = sampling->run;
@@ -140,7 +152,7 @@ static void take(struct sampling *sampling)
     if (run->options->verb == VERB_RECORD)
         profile_clear_samples(run->profile);
     else if (!run->tui)
-        coarsen(&sampling->coarsener, run->profile);
+        limit_samples(sampling);
 }
 
 static bool finish_recording(struct sampling *sampling, struct error *error)
@@ -412,7 +424,7 @@ static void tell_outcome(struct run_state *run, const struct sampler_outcome *ou
 bool sampling_run(struct run_state *run)
 {
     const struct options *options = run->options;
-    struct sampling sampling = {.run = run, .coarsener.budget = KEPT_SAMPLES, .requests = -1};
+    struct sampling sampling = {.run = run, .requests = -1};
     struct sampler_outcome outcome = {.command_status = -1};
     const bool started = start(&sampling);
     bool done = started;

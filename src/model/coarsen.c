@@ -1,6 +1,7 @@
 #include "model/coarsen.h"
 
 #include "base/map.h"
+#include "base/units.h"
 
 #include <sys/param.h>
 
@@ -126,9 +127,27 @@ void coarsen(struct coarsener *coarsener, struct profile *profile)
     coarsener->left = profile->samples.count;
 }
 
+/* A thread that lives has a sample in every second. */
+static uint32_t count_living_threads(const struct profile *profile)
+{
+    struct map seen = {0};
+
+    for (sample_id id = 0; id < profile->samples.count; id++) {
+        const struct sample *sample = &profile->samples.items[id];
+
+        if (sample->start + sample->length + 3 * NS_PER_SECOND > profile->end)
+            map_slot(&seen, sample->thread);
+    }
+
+    const uint32_t count = seen.entries.count;
+    map_free(&seen);
+    return count;
+}
+
 uint32_t coarsen_live_budget(const struct profile *profile)
 {
-    const uint64_t budget = LEAST_BUDGET + (uint64_t)BUDGET_PER_THREAD * profile->threads.count +
+    const uint64_t budget = LEAST_BUDGET +
+                            (uint64_t)BUDGET_PER_THREAD * count_living_threads(profile) +
                             (uint64_t)BUDGET_PER_STACK * profile->stacks.nodes.count;
 
     return (uint32_t)MIN(budget, MOST_BUDGET);

@@ -19,7 +19,7 @@ struct coarsener {
  */
 void coarsen(struct coarsener *coarsener, struct profile *profile);
 
-/* A budget that a live view soon reaches, and that leaves each thread and stack a timeline. */
+/* A budget that a live view soon reaches, and that leaves each living thread a timeline. */
 uint32_t coarsen_live_budget(const struct profile *profile);
 
 /* Makes one sample of each stretch in which a thread waited without moving. Nothing is lost. */

@@ -1,6 +1,6 @@
 #!/bin/bash
 # What sampling costs the target and tprof. doc/performance.md explains the method.
-# usage: sampler.sh [target] [switching] [own] [processes] [churn]
+# usage: sampler.sh [target] [switching] [faults] [own] [processes] [churn]
 # churn takes BENCH_MINUTES (10), and runs only when it is named.
 # BENCH_SECONDS is the length of a run, and BENCH_ROUNDS the number of runs for each median.
 set -eu
@@ -170,6 +170,26 @@ cost_to_switching() {
     done
 }
 
+# fault_time [OPTION]: the CPU time of a program that does nothing but fault.
+fault_time() {
+    start leaker faults
+    (($# == 0)) || "$tprof" record "$@" -o "$scratch/data" -p "$target" 2>/dev/null &
+    sleep 0.4
+    kill -USR1 "$target"
+    wait
+    cat "$scratch/out"
+}
+
+cost_of_faults() {
+    local round
+    for ((round = 0; round < rounds; round++)); do
+        echo "$(fault_time) $(fault_time --memory)"
+    done >"$scratch/faults"
+    awk '{ print 100 * ($2 / $1 - 1) }' "$scratch/faults" | quartiles |
+        awk -v rate="$(awk '{ print 2e14 / $1 }' "$scratch/faults" | median)" \
+            '{ printf "--memory at %.0f faults a second: %.1f%% more CPU (%.1f to %.1f)\n", rate, $2, $1, $3 }'
+}
+
 # tprof's own cost
 
 # own_share OPTION...: in percent of a core over ten seconds, with its start and its helper.
@@ -214,14 +234,15 @@ memory_under_churn() {
     finish "$sampler" "$target"
 }
 
-(($#)) || set -- target switching own processes
+(($#)) || set -- target switching faults own processes
 for part; do
     case $part in
     target) cost_to_target ;;
     switching) cost_to_switching ;;
+    faults) cost_of_faults ;;
     own) cost_to_tprof ;;
     processes) cost_of_processes ;;
     churn) memory_under_churn ;;
-    *) echo "usage: $0 [target] [switching] [own] [processes] [churn]" >&2 && exit 2 ;;
+    *) echo "usage: $0 [target] [switching] [faults] [own] [processes] [churn]" >&2 && exit 2 ;;
     esac
 done

@@ -323,11 +323,12 @@ static void an_hour_of_samples_stays_within_budget(void **state)
             tick * period,
             period,
             profile_call(profile, EMPTY_STACK, (struct span){&name, 1}, FRAME_USER),
-            0,
+            profile_thread(profile, &(struct thread){.pid = 1, .tid = 1 + tick / 3000}),
             0,
             1};
         profile_add_weight(profile, profile_add_sample(profile, &sample), 0, period);
-        coarsener.budget = coarsen_live_budget(profile);
+        if (tick % 1000 == 0)
+            coarsener.budget = coarsen_live_budget(profile);
         coarsen(&coarsener, profile);
         assert_true(profile->samples.count <= 20000);
     }
