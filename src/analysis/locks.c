@@ -8,6 +8,7 @@ struct gathered {
     struct lock_figures counted[SIDE_COUNT];
     stack_id first_stack;
     int64_t first_time;
+    lock_id listed_as; /* itself, or the lock like it that gathers for both */
     uint32_t entry;
 };
 
@@ -82,15 +83,10 @@ static void add_sample(struct builder *builder, sample_id id)
     const struct analysis *analysis = builder->analysis;
     const struct sample *sample = &analysis->profile->samples.items[id];
     const struct context *context = &analysis->profile->contexts.items[sample->context];
-    struct gathered *lock = &builder->locks[context->lock];
+    const lock_id listed_as = builder->locks[context->lock].listed_as;
+    struct gathered *lock = &builder->locks[listed_as];
 
-    if (context->lock == NO_LOCK)
-        return;
-    if (lock->first_stack == EMPTY_STACK || sample->start < lock->first_time) {
-        lock->first_stack = sample->stack;
-        lock->first_time = sample->start;
-    }
-    if (analysis_node(analysis, sample->thread, sample->stack) == NO_INDEX)
+    if (listed_as == NO_LOCK || analysis_node(analysis, sample->thread, sample->stack) == NO_INDEX)
         return;
 
     const int64_t wait = analysis_weight(analysis, SIDE_NOW, id, analysis->wall);
@@ -100,8 +96,8 @@ static void add_sample(struct builder *builder, sample_id id)
     if (wait == 0)
         return;
 
-    struct lock_party waiter = {context->lock, sample->thread, .stack = sample->stack};
-    struct lock_party holder = {context->lock, context->holder, .stack = context->holder_stack};
+    struct lock_party waiter = {listed_as, sample->thread, .stack = sample->stack};
+    struct lock_party holder = {listed_as, context->holder, .stack = context->holder_stack};
     waiter = add_party(builder, WAITERS, waiter, wait);
     if (holder.thread != NO_THREAD)
         add_blame(builder, waiter, add_party(builder, HOLDERS, holder, wait), wait);
@@ -114,9 +110,10 @@ static void add_counts(struct builder *builder)
 
     for (uint32_t row = 0; row < locks->counts.count; row++) {
         const struct lock_count *count = &locks->counts.items[row];
+        struct gathered *lock = &builder->locks[builder->locks[count->lock].listed_as];
         for (enum side side = 0; side <= (selection->compared ? SIDE_BASE : SIDE_NOW); side++)
             if (selection->threads[side][count->thread])
-                locks_add_figures(&builder->locks[count->lock].counted[side], &count->figures);
+                locks_add_figures(&lock->counted[side], &count->figures);
     }
 }
 
@@ -138,13 +135,47 @@ static string_id first_waited_in(struct builder *builder, lock_id lock)
 }
 
 /* Addresses differ from run to run, so a comparison goes by name, or else by the place of use. */
-static uint64_t likeness(const struct profile *profile, const struct lock_entry *entry)
+static uint64_t likeness(const struct lock *lock, string_id place)
 {
-    const struct lock *lock = &profile->locks.rows.items[entry->lock];
+    return lock->name != EMPTY_STRING ? hash_pair(lock->kind, lock->name)
+                                      : hash_pair(LOCK_KIND_COUNT + lock->kind, place);
+}
 
-    return lock->name != EMPTY_STRING
-               ? hash_pair(lock->kind, lock->name)
-               : hash_pair(LOCK_KIND_COUNT + lock->kind, entry->first_waited_in);
+static void find_first_waits(struct builder *builder)
+{
+    const struct profile *profile = builder->analysis->profile;
+
+    for (sample_id id = 0; id < profile->samples.count; id++) {
+        const struct sample *sample = &profile->samples.items[id];
+        struct gathered *lock = &builder->locks[profile->contexts.items[sample->context].lock];
+        if (lock->first_stack == EMPTY_STACK || sample->start < lock->first_time) {
+            lock->first_stack = sample->stack;
+            lock->first_time = sample->start;
+        }
+    }
+}
+
+/* Between files, locks that are alike cannot be paired one by one, so they share an entry. */
+static void join_alike(struct builder *builder)
+{
+    const struct profile *profile = builder->analysis->profile;
+    const struct selection *selection = &builder->analysis->selection;
+    struct map first_alike = {0};
+
+    for (lock_id id = 1; id < profile->locks.rows.count; id++) {
+        const struct lock *lock = &profile->locks.rows.items[id];
+        builder->locks[id].listed_as = id;
+        if (!selection->compared || selection->base_is_scope)
+            continue;
+
+        const string_id place = first_waited_in(builder, id);
+        uint32_t *first = map_slot(&first_alike, likeness(lock, place));
+        if (*first == NO_INDEX)
+            *first = id;
+        if (lock->name != EMPTY_STRING || place != EMPTY_STRING)
+            builder->locks[id].listed_as = *first;
+    }
+    map_free(&first_alike);
 }
 
 /* Adds the locks that are there now, or else those that only the base has. */
@@ -166,7 +197,8 @@ static void add_entries(struct builder *builder, bool present, struct map *alike
         locks_add_amount(&ranking->totals[lock_class_of(profile->locks.rows.items[id].kind)],
                          entry.wait);
 
-        uint32_t *twin = map_slot(alike, likeness(profile, &entry));
+        uint32_t *twin =
+            map_slot(alike, likeness(&profile->locks.rows.items[id], entry.first_waited_in));
         if (!present && *twin != NO_INDEX) {
             locks_add_amount(&ranking->entries.items[*twin].base, entry.base);
             continue;
@@ -250,6 +282,8 @@ void lock_ranking_init(struct lock_ranking *ranking, const struct analysis *anal
     struct map alike = {0};
 
     *ranking = (struct lock_ranking){.narrowed = query_cuts_threads(analysis->query)};
+    find_first_waits(&builder);
+    join_alike(&builder);
     for (sample_id id = 0; id < profile->samples.count; id++)
         add_sample(&builder, id);
     add_counts(&builder);
