@@ -1,5 +1,7 @@
 #include "analysis/lock_calls.h"
 
+#include "base/units.h"
+
 #include <sys/param.h>
 
 /* The ends of the lives that were lived at one address. */
@@ -18,9 +20,9 @@ static void count_threads(struct lock_calls *calls, const struct analysis *analy
         const struct lifetime lifetime = profile->locks.lifetimes.items[thread];
         if (!chosen[thread] || lifetime.elapsed == 0)
             continue;
-        locks_add_amount(&calls->threads, 1);
-        locks_add_amount(&calls->threads, lifetime.reuses);
-        locks_add_amount(&calls->lifetimes, lifetime.elapsed);
+        units_add(&calls->threads, 1);
+        units_add(&calls->threads, lifetime.reuses);
+        units_add(&calls->lifetimes, lifetime.elapsed);
     }
     for (sample_id id = 0; cpu != NO_INDEX && id < profile->samples.count; id++)
         if (chosen[profile->samples.items[id].thread])
@@ -43,7 +45,7 @@ static void add_count(struct lock_calls *calls, const struct lock_tables *locks,
             (double)calls->threads;
     lives->used = true;
     if (succeeded > 0 && (role == ROLE_INIT || role == ROLE_DESTROY))
-        locks_add_amount(role == ROLE_INIT ? &lives->begun : &lives->ended, succeeded);
+        units_add(role == ROLE_INIT ? &lives->begun : &lives->ended, succeeded);
 }
 
 static void count_successes(struct lock_calls *calls)
@@ -52,9 +54,9 @@ static void count_successes(struct lock_calls *calls)
         const struct lock_function *function = &lock_functions[row];
         const int64_t succeeded =
             MAX(calls->functions[row].calls - calls->functions[row].failed, 0);
-        locks_add_amount(&calls->succeeded[function->kind][function->role], succeeded);
+        units_add(&calls->succeeded[function->kind][function->role], succeeded);
         if (function->kind == LOCK_JOIN && function->role != ROLE_INIT)
-            locks_add_amount(&calls->joined, succeeded);
+            units_add(&calls->joined, succeeded);
     }
 }
 
@@ -74,8 +76,8 @@ void lock_calls_count(struct lock_calls *calls, const struct analysis *analysis)
             add_count(calls, locks, count, &lives[count->lock]);
     }
     for (lock_id lock = 1; lock < locks->rows.count; lock++)
-        locks_add_amount(&calls->used[locks->rows.items[lock].kind],
-                         MAX(lives[lock].used, MAX(lives[lock].begun, lives[lock].ended)));
+        units_add(&calls->used[locks->rows.items[lock].kind],
+                  MAX(lives[lock].used, MAX(lives[lock].begun, lives[lock].ended)));
     count_successes(calls);
     free(lives);
 }

@@ -1,6 +1,7 @@
 #include "analysis/locks.h"
 
 #include "analysis/lock_stack.h"
+#include "base/units.h"
 
 /* What is gathered for each lock of the profile. */
 struct gathered {
@@ -194,13 +195,12 @@ static void add_entries(struct builder *builder, bool present, struct map *alike
         if (present != (entry.wait || entry.counted.calls) || (!present && !entry.base))
             continue;
         entry.first_waited_in = first_waited_in(builder, id);
-        locks_add_amount(&ranking->totals[lock_class_of(profile->locks.rows.items[id].kind)],
-                         entry.wait);
+        units_add(&ranking->totals[lock_class_of(profile->locks.rows.items[id].kind)], entry.wait);
 
         uint32_t *twin =
             map_slot(alike, likeness(&profile->locks.rows.items[id], entry.first_waited_in));
         if (!present && *twin != NO_INDEX) {
-            locks_add_amount(&ranking->entries.items[*twin].base, entry.base);
+            units_add(&ranking->entries.items[*twin].base, entry.base);
             continue;
         }
         if (*twin == NO_INDEX || ranking->entries.items[*twin].wait < entry.wait)

@@ -1,5 +1,7 @@
 #include "analysis/processes.h"
 
+#include "base/units.h"
+
 #include <sys/param.h>
 
 static const struct profile *profile_of(const struct processes *processes)
@@ -117,7 +119,7 @@ static void add_readings(struct processes *processes)
         row->first_reading = id;
         row->resident = MAX(row->resident, 0);
         if (!is_counted[reading->process])
-            locks_add_amount(&row->resident, reading->bytes);
+            units_add(&row->resident, reading->bytes);
         is_counted[reading->process] = true;
     }
     for (uint32_t at = 0; at < processes->rows.count; at++)
@@ -207,7 +209,7 @@ int64_t *processes_memory_strip(const struct processes *processes, uint32_t row,
              next = processes->next_reading[next]) {
             const struct resident_reading *reading = &profile->readings.items[next];
             sum = MAX(sum - of_process[reading->process], 0);
-            locks_add_amount(&sum, reading->bytes);
+            units_add(&sum, reading->bytes);
             of_process[reading->process] = reading->bytes;
             strip[column] = reading->time <= from ? sum : MAX(strip[column], sum);
         }

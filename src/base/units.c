@@ -111,6 +111,11 @@ int64_t units_scale(int64_t value, int64_t numerator, int64_t denominator)
     return result > INT64_MAX ? INT64_MAX : result < -INT64_MAX ? -INT64_MAX : (int64_t)result;
 }
 
+void units_add(int64_t *total, int64_t amount)
+{
+    *total += amount < INT64_MAX - *total ? amount : INT64_MAX - *total;
+}
+
 int64_t units_divide(int64_t value, int64_t divisor)
 {
     const int64_t rest = value % divisor;

@@ -31,6 +31,9 @@ int64_t units_power_of_ten(unsigned exponent);
 /* value * numerator / denominator, rounded towards zero, and clamped instead of overflowing. */
 int64_t units_scale(int64_t value, int64_t numerator, int64_t denominator);
 
+/* Adds to a total that is not negative, and stops at INT64_MAX. */
+void units_add(int64_t *total, int64_t amount);
+
 /* value / divisor, to the nearest whole number. The divisor is positive. */
 int64_t units_divide(int64_t value, int64_t divisor);
 

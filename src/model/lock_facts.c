@@ -1,5 +1,7 @@
 #include "model/lock_facts.h"
 
+#include "base/units.h"
+
 #include <sys/param.h>
 
 #define FACT_CALLS "lock_calls"
@@ -123,7 +125,7 @@ bool lock_facts_take(struct profile *profile, const struct fact *fact)
         locks_add_lifetime(&profile->locks, fact->thread,
                            (struct lifetime){amount(fact, "elapsed"), amount(fact, "reuses")});
     else if (strcmp(fact->kind, FACT_REAL_TIME) == 0)
-        locks_add_amount(&profile->locks.real_time, amount(fact, "elapsed"));
+        units_add(&profile->locks.real_time, amount(fact, "elapsed"));
     else if (strcmp(fact->kind, FACT_DEADLOCK) == 0)
         take_link(profile, fact);
     else

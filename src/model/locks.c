@@ -1,5 +1,7 @@
 #include "model/locks.h"
 
+#include "base/units.h"
+
 #include <sys/param.h>
 
 void locks_init(struct lock_tables *locks)
@@ -62,17 +64,12 @@ lock_id locks_intern(struct lock_tables *locks, const struct lock *lock)
     return locks->rows.count - 1;
 }
 
-void locks_add_amount(int64_t *total, int64_t amount)
-{
-    *total += MIN(amount, INT64_MAX - *total);
-}
-
 void locks_add_figures(struct lock_figures *total, const struct lock_figures *figures)
 {
-    locks_add_amount(&total->calls, figures->calls);
-    locks_add_amount(&total->blocked, figures->blocked);
-    locks_add_amount(&total->failed, figures->failed);
-    locks_add_amount(&total->wait, figures->wait);
+    units_add(&total->calls, figures->calls);
+    units_add(&total->blocked, figures->blocked);
+    units_add(&total->failed, figures->failed);
+    units_add(&total->wait, figures->wait);
     total->longest = MAX(total->longest, figures->longest);
 }
 
@@ -97,8 +94,8 @@ void locks_add_count(struct lock_tables *locks, const struct lock_count *count)
 void locks_add_lifetime(struct lock_tables *locks, thread_id thread, struct lifetime lifetime)
 {
     ARRAY_EXTEND(&locks->lifetimes, (size_t)thread + 1);
-    locks_add_amount(&locks->lifetimes.items[thread].elapsed, lifetime.elapsed);
-    locks_add_amount(&locks->lifetimes.items[thread].reuses, lifetime.reuses);
+    units_add(&locks->lifetimes.items[thread].elapsed, lifetime.elapsed);
+    units_add(&locks->lifetimes.items[thread].reuses, lifetime.reuses);
 }
 
 void locks_add_deadlock(struct lock_tables *locks, const struct deadlock_link *link)

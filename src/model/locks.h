@@ -82,8 +82,7 @@ void locks_add_deadlock(struct lock_tables *locks, const struct deadlock_link *l
  */
 bool locks_next_deadlock(const struct lock_tables *locks, struct deadlock *deadlock);
 
-/* These stop at INT64_MAX. */
-void locks_add_amount(int64_t *total, int64_t amount);
+/* Each sum stops at INT64_MAX. */
 void locks_add_figures(struct lock_figures *total, const struct lock_figures *figures);
 
 #endif

@@ -239,7 +239,7 @@ void merger_copy_lock_counts(struct merger *merger, const bool *threads)
         if (from->lifetimes.items[thread].elapsed && (!threads || threads[thread]))
             locks_add_lifetime(into, merger_thread(merger, thread), from->lifetimes.items[thread]);
     if (!merger->as_base)
-        locks_add_amount(&into->real_time, from->real_time);
+        units_add(&into->real_time, from->real_time);
 }
 
 void merger_copy_deadlocks(struct merger *merger, int64_t until)

@@ -490,8 +490,8 @@ void lock_reader_read(struct lock_reader *reader, bool final)
         return;
     ARRAY_EXTEND(&reader->tallies, MIN(last_tally, COUNTERS_TALLIES - 1) + 1);
     read_threads(reader);
-    locks_add_amount(&reader->profile->locks.real_time,
-                     advance(&reader->real_time, reader->last - reader->first));
+    units_add(&reader->profile->locks.real_time,
+              advance(&reader->real_time, reader->last - reader->first));
     for (uint32_t left = reader->tallies.count;
          left > 0 && (final || reader->profile->locks.counts.count < TALLIES_A_READING); left--) {
         read_tally(reader, reader->next_tally);
