@@ -17,19 +17,28 @@ struct reader {
     bool is_counted;    /* within a profile with debug=1 */
 };
 
-/* Gives where "goroutine" begins, and the state. Newer versions may put "gp=0x..." between. */
-static bool parse_heading(struct span line, size_t *margin, int64_t *id, struct span *state)
+/*
+ * Gives what comes before "goroutine", and the state. Newer versions may put "gp=0x..." between,
+ * and labels in braces, within the brackets or after them.
+ */
+static bool parse_heading(struct span line, struct span *prefix, int64_t *id, struct span *state)
 {
-    const char *word = span_ends_with(line, "]:") ? span_find(line, "goroutine ") : NULL;
+    const char *word = span_ends_with(line, "]:") || span_ends_with(line, "}:")
+                           ? span_find(line, "goroutine ")
+                           : NULL;
     struct span before;
 
     if (!word)
         return false;
-    *margin = (size_t)(word - line.data);
-    *state = span_between(word + strlen("goroutine "), span_end(line) - strlen("]:"));
-    if (!span_take_integer(state, id) || *id < 0 || !span_take_until(state, '[', &before))
+    *prefix = span_between(line.data, word);
+    line = span_between(word + strlen("goroutine "), span_end(line));
+    if (!span_take_integer(&line, id) || *id < 0 || !span_take_until(&line, '[', &before) ||
+        !span_take_until(&line, ']', state))
         return false;
-    span_take_until(&(struct span){state->data, state->length}, ',', state);
+
+    const char *labels = span_find(*state, " labels:");
+    line = *state = span_between(state->data, labels ? labels : span_end(*state));
+    span_take_until(&line, ',', state);
     return true;
 }
 
@@ -149,16 +158,17 @@ static bool read_counted_line(struct reader *reader, struct span line)
 static bool read_line(struct reader *reader, struct span whole)
 {
     struct thread_dump *dump = &reader->dump;
-    const struct span line = span_skip(whole, dump->margin);
-    struct span state;
+    const struct span line = thread_dump_without_prefix(dump, whole);
+    struct span prefix, state;
     int64_t id;
 
-    if (parse_heading(whole, &dump->margin, &id, &state)) {
+    if (parse_heading(whole, &prefix, &id, &state)) {
+        thread_dump_set_prefix(dump, prefix);
         begin_goroutine(reader, id, state);
         reader->is_counted = false;
     } else if (starts_counted_profile(whole)) {
         reader->is_counted = true;
-        dump->margin = 0;
+        buffer_clear(&dump->prefix);
     } else if (reader->is_counted) {
         return read_counted_line(reader, line);
     } else if (!dump->is_open) {
@@ -202,12 +212,11 @@ static bool read_goroutines(struct import *import)
 
 static enum likeness detect_goroutines(struct span head)
 {
-    struct span state;
-    size_t margin;
+    struct span prefix, state;
     int64_t id;
 
     for (struct span line; reader_take_line(&head, &line);)
-        if (starts_counted_profile(line) || parse_heading(line, &margin, &id, &state))
+        if (starts_counted_profile(line) || parse_heading(line, &prefix, &id, &state))
             return LIKENESS_CERTAIN;
     return LIKENESS_NONE;
 }

@@ -12,6 +12,7 @@ struct reader {
     struct thread_dump dump;
     struct map row_of_thread; /* in this dump: one that comes again begins the next */
     bool in_synchronizers;    /* the list of locks under a thread's stack */
+    bool in_object_wait;      /* it has let go of a monitor, which the dump may not name */
     bool last_frame_is_open;
 };
 
@@ -71,7 +72,7 @@ static void begin_thread(struct reader *reader, struct span name, int64_t tid, s
         thread_dump_flush(dump);
     *map_slot(&reader->row_of_thread, id) = dump->threads.count;
     thread_dump_begin(dump, &thread, 1);
-    reader->in_synchronizers = false;
+    reader->in_synchronizers = reader->in_object_wait = false;
     read_state(reader, rest);
 }
 
@@ -111,16 +112,17 @@ static struct span without_module(struct span text)
     return text;
 }
 
-/* "java.lang.Thread.run(java.base@21/Thread.java:1583)" */
+/* "at java.lang.Thread.run(java.base@21/Thread.java:1583)". Kotlin's names may hold blanks. */
 static bool parse_frame(struct span text, struct span *name, struct span *place)
 {
+    const bool has_at = span_take_prefix(&text, "at ");
     const char *open = memchr(text.data, '(', text.length);
 
     if (!open || !span_ends_with(text, ")"))
         return false;
     *name = without_module(span_between(text.data, open));
     *place = span_basename(span_between(open + 1, span_end(text) - 1));
-    return span_find(*name, ".") && !span_find(*name, " ");
+    return span_find(*name, ".") && (has_at || !span_find(*name, " "));
 }
 
 static bool add_frame(struct reader *reader, struct span name, struct span place)
@@ -130,8 +132,11 @@ static bool add_frame(struct reader *reader, struct span name, struct span place
 
     if (symbol_split_place(place, &file, &info.line))
         info.file = profile_string(reader->dump.import->profile, file);
-    if (reader->dump.frames.count == 0 && span_is(place, "Native Method"))
+    if (reader->dump.frames.count == reader->dump.carrier_frames &&
+        span_is(place, "Native Method")) {
         note_native_wait(reader, name);
+        reader->in_object_wait = span_starts_with(name, "java.lang.Object.wait");
+    }
     return thread_dump_add_caller(&reader->dump, info);
 }
 
@@ -177,7 +182,7 @@ static void read_lock(struct reader *reader, struct span text)
     if (!parse_object(text, &address, &type))
         return;
     if (reader->in_synchronizers || span_starts_with(text, "locked "))
-        thread_dump_hold_lock(dump, address);
+        thread_dump_hold_lock(dump, address, reader->in_synchronizers || !reader->in_object_wait);
     else if (span_starts_with(text, "waiting on ") || span_starts_with(text, "parking "))
         thread_dump_want_lock(dump, address, kind_of_blocker(type), type);
     else if (span_starts_with(text, "waiting to ") || span_starts_with(text, "blocked on "))
@@ -200,14 +205,15 @@ static bool read_line(struct reader *reader, struct span line)
         read_state(reader, text);
     } else if (span_take_prefix(&text, "- ")) {
         read_lock(reader, span_trim_start(text));
-    } else if (span_find(text, "synchronizers")) {
+    } else if (span_starts_with(text, "Mounted virtual thread ")) {
+        dump->carrier_frames = dump->frames.count;
+    } else if (span_find(text, "synchronizers") && !span_starts_with(text, "at ")) {
         reader->in_synchronizers = true;
     } else if (span_is(text, "...")) {
         dump->is_truncated = true;
     } else if (text.length == line.length) {
         thread_dump_end(dump);
     } else {
-        span_take_prefix(&text, "at ");
         reader->last_frame_is_open = !parse_frame(text, &name, &rest);
         return reader->last_frame_is_open || add_frame(reader, name, rest);
     }
@@ -223,9 +229,9 @@ static bool read_jstack(struct import *import)
         const char *title = span_find(line, TITLE);
 
         if (title)
-            reader.dump.margin = (size_t)(title - line.data);
+            thread_dump_set_prefix(&reader.dump, span_between(line.data, title));
         reader.last_frame_is_open = false;
-        sound = read_line(&reader, span_skip(line, reader.dump.margin));
+        sound = read_line(&reader, thread_dump_without_prefix(&reader.dump, line));
     }
     thread_dump_finish(&reader.dump,
                        reader.last_frame_is_open && input_line_is_open(import->input));
@@ -240,10 +246,9 @@ static enum likeness detect_jstack(struct span head)
     int64_t tid;
 
     for (struct span line; reader_take_line(&head, &line);) {
-        struct span text = span_trim_start(line);
+        const struct span text = span_trim_start(line);
         if (span_find(line, TITLE) && span_ends_with(line, ":"))
             return LIKENESS_CERTAIN;
-        span_take_prefix(&text, "at ");
         if (after_heading &&
             (span_starts_with(text, "java.lang.Thread.State: ") || parse_frame(text, &name, &rest)))
             return LIKENESS_CERTAIN;

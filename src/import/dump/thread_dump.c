@@ -2,12 +2,32 @@
 
 #include "import/build/symbol.h"
 
+#include <ctype.h>
+
 bool thread_dump_line(struct thread_dump *dump, struct span *line)
 {
     if (!input_line(dump->import->input, line))
         return false;
     *line = reader_without_colour(*line, &dump->plain);
     return true;
+}
+
+void thread_dump_set_prefix(struct thread_dump *dump, struct span prefix)
+{
+    buffer_clear(&dump->prefix);
+    buffer_add(&dump->prefix, prefix);
+}
+
+/* Times and numbers change from line to line, but the punctuation stays. */
+struct span thread_dump_without_prefix(const struct thread_dump *dump, struct span line)
+{
+    const struct span prefix = buffer_span(&dump->prefix);
+
+    for (size_t i = 0; i < prefix.length; i++)
+        if (isascii(prefix.data[i]) && ispunct((unsigned char)prefix.data[i]) &&
+            (i >= line.length || line.data[i] != prefix.data[i]))
+            return line;
+    return span_skip(line, prefix.length);
 }
 
 struct dumped_thread *thread_dump_begin(struct thread_dump *dump, const struct thread *thread,
@@ -30,8 +50,10 @@ void thread_dump_end(struct thread_dump *dump)
         return;
     if (dump->is_truncated)
         stack = profile_call(profile, stack, span_of(NAME_TRUNCATED), FRAME_USER);
-    while (dump->frames.count > 0)
-        stack = profile_stack(profile, stack, dump->frames.items[--dump->frames.count]);
+    for (uint32_t i = dump->frames.count; i-- > 0;)
+        stack = profile_stack(profile, stack,
+                              dump->frames.items[(dump->carrier_frames + i) % dump->frames.count]);
+    dump->frames.count = dump->carrier_frames = 0;
     ARRAY_LAST(&dump->threads).stack = stack;
     dump->is_open = dump->is_truncated = false;
 }
@@ -66,13 +88,16 @@ void thread_dump_want_lock(struct thread_dump *dump, uint64_t address, enum lock
     thread_dump_wait(dump, WAIT_LOCK, name);
 }
 
-void thread_dump_hold_lock(struct thread_dump *dump, uint64_t address)
+void thread_dump_hold_lock(struct thread_dump *dump, uint64_t address, bool is_certain)
 {
     const lock_id wanted = ARRAY_LAST(&dump->threads).context.lock;
+    uint32_t *holder = map_slot(&dump->holder_of_address, address);
 
     /* A thread in Object.wait() is listed as having locked the monitor that it has let go of. */
-    if (wanted == NO_LOCK || dump->import->profile->locks.rows.items[wanted].address != address)
-        *map_slot(&dump->holder_of_address, address) = dump->threads.count - 1;
+    if (wanted != NO_LOCK && dump->import->profile->locks.rows.items[wanted].address == address)
+        return;
+    if (is_certain || *holder == NO_INDEX)
+        *holder = dump->threads.count - 1;
 }
 
 /* The row of the thread that keeps this one waiting, or NO_INDEX. */
@@ -150,4 +175,5 @@ void thread_dump_finish(struct thread_dump *dump, bool is_cut_short)
     ARRAY_FREE(&dump->threads);
     ARRAY_FREE(&dump->frames);
     buffer_free(&dump->plain);
+    buffer_free(&dump->prefix);
 }

@@ -20,14 +20,19 @@ struct thread_dump {
     struct import *import;
     ARRAY(struct dumped_thread) threads; /* of this dump; the last may be open */
     struct index_list frames;            /* of the open thread, the innermost first */
+    uint32_t carrier_frames;             /* so many of the first are callers of the rest */
     struct map holder_of_address;        /* rows of `threads` */
     bool is_open, is_truncated;
-    struct buffer plain; /* the line being read */
-    size_t margin;       /* the columns that a log has put before each line */
+    struct buffer plain;  /* the line being read */
+    struct buffer prefix; /* what a log has put before the dump's first line */
 };
 
 /* The next line, without its colours. */
 bool thread_dump_line(struct thread_dump *dump, struct span *line);
+
+/* A log may put a prefix of one shape before every line, or only before the first. */
+void thread_dump_set_prefix(struct thread_dump *dump, struct span prefix);
+struct span thread_dump_without_prefix(const struct thread_dump *dump, struct span line);
 
 /* Ends the open thread, and opens this one. One that gets no frames is no sample. */
 struct dumped_thread *thread_dump_begin(struct thread_dump *dump, const struct thread *thread,
@@ -39,7 +44,9 @@ bool thread_dump_add_caller(struct thread_dump *dump, struct frame_info info);
 void thread_dump_wait(struct thread_dump *dump, enum wait_kind kind, struct span name);
 void thread_dump_want_lock(struct thread_dump *dump, uint64_t address, enum lock_kind kind,
                            struct span name);
-void thread_dump_hold_lock(struct thread_dump *dump, uint64_t address);
+
+/* A claim that is not certain gives way to any other thread's. */
+void thread_dump_hold_lock(struct thread_dump *dump, uint64_t address, bool is_certain);
 
 /* Adds the threads so far to the profile. Those that follow are of another moment. */
 void thread_dump_flush(struct thread_dump *dump);
