@@ -15,7 +15,6 @@ enum {
 };
 
 enum {
-    BUILD_ID_BYTES = 20,
     BUILD_ID_ROOM = 24,
     BUILD_ID_HAS_SIZE = 1 << 15,
     UPDATE_NAME = 2,
@@ -85,15 +84,13 @@ static void read_event_names(struct data_header *header, struct fields *fields)
 /* Old versions pad a shorter id with zeroes, and do not say so. */
 static void add_build_id(struct data_header *header, uint16_t misc, struct span body)
 {
-    const unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     struct fields fields = {.rest = body};
     struct perf_build_id row;
 
     fields_32(&fields); /* the pid of a guest machine */
 
     struct span id = fields_take(&fields, BUILD_ID_ROOM);
-    if (fields.is_short || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
-        mode == PERF_RECORD_MISC_GUEST_USER)
+    if (fields.is_short || misc_is_of_guest(misc))
         return;
     id.length = misc & BUILD_ID_HAS_SIZE ? (unsigned char)id.data[BUILD_ID_BYTES] : BUILD_ID_BYTES;
     while (!(misc & BUILD_ID_HAS_SIZE) && id.length > 0 &&

@@ -25,6 +25,16 @@ enum {
     RECORD_COMPRESSED2 = 83,
 };
 
+enum { BUILD_ID_BYTES = 20 };
+
+/* Whether a record is about a virtual machine, by its header's `misc`. */
+static inline bool misc_is_of_guest(uint16_t misc)
+{
+    const unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+    return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
 /* The magic number and the header's size are all the header that a stream has. */
 enum { STREAM_HEADER_BYTES = 16 };
 

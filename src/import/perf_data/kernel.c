@@ -73,6 +73,7 @@ void kernel_add_symbol(struct kernel *kernel, uint64_t start, uint64_t size, str
     mappings_insert(&kernel->mappings,
                     &(struct mapping){start, start + size, .inode = MAPS_SYMBOL, .path = text});
     free(text);
+    map_free(&kernel->frame_of_address); /* other code may have been there */
 }
 
 /* Finding the symbols */

@@ -6,7 +6,9 @@
 
 #include <sys/utsname.h>
 
-enum { MISC_FORK_EXEC = 1 << 13, MISC_MMAP_BUILD_ID = 1 << 14, BUILD_ID_BYTES = 20 };
+#define NAME_GUEST "[guest]"
+
+enum { MISC_FORK_EXEC = 1 << 13, MISC_MMAP_BUILD_ID = 1 << 14 };
 
 /* A process stays after its exit, since a dying thread and --off-cpu still give samples of it. */
 struct process {
@@ -207,8 +209,7 @@ static void follow_mapping(struct machine *machine, const struct record *record,
     mapping.path = buffer_text(&machine->path);
     if (mode == PERF_RECORD_MISC_KERNEL && pid < 0)
         kernel_map(machine->kernel, &mapping, build_id);
-    if (!is_code || pid < 0 || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
-        mode == PERF_RECORD_MISC_GUEST_USER)
+    if (!is_code || pid < 0 || misc_is_of_guest(record->misc))
         return;
 
     const struct span path = buffer_span(&machine->path);
@@ -265,7 +266,8 @@ static void split_chain(struct machine *machine, const struct record *sample)
     }
     if (first == PERF_CONTEXT_USER && machine->user_chain.count == 0)
         ARRAY_PUSH(&machine->user_chain, sample->ip);
-    else if (first == PERF_CONTEXT_KERNEL && machine->kernel_chain.count == 0 && sample->ip != 0)
+    else if (first == PERF_CONTEXT_KERNEL && machine->kernel_chain.count == 0 && sample->ip != 0 &&
+             !misc_is_of_guest(sample->misc))
         ARRAY_PUSH(&machine->kernel_chain, sample->ip);
 }
 
@@ -292,5 +294,7 @@ stack_id machine_stack(struct machine *machine, const struct record *sample)
     stack_id stack = namer_stack(machine->namer, user_stack(machine, sample));
     for (uint32_t i = machine->kernel_chain.count; i-- > 0;)
         stack = kernel_call(machine->kernel, stack, machine->kernel_chain.items[i]);
-    return stack;
+    return misc_is_of_guest(sample->misc)
+               ? profile_call(machine->profile, stack, span_of(NAME_GUEST), FRAME_USER)
+               : stack;
 }

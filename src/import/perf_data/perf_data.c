@@ -48,7 +48,8 @@ static void add_weight(struct reader *reader, const struct record *record,
 
     const struct span name = span_of(reader->header.events.items[event].name);
     const struct perf_sample whole = {
-        *sample, perf_metrics_count(&reader->metrics, profile, name, true), (int64_t)weight};
+        *sample, perf_metrics_count(&reader->metrics, profile, name, !record->lacks_period),
+        (int64_t)weight};
 
     if (fields_64(&end) == CONTEXT_USER_DEFERRED)
         perf_deferred_hold(&reader->deferred, record->tid, fields_64(&end), &whole);

@@ -152,6 +152,7 @@ static bool parse_sample(const struct data_event *event, struct fields *fields,
 
     fields_take(fields, words(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                                       PERF_SAMPLE_CPU)));
+    record->lacks_period = attr->freq && !(type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ));
     record->period = type & PERF_SAMPLE_PERIOD ? fields_64(fields)
                      : attr->freq              ? 1
                                                : attr->sample_period;

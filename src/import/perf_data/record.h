@@ -14,6 +14,7 @@ struct record {
     struct span body; /* unless it is a sample */
 
     uint64_t ip, period;
+    bool lacks_period;  /* it was sampled by frequency with --no-period, and `period` is one */
     struct span counts; /* of PERF_SAMPLE_READ; see record_take_count */
     struct span chain;  /* addresses, innermost first, and marks of context */
     uint64_t abi;       /* of `registers` */
