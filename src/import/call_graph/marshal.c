@@ -80,6 +80,9 @@ static bool take_scalar(struct parser *parser, int type, struct marshal_value *v
         whole = take_number(parser, type == 'i' ? 4 : 8, &number);
         value->number = type == 'i' ? (int32_t)number : (double)(int64_t)number;
         return whole;
+    case 'T':
+        value->number = 1;
+        return true;
     case 'l':
         return take_long(parser, value);
     case 'g':

@@ -4,6 +4,9 @@
  *     {(FILE, LINE, NAME): (OUTERMOST CALLS, CALLS, OWN SECONDS, ALL SECONDS, CALLERS)}
  *
  * CALLERS maps such keys to (CALLS, OUTERMOST CALLS, OWN SECONDS, ALL SECONDS), or to CALLS alone.
+ *
+ * The sampler of Python 3.15 adds the key ("__sampled__",). It has an entry for each line of a
+ * function, and samples in place of calls.
  */
 #include "base/i18n.h"
 #include "base/map.h"
@@ -32,11 +35,19 @@ struct reader {
     struct hash_index key_index;
     struct index_list nested_arcs; /* calls that were also made within themselves */
     metric_id metric;
+    bool is_sampled;
 };
 
 static bool is_tuple(const struct marshal_value *value, uint32_t count)
 {
     return value->kind == MARSHAL_TUPLE && value->count == count;
+}
+
+static bool marks_sampling(const struct reader *reader, const struct marshal_value *key)
+{
+    return is_tuple(key, 1) && span_is(profile_span(reader->import->profile,
+                                                    marshal_item(&reader->marshal, key, 0)->string),
+                                       "__sampled__");
 }
 
 /* profile's correction for its own cost can take a time below zero. */
@@ -95,13 +106,18 @@ static void make_frames(struct reader *reader)
     const struct marshal_value *root = &reader->marshal.root;
     struct map uses = {0};
 
-    for (uint32_t i = 0; i + 1 < root->count; i += 2)
-        find_function(reader, marshal_item(&reader->marshal, root, i));
+    for (uint32_t i = 0; i + 1 < root->count; i += 2) {
+        const struct marshal_value *key = marshal_item(&reader->marshal, root, i);
+
+        reader->is_sampled |= marks_sampling(reader, key);
+        find_function(reader, key);
+    }
     for (uint32_t i = 0; i < reader->keys.count; i++)
         ++*map_slot(&uses, hash_pair(reader->keys.items[i].file, reader->keys.items[i].name));
     for (uint32_t i = 0; i < reader->keys.count; i++) {
         const struct function_key *key = &reader->keys.items[i];
-        const bool has_namesake = map_get(&uses, hash_pair(key->file, key->name)) > 0;
+        const bool has_namesake =
+            !reader->is_sampled && map_get(&uses, hash_pair(key->file, key->name)) > 0;
         ARRAY_PUSH(&reader->graph.frames, make_frame(reader->import->profile, key, has_namesake));
     }
     map_free(&uses);
@@ -114,8 +130,9 @@ static uint32_t add_arc(struct reader *reader, uint32_t caller, uint32_t callee,
     const frame_id frame = graph->frames.items[caller == NO_INDEX ? callee : caller];
     const uint32_t arc = call_graph_arc(graph, (struct call_arc){caller, callee, frame});
 
-    reader->import->profile->overflowed |= !call_graph_add_cost(graph, arc, reader->metric, time) ||
-                                           !call_graph_add_calls(graph, arc, calls);
+    reader->import->profile->overflowed |=
+        !call_graph_add_cost(graph, arc, reader->metric, time) ||
+        (!reader->is_sampled && !call_graph_add_calls(graph, arc, calls));
     return arc;
 }
 
@@ -196,12 +213,13 @@ static bool add_entries(struct reader *reader)
         return reader_decline(import);
     make_frames(reader);
     for (uint32_t i = 0; i + 1 < root->count; i += 2) {
-        const uint32_t function = find_function(reader, marshal_item(&reader->marshal, root, i));
+        const struct marshal_value *key = marshal_item(&reader->marshal, root, i);
+        const uint32_t function = find_function(reader, key);
         const struct marshal_value *entry = marshal_item(&reader->marshal, root, i + 1);
 
         if (function != NO_INDEX && is_tuple(entry, ENTRY_ITEMS))
             add_entry(reader, function, entry);
-        else
+        else if (!marks_sampling(reader, key))
             notes_add(&import->profile->notes, NOTE_SKIPPED_RECORDS,
                       _("%s: an entry is not that of a function"), input_name(import->input));
     }
