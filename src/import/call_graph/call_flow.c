@@ -4,8 +4,8 @@
 
 #include <sys/param.h>
 
-/* These bound the work on a tangled graph. Past them, circles are cut and not put back. */
-enum { LONGEST_CIRCLE = 1000, MOST_STEPS = 5000000 };
+/* These bound the work on a tangled graph. Past them, cycles are cut and not put back. */
+enum { LONGEST_CYCLE = 1000, MOST_STEPS = 5000000 };
 
 void call_flow_add(struct call_flow *flow, struct flow_arc arc)
 {
@@ -42,7 +42,7 @@ void call_flow_sort(struct call_flow *flow, uint32_t node)
     ARRAY_SORT(&flow->nodes.items[node].out, compare_arcs, flow->arcs.items);
 }
 
-/* Taking out the circles */
+/* Taking out the cycles */
 
 static uint32_t current_arc(const struct call_flow *flow, uint32_t node)
 {
@@ -51,16 +51,15 @@ static uint32_t current_arc(const struct call_flow *flow, uint32_t node)
 
 /*
  * The path's last node calls `callee`, which is on it. Takes the narrowest call's cost off the
- * whole circle, removes that call, and shortens the path to its caller.
+ * whole cycle, removes that call, and shortens the path to its caller.
  */
-static void remove_circle(struct call_flow *flow, struct index_list *path, uint32_t callee)
+static void remove_cycle(struct call_flow *flow, struct index_list *path, uint32_t callee)
 {
     struct flow_arc *arcs = flow->arcs.items;
     const uint32_t last = path->count - 1;
     uint32_t first = last, narrowest = last;
 
-    while (path->items[first] != callee && last - first < LONGEST_CIRCLE &&
-           flow->steps < MOST_STEPS)
+    while (path->items[first] != callee && last - first < LONGEST_CYCLE && flow->steps < MOST_STEPS)
         if (arcs[current_arc(flow, path->items[--first])].cost <
             arcs[current_arc(flow, path->items[narrowest])].cost)
             narrowest = first;
@@ -70,11 +69,11 @@ static void remove_circle(struct call_flow *flow, struct index_list *path, uint3
 
     const int64_t cost = arcs[current_arc(flow, path->items[narrowest])].cost;
     if (cost > 0 && first < last)
-        ARRAY_PUSH(&flow->circles,
-                   (struct flow_circle){cost, flow->circle_arcs.count, path->count - first});
+        ARRAY_PUSH(&flow->cycles,
+                   (struct flow_cycle){cost, flow->cycle_arcs.count, path->count - first});
     for (uint32_t i = first; i <= last && cost > 0; i++) {
-        ARRAY_PUSH(&flow->circle_arcs, current_arc(flow, path->items[i]));
-        arcs[ARRAY_LAST(&flow->circle_arcs)].cost -= cost;
+        ARRAY_PUSH(&flow->cycle_arcs, current_arc(flow, path->items[i]));
+        arcs[ARRAY_LAST(&flow->cycle_arcs)].cost -= cost;
     }
     arcs[current_arc(flow, path->items[narrowest])].removed = true;
     while (path->count > narrowest + 1)
@@ -100,14 +99,14 @@ static void search_from(struct call_flow *flow, struct index_list *path, uint32_
         if (arc->to == NO_INDEX || arc->removed || nodes[arc->to].visit == FLOW_FINISHED)
             node->next_arc++;
         else if (nodes[arc->to].visit == FLOW_ON_PATH)
-            remove_circle(flow, path, arc->to);
+            remove_cycle(flow, path, arc->to);
         else
             ARRAY_PUSH(path, arc->to);
     }
 }
 
 /*
- * The search starts where cost enters and follows the heaviest calls, so outer circles come first.
+ * The search starts where cost enters and follows the heaviest calls, so outer cycles come first.
  */
 static void order_nodes(struct call_flow *flow)
 {
@@ -152,10 +151,10 @@ static void balance(struct call_flow *flow, struct flow_node *node)
 
 /* Putting them back */
 
-static struct flow_node *node_on(const struct call_flow *flow, const struct flow_circle *circle,
+static struct flow_node *node_on(const struct call_flow *flow, const struct flow_cycle *cycle,
                                  uint32_t step)
 {
-    return &flow->nodes.items[flow->arcs.items[flow->circle_arcs.items[circle->first + step]].from];
+    return &flow->nodes.items[flow->arcs.items[flow->cycle_arcs.items[cycle->first + step]].from];
 }
 
 static uint32_t copy_node(struct call_flow *flow, uint32_t function)
@@ -166,18 +165,18 @@ static uint32_t copy_node(struct call_flow *flow, uint32_t function)
 }
 
 /*
- * Leads up to `cost` of what leaves the host once around the circle first, and gives how much.
- * It takes the lightest arcs, as inner calls are lighter than outer ones, and not the circle's own.
+ * Leads up to `cost` of what leaves the host once around the cycle first, and gives how much.
+ * It takes the lightest arcs, as inner calls are lighter than outer ones, and not the cycle's own.
  */
-static int64_t add_detour(struct call_flow *flow, const struct flow_circle *circle, uint32_t host,
+static int64_t add_detour(struct call_flow *flow, const struct flow_cycle *cycle, uint32_t host,
                           int64_t cost)
 {
-    const uint32_t *arcs = &flow->circle_arcs.items[circle->first];
+    const uint32_t *arcs = &flow->cycle_arcs.items[cycle->first];
     uint32_t end = NO_INDEX, from = host;
     int64_t moved = 0;
 
     call_flow_sort(flow, host);
-    flow->steps += flow->nodes.items[host].out.count + circle->count;
+    flow->steps += flow->nodes.items[host].out.count + cycle->count;
     for (uint32_t i = flow->nodes.items[host].out.count; i-- > 0 && moved < cost;) {
         struct flow_arc *arc = &flow->arcs.items[flow->nodes.items[host].out.items[i]];
         const int64_t part = MIN(arc->cost, cost - moved);
@@ -189,49 +188,49 @@ static int64_t add_detour(struct call_flow *flow, const struct flow_circle *circ
         moved += part;
         call_flow_add(flow, (struct flow_arc){part, end, arc->to, arc->origin, false});
     }
-    for (uint32_t i = 0; i < circle->count && moved > 0; i++) {
+    for (uint32_t i = 0; i < cycle->count && moved > 0; i++) {
         const uint32_t to =
-            i + 1 == circle->count ? end : copy_node(flow, flow->arcs.items[arcs[i]].to);
+            i + 1 == cycle->count ? end : copy_node(flow, flow->arcs.items[arcs[i]].to);
         call_flow_add(flow, (struct flow_arc){moved, from, to, arcs[i], false});
         from = to;
     }
     return moved;
 }
 
-/* The most that any function of the circle still lacks of the total that the file gives it. */
-static int64_t room_for(const struct call_flow *flow, const struct flow_circle *circle)
+/* The most that any function of the cycle still lacks of the total that the file gives it. */
+static int64_t room_for(const struct call_flow *flow, const struct flow_cycle *cycle)
 {
     int64_t room = 0;
 
-    for (uint32_t i = 1; i < circle->count; i++) {
-        const struct flow_node *node = node_on(flow, circle, i);
+    for (uint32_t i = 1; i < cycle->count; i++) {
+        const struct flow_node *node = node_on(flow, cycle, i);
         room = MAX(room, node->total > 0 ? node->total - node->placed : INT64_MAX);
     }
     return room;
 }
 
-/* A function that heavier circles have entered again is likelier to be in this one from there. */
-static void put_back(struct call_flow *flow, const struct flow_circle *circle)
+/* A function that heavier cycles have entered again is likelier to be in this one from there. */
+static void put_back(struct call_flow *flow, const struct flow_cycle *cycle)
 {
-    const uint32_t copies = node_on(flow, circle, 0)->copies.count;
-    const uint32_t function = (uint32_t)(node_on(flow, circle, 0) - flow->nodes.items);
-    int64_t left = circle->cost;
+    const uint32_t copies = node_on(flow, cycle, 0)->copies.count;
+    const uint32_t function = (uint32_t)(node_on(flow, cycle, 0) - flow->nodes.items);
+    int64_t left = cycle->cost;
 
     for (uint32_t i = 0; i < copies && left > 0 && flow->steps < MOST_STEPS; i++)
-        left -= add_detour(flow, circle, flow->nodes.items[function].copies.items[i], left);
-    left = MIN(left, room_for(flow, circle));
+        left -= add_detour(flow, cycle, flow->nodes.items[function].copies.items[i], left);
+    left = MIN(left, room_for(flow, cycle));
     if (left <= 0 || flow->steps >= MOST_STEPS)
         return;
 
-    const int64_t added = add_detour(flow, circle, function, left);
-    for (uint32_t i = 1; i < circle->count; i++)
-        if (node_on(flow, circle, i)->total > 0)
-            node_on(flow, circle, i)->placed += added;
+    const int64_t added = add_detour(flow, cycle, function, left);
+    for (uint32_t i = 1; i < cycle->count; i++)
+        if (node_on(flow, cycle, i)->total > 0)
+            node_on(flow, cycle, i)->placed += added;
 }
 
-static int compare_circles(const void *left, const void *right, void *context)
+static int compare_cycles(const void *left, const void *right, void *context)
 {
-    const struct flow_circle *a = left, *b = right;
+    const struct flow_cycle *a = left, *b = right;
 
     (void)context;
     return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->first, b->first);
@@ -242,11 +241,11 @@ void call_flow_unroll(struct call_flow *flow)
     order_nodes(flow);
     for (uint32_t i = 0; i < flow->order.count; i++)
         balance(flow, &flow->nodes.items[flow->order.items[i]]);
-    if (flow->circles.count == 0 || flow->overflowed)
+    if (flow->cycles.count == 0 || flow->overflowed)
         return;
-    ARRAY_SORT(&flow->circles, compare_circles, NULL);
-    for (uint32_t i = 0; i < flow->circles.count; i++)
-        put_back(flow, &flow->circles.items[i]);
+    ARRAY_SORT(&flow->cycles, compare_cycles, NULL);
+    for (uint32_t i = 0; i < flow->cycles.count; i++)
+        put_back(flow, &flow->cycles.items[i]);
     order_nodes(flow);
 }
 
@@ -260,6 +259,6 @@ void call_flow_free(struct call_flow *flow)
     ARRAY_FREE(&flow->nodes);
     ARRAY_FREE(&flow->arcs);
     ARRAY_FREE(&flow->order);
-    ARRAY_FREE(&flow->circles);
-    ARRAY_FREE(&flow->circle_arcs);
+    ARRAY_FREE(&flow->cycles);
+    ARRAY_FREE(&flow->cycle_arcs);
 }

@@ -31,7 +31,7 @@ struct builder {
     struct weights_index samples;
     uint64_t paths;
     uint32_t deepest;
-    bool has_circles;
+    bool has_cycles;
 
     metric_id metric;
     struct call_flow flow;
@@ -220,7 +220,7 @@ static void make_flow(struct builder *builder)
         flow->nodes.items[function].total = graph->totals.items[function];
     free(roots);
     call_flow_unroll(flow);
-    builder->has_circles |= flow->circles.count > 0;
+    builder->has_cycles |= flow->cycles.count > 0;
 }
 
 static bool add_metric(struct builder *builder)
@@ -292,7 +292,7 @@ bool call_graph_finish(const struct call_graph *graph, struct import *import)
         add_call_counts(&builder);
     if (builder.deepest > 2)
         notes_add(&profile->notes, NOTE_REMARK, "%s",
-                  builder.has_circles
+                  builder.has_cycles
                       ? _("the file has no stacks: paths beyond direct callers, and totals within "
                           "mutual recursion, are an estimate")
                       : _("the file has no stacks: paths beyond direct callers are an estimate"));

@@ -164,7 +164,6 @@ bool core_file_read(struct core_file *core, int descriptor)
     if (fstat(descriptor, &status) != 0 ||
         read_at(core, 0, &header, sizeof header) != sizeof header)
         return false;
-    core->machine = header.e_machine;
 
     const uint32_t count = count_segments(core, &header);
     for (uint32_t i = 0; i < count && read_at(core, header.e_phoff + i * sizeof segment, &segment,

@@ -22,7 +22,6 @@ struct core_thread {
 /* The spans point into `notes`. A zeroed one is empty. */
 struct core_file {
     int descriptor;
-    unsigned machine;
     bool is_cut_short;
     ARRAY(struct core_segment) segments; /* in order of address */
     struct buffer notes;
