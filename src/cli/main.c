@@ -1,6 +1,7 @@
 #include "base/i18n.h"
 #include "base/output.h"
 #include "cli/files.h"
+#include "cli/flight_loop.h"
 #include "cli/help.h"
 #include "cli/message.h"
 #include "cli/option_table.h"
@@ -71,16 +72,21 @@ static int refuse_usage(const struct options *options, const struct error *error
     return EXIT_USAGE;
 }
 
+static bool fill_profile(struct run_state *run)
+{
+    if (!options_sample(run->options))
+        return files_load(run);
+    return run->options->flight.keep ? flight_loop_run(run) : sampling_run(run);
+}
+
 static int run_command(const struct options *options)
 {
     struct run_state run;
 
     run_init(&run, options);
 
-    const bool done =
-        files_examine(&run) && files_load_base(&run) &&
-        (run.quit || (options_sample(options) ? sampling_run(&run) : files_load(&run))) &&
-        run_finish(&run);
+    const bool done = files_examine(&run) && files_load_base(&run) &&
+                      (run.quit || fill_profile(&run)) && run_finish(&run);
     run_free(&run);
     return done && !error_is_set(&run.error) ? run.status : message_failure(&run.error);
 }

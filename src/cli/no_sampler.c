@@ -1,5 +1,6 @@
-/* Takes the place of sampling.c and process_list.c where the sampler cannot be built. */
+/* Takes the place of the files that sample, where the sampler cannot be built. */
 #include "base/i18n.h"
+#include "cli/flight_loop.h"
 #include "cli/process_list.h"
 #include "cli/sampling.h"
 
@@ -16,6 +17,11 @@ bool process_list_choose(struct display display, struct process_selection *selec
     (void)display;
     (void)selection;
     return refuse(error);
+}
+
+bool flight_loop_run(struct run_state *run)
+{
+    return refuse(&run->error);
 }
 
 bool sampling_run(struct run_state *run)
