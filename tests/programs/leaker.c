@@ -73,6 +73,7 @@ static void frees(void)
     for (int round = 0; round < 50; round++, doze(2 * MS))
         leak_much();
     munmap(held, 64 * MB);
+    doze(1000 * MS); /* a large count puts off the next */
 }
 
 FRAME void leak_huge(char *memory)
