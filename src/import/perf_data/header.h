@@ -27,6 +27,8 @@ enum {
 
 enum { BUILD_ID_BYTES = 20 };
 
+#define OFF_CPU_EVENT "offcpu-time"
+
 /* Whether a record is about a virtual machine, by its header's `misc`. */
 static inline bool misc_is_of_guest(uint16_t misc)
 {

@@ -10,10 +10,13 @@
 
 enum { MISC_FORK_EXEC = 1 << 13, MISC_MMAP_BUILD_ID = 1 << 14 };
 
-/* A process stays after its exit, since a dying thread and --off-cpu still give samples of it. */
+/* A dying thread still gives samples, so the mappings of the latest processes to end are kept. */
+enum { KEPT_ENDED = 1024 };
+
 struct process {
-    struct stack_process *stacks;
+    struct stack_process *stacks; /* NULL once it has long ended */
     struct process_row row;
+    uint32_t threads; /* that live; zero too if its birth is not in the recording */
 };
 
 struct task {
@@ -21,6 +24,7 @@ struct task {
     thread_id thread; /* NO_INDEX until it is needed under this name */
     uint32_t generation;
     bool was_sampled;
+    bool is_counted; /* among its process's threads */
 };
 
 struct machine {
@@ -38,6 +42,8 @@ struct machine {
     ARRAY(struct process) processes;
     ARRAY(struct task) tasks;
     struct map process_of_pid, task_of_tid;
+    struct index_list ended; /* processes, in the order of their ends */
+    bool keeps_ended;        /* --off-cpu gives its totals last of all */
     ARRAY(uint64_t) user_chain, kernel_chain;
     struct stack_thread thread; /* nothing is learnt from a recorded stack, so one serves for all */
     struct buffer path;
@@ -59,6 +65,8 @@ struct machine *machine_new(struct import *import, const struct data_header *hea
         arch == arch_host() && uname(&system) == 0 &&
         (!header->release || strcmp(header->release, system.release) == 0);
     machine->kernel = kernel_new(machine->profile, header, &machine->files);
+    for (uint32_t i = 0; i < header->events.count; i++)
+        machine->keeps_ended |= strcmp(header->events.items[i].name, OFF_CPU_EVENT) == 0;
     return machine;
 }
 
@@ -73,6 +81,7 @@ void machine_free(struct machine *machine)
     profile_free(machine->raw);
     ARRAY_FREE(&machine->processes);
     ARRAY_FREE(&machine->tasks);
+    ARRAY_FREE(&machine->ended);
     map_free(&machine->process_of_pid);
     map_free(&machine->task_of_tid);
     ARRAY_FREE(&machine->user_chain);
@@ -98,10 +107,11 @@ static struct process *find_process(struct machine *machine, int32_t pid)
         *index = machine->processes.count;
         ARRAY_PUSH(&machine->processes, (struct process){.row = {.pid = pid < 0 ? NO_TASK : pid,
                                                                  .uid = machine->owner}});
-        start_process(machine, &ARRAY_LAST(&machine->processes),
+    }
+    if (!machine->processes.items[*index].stacks)
+        start_process(machine, &machine->processes.items[*index],
                       target_new(machine->stacks->files, machine->arch, pid, (struct remote){0},
                                  machine->files.root));
-    }
     return &machine->processes.items[*index];
 }
 
@@ -151,8 +161,13 @@ static void follow_name(struct machine *machine, const struct record *record, st
 
     task->name = profile_string(machine->profile, fields_text(fields->rest));
     task->thread = NO_INDEX;
-    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        stack_process_exec(find_process(machine, pid)->stacks);
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        struct process *process = find_process(machine, pid);
+
+        /* An exec by another thread ends the first, and takes over its id. */
+        task->is_counted = process->threads > 0;
+        stack_process_exec(process->stacks);
+    }
 }
 
 /* perf makes up a fork for each thread that it finds running, and then tells its mappings. */
@@ -171,13 +186,41 @@ static void follow_fork(struct machine *machine, const struct record *record, st
     struct task *task = find_task(machine, tid);
     const bool is_reused = task->was_sampled;
 
-    *task = (struct task){name, NO_INDEX, task->generation + is_reused, false};
+    *task = (struct task){name, NO_INDEX, .generation = task->generation + is_reused};
     if (pid == tid && pid != parent_pid) {
         struct target *child = target_fork(find_process(machine, parent_pid)->stacks->target, pid);
         struct process *process = find_process(machine, pid);
 
         process->row.generation += is_reused;
+        process->threads = 1;
+        task->is_counted = true;
         start_process(machine, process, child);
+    } else if (find_process(machine, pid)->threads > 0) {
+        find_process(machine, pid)->threads++;
+        task->is_counted = true;
+    }
+}
+
+static void follow_exit(struct machine *machine, struct fields *fields)
+{
+    const int32_t pid = (int32_t)fields_64(fields), tid = (int32_t)fields_64(fields);
+    struct task *task = find_task(machine, tid);
+    struct process *process = find_process(machine, pid);
+
+    if (!task->is_counted || process->threads == 0 || machine->keeps_ended)
+        return;
+    task->is_counted = false;
+    if (--process->threads > 0)
+        return;
+    ARRAY_PUSH(&machine->ended, (uint32_t)(process - machine->processes.items));
+    if (machine->ended.count <= KEPT_ENDED)
+        return;
+
+    struct process *old =
+        &machine->processes.items[machine->ended.items[machine->ended.count - 1 - KEPT_ENDED]];
+    if (old->threads == 0) { /* else another has its pid now */
+        stack_process_free(old->stacks);
+        old->stacks = NULL;
     }
 }
 
@@ -237,6 +280,8 @@ bool machine_follow(struct machine *machine, const struct record *record)
         follow_name(machine, record, &fields);
     else if (record->type == PERF_RECORD_FORK)
         follow_fork(machine, record, &fields);
+    else if (record->type == PERF_RECORD_EXIT)
+        follow_exit(machine, &fields);
     else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
         follow_mapping(machine, record, &fields);
     else if (record->type == RECORD_KSYMBOL)

@@ -15,7 +15,7 @@ struct machine *machine_new(struct import *import, const struct data_header *hea
                             const struct arch *arch, const struct stat *recording);
 void machine_free(struct machine *machine);
 
-/* Follows a record of a mapping, a name, a fork or a symbol. False if it is too short. */
+/* Follows a record of a mapping, a name, a fork, an exit or a symbol. False if it is too short. */
 bool machine_follow(struct machine *machine, const struct record *record);
 
 /* The profile's row for the thread, by the name that it has now. */

@@ -7,8 +7,6 @@ enum {
     BRANCH_WORDS = 3
 };
 
-#define OFF_CPU_EVENT "offcpu-time"
-
 /* What the other records end with, if their event has sample_id_all. */
 #define TRAILER \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
