@@ -1,4 +1,4 @@
-"""Writes a binary fixture to standard output: make_fixture.py pstats | jfr | jfr-uncompressed"""
+"""Writes a binary fixture to standard output: make_fixture.py pstats | jfr | jfr-uncompressed | jfr-lossy"""
 
 import marshal
 import struct
@@ -41,6 +41,9 @@ TYPES = {
     "jdk.JavaMonitorEnter": "startTime:long duration:long eventThread:*Thread stackTrace:*Trace "
     "monitorClass:*Class previousOwner:*Thread address:long",
 }
+LOSSY = sys.argv[1] == "jfr-lossy"
+if LOSSY:
+    TYPES.update({"jdk.CPUTimeSamplesLost": "startTime:long lostSamples:int", "jdk.DataLoss": "startTime:long"})
 IDS = {name: number for number, name in enumerate(TYPES, 10)}
 
 
@@ -103,10 +106,12 @@ def jfr(compressed):
     sample, enter = IDS["jdk.ExecutionSample"], IDS["jdk.JavaMonitorEnter"]
     body = b"".join(record(sample, longs(*row)) for row in [(1010, 1, 1), (1020, 1, 1), (1030, 2, 2)])
     body += record(enter, longs(1040, 5, 1, 1, 1, 2, 0x7000))
+    if LOSSY:
+        body += record(IDS["jdk.CPUTimeSamplesLost"], longs(1050, 9)) + record(IDS["jdk.DataLoss"], longs(1050))
     at = 68 + len(body)
     body += record(1, constants)
     sizes = (68 + len(body) + len(metadata), at, 68 + len(body))
     return struct.pack(">4sHH7QI", b"FLR", 2, 1, *sizes, 10**18, 10**9, 1000, 1000, compressed) + body + metadata
 
 
-sys.stdout.buffer.write(pstats() if sys.argv[1] == "pstats" else jfr(sys.argv[1] == "jfr"))
+sys.stdout.buffer.write(pstats() if sys.argv[1] == "pstats" else jfr(sys.argv[1] != "jfr-uncompressed"))

@@ -293,6 +293,20 @@ static bool is_of_type(const struct jfr_chunk *chunk, uint32_t type, const char 
     return span_is(chunk->names.strings.items[chunk->types.items[type].name], name);
 }
 
+/* The JVM counts the samples that it loses, but of other events only the bytes. */
+static void note_loss(struct reader *reader, struct jfr_value event)
+{
+    struct notes *notes = &reader->import->profile->notes;
+
+    if (is_of_type(&reader->chunk, event.type, "jdk.CPUTimeSamplesLost")) {
+        const int64_t lost = jfr_chunk_number(&reader->chunk, event, "lostSamples");
+        notes_count(notes, NOTE_LOST_SAMPLES, (uint64_t)MAX(lost, 0));
+    } else if (is_of_type(&reader->chunk, event.type, "jdk.DataLoss")) {
+        notes_add(notes, NOTE_LOST_EVENTS, _("%s: the JVM's buffer overflowed"),
+                  input_name(reader->import->input));
+    }
+}
+
 static void add_events(struct reader *reader)
 {
     struct jfr_chunk *chunk = &reader->chunk;
@@ -313,6 +327,8 @@ static void add_events(struct reader *reader)
          jfr_chunk_take_event(chunk, &rest, &event);)
         if (kind_of_type[event.type])
             add_event(reader, kind_of_type[event.type], event);
+        else
+            note_loss(reader, event);
     free((void *)kind_of_type);
 }
 
