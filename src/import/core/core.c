@@ -275,6 +275,24 @@ static void tell_signal(struct reader *reader)
     free(name);
 }
 
+/* After a call to where there is no code, sets the registers back to that call. */
+static bool undo_bad_call(struct reader *reader, struct registers *registers)
+{
+    const struct arch *arch = reader->arch;
+    uint64_t back = registers->value[arch->link];
+    char code[ARCH_CODE_AROUND];
+
+    if (!reader->core.has_fault || reader->core.fault_address != registers->value[REGISTER_PC] ||
+        (!arch->link &&
+         read_memory(reader, registers->value[REGISTER_SP], &back, sizeof back) < sizeof back) ||
+        read_memory(reader, back - sizeof code, code, sizeof code) < sizeof code ||
+        arch->call_before((struct span){code, sizeof code}, back).kind == BRANCH_NONE)
+        return false;
+    registers->value[REGISTER_PC] = back - 1;
+    registers->value[REGISTER_SP] += arch->link ? 0 : ARCH_WORD;
+    return true;
+}
+
 static void read_thread(struct reader *reader, const struct core_thread *from, process_id process)
 {
     struct profile *profile = reader->import->profile;
@@ -284,8 +302,12 @@ static void read_thread(struct reader *reader, const struct core_thread *from, p
     struct buffer name = {0};
     const bool has_registers = arch_read_status(reader->arch, from->registers, &registers);
     const bool is_asleep = has_registers && read_call(reader, from, &registers, &call);
+    const bool got_signal = from == reader->core.threads.items && reader->core.signal != 0;
+    const bool made_bad_call = got_signal && has_registers && undo_bad_call(reader, &registers);
     stack_id stack = read_stack(reader, &thread, &registers);
 
+    if (made_bad_call)
+        stack = profile_call(profile, stack, span_of(NAME_UNKNOWN), FRAME_USER);
     if (!stack_process_thread_name(reader->process, &thread, &name))
         buffer_add(&name, reader->core.name);
     thread_dump_begin(&reader->dump,
@@ -295,7 +317,7 @@ static void read_thread(struct reader *reader, const struct core_thread *from, p
                       1)
         ->context.state = is_asleep ? STATE_SLEEPING : STATE_RUNNING;
     buffer_free(&name);
-    if (from == reader->core.threads.items && reader->core.signal != 0)
+    if (got_signal)
         tell_signal(reader);
     if (is_asleep && host_call_name(call.number))
         add_kernel_frame(reader, memory_format("sys_%s", host_call_name(call.number)));

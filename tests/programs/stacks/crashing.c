@@ -36,6 +36,9 @@ static void *doze(void *unused)
 
 static FRAME void store(volatile int *address)
 {
+#ifdef CALLS_IT
+    ((void (*)(void))(size_t)address)();
+#endif
     *address = 1;
 }
 
