@@ -8,7 +8,8 @@
 #include <strings.h>
 #include <sys/param.h>
 
-/* CPU time is summed in buckets, of which the newest are not judged: samples come a little late. */
+/* CPU time is summed in buckets, of which the newest are not checked: samples come a little late.
+ */
 #define BUCKET (100 * NS_PER_MS)
 enum { BUCKETS_A_SECOND = 10, LATE_BUCKETS = 5, BUCKET_COUNT = 256 };
 
@@ -26,8 +27,8 @@ struct watched_thread {
 struct trigger_watch {
     const struct trigger *trigger;
 
-    int64_t buckets[BUCKET_COUNT]; /* a ring, of the last second judged and what came since */
-    int64_t judged;                /* the number of the first bucket that is not */
+    int64_t buckets[BUCKET_COUNT]; /* a ring, of the last second checked and what came since */
+    int64_t checked;               /* the number of the first bucket that is not */
     bool is_busy;
 
     ARRAY(struct watched_thread) threads;
@@ -150,11 +151,11 @@ static bool is_busy_bucket(struct trigger_watch *watch, int64_t number)
     return *bucket_at(watch, number) * BUCKETS_A_SECOND > watch->trigger->limit;
 }
 
-/* Judges each second that ends before this bucket. The event is the busy part of those seconds. */
-static void judge_until(struct trigger_watch *watch, int64_t until, struct event *event)
+/* Checks each second that ends before this bucket. The event is the busy part of those seconds. */
+static void check_until(struct trigger_watch *watch, int64_t until, struct event *event)
 {
-    for (int64_t left = BUCKET_COUNT; watch->judged < until && left > 0; left--) {
-        const int64_t last = watch->judged++, first = last - BUCKETS_A_SECOND + 1;
+    for (int64_t left = BUCKET_COUNT; watch->checked < until && left > 0; left--) {
+        const int64_t last = watch->checked++, first = last - BUCKETS_A_SECOND + 1;
         int64_t sum = 0;
 
         *bucket_at(watch, first - 1) = 0;
@@ -171,7 +172,7 @@ static void judge_until(struct trigger_watch *watch, int64_t until, struct event
             edge--;
         (watch->is_busy ? begin : end)(watch, event, NO_TASK, edge * BUCKET);
     }
-    watch->judged = MAX(watch->judged, until); /* once round the ring, all of it is empty */
+    watch->checked = MAX(watch->checked, until); /* once round the ring, all of it is empty */
 }
 
 /* Spreads the time over the buckets that the sample touches. */
@@ -179,7 +180,7 @@ static void add_cpu(struct trigger_watch *watch, const struct sample *sample, in
 {
     const int64_t length = MAX(sample->length, 1), stop = sample->start + length;
 
-    for (int64_t number = MAX(sample->start / BUCKET, watch->judged - BUCKETS_A_SECOND);
+    for (int64_t number = MAX(sample->start / BUCKET, watch->checked - BUCKETS_A_SECOND);
          number * BUCKET < stop; number++)
         *bucket_at(watch, number) += units_scale(
             cpu, MIN(stop, (number + 1) * BUCKET) - MAX(sample->start, number * BUCKET), length);
@@ -192,11 +193,11 @@ static void watch_cpu(struct trigger_watch *watch, const struct batch *batch, st
     const int64_t newest = profile->end / BUCKET;
 
     /* After a long gap, what would not fit in the ring is passed over. */
-    judge_until(watch, newest - BUCKET_COUNT + 2 * BUCKETS_A_SECOND, event);
+    check_until(watch, newest - BUCKET_COUNT + 2 * BUCKETS_A_SECOND, event);
     for (sample_id id = batch->first_sample; id < profile->samples.count; id++)
         if (batch->threads[profile->samples.items[id].thread] && weight_of(batch, cpu, id) > 0)
             add_cpu(watch, &profile->samples.items[id], weight_of(batch, cpu, id));
-    judge_until(watch, batch->is_last ? newest + 1 : newest - LATE_BUCKETS, event);
+    check_until(watch, batch->is_last ? newest + 1 : newest - LATE_BUCKETS, event);
 }
 
 /*

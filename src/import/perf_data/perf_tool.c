@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 struct perf {
-    int recording;  /* its standard input */
-    int complaints; /* its standard error */
+    int recording; /* its standard input */
+    int messages;  /* its standard error */
     bool is_stream;
     const char *content;
     pid_t pid;
@@ -49,7 +49,7 @@ static int start_perf(struct perf *perf, const char *sysroot, int output)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, perf->recording, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, perf->complaints, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, perf->messages, STDERR_FILENO);
     const int failure = posix_spawnp(&perf->pid, "perf", &actions, &attributes, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
@@ -72,10 +72,10 @@ static bool read_text(struct import *import, int descriptor)
 }
 
 /* The start of what perf said, on one line. */
-static void gather_complaints(const struct perf *perf, struct buffer *out)
+static void read_messages(const struct perf *perf, struct buffer *out)
 {
     char text[300];
-    const ssize_t length = pread(perf->complaints, text, sizeof text, 0);
+    const ssize_t length = pread(perf->messages, text, sizeof text, 0);
     struct span rest = {text, length > 0 ? (size_t)length : 0};
 
     for (struct span word; span_take_word(&rest, &word);)
@@ -83,13 +83,13 @@ static void gather_complaints(const struct perf *perf, struct buffer *out)
 }
 
 /* What perf printed before it failed is kept, as from a file that is cut short. */
-static bool judge(struct import *import, const struct perf *perf, int status)
+static bool check_outcome(struct import *import, const struct perf *perf, int status)
 {
     const char *name = input_name(import->input);
     const bool failed = status != 0, printed = import->profile->metrics.count > 0;
     struct buffer said = {0};
 
-    gather_complaints(perf, &said);
+    read_messages(perf, &said);
     if (failed && said.length == 0)
         buffer_add_text(&said, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : _("no message"));
     if (failed && !printed)
@@ -125,7 +125,7 @@ static bool run_perf(struct import *import, struct perf *perf)
         kill(perf->pid, SIGKILL);
     while (waitpid(perf->pid, &status, 0) < 0 && errno == EINTR)
         continue;
-    return whole && judge(import, perf, status);
+    return whole && check_outcome(import, perf, status);
 }
 
 bool perf_tool_read(struct import *import, int recording, bool is_stream, const char *content)
@@ -133,10 +133,10 @@ bool perf_tool_read(struct import *import, int recording, bool is_stream, const 
     struct perf perf = {recording, memfd_create("perf", MFD_CLOEXEC), is_stream,
                         .content = content};
 
-    if (perf.complaints < 0)
+    if (perf.messages < 0)
         return refuse_start(import, &perf, errno);
 
     const bool whole = run_perf(import, &perf);
-    close(perf.complaints);
+    close(perf.messages);
     return whole;
 }

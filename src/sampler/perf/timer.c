@@ -11,10 +11,10 @@
 
 /* A new thread's first sample comes a whole period after its birth, so brief ones need this one. */
 #define BRIEF_PERIOD (400 * NS_PER_US)
-#define BRIEF_SPELL NS_PER_SECOND /* after the last brief thread has ended */
+#define BRIEF_HOLD_TIME NS_PER_SECOND /* after the last brief thread has ended */
 
 /* A group with that period is renewed so soon, so that brief threads are seen at all ages. */
-#define HURRIED_LIFE (100 * NS_PER_MS)
+#define BRIEF_GROUP_LIFE (100 * NS_PER_MS)
 
 #define REDRAW_INTERVAL (20 * NS_PER_MS)
 #define RETRY_INTERVAL NS_PER_SECOND
@@ -44,7 +44,7 @@ struct event_group {
     int64_t opened_at;
     int64_t nominal_period; /* the collection's, when it was opened */
     uint32_t copy;
-    bool is_window, wakes_at_each_sample, is_hurried;
+    bool is_window, wakes_at_each_sample, has_brief_period;
     int64_t brief_until;
     int descriptors[];
 };
@@ -82,7 +82,7 @@ static int64_t period_for(struct timer *timer, const struct event_group *group)
 
     if (group->is_window)
         return collection_jitter(timer->collection, nominal / WINDOW_SHARE);
-    if (group->is_hurried)
+    if (group->has_brief_period)
         return collection_jitter(timer->collection, MIN(BRIEF_PERIOD, nominal));
     return collection_jitter(timer->collection, nominal);
 }
@@ -153,7 +153,7 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
                                   .copy = timer->copy,
                                   .is_window = wants_windows(task),
                                   .wakes_at_each_sample = wants_each_sample(task),
-                                  .is_hurried = collection->ticked_at < brief_until,
+                                  .has_brief_period = collection->ticked_at < brief_until,
                                   .brief_until = brief_until};
 
     const struct perf_event_attr event = attributes_for(timer, group);
@@ -191,7 +191,7 @@ static bool can_afford_sleeper(const struct timer *timer)
 /*
  * No thread can give up inherited events alone. The others get their own, at once or when they run.
  */
-static void dissolve(struct timer *timer, struct task *cause)
+static void close_group(struct timer *timer, struct task *cause)
 {
     const struct event_group *group = cause->timer.group;
     const int64_t brief_until = group->brief_until;
@@ -219,7 +219,7 @@ static void dissolve(struct timer *timer, struct task *cause)
 
 /* Looks */
 
-static bool is_burdened(const struct task *task)
+static bool is_slowed_by_events(const struct task *task)
 {
     return wants_windows(task) &&
            (task->timer.group->members == 1 || task->switch_rate >= SHARED_SWITCH_RATE);
@@ -233,13 +233,14 @@ static bool is_outdated(struct timer *timer, struct task *task)
     if (group->is_window)
         return !wants_windows(task) || task->counters.run >= task->timer.window_ends_at;
     if (task->timer.has_forked &&
-        (group->is_hurried ? now - group->opened_at > HURRIED_LIFE : now < group->brief_until))
+        (group->has_brief_period ? now - group->opened_at > BRIEF_GROUP_LIFE
+                                 : now < group->brief_until))
         return true;
-    if (group->is_inherited && !group->is_hurried &&
+    if (group->is_inherited && !group->has_brief_period &&
         task->timer.samples >= SAMPLES_PER_INHERITED_PERIOD &&
         !collection_is_crowded(timer->collection))
         return true;
-    return is_burdened(task) || task->timer.is_too_fast || group->copy != timer->copy ||
+    return is_slowed_by_events(task) || task->timer.is_too_fast || group->copy != timer->copy ||
            group->nominal_period > 2 * period || period > 2 * group->nominal_period ||
            (wants_each_sample(task) && !group->wakes_at_each_sample);
 }
@@ -250,7 +251,7 @@ static void redraw_period(struct timer *timer, struct task *task)
 {
     const struct event_group *group = task->timer.group;
 
-    if (!group || group->is_inherited || group->is_window || group->is_hurried ||
+    if (!group || group->is_inherited || group->is_window || group->has_brief_period ||
         task->timer.samples < SAMPLES_PER_PERIOD ||
         task->looked_at - task->timer.drawn_at < REDRAW_INTERVAL)
         return;
@@ -279,7 +280,7 @@ static void timer_visit(struct engine *engine, struct task *task)
             task->timer.pause_ends_at =
                 run +
                 collection_jitter(collection, (WINDOW_SHARE - 1) * MIN(window, collection->period));
-        dissolve(timer, task);
+        close_group(timer, task);
     }
     if (!wants_windows(task))
         task->timer.pause_ends_at = 0;
@@ -303,9 +304,9 @@ void timer_pass_over(struct engine *engine, struct task *task)
     task->timer.counts = task->timer.in_windows = false;
     task->timer.pause_ends_at = 0;
     if (group &&
-        (is_burdened(task) || group->is_window ||
+        (is_slowed_by_events(task) || group->is_window ||
          (group->members == 1 && !task->timer.has_forked && !task_is_young(task, task->looked_at))))
-        dissolve(timer, task);
+        close_group(timer, task);
 }
 
 static void timer_prepare(struct engine *engine, struct task *task)
@@ -319,10 +320,10 @@ static void timer_prepare(struct engine *engine, struct task *task)
         open_group(timer, task, 0);
 }
 
-static void hurry(const struct task *task, int64_t now)
+static void note_brief_task(const struct task *task, int64_t now)
 {
     if (task && task->timer.group)
-        task->timer.group->brief_until = now + BRIEF_SPELL;
+        task->timer.group->brief_until = now + BRIEF_HOLD_TIME;
 }
 
 /* A thread that mostly slept can be as brief to the timer, and has left its parent's events. */
@@ -332,7 +333,7 @@ static void timer_release(struct engine *engine, struct task *task)
     const int64_t now = timer->collection->ticked_at;
 
     if (engine->times_brief_tasks && task_is_young(task, now))
-        hurry(task, now);
+        note_brief_task(task, now);
     else if (engine->times_brief_tasks && task->timer.parent.tid &&
              task->counters.run < 2 * timer->collection->period)
         ARRAY_PUSH(&timer->brief_parents, task->timer.parent);
@@ -417,8 +418,8 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     task->running_stack = stack;
     task->timer.samples++;
     task->timer.ring = record->ring;
-    task->timer.is_too_fast =
-        !is_young && task->timer.group && task->timer.group->is_hurried && !task->timer.has_forked;
+    task->timer.is_too_fast = !is_young && task->timer.group &&
+                              task->timer.group->has_brief_period && !task->timer.has_forked;
     observe(task, (struct observation){.start = time, .weight = sample.period, .stack = stack});
 }
 
@@ -429,7 +430,8 @@ static void timer_collect(struct engine *engine, struct process_set *set, int64_
 
     timer->set = set;
     for (uint32_t i = 0; i < timer->brief_parents.count; i++)
-        hurry(process_set_find_task(set, timer->brief_parents.items[i]), collection->ticked_at);
+        note_brief_task(process_set_find_task(set, timer->brief_parents.items[i]),
+                        collection->ticked_at);
     timer->brief_parents.count = 0;
     for (struct ring_record record; rings_take(&timer->rings, until, &record);) {
         const int64_t time = record.time - collection->began;

@@ -40,7 +40,7 @@ static stack_id present_stack(const struct profile *raw, const struct task *task
                                                                        : task->sleep_stack;
 }
 
-static void blame(struct collection *collection, struct task *task)
+static void set_holder(struct collection *collection, struct task *task)
 {
     struct task *holder = task->lock.holder;
     struct context context = collection->raw->contexts.items[task->sleep_context];
@@ -91,7 +91,7 @@ static void follow_holder(struct collection *collection, const struct process_se
     if (waiter->holder && waiter->holder->process != task->process)
         task->process->next_check = 0;
     if (waiter->wait.kind != LOCK_JOIN)
-        blame(collection, task);
+        set_holder(collection, task);
 }
 
 /* Deadlocks */
@@ -113,8 +113,8 @@ static bool stands_still(struct task *const *cycle, uint32_t length)
     return true;
 }
 
-static void announce(struct lock_watch *watch, struct collection *collection,
-                     struct task *const *cycle, uint32_t length)
+static void record_deadlock(struct lock_watch *watch, struct collection *collection,
+                            struct task *const *cycle, uint32_t length)
 {
     uint32_t first = 0;
     int64_t since = 0;
@@ -147,11 +147,11 @@ static void seek_cycle(struct lock_watch *watch, struct collection *collection, 
     for (uint32_t start = 0; start < watch->path.count; start++) {
         struct task *const *cycle = &watch->path.items[start];
         if (cycle[0] == task && stands_still(cycle, watch->path.count - start))
-            announce(watch, collection, cycle, watch->path.count - start);
+            record_deadlock(watch, collection, cycle, watch->path.count - start);
     }
 }
 
-static bool has_opened(const struct process_set *set, const struct lock_evidence *evidence)
+static bool has_changed_holder(const struct process_set *set, const struct lock_evidence *evidence)
 {
     struct task *waiter = process_set_find_task(set, evidence->waiter);
 
@@ -170,7 +170,7 @@ static void review(const struct lock_watch *watch, struct lock_tables *locks,
     bool ended = false;
 
     for (uint32_t i = 0; i < deadlock.count && !ended; i++)
-        ended = has_opened(set, &evidence[i]);
+        ended = has_changed_holder(set, &evidence[i]);
     for (uint32_t i = 0; i < deadlock.count && ended; i++) {
         struct task *task = process_set_find_task(set, evidence[i].waiter);
         locks->deadlocks.items[deadlock.first + i].ended = true;
