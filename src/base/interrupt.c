@@ -14,7 +14,7 @@ enum { PATIENCE_SECONDS = 1 };
 static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
 static int wake[2] = {-1, -1};
-static volatile sig_atomic_t first_signal, last_signal, typed;
+static atomic_int first_signal, last_signal, typed;
 
 /* A write stands still if one is under way and neither count has moved since the last look. */
 static atomic_uint writes_begun, writes_ended, steps_seen;

@@ -28,6 +28,7 @@ struct busy {
     struct prompt echo; /* the prompt as the waiting keys will leave it */
     struct history no_history;
     struct overlay help;
+    bool is_shown; /* the screen has said that it is busy since the waiting keys last ran out */
     bool resized, quitting;
     atomic_bool obsolete;
 };
@@ -147,8 +148,9 @@ static bool answer_until(struct busy *busy, int descriptor)
 
     if (poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, PATIENCE_MS) > 0)
         return true;
-    while (terminal_take_key(&key))
+    while (!busy->is_shown && terminal_take_key(&key))
         put_off(busy, &key);
+    busy->is_shown = true;
     while (goes_on) {
         draw(busy);
 
@@ -231,7 +233,7 @@ const atomic_bool *busy_obsolete(const struct busy *busy)
 
 bool busy_has_keys(const struct busy *busy)
 {
-    return busy->resized || busy->waiting.count > 0 || busy->help.type;
+    return busy->is_shown || busy->resized || busy->waiting.count > 0;
 }
 
 /* Help that was opened meanwhile stays open, over the result of all that was typed before it. */
@@ -252,6 +254,7 @@ bool busy_take_key(struct busy *busy, struct key *key)
         busy->tui->overlay = busy->help;
         busy->help = (struct overlay){0};
     }
+    busy->is_shown = false;
     return terminal_take_key(key);
 }
 
