@@ -1,24 +1,6 @@
 #include "base/protobuf.h"
 
-enum { MAX_VARINT_BYTES = 10, WIRE_BITS = 3 };
-
-enum protobuf_status protobuf_take_long_varint(struct span *span, uint64_t *value)
-{
-    uint64_t sum = 0;
-
-    for (size_t i = 0; i < MAX_VARINT_BYTES; i++) {
-        if (i == span->length)
-            return PROTOBUF_CUT_SHORT;
-        const uint8_t byte = (uint8_t)span->data[i];
-        sum |= (uint64_t)(byte & 0x7f) << (7 * i);
-        if (byte < 0x80) {
-            *value = sum;
-            *span = (struct span){span->data + i + 1, span->length - i - 1};
-            return PROTOBUF_WHOLE;
-        }
-    }
-    return PROTOBUF_DAMAGED;
-}
+enum { WIRE_BITS = 3 };
 
 /* The bytes that follow a key and any varint after it. */
 static enum protobuf_status take_payload_size(struct span *span, struct protobuf_field *field,
@@ -86,7 +68,7 @@ bool protobuf_read_numbers(struct span message, uint64_t *values, size_t count)
 
 void protobuf_add_varint(struct buffer *out, uint64_t value)
 {
-    char *bytes = buffer_reserve(out, MAX_VARINT_BYTES);
+    char *bytes = buffer_reserve(out, PROTOBUF_VARINT_BYTES);
     size_t count = 0;
 
     for (; value >= 0x80; value >>= 7)

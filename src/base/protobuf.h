@@ -33,16 +33,25 @@ struct protobuf_reader {
     bool damaged;
 };
 
-enum protobuf_status protobuf_take_long_varint(struct span *span, uint64_t *value);
+enum { PROTOBUF_VARINT_BYTES = 10 }; /* at most */
 
 /* Removes a varint from *span if it is whole. */
 static inline enum protobuf_status protobuf_take_varint(struct span *span, uint64_t *value)
 {
-    if (span->length == 0 || (uint8_t)span->data[0] >= 0x80)
-        return protobuf_take_long_varint(span, value);
-    *value = (uint8_t)*span->data++;
-    span->length--;
-    return PROTOBUF_WHOLE;
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < PROTOBUF_VARINT_BYTES; i++) {
+        if (i == span->length)
+            return PROTOBUF_CUT_SHORT;
+        const uint8_t byte = (uint8_t)span->data[i];
+        sum |= (uint64_t)(byte & 0x7f) << (7 * i);
+        if (byte < 0x80) {
+            *value = sum;
+            *span = (struct span){span->data + i + 1, span->length - i - 1};
+            return PROTOBUF_WHOLE;
+        }
+    }
+    return PROTOBUF_DAMAGED;
 }
 
 /*
@@ -57,33 +66,44 @@ static inline struct protobuf_reader protobuf_reader(struct span message)
     return (struct protobuf_reader){message, false};
 }
 
+/* Takes one of the commonest fields: a key of one byte, and then a number or a length. */
+static inline bool protobuf_take_common_field(struct span *span, struct protobuf_field *field)
+{
+    const uint8_t key = (uint8_t)span->data[0];
+    const enum protobuf_wire wire = key & 7;
+    struct span rest = {span->data + 1, span->length - 1};
+    uint64_t value;
+
+    if (key < 8 || key >= 0x80 || (wire != PROTOBUF_VARINT && wire != PROTOBUF_BYTES) ||
+        protobuf_take_varint(&rest, &value) != PROTOBUF_WHOLE)
+        return false;
+
+    const uint64_t length = wire == PROTOBUF_BYTES ? value : 0;
+    if (length > rest.length)
+        return false;
+    *field = (struct protobuf_field){key >> 3, wire, value - length, {rest.data, length}};
+    *span = (struct span){rest.data + length, rest.length - length};
+    return true;
+}
+
 /* The next field of a whole message. False at its end, or at damage. */
 static inline bool protobuf_next(struct protobuf_reader *reader, struct protobuf_field *field)
 {
-    const uint8_t *bytes = (const uint8_t *)reader->rest.data;
-    uint64_t missing;
-
     if (reader->rest.length == 0 || reader->damaged)
         return false;
+    if (protobuf_take_common_field(&reader->rest, field))
+        return true;
 
-    /* Most fields have a key of one byte, and then a number or a length of one byte. */
-    if (reader->rest.length >= 2 && (bytes[0] | bytes[1]) < 0x80 && bytes[0] >= 8) {
-        const enum protobuf_wire wire = bytes[0] & 7;
-        const size_t length = wire == PROTOBUF_BYTES ? bytes[1] : 0;
-
-        if ((wire == PROTOBUF_VARINT || wire == PROTOBUF_BYTES) &&
-            length + 2 <= reader->rest.length) {
-            *field = (struct protobuf_field){bytes[0] >> 3,
-                                             wire,
-                                             wire == PROTOBUF_VARINT ? bytes[1] : 0,
-                                             {reader->rest.data + 2, length}};
-            reader->rest =
-                (struct span){reader->rest.data + 2 + length, reader->rest.length - 2 - length};
-            return true;
-        }
-    }
-    reader->damaged = protobuf_take_field(&reader->rest, field, &missing) != PROTOBUF_WHOLE;
-    return !reader->damaged;
+    /* These copies let the caller keep the reader and the field in registers. */
+    struct span rest = reader->rest;
+    struct protobuf_field other;
+    uint64_t missing;
+    reader->damaged = protobuf_take_field(&rest, &other, &missing) != PROTOBUF_WHOLE;
+    if (reader->damaged)
+        return false;
+    reader->rest = rest;
+    *field = other;
+    return true;
 }
 
 /* Reads a message of numbers into values[field number], with zero for the rest. False on damage. */

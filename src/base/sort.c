@@ -32,15 +32,18 @@ static void merge(char *left, char *right, const char *end, size_t size, struct 
 
     buffer_clear(spare);
     buffer_add(spare, span_between(out, right));
-    for (struct span held = buffer_span(spare); held.length > 0; out += size) {
-        if (right < end && time_at(right) < time_at(held.data)) {
-            memcpy(out, right, size);
-            right += size;
-        } else {
-            memcpy(out, held.data, size);
-            held = span_skip(held, size);
-        }
+
+    const char *held = spare->data, *const held_end = held + spare->length;
+    for (; held < held_end && right < end; out += size) {
+        /* Which side is next cannot be predicted, so there is no branch on it. */
+        const size_t right_step = size * (time_at(right) < time_at(held));
+        const char *const next = right_step ? right : held;
+        for (size_t word = 0; word < size; word += sizeof(int64_t))
+            memcpy(out + word, next + word, sizeof(int64_t));
+        right += right_step;
+        held += size - right_step;
     }
+    memcpy(out, held, (size_t)(held_end - held));
 }
 
 void sort_by_time(void *items, uint32_t count, size_t size)

@@ -165,12 +165,15 @@ static bool cover(struct profile *profile, thread_id thread, int64_t start, int6
 
 sample_id profile_add_sample(struct profile *profile, const struct sample *sample)
 {
-    struct sample row = *sample;
+    const bool is_timed =
+        sample->start != NO_TIME && cover(profile, sample->thread, sample->start, sample->length);
+    const struct sample row = {is_timed ? sample->start : NO_TIME,
+                               is_timed ? sample->length : 0,
+                               sample->stack,
+                               sample->thread,
+                               sample->context,
+                               sample->observations};
 
-    if (row.start == NO_TIME || !cover(profile, row.thread, row.start, row.length)) {
-        row.start = NO_TIME;
-        row.length = 0;
-    }
     ARRAY_PUSH(&profile->samples, row);
     return profile->samples.count - 1;
 }

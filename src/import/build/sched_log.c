@@ -27,13 +27,25 @@ sched_task_id sched_log_add(struct sched_log *sched, int64_t pid, int64_t tid, s
     return sched->rows.count - 1;
 }
 
-sched_task_id sched_log_find(struct sched_log *sched, int64_t tid)
+static sched_task_id look_up(struct sched_log *sched, int64_t tid)
 {
     sched_task_id *task = map_slot(&sched->task_of_tid, (uint64_t)tid);
 
-    if (*task == NO_INDEX)
+    if (*task == NO_INDEX) {
         *task = sched_log_add(sched, NO_TASK, tid, EMPTY_STRING);
+        sched->rows.items[*task].is_of_tid = true;
+    }
     return *task;
+}
+
+sched_task_id sched_log_find(struct sched_log *sched, int64_t tid)
+{
+    sched_task_id *likely = &sched->likely_task[(uint64_t)tid % COUNT_OF(sched->likely_task)];
+
+    if (*likely >= sched->rows.count || sched->rows.items[*likely].tid != tid ||
+        !sched->rows.items[*likely].is_of_tid)
+        *likely = look_up(sched, tid);
+    return *likely;
 }
 
 sched_task_id sched_log_find_apart(struct sched_log *sched, int64_t pid, int64_t tid)
@@ -64,6 +76,16 @@ sched_task_id sched_log_find_named(struct sched_log *sched, int64_t tid, struct 
     if (name.length > 0 && !span_equal(name, profile_span(sched->profile, row->seen_name)))
         row->seen_name = profile_string(sched->profile, name);
     return task;
+}
+
+struct sched_event *sched_log_new_event(struct sched_log *sched, int64_t tid, struct span name)
+{
+    const sched_task_id id = sched_log_find_named(sched, tid, name);
+    struct sched_task *task = &sched->rows.items[id];
+
+    ARRAY_PUSH(&task->events,
+               (struct sched_event){.name = name.length > 0 ? task->seen_name : EMPTY_STRING});
+    return &ARRAY_LAST(&task->events);
 }
 
 static struct sched_cpu *find_cpu(struct sched_log *sched, uint64_t number)

@@ -50,6 +50,7 @@ struct sched_task {
     int64_t tid, pid; /* NO_TASK where unknown */
     string_id name;   /* from a table of threads; it outranks those in events */
     string_id seen_name;
+    bool is_of_tid;        /* sched_log_find gives it */
     sched_task_id sibling; /* an older task of its process, or NO_INDEX */
     thread_id thread;      /* once it has been replayed */
     ARRAY(struct sched_event) events;
@@ -76,7 +77,8 @@ struct sched_log {
     ARRAY(struct sched_task) rows;
     ARRAY(struct sched_cpu) cpus;
     struct map task_of_tid, task_of_pid_and_tid, name_of_pid, cpu_of_number;
-    uint32_t kinds; /* a bit for each kind of event that was added */
+    sched_task_id likely_task[1024]; /* by the low bits of a tid; a hint that saves hashing */
+    uint32_t kinds;                  /* a bit for each kind of event that was added */
     struct async_slices async;
     struct text_index slice_names;
 };
@@ -105,6 +107,9 @@ static inline void sched_log_push(struct sched_log *sched, sched_task_id task,
     sched->kinds |= 1U << event.kind;
 }
 
+/* For the next function: an event with only its name set. */
+struct sched_event *sched_log_new_event(struct sched_log *sched, int64_t tid, struct span name);
+
 /* Adds an event of the scheduler, unless the task is the idle one. The name may be empty. */
 static inline void sched_log_schedule(struct sched_log *sched, int64_t tid, struct span name,
                                       struct sched_event event)
@@ -112,9 +117,13 @@ static inline void sched_log_schedule(struct sched_log *sched, int64_t tid, stru
     if (tid <= 0)
         return;
 
-    const sched_task_id task = sched_log_find_named(sched, tid, name);
-    event.name = name.length > 0 ? sched->rows.items[task].seen_name : EMPTY_STRING;
-    sched_log_push(sched, task, event);
+    struct sched_event *row = sched_log_new_event(sched, tid, name);
+    row->time = event.time; /* a copy of the whole would wait for the caller's small stores */
+    row->stack = event.stack;
+    row->kind = event.kind;
+    row->state = event.state;
+    row->io_wait = event.io_wait;
+    sched->kinds |= 1U << event.kind;
 }
 
 /* A CPU's switches must come in order of time. */

@@ -40,6 +40,11 @@ enum thread_state scheduler_state_of_letters(struct span letters)
 enum thread_state scheduler_state_of_bits(uint64_t bits, bool before_4_14)
 {
     static const char modern[] = "SDTtXZPI+", old[] = "SDTtXZxKWPN++";
+    static const enum thread_state commonest[] = {STATE_RUNNABLE, STATE_SLEEPING};
+
+    if (bits < COUNT_OF(commonest))
+        return commonest[bits];
+
     const bool is_modern = !before_4_14 && bits <= 0x100 && (bits & (bits - 1)) == 0;
     const char *meanings = is_modern ? modern : old;
     char letters[sizeof old];
@@ -48,7 +53,7 @@ enum thread_state scheduler_state_of_bits(uint64_t bits, bool before_4_14)
     for (unsigned bit = 0; meanings[bit]; bit++)
         if (bits >> bit & 1)
             letters[count++] = meanings[bit];
-    return bits ? scheduler_state_of_letters((struct span){letters, count}) : STATE_RUNNABLE;
+    return scheduler_state_of_letters((struct span){letters, count});
 }
 
 static bool is_dead(enum thread_state state)

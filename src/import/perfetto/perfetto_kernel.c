@@ -75,8 +75,8 @@ static int64_t convert_time(const struct bundle *bundle, uint64_t reading)
     return time;
 }
 
-static void schedule(const struct bundle *bundle, int64_t tid, struct span name, int64_t time,
-                     enum sched_event_kind kind)
+static inline void schedule(const struct bundle *bundle, int64_t tid, struct span name,
+                            int64_t time, enum sched_event_kind kind)
 {
     sched_log_schedule(&bundle->trace->sched, tid, name,
                        (struct sched_event){.time = time, .kind = (uint8_t)kind});
@@ -174,25 +174,28 @@ static void read_event(const struct bundle *bundle, struct span message)
         [EVENT_NEW_TASK] = add_new_task, [EVENT_RENAME] = add_rename,
     };
     struct protobuf_reader reader = protobuf_reader(message);
-    struct protobuf_field body = {0};
+    struct span body = {0};
+    uint32_t kind = 0;
     struct kernel_event event;
     uint64_t reading = 0;
 
     event.tid = 0;
     for (struct protobuf_field field; perfetto_next(bundle->trace, &reader, &field);) {
-        if (field.number == EVENT_TIME)
+        if (field.number == EVENT_TIME) {
             reading = field.value;
-        else if (field.number == EVENT_TID)
+        } else if (field.number == EVENT_TID) {
             event.tid = (uint32_t)field.value;
-        else if (field.number < COUNT_OF(adders) && adders[field.number])
-            body = field;
+        } else if (field.number < COUNT_OF(adders) && adders[field.number]) {
+            kind = field.number;
+            body = field.bytes;
+        }
     }
-    if (body.number == 0)
+    if (kind == 0)
         return;
     event.time = convert_time(bundle, reading);
-    perfetto_fields(bundle->trace, body.bytes, &event.fields);
+    perfetto_fields(bundle->trace, body, &event.fields);
     if (!bundle->trace->damaged)
-        adders[body.number](bundle, &event);
+        adders[kind](bundle, &event);
 }
 
 /* Takes the next value of each column. False at their end, which must be the same for all. */

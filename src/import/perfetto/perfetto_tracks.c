@@ -305,13 +305,12 @@ static string_id unique_name(struct profile *profile, struct map *uses, string_i
     return name;
 }
 
-static uint64_t count_slices(const struct sched_task *task)
+static bool has_slices(const struct sched_task *task)
 {
-    uint64_t count = task->calls.count;
-
     for (uint32_t i = 0; i < task->events.count; i++)
-        count += task->events.items[i].kind == SCHED_SLICE_BEGAN;
-    return count;
+        if (task->events.items[i].kind == SCHED_SLICE_BEGAN)
+            return true;
+    return task->calls.count > 0;
 }
 
 static void move_to_async(struct sched_log *sched, sched_task_id id)
@@ -339,12 +338,11 @@ static void move_to_async(struct sched_log *sched, sched_task_id id)
 /* Tracks without a thread stand in for threads only where no thread has slices. */
 static void separate_async_tracks(struct sched_log *sched)
 {
-    uint64_t on_threads = 0;
+    bool on_threads = false;
 
-    for (sched_task_id id = 0; id < sched->rows.count; id++)
-        if (sched->rows.items[id].tid != NO_TASK)
-            on_threads += count_slices(&sched->rows.items[id]);
-    for (sched_task_id id = 0; id < sched->rows.count && on_threads > 0; id++)
+    for (sched_task_id id = 0; id < sched->rows.count && !on_threads; id++)
+        on_threads = sched->rows.items[id].tid != NO_TASK && has_slices(&sched->rows.items[id]);
+    for (sched_task_id id = 0; id < sched->rows.count && on_threads; id++)
         if (sched->rows.items[id].tid == NO_TASK)
             move_to_async(sched, id);
 }
