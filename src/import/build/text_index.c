@@ -43,4 +43,5 @@ uint32_t text_index_add(struct text_index *index, uint64_t hash, uint32_t value)
 void text_index_free(struct text_index *index)
 {
     free(index->slots);
+    *index = (struct text_index){0};
 }

@@ -98,16 +98,12 @@ static void find_lock(struct thread_dump *dump, struct span name, struct span ar
 }
 
 /* "FILE:LINE +0x165 fp=0x..." */
-static bool parse_place(struct profile *profile, struct span text, struct frame_info *info)
+static bool parse_place(struct span text, struct span *file, uint32_t *line)
 {
     const char *offset = span_find(text, " +0x"), *registers = span_find(text, " fp=");
-    struct span file;
 
     text = span_between(text.data, offset ? offset : registers ? registers : span_end(text));
-    if (!symbol_split_place(text, &file, &info->line))
-        return false;
-    info->file = profile_string(profile, file);
-    return true;
+    return symbol_split_place(text, file, line);
 }
 
 static bool add_call(struct reader *reader, struct span place)
@@ -116,13 +112,14 @@ static bool add_call(struct reader *reader, struct span place)
     const struct span call = buffer_span(&reader->call);
     const char *open = symbol_last_group(call);
     struct frame_info info = {0};
+    struct span file;
 
-    if (!open || !parse_place(dump->import->profile, place, &info))
+    if (!open || !parse_place(place, &file, &info.line))
         return true;
     info.name = span_between(call.data, open);
     find_lock(dump, info.name, span_between(open, span_end(call)));
 
-    const bool within_limits = thread_dump_add_caller(dump, info);
+    const bool within_limits = thread_dump_add_caller(dump, info, file);
     buffer_clear(&reader->call);
     return within_limits;
 }
@@ -130,15 +127,16 @@ static bool add_call(struct reader *reader, struct span place)
 /* "#  0x45d984  NAME+0x24  FILE:LINE", parted by tabs that a copy may have turned into spaces. */
 static bool add_counted_frame(struct reader *reader, struct span line)
 {
-    struct span word, name;
+    struct span word, name, file;
     struct frame_info info = {0};
 
     if (!span_take_word(&line, &word) || !span_starts_with(word, "0x"))
         return true;
     if (span_take_word(&line, &name))
         info.name = symbol_without_offset(name);
-    parse_place(reader->dump.import->profile, span_trim(line), &info);
-    return thread_dump_add_caller(&reader->dump, info);
+    if (!parse_place(span_trim(line), &file, &info.line))
+        file = span_of("");
+    return thread_dump_add_caller(&reader->dump, info, file);
 }
 
 static bool read_counted_line(struct reader *reader, struct span line)
@@ -180,7 +178,8 @@ static bool read_line(struct reader *reader, struct span whole)
     } else if (span_is(line, "...additional frames elided...")) {
         dump->is_truncated = true;
     } else if (span_ends_with(line, " frames elided...")) {
-        return thread_dump_add_caller(dump, (struct frame_info){.name = span_of(NAME_TRUNCATED)});
+        return thread_dump_add_caller(dump, (struct frame_info){.name = span_of(NAME_TRUNCATED)},
+                                      span_of(""));
     } else {
         buffer_clear(&reader->call);
         buffer_add(&reader->call, line);

@@ -130,14 +130,14 @@ static bool add_frame(struct reader *reader, struct span name, struct span place
     struct frame_info info = {.name = name, .kind = FRAME_SCRIPT};
     struct span file;
 
-    if (symbol_split_place(place, &file, &info.line))
-        info.file = profile_string(reader->dump.import->profile, file);
+    if (!symbol_split_place(place, &file, &info.line))
+        file = span_of("");
     if (reader->dump.frames.count == reader->dump.carrier_frames &&
         span_is(place, "Native Method")) {
         note_native_wait(reader, name);
         reader->in_object_wait = span_starts_with(name, "java.lang.Object.wait");
     }
-    return thread_dump_add_caller(&reader->dump, info);
+    return thread_dump_add_caller(&reader->dump, info, file);
 }
 
 /* "<0x76ab62208> (a java.lang.Object)", or "java.lang.Object@4d4b3120" with or without <>. */

@@ -58,9 +58,18 @@ void thread_dump_end(struct thread_dump *dump)
     dump->is_open = dump->is_truncated = false;
 }
 
-bool thread_dump_add_caller(struct thread_dump *dump, struct frame_info info)
+bool thread_dump_add_caller(struct thread_dump *dump, struct frame_info info, struct span file)
 {
-    ARRAY_PUSH(&dump->frames, symbol_frame(dump->import->profile, info));
+    const uint64_t hash =
+        text_index_hash(info.name, text_index_hash(file, hash_pair(info.kind, info.line)));
+    frame_id frame = text_index_get(&dump->frame_of_text, hash);
+
+    if (frame == NO_INDEX) {
+        info.file = profile_string(dump->import->profile, file);
+        frame =
+            text_index_add(&dump->frame_of_text, hash, symbol_frame(dump->import->profile, info));
+    }
+    ARRAY_PUSH(&dump->frames, frame);
     return reader_check_depth(dump->import, dump->frames.count);
 }
 
@@ -174,6 +183,7 @@ void thread_dump_finish(struct thread_dump *dump, bool is_cut_short)
     thread_dump_flush(dump);
     ARRAY_FREE(&dump->threads);
     ARRAY_FREE(&dump->frames);
+    text_index_free(&dump->frame_of_text);
     buffer_free(&dump->plain);
     buffer_free(&dump->prefix);
 }

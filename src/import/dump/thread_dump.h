@@ -6,6 +6,7 @@
 #define TPROF_IMPORT_DUMP_THREAD_DUMP_H
 
 #include "base/map.h"
+#include "import/build/text_index.h"
 #include "import/io/reader.h"
 
 struct dumped_thread {
@@ -22,6 +23,7 @@ struct thread_dump {
     struct index_list frames;            /* of the open thread, the innermost first */
     uint32_t carrier_frames;             /* so many of the first are callers of the rest */
     struct map holder_of_address;        /* rows of `threads` */
+    struct text_index frame_of_text;
     bool is_open, is_truncated;
     struct buffer plain;  /* the line being read */
     struct buffer prefix; /* what a log has put before the dump's first line */
@@ -39,8 +41,9 @@ struct dumped_thread *thread_dump_begin(struct thread_dump *dump, const struct t
                                         uint32_t count);
 void thread_dump_end(struct thread_dump *dump);
 
-/* These are about the open thread. False past the limit of depth. */
-bool thread_dump_add_caller(struct thread_dump *dump, struct frame_info info);
+/* These are about the open thread. `file` replaces that of `info`. False past the limit of depth.
+ */
+bool thread_dump_add_caller(struct thread_dump *dump, struct frame_info info, struct span file);
 void thread_dump_wait(struct thread_dump *dump, enum wait_kind kind, struct span name);
 void thread_dump_want_lock(struct thread_dump *dump, uint64_t address, enum lock_kind kind,
                            struct span name);

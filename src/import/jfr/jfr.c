@@ -38,20 +38,13 @@ static const struct event_kind {
     /* clang-format on */
 };
 
-struct frame_key {
-    uint32_t method; /* its offset in the chunk */
-    uint32_t line;
-    enum frame_kind kind;
-};
-
 struct reader {
     struct import *import;
     struct jfr_chunk chunk;
     /* By a value's offset in the chunk, what it has become. */
     struct map stacks, threads;
-    ARRAY(struct frame_key) frame_keys;
-    struct hash_index frame_index;
-    struct index_list frame_of_key, frames;
+    struct text_index frame_of_bytes; /* within this chunk */
+    struct index_list frames;
     struct buffer text, signature;
     int64_t pid;      /* zero before the first chunk */
     size_t best_kind; /* the first in the table that the file has gives the default metric */
@@ -147,26 +140,23 @@ static enum frame_kind kind_of(struct span description)
     return span_ends_with(description, "compiled") ? FRAME_JIT : FRAME_USER;
 }
 
-/* Each method, kind and line is made a frame only once. */
-static frame_id frame_of(struct reader *reader, struct jfr_value frame)
+/* `end` is where the frame's bytes end. A frame that was seen before needs none of its constants.
+ */
+static frame_id frame_of(struct reader *reader, struct jfr_value frame, const char *end)
 {
     struct jfr_chunk *chunk = &reader->chunk;
-    const struct jfr_value method = jfr_chunk_field(chunk, frame, "method");
-    const int64_t line = jfr_chunk_number(chunk, frame, "lineNumber");
-    const struct frame_key key = {
-        .method = method.bytes.length ? (uint32_t)(method.bytes.data - chunk->bytes.data) : 0,
-        .line = line > 0 ? (uint32_t)line : 0,
-        .kind = kind_of(text_of(reader, &reader->text, frame, "type")),
-    };
-    const uint32_t row = HASH_INTERN(&reader->frame_index, &reader->frame_keys, &key);
+    const uint64_t hash = text_index_hash(span_between(frame.bytes.data, end), frame.type);
+    const frame_id known = text_index_get(&reader->frame_of_bytes, hash);
 
-    if (row == reader->frame_of_key.count) {
-        struct frame_info info = name_method(reader, method);
-        info.line = key.line;
-        info.kind = key.kind;
-        ARRAY_PUSH(&reader->frame_of_key, symbol_frame(reader->import->profile, info));
-    }
-    return reader->frame_of_key.items[row];
+    if (known != NO_INDEX)
+        return known;
+
+    const int64_t line = jfr_chunk_number(chunk, frame, "lineNumber");
+    struct frame_info info = name_method(reader, jfr_chunk_field(chunk, frame, "method"));
+    info.line = line > 0 ? (uint32_t)line : 0;
+    info.kind = kind_of(text_of(reader, &reader->text, frame, "type"));
+    return text_index_add(&reader->frame_of_bytes, hash,
+                          symbol_frame(reader->import->profile, info));
 }
 
 static stack_id make_stack(struct reader *reader, struct jfr_value trace)
@@ -182,7 +172,7 @@ static stack_id make_stack(struct reader *reader, struct jfr_value trace)
         const struct jfr_value current = frame;
         if (!jfr_chunk_skip(chunk, &frame))
             break;
-        ARRAY_PUSH(frames, frame_of(reader, current));
+        ARRAY_PUSH(frames, frame_of(reader, current, frame.bytes.data));
     }
     reader->deepest = MAX(reader->deepest, frames->count);
     if (jfr_chunk_number(chunk, trace, "truncated"))
@@ -354,8 +344,7 @@ static bool read_chunk(struct reader *reader, uint64_t size)
     jfr_chunk_close(&reader->chunk);
     map_free(&reader->stacks);
     map_free(&reader->threads);
-    hash_free(&reader->frame_index);
-    reader->frame_keys.count = reader->frame_of_key.count = 0;
+    text_index_free(&reader->frame_of_bytes);
     input_consume(import->input, bytes.length);
     if (!in_bounds)
         return FAIL(
@@ -397,8 +386,6 @@ static bool read_jfr(struct import *import)
     struct reader reader = {.import = import, .best_kind = COUNT_OF(kinds)};
     const bool sound = read_chunks(&reader);
 
-    ARRAY_FREE(&reader.frame_keys);
-    ARRAY_FREE(&reader.frame_of_key);
     ARRAY_FREE(&reader.frames);
     buffer_free(&reader.text);
     buffer_free(&reader.signature);
