@@ -63,8 +63,13 @@ int text_cells(wchar_t character)
     return cells;
 }
 
-static size_t take_cells(struct span *text)
+static inline size_t take_cells(struct span *text)
 {
+    if (is_plain((unsigned char)text->data[0])) {
+        *text = span_skip(*text, 1);
+        return 1;
+    }
+
     const int cells = text_cells(text_take(text));
 
     return cells < 0 ? 1 : (size_t)cells;
@@ -81,9 +86,13 @@ size_t text_width(struct span text)
 
 struct span text_head(struct span text, size_t width)
 {
-    struct span rest = text;
+    size_t used = 0;
 
-    for (size_t used = 0; rest.length;) {
+    while (used < text.length && used < width && is_plain((unsigned char)text.data[used]))
+        used++;
+
+    struct span rest = span_skip(text, used);
+    while (rest.length) {
         struct span after = rest;
         used += take_cells(&after);
         if (used > width)
