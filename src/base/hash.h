@@ -48,6 +48,12 @@ static inline struct hash_probe hash_probe(const struct hash_index *index, uint3
     return (struct hash_probe){index, hash, hash};
 }
 
+static inline void hash_prefetch(const struct hash_index *index, uint32_t hash)
+{
+    if (index->slots)
+        memory_prefetch(&index->slots[hash & index->mask]);
+}
+
 static inline bool hash_next(struct hash_probe *probe, uint32_t *row)
 {
     if (!probe->index->slots)

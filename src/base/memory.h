@@ -18,6 +18,14 @@ __attribute__((returns_nonnull, malloc)) void *memory_zeroed(size_t count, size_
 /* As reallocarray, never NULL. */
 __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t size);
 
+/* Starts to fetch a cache line. GCC drops calls of a function that does only that, hence the asm.
+ */
+static inline void memory_prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 /* Gives freed pages back to the system, where the C library would hold on to them. */
 void memory_return_spare(void);
 

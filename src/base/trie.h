@@ -36,7 +36,18 @@ static inline void trie_prefetch(const struct trie *trie, uint32_t node)
     enum { LINE_BYTES = 64, LINES = 3 };
 
     for (size_t line = 0; line < LINES; line++)
-        __builtin_prefetch((const char *)&trie->nodes.items[node] + line * LINE_BYTES);
+        memory_prefetch((const char *)&trie->nodes.items[node] + line * LINE_BYTES);
+}
+
+/* The child if it is the first one. If not, NO_INDEX, and what trie_child will need is fetched. */
+static inline uint32_t trie_prefetch_child(const struct trie *trie, uint32_t parent, uint32_t key)
+{
+    const uint32_t first = trie->nodes.items[parent].first_child;
+
+    if (trie->nodes.items[first].key == key)
+        return first;
+    hash_prefetch(&trie->later_children, hash_number(hash_pair(parent, key)));
+    return NO_INDEX;
 }
 
 /* Replaces `keys` with the node's path, outermost first. */

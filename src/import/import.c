@@ -196,6 +196,17 @@ bool import_memory(struct profile *profile, struct span bytes, const char *name,
     return import_source(profile, -1, bytes, name, options, error);
 }
 
+/* Memory peaks in the analysis that follows, which has no use for what the reader leaves over. */
+static void return_spare_memory(struct profile *profile)
+{
+    struct trie *stacks = &profile->stacks;
+
+    stacks->nodes.capacity = stacks->nodes.count;
+    stacks->nodes.items =
+        memory_resize(stacks->nodes.items, stacks->nodes.count, sizeof(struct trie_node));
+    memory_return_spare();
+}
+
 bool import_file(struct profile *profile, const char *path, const struct import_options *options,
                  struct error *error)
 {
@@ -213,6 +224,7 @@ bool import_file(struct profile *profile, const char *path, const struct import_
     if (descriptor >= 0)
         close(descriptor);
     free(inside);
+    return_spare_memory(profile);
     return whole;
 }
 

@@ -37,7 +37,7 @@ static inline uint32_t text_index_get(const struct text_index *index, uint64_t h
 static inline void text_index_prefetch(const struct text_index *index, uint64_t hash)
 {
     if (index->slots)
-        __builtin_prefetch(&index->slots[hash & index->mask]);
+        memory_prefetch(&index->slots[hash & index->mask]);
 }
 
 /* The hash must be new. Gives the value back. */

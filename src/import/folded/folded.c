@@ -15,7 +15,7 @@ enum side { SIDE_USER, SIDE_KERNEL, SIDE_WAKER };
 /* The stack is remembered after every so many callers. */
 enum { PREFIX_STEP = 4 };
 
-/* One of a line's frames, other than its last. */
+/* One of a line's frames. The last is a guess, of which only the hash is set. */
 struct caller {
     uint64_t hash;
     uint64_t prefix_hash; /* of the callers up to it */
@@ -109,7 +109,10 @@ static size_t stack_start(struct span line)
     return line.length - text.length;
 }
 
-/* Finds a `struct caller` for each frame that a semicolon ends, up to the limit of depth. */
+/*
+ * Finds a `struct caller` for each frame that a semicolon ends, up to the limit of depth, and one
+ * for the leaf that the line has if it ends in one weight.
+ */
 static void scan_callers(struct span line, struct buffer *findings)
 {
     struct span text = span_skip(line, stack_start(line));
@@ -124,6 +127,11 @@ static void scan_callers(struct span line, struct buffer *findings)
             (struct caller){hash, prefix_hash, (size_t)(text.data + length - line.data)};
         text = span_skip(text, length + 1);
     }
+
+    struct span weight;
+    take_weight(&text, &weight);
+    *(struct caller *)buffer_extend(findings, sizeof(struct caller)) =
+        (struct caller){.hash = text_index_hash(text, 0)};
 }
 
 static frame_id make_frame(struct reader *reader, struct span text, bool is_kernel)
@@ -156,18 +164,70 @@ static inline void add_frame(struct reader *reader, struct path *path, struct sp
     path->stack = profile_stack(reader->import->profile, path->stack, frame);
 }
 
-/* The next line's prefixes come from memory while this one is being read. */
-static void prefetch_prefixes(const struct reader *reader)
+static size_t count_callers(const struct scanned_line *line)
 {
-    enum { LIKELY_DEPTH = 6 * PREFIX_STEP };
-    const struct scanned_line *next = scanned_lines_peek(&reader->lines);
-    const size_t count = next ? next->size / sizeof(struct caller) : 0;
+    return line->size / sizeof(struct caller) - 1;
+}
 
-    for (size_t depth = count - count % PREFIX_STEP; depth > 0 && count - depth < LIKELY_DEPTH;
-         depth -= PREFIX_STEP)
-        prefix_cache_prefetch(
-            &reader->prefixes,
-            ((const struct caller *)scanned_lines_findings(next))[depth - 1].prefix_hash);
+/* The number of callers in the longest prefix that is remembered, and its stack. */
+static size_t find_prefix(const struct reader *reader, const struct scanned_line *line,
+                          stack_id *stack)
+{
+    const struct caller *callers = scanned_lines_findings(line);
+    size_t depth = count_callers(line) - count_callers(line) % PREFIX_STEP;
+
+    *stack = EMPTY_STACK;
+    while (depth > 0 && (*stack = prefix_cache_get(&reader->prefixes,
+                                                   callers[depth - 1].prefix_hash)) == EMPTY_STACK)
+        depth -= PREFIX_STEP;
+    return depth;
+}
+
+static void prefetch_prefixes(const struct reader *reader, const struct scanned_line *line)
+{
+    const struct caller *callers = scanned_lines_findings(line);
+
+    for (size_t depth = PREFIX_STEP; depth <= count_callers(line); depth += PREFIX_STEP)
+        prefix_cache_prefetch(&reader->prefixes, callers[depth - 1].prefix_hash);
+    memory_prefetch(span_end(line->text));
+    if (count_callers(line) > 0)
+        memory_prefetch(line->text.data + callers[count_callers(line) - 1].end);
+}
+
+static void prefetch_frames(const struct reader *reader, const struct scanned_line *line)
+{
+    const struct caller *callers = scanned_lines_findings(line);
+    stack_id stack;
+
+    for (size_t depth = find_prefix(reader, line, &stack); depth <= count_callers(line); depth++)
+        text_index_prefetch(&reader->frames, callers[depth].hash);
+    trie_prefetch(&reader->import->profile->stacks, stack);
+}
+
+static void prefetch_branch(const struct reader *reader, const struct scanned_line *line)
+{
+    const struct caller *callers = scanned_lines_findings(line);
+    stack_id stack;
+
+    for (size_t depth = find_prefix(reader, line, &stack);
+         depth < count_callers(line) && stack != NO_INDEX; depth++)
+        stack = trie_prefetch_child(&reader->import->profile->stacks, stack,
+                                    text_index_get(&reader->frames, callers[depth].hash));
+}
+
+/* A line waits for memory three times in a row. The next lines take one of those steps each. */
+static void look_ahead(const struct reader *reader)
+{
+    const struct scanned_line *first = scanned_lines_peek(&reader->lines);
+    const struct scanned_line *second = scanned_lines_after(&reader->lines, first);
+    const struct scanned_line *third = scanned_lines_after(&reader->lines, second);
+
+    if (third)
+        prefetch_prefixes(reader, third);
+    if (second)
+        prefetch_frames(reader, second);
+    if (first)
+        prefetch_branch(reader, first);
 }
 
 /* Follows every frame but the last, and gives where that starts. */
@@ -175,18 +235,12 @@ static size_t follow_callers(struct reader *reader, const struct scanned_line *l
                              struct path *path)
 {
     const struct caller *callers = scanned_lines_findings(line);
-    const size_t count = line->size / sizeof *callers;
-    size_t depth = count - count % PREFIX_STEP;
+    const size_t count = count_callers(line);
 
-    *path = (struct path){EMPTY_STACK, SIDE_USER};
-    while (depth > 0 && (path->stack = prefix_cache_get(
-                             &reader->prefixes, callers[depth - 1].prefix_hash)) == EMPTY_STACK)
-        depth -= PREFIX_STEP;
-    __builtin_prefetch(&reader->import->profile->stacks.nodes.items[path->stack]);
-    for (size_t i = depth; i < count; i++)
-        text_index_prefetch(&reader->frames, callers[i].hash);
-    prefetch_prefixes(reader);
+    look_ahead(reader);
+    path->side = SIDE_USER;
 
+    size_t depth = find_prefix(reader, line, &path->stack);
     size_t start = depth > 0 ? callers[depth - 1].end + 1 : stack_start(line->text);
     for (; depth < count; start = callers[depth++].end + 1) {
         add_frame(reader, path, (struct span){line->text.data + start, callers[depth].end - start},
@@ -314,7 +368,7 @@ static bool read_line(struct reader *reader, const struct scanned_line *scanned)
         reader_skip_line(reader->import, N_("the line does not end in two weights"));
         return true;
     }
-    if (!reader_check_depth(reader->import, scanned->size / sizeof(struct caller) + 1))
+    if (!reader_check_depth(reader->import, count_callers(scanned) + 1))
         return false;
 
     const size_t last_frame = follow_callers(reader, scanned, &callers);

@@ -1,7 +1,5 @@
 #include "import/folded/prefix_cache.h"
 
-#include "base/memory.h"
-
 enum { FIRST_SLOT_COUNT = 1024 };
 
 static void grow(struct prefix_cache *cache)

@@ -6,9 +6,8 @@
 #ifndef TPROF_IMPORT_FOLDED_PREFIX_CACHE_H
 #define TPROF_IMPORT_FOLDED_PREFIX_CACHE_H
 
+#include "base/memory.h"
 #include "model/ids.h"
-
-#include <stddef.h>
 
 struct prefix {
     uint64_t hash;
@@ -31,7 +30,7 @@ static inline stack_id prefix_cache_get(const struct prefix_cache *cache, uint64
 static inline void prefix_cache_prefetch(const struct prefix_cache *cache, uint64_t hash)
 {
     if (cache->slots)
-        __builtin_prefetch(&cache->slots[hash & cache->mask]);
+        memory_prefetch(&cache->slots[hash & cache->mask]);
 }
 
 void prefix_cache_put(struct prefix_cache *cache, uint64_t hash, stack_id stack);

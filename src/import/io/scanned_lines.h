@@ -32,6 +32,15 @@ static inline const struct scanned_line *scanned_lines_peek(const struct scanned
     return lines->rest.length ? (const void *)lines->rest.data : NULL;
 }
 
+/* The line after one that is at hand and not yet given; NULL if there is none, or for NULL. */
+static inline const struct scanned_line *scanned_lines_after(const struct scanned_lines *lines,
+                                                             const struct scanned_line *line)
+{
+    const char *end = line ? (const char *)(line + 1) + line->size : NULL;
+
+    return end == span_end(lines->rest) ? NULL : (const void *)end;
+}
+
 /* The next line, good until the next call; NULL at the end or on failure. */
 static inline const struct scanned_line *scanned_lines_next(struct scanned_lines *lines)
 {

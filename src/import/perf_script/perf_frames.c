@@ -98,7 +98,7 @@ size_t perf_frames_add(struct perf_frames *frames, const struct perf_frame *fram
         site = text_index_add(&frames->site_of_hash, hash, frames->sites.count);
         ARRAY_PUSH(&frames->sites, new_site(frames->profile, frame));
     }
-    __builtin_prefetch(&frames->sites.items[site]);
+    memory_prefetch(&frames->sites.items[site]);
     ARRAY_PUSH(&frames->chain, (struct link){.site = site});
     return frames->chain.count;
 }

@@ -36,7 +36,7 @@ static void find_marks(const struct pprof_stacks *stacks, struct pprof_marks *ma
         while (start > 0 && (packed.data[start - 1] & VARINT_GOES_ON))
             start--;
         hash = XXH3_64bits_withSeed(packed.data + start, end - start, hash);
-        __builtin_prefetch(slot_of(stacks, hash));
+        memory_prefetch(slot_of(stacks, hash));
         ARRAY_PUSH(marks, (struct pprof_mark){hash, start});
         end = start;
     }
