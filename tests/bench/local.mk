@@ -3,6 +3,7 @@ BENCH_TOOLS = tests/bench/keys tests/bench/make_profile tests/bench/measure
 EXTRA_PROGRAMS += $(BENCH_TOOLS)
 check_PROGRAMS += tests/bench/make_trace
 EXTRA_DIST += tests/bench/run.sh tests/bench/locks.sh tests/bench/machine.sh tests/bench/sampler.sh
+EXTRA_DIST += tests/bench/make_input.py
 
 tests_bench_keys_LDADD = $(TPROF_LIBS) -lutil
 tests_bench_make_profile_LDADD = $(TPROF_LIBS)

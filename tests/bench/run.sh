@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # The benchmarks. Each part prints one table of doc/performance.md, which has the method.
-# Usage: run.sh [load] [peers] [scale] [keys] [trace] [sampler] [locks]
+# Usage: run.sh [load] [peers] [scale] [others] [keys] [trace] [sampler] [locks]
 # A missed goal is marked in its row; it does not change the exit status.
 set -euo pipefail
 export LC_ALL=C TERM=xterm-256color TPROF_BUILD=${TPROF_BUILD:-$PWD}
 PATH=$TPROF_BUILD:$TPROF_BUILD/tests/bench:$PATH:/usr/share/perl5/Devel/NYTProf
 
 here=$(cd "$(dirname "$0")" && pwd)
-parts=(load peers scale keys trace sampler locks)
+parts=(load peers scale others keys trace sampler locks)
 read -ra formats <<<"${BENCH_FORMATS:-folded folded-wide perf-script pprof trace-event perfetto xray}"
 runs=${BENCH_RUNS:-5}
 scratch=$(mktemp -d)
@@ -147,6 +147,43 @@ bench_scale() {
         row "$format" "$(size_of large)" "$(ratio "$wall" 1)" "$(megabytes "$memory")" \
             "$(goal "$(ratio "$wall" "$small_wall" 1)" max 12)" \
             "$(goal "$(ratio "$memory" "$small_memory" 1)" max 11)"
+        rm small large
+    done
+}
+
+# grows TITLE ARGUMENT...: a row for one command on the files small and large; the faster of two runs.
+grows() {
+    local small_wall
+    for _ in 1 2; do
+        timed small tprof "${@:2}" small
+        timed large tprof "${@:2}" large
+    done
+    best small
+    small_wall=$wall
+    best large
+    row "$1" "${*:2}" "$(size_of large)" "$(ratio "$wall" 1)" "$(megabytes "$memory")" \
+        "$(goal "$(ratio "$wall" "$small_wall" 1)" max 12)"
+}
+
+# Every reader goes through the tree, and the folded files through each view and export too.
+bench_others() {
+    local input kind name
+    table 'Other inputs' Input Command 'File, MB' 'tprof, s' 'Memory, MB' 'Time grows'
+    for input in sorted-folded:10000 deep-folded:500 names-folded:100000 callgrind:10000 pstats:10000 \
+        jstack:5000 goroutines:5000 firefox:20000 heapprofile:10000 heaptrack:10000; do
+        kind=${input%:*}
+        "$here/make_input.py" "$kind" "${input#*:}" >small
+        "$here/make_input.py" "$kind" "${input#*:}0" >large
+        sync small large
+        grows "$kind" report
+        if [[ $kind == *folded ]]; then
+            for name in flame functions callers stacks modules; do
+                grows "$kind" report --view "$name"
+            done
+            for name in folded svg pprof speedscope calltree trace-event; do
+                grows "$kind" export -o - --to "$name"
+            done
+        fi
         rm small large
     done
 }
