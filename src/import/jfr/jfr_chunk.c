@@ -49,6 +49,24 @@ static bool take_characters(struct jfr_chunk *chunk, struct span *bytes, uint64_
     return true;
 }
 
+/* The JVM's UTF-8 writes a character beyond 16 bits as two surrogates, of three bytes each. */
+static void add_modified_utf8(struct buffer *out, struct span text)
+{
+    uint32_t high = 0;
+
+    while (text.length > 0) {
+        const uint8_t *bytes = (const uint8_t *)text.data;
+        const bool is_surrogate = text.length >= 3 && bytes[0] == 0xed && bytes[1] >= 0xa0;
+
+        if (is_surrogate)
+            text_add_utf16(out, &high,
+                           (uint16_t)(0xd000 | (bytes[1] & 0x3f) << 6 | (bytes[2] & 0x3f)));
+        else
+            buffer_add_byte(out, text.data[0]);
+        text = span_skip(text, is_surrogate ? 3 : 1);
+    }
+}
+
 /* Appends the string if `out` is set. One that lies among the constants leaves its key instead. */
 static bool take_string(struct jfr_chunk *chunk, struct span *bytes, struct buffer *out,
                         uint64_t *key)
@@ -69,7 +87,7 @@ static bool take_string(struct jfr_chunk *chunk, struct span *bytes, struct buff
         return take_characters(chunk, bytes, encoding, count, out);
     binary_take_bytes(bytes, count, &text);
     if (out)
-        buffer_add(out, text);
+        add_modified_utf8(out, text);
     return true;
 }
 
