@@ -19,15 +19,6 @@ void tree_add_up(struct tree *tree, enum layer layer)
     }
 }
 
-struct tally tree_tally(const struct tree *tree, node_id node)
-{
-    struct tally tally;
-
-    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
-        tally.of[layer] = tree_weights(tree, layer, node);
-    return tally;
-}
-
 void tally_add(struct tally *sum, const struct tally *tally)
 {
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {

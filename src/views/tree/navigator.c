@@ -52,34 +52,52 @@ static void expand(struct navigator *navigator, node_id node)
         inverted_expand(navigator->inverted, node);
 }
 
-/* Following siblings waits for memory at each, and a layout asks many times, so long lists are
- * kept. */
-void navigator_list_children(struct navigator *navigator, node_id node, struct index_list *children)
+enum list_order { UNORDERED, IN_VIEW_ORDER };
+
+static bool recall_list(const struct navigator *navigator, node_id node, enum list_order order,
+                        struct index_list *children)
+{
+    const uint32_t start = map_get(&navigator->long_list_of_node, hash_pair(order, node));
+
+    if (start == NO_INDEX)
+        return false;
+    children->count = navigator->long_lists.items[start];
+    ARRAY_RESERVE(children, children->count);
+    memcpy(children->items, &navigator->long_lists.items[start + 1],
+           children->count * sizeof(node_id));
+    return true;
+}
+
+/* Following siblings and sorting them are slow, and layouts and moves ask again and again. */
+static void keep_list(struct navigator *navigator, node_id node, enum list_order order,
+                      const struct index_list *children)
 {
     enum { LONG = 32 };
     struct index_list *lists = &navigator->long_lists;
-    const uint32_t kept = map_get(&navigator->long_list_of_node, node);
 
-    if (kept != NO_INDEX) {
-        children->count = lists->items[kept];
-        ARRAY_RESERVE(children, children->count);
-        memcpy(children->items, &lists->items[kept + 1], children->count * sizeof(node_id));
-        return;
-    }
-    expand(navigator, node);
-    tree_children(navigator->tree, node, children);
     if (children->count < LONG)
         return;
-    *map_slot(&navigator->long_list_of_node, node) = lists->count;
+    *map_slot(&navigator->long_list_of_node, hash_pair(order, node)) = lists->count;
     ARRAY_PUSH(lists, children->count);
     for (uint32_t i = 0; i < children->count; i++)
         ARRAY_PUSH(lists, children->items[i]);
+}
+
+void navigator_list_children(struct navigator *navigator, node_id node, struct index_list *children)
+{
+    if (recall_list(navigator, node, UNORDERED, children))
+        return;
+    expand(navigator, node);
+    tree_children(navigator->tree, node, children);
+    keep_list(navigator, node, UNORDERED, children);
 }
 
 void navigator_children(struct navigator *navigator, node_id node, struct index_list *children)
 {
     const enum order order = order_of(navigator->view, ORDER_TOTAL);
 
+    if (recall_list(navigator, node, IN_VIEW_ORDER, children))
+        return;
     navigator_list_children(navigator, node, children);
     if (children->count < 2)
         return;
@@ -93,6 +111,7 @@ void navigator_children(struct navigator *navigator, node_id node, struct index_
     order_sort(navigator->view, &navigator->ranking);
     for (uint32_t i = 0; i < children->count; i++)
         children->items[i] = navigator->ranking.items[i].item;
+    keep_list(navigator, node, IN_VIEW_ORDER, children);
 }
 
 uint32_t navigator_calls(const struct navigator *navigator, node_id node)

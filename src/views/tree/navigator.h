@@ -18,7 +18,7 @@ struct navigator {
     node_id zoom;                  /* the top of what is shown; TRIE_ROOT is not itself shown */
     node_id cursor;                /* TRIE_ROOT only in an empty tree */
     struct ranking ranking;
-    struct map long_list_of_node; /* where its count, and then its children, are in `long_lists` */
+    struct map long_list_of_node; /* by order too: where its count and children are in the next */
     struct index_list long_lists;
     struct waits waits; /* for the detail line; empty where that has none */
 };
