@@ -82,7 +82,9 @@ static enum prompt_result cut(struct prompt *prompt, size_t begin, size_t end)
 static enum prompt_result insert(struct prompt *prompt, int key)
 {
     char bytes[MB_LEN_MAX];
-    const int length = key < KEY_CODE_UP && text_cells(key) >= 0 ? wctomb(bytes, key) : -1;
+    const wchar_t character = (wchar_t)key;
+    const int length =
+        key < KEY_CODE_UP && text_cells(character) >= 0 ? wctomb(bytes, character) : -1;
     struct buffer valid = {0};
 
     if (length <= 0)
