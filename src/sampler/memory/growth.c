@@ -1,9 +1,10 @@
 #include "sampler/memory/growth.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
-    FAULT_AROUND = 16, /* the pages of a file that the kernel maps at one fault */
+    FAULT_AROUND = 64 << 10, /* the bytes of a file that the kernel maps at one fault */
     /* In multiples of what a fault stands for by its period: how far it reaches, and how much it
        gets. */
     REACH = 8,
@@ -157,7 +158,9 @@ static bool count_around(const struct growth *growth, uint32_t index,
 {
     const struct page_fault *fault = &growth->faults.items[index];
     const enum page_state own = reader->read(reader->context, fault->page, fault->page + 1);
-    const uint64_t size = own == PAGE_OF_FILE ? MAX(fault->size, FAULT_AROUND) : fault->size;
+    const uint64_t size = own == PAGE_OF_FILE
+                              ? MAX(fault->size, FAULT_AROUND / (uint64_t)getpagesize())
+                              : fault->size;
     const uint64_t others = ((uint64_t)fault->period + fault->adopted - 1) * size;
     const uint64_t first = fault->page / size * size;
     const uint64_t from =
