@@ -65,12 +65,12 @@ no_sampler=
 have_libunwind=no
 AS_CASE([$enable_sampler:$host],
   [no:*], [no_sampler="--disable-sampler was given"],
-  [yes:aarch64-*-linux-gnu], [],
+  [*:aarch64-*-linux-gnu], [],
   [*:x86_64-*-linux-gnu],
     [PKG_CHECK_EXISTS([libunwind-ptrace libunwind-generic],
        [modules="$modules libunwind-ptrace libunwind-generic"; have_libunwind=yes],
        [no_sampler="libunwind-ptrace is missing (Debian package libunwind-dev; LLVM's libunwind, which libc++-dev puts in its place, has no ptrace part)"])],
-  [no_sampler="it needs x86-64 Linux with glibc, and this is $host"])
+  [no_sampler="it needs x86-64 or aarch64 Linux with glibc, and this is $host"])
 AS_IF([test -n "$no_sampler" && test "$enable_sampler" = yes],
   [AC_MSG_ERROR([the sampler cannot be built: $no_sampler])])
 AS_IF([test -z "$no_sampler"], [AC_DEFINE([HAVE_SAMPLER], [1], [Define to build the sampler.])])

@@ -60,6 +60,7 @@ struct arch {
     uint8_t arguments[6]; /* the registers of a system call's arguments */
     const char *system_call_code;
     unsigned system_call_length;
+    unsigned instruction_alignment;
     int64_t futex_call;
 
     const char *glibc_loader; /* part of its path */

@@ -7,8 +7,8 @@
 static bool refuse(struct error *error)
 {
     return FAIL(error, "%s",
-                _("this tprof was built without the sampler, which needs x86-64 Linux and "
-                  "libunwind-ptrace; it can only view files"));
+                _("this tprof was built without the sampler, which needs aarch64 Linux, or "
+                  "x86-64 Linux and libunwind-ptrace; it can only view files"));
 }
 
 bool process_list_choose(struct display display, struct process_selection *selection,

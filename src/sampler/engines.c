@@ -1,6 +1,5 @@
 #include "sampler/engines.h"
 
-#include "arch/host.h"
 #include "base/i18n.h"
 #include "sampler/perf/timer.h"
 
@@ -94,13 +93,7 @@ static void engines_close(struct engine *engine)
 
 static void explain_no_perf(int cause, struct error *error)
 {
-    if (!host_can_repeat_calls)
-        error_format(
-            error,
-            _("tprof needs perf events on this processor, and cannot open them (%s); use sudo, run "
-              "'sudo sysctl kernel.perf_event_paranoid=2', or give a container CAP_PERFMON"),
-            strerror(cause));
-    else if (cause == EACCES || cause == EPERM)
+    if (cause == EACCES || cause == EPERM)
         error_format(error, _("the kernel does not allow perf events here; use --engine ptrace or "
                               "sudo, run 'sudo sysctl kernel.perf_event_paranoid=2', or give a "
                               "container CAP_PERFMON"));
@@ -112,14 +105,6 @@ static void explain_no_perf(int cause, struct error *error)
 struct engine *engines_open(enum engine_choice choice, struct collection *collection,
                             struct helper *helper, struct error *error)
 {
-    if (!host_can_repeat_calls && choice == ENGINE_PTRACE) {
-        error_format(error, _("on this processor a ptrace stop can cut a system call short, so "
-                              "tprof samples only with perf events"));
-        return NULL;
-    }
-    if (!host_can_repeat_calls)
-        choice = ENGINE_PERF;
-
     struct engine *timer =
         choice == ENGINE_PTRACE ? NULL : timer_open(collection, choice == ENGINE_AUTO);
 

@@ -131,7 +131,7 @@ static bool try_calls_of_leaf(const struct search *search, const struct cursor *
                               uint64_t slot)
 {
     struct walk *walk = search->walk;
-    const uint64_t step = walk->target->arch->system_call_length; /* as that of any instruction */
+    const uint64_t step = walk->target->arch->instruction_alignment;
     const uint64_t start = walk_call_target(walk, outer, walk_location(walk, outer)->call);
     struct cursor caller = *outer;
 

@@ -17,6 +17,7 @@
 #include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 /* The stream repeats after a prime number of bytes, so that no loss or repeat can hide. */
@@ -102,21 +103,29 @@ static long by_splice(size_t offset)
 /* The system call must leave every register but its result as it was. */
 static long by_raw_write(size_t offset)
 {
-#if defined(__x86_64__)
+#ifdef __aarch64__
+    register long x0 __asm__("x0") = ends[1], size __asm__("x2") = BLOCK;
+    register const unsigned char *bytes __asm__("x1") = pattern + offset;
+    register long number __asm__("x8") = SYS_write;
+
+    __asm__ volatile("svc 0" : "+r"(x0), "+r"(bytes), "+r"(size), "+r"(number) : : "memory");
+
+    const long result = x0;
+    const bool is_kept = number == SYS_write;
+#else
     const unsigned char *bytes = pattern + offset;
-    long result = 1, size = BLOCK;
+    long result = SYS_write, size = BLOCK;
+    const bool is_kept = true;
 
     __asm__ volatile("syscall"
                      : "+a"(result), "+S"(bytes), "+d"(size)
                      : "D"((long)ends[1])
                      : "rcx", "r11", "memory");
-    if (bytes != pattern + offset || size != BLOCK)
+#endif
+    if (!is_kept || bytes != pattern + offset || size != BLOCK)
         complain("a register has changed");
     errno = result < 0 ? (int)-result : 0;
     return result < 0 ? -1 : result;
-#else
-    return by_write(offset);
-#endif
 }
 
 /* Calls that receive one */

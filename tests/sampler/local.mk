@@ -30,5 +30,8 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/sampler/account_test
 TESTS += tests/sampler/account_test
 tests_sampler_account_test_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/sampler/tracee_test
+TESTS += tests/sampler/tracee_test
+tests_sampler_tracee_test_LDADD = $(UNIT_LIBS)
 endif
 endif

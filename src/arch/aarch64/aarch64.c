@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <errno.h>
 
-enum { INSTRUCTION = 4, PAGE_SHIFT = 12, CALL_NUMBER = 8 };
+enum { INSTRUCTION = 4, PAGE_SHIFT = 12 };
 
 /* Whole instructions. */
 #define BTI_C 0xd503245fU
@@ -132,12 +132,12 @@ static struct arch_prologue read_prologue(struct span code)
 /* The kernel has put the pc back on a call that it would restart. The others end with EINTR. */
 static int64_t interrupted_call(struct span status, struct span before, struct span after)
 {
-    int64_t x[CALL_NUMBER + 1];
+    int64_t x[AARCH64_CALL_NUMBER + 1];
 
     memcpy(x, status.data, sizeof x);
     return instruction_at(after, 0) == SVC_0 ||
                    (last_instruction(before, 1) == SVC_0 && x[0] == -EINTR)
-               ? x[CALL_NUMBER]
+               ? x[AARCH64_CALL_NUMBER]
                : -1;
 }
 
@@ -173,6 +173,7 @@ const struct arch arch_aarch64 = {
                   AARCH64_X(5)},
     .system_call_code = "\x01\x00\x00\xd4",
     .system_call_length = INSTRUCTION,
+    .instruction_alignment = INSTRUCTION,
     .futex_call = 98,
     .glibc_loader = "ld-linux-aarch64",
     .glibc_tid = 0xd0,

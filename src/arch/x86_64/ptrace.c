@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-const bool host_can_repeat_calls = true;
+const bool host_forgets_calls = false;
 
 /* A 32-bit thread has a smaller set. */
 static bool transfer(enum __ptrace_request request, pid_t tid, struct user_regs_struct *set)
@@ -32,6 +32,15 @@ bool host_read_stopped(pid_t tid, struct stopped_thread *thread)
     };
     return arch_read_status(&arch_x86_64, (struct span){(char *)&set, sizeof set},
                             &thread->registers);
+}
+
+bool host_read_first_argument(pid_t tid, uint64_t *argument)
+{
+    struct user_regs_struct set = {0};
+    const bool is_read = transfer(PTRACE_GETREGSET, tid, &set);
+
+    *argument = set.rdi;
+    return is_read;
 }
 
 /* The number in orig_rax tells the kernel that the thread is leaving a call. */

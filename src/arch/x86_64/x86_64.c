@@ -205,6 +205,7 @@ const struct arch arch_x86_64 = {
     .arguments = {X86_RDI, X86_RSI, X86_RDX, X86_R10, X86_R8, X86_R9},
     .system_call_code = "\x0f\x05",
     .system_call_length = 2,
+    .instruction_alignment = 1,
     .futex_call = 202,
     .glibc_loader = "ld-linux-x86-64",
     .glibc_tid = 0x2d0,

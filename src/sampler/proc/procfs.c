@@ -219,6 +219,15 @@ pid_t procfs_tracer(struct task_id id)
     return (pid_t)procfs_number(read_small(id, "status", -1, room, sizeof room), "TracerPid");
 }
 
+int procfs_seccomp_filters(struct task_id id)
+{
+    char room[STATUS_SIZE];
+    const struct span text = read_small(id, "status", -1, room, sizeof room);
+    const int count = (int)procfs_number(text, "Seccomp_filters");
+
+    return count == 0 && procfs_number(text, "Seccomp") != 0 ? -1 : count;
+}
+
 enum call_status procfs_call(struct task_id id, struct system_call *call)
 {
     char room[256];

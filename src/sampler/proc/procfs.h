@@ -109,6 +109,9 @@ struct task_signals procfs_signals(struct task_id id);
 pid_t procfs_tracer(struct task_id id);
 int procfs_open_flags(struct task_id id, int descriptor);
 
+/* How many seccomp filters it has; -1 if it is restricted and the kernel does not count them. */
+int procfs_seccomp_filters(struct task_id id);
+
 /* From the table of the thread's network namespace. */
 bool procfs_unix_socket(struct task_id id, uint64_t inode, struct unix_socket *socket);
 

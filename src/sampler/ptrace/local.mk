@@ -4,3 +4,4 @@ libtprof_a_SOURCES += src/sampler/ptrace/stops.c src/sampler/ptrace/stops.h
 libtprof_a_SOURCES += src/sampler/ptrace/tracee.c src/sampler/ptrace/tracee.h
 libtprof_a_SOURCES += src/sampler/ptrace/tracer.c src/sampler/ptrace/tracer.h
 libtprof_a_SOURCES += src/sampler/ptrace/transfer.c src/sampler/ptrace/transfer.h
+libtprof_a_SOURCES += src/sampler/ptrace/uncertain.c src/sampler/ptrace/uncertain.h

@@ -70,9 +70,11 @@ static uint64_t find_call_instruction(pid_t tid, uint64_t vdso)
     const struct arch *arch = arch_host();
     char code[VDSO_SIZE];
     const size_t size = remote_copy(&(struct remote){.tid = tid}, vdso, code, sizeof code);
-    const char *found = memmem(code, size, arch->system_call_code, arch->system_call_length);
 
-    return found ? vdso + (uint64_t)(found - code) + arch->system_call_length : 0;
+    for (size_t at = 0; at + arch->system_call_length <= size; at += arch->instruction_alignment)
+        if (memcmp(code + at, arch->system_call_code, arch->system_call_length) == 0)
+            return vdso + at + arch->system_call_length;
+    return 0;
 }
 
 /* A new program's stack holds the count of its arguments, their list and the environment's. */

@@ -1,12 +1,15 @@
 #include "sampler/ptrace/stops.h"
 
 #include "base/i18n.h"
+#include "sampler/ptrace/uncertain.h"
 #include "sampler/tasks/process_set.h"
 #include "sampler/waits/calls.h"
 
 #include <errno.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
+
+#define NAME_NOT_STOPPED "[not stopped]"
 
 /* From when a tick is due, the collector and then the helper take about this long to get going. */
 #define ON_TIME (400 * NS_PER_US)
@@ -19,6 +22,7 @@ struct stops {
     struct helper *helper;
     struct engine *news;
     bool were_made;
+    bool are_all_unsafe, told_of_unsafe;
     int64_t hurried_until; /* a process that may end at any moment is being stopped */
 };
 
@@ -53,6 +57,26 @@ static void observe(const struct collection *collection, struct task *task, stac
         in_call);
 }
 
+/* For a thread that a stop could harm. A timer takes over where there is one. */
+static void take_unsafe(struct stops *stops, struct task *task, int64_t time)
+{
+    struct collection *collection = stops->collection;
+
+    task->stops.refused_at = collection->ticked_at;
+    task->stops.refusals = TASK_REFUSALS;
+    if (stops->news)
+        return;
+    observe(collection, task, collection_stackless(collection, NAME_NOT_STOPPED), time,
+            collection->period, false);
+    if (!stops->told_of_unsafe)
+        notes_add(&collection->raw->notes, NOTE_REMARK,
+                  _("process %d is not stopped, since its seccomp filter or this kernel makes that "
+                    "unsafe on aarch64; for running stacks, use sudo or run 'sudo sysctl "
+                    "kernel.perf_event_paranoid=2'"),
+                  task->id.pid);
+    stops->told_of_unsafe = true;
+}
+
 /*
  * A thread that switches often may be running again by the time that the helper looks, and asking
  * only about those that run twice in a row would favour long runs. One that is exiting never stops.
@@ -69,6 +93,10 @@ static void stops_visit(struct engine *engine, struct task *task)
     if (task->stat.is_exiting) {
         observe(collection, task, collection_call_system(collection, EMPTY_STACK, SYS_exit),
                 units_now(), collection->period, true);
+        return;
+    }
+    if (stops->are_all_unsafe) {
+        take_unsafe(stops, task, units_now());
         return;
     }
     stack_reader_plan(task->process->stacks, &task->stacks, &request.plan);
@@ -172,6 +200,8 @@ static void stops_collect(struct engine *engine, struct process_set *set, int64_
             take_capture(stops, task, &report, capture);
         else if (report.news == TRACER_UNMOVED && task->stops.stack != EMPTY_STACK)
             observe(collection, task, task->stops.stack, report.time, collection->period, true);
+        else if (report.news == TRACER_FILTERED)
+            take_unsafe(stops, task, report.time);
         else if (report.value == EPERM)
             take_refusal(collection, task);
     }
@@ -213,6 +243,7 @@ struct engine *stops_open(struct collection *collection, struct helper *helper, 
         .collection = collection,
         .helper = helper,
         .news = news,
+        .are_all_unsafe = host_forgets_calls && !uncertain_kernel_tells_argument(),
     };
     return &stops->engine;
 }

@@ -1,16 +1,14 @@
 #include "sampler/ptrace/tracee.h"
 
 #include "sampler/ptrace/setuid.h"
+#include "sampler/ptrace/uncertain.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-enum {
-    SYSTEM_CALL_STOP = SIGTRAP | 0x80,
-    RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
-};
+enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
 
 struct stop {
     enum { STOP_TRAP, STOP_CALL, STOP_SIGNAL, STOP_GROUP } kind;
@@ -57,9 +55,16 @@ static bool ends_calls(const struct tracee *tracee, struct stop stop)
             !(procfs_signals(tracee->id).ignored & procfs_signal_bit(stop.signal)));
 }
 
+static bool has_own_registers(const struct tracee *tracee)
+{
+    return tracee->phase < TRACEE_BEFORE_QUERY || tracee->phase > TRACEE_IN_STEP;
+}
+
 static void restore(const struct tracee *tracee)
 {
-    host_finish_call(tracee->id.tid, &tracee->transfer.call, (int64_t)tracee->transfer.done);
+    host_finish_call(tracee->id.tid, &tracee->own.call, tracee->own.result);
+    if (host_forgets_calls)
+        uncertain_leave_mark(tracee->id, &tracee->own);
 }
 
 static bool begin_step(struct tracee *tracee)
@@ -84,7 +89,10 @@ static bool drop_extra_signal(struct tracee *tracee, int64_t result)
 
 static bool end_step(struct tracee *tracee, int64_t result)
 {
-    if (transfer_take_step(&tracee->transfer, result))
+    const bool goes_on = transfer_take_step(&tracee->transfer, result);
+
+    tracee->own.result = (int64_t)tracee->transfer.done;
+    if (goes_on)
         return begin_step(tracee);
     restore(tracee);
     if (!transfer_took_error(&tracee->transfer, result))
@@ -93,17 +101,55 @@ static bool end_step(struct tracee *tracee, int64_t result)
     return follow(tracee, TRACEE_BEFORE_NEXT_CALL);
 }
 
-/* If a handler is due after all, the kernel turns RESTART_UNLESS_HANDLED back into EINTR. */
+/* A close that fails so has closed its descriptor all the same. */
+static bool needs_restart(const struct stopped_thread *thread)
+{
+    return thread->result == -EINTR && thread->call.number != SYS_close;
+}
+
+static bool begin_transfer(struct tracee *tracee)
+{
+    return transfer_begin(&tracee->transfer, tracee->id, &tracee->own.call, tracee->own.result);
+}
+
+/* Until the query confirms the first argument, it is only looked up in /proc. */
+static bool resume_uncertain(struct tracee *tracee, struct stop stop)
+{
+    struct stopped_thread *own = &tracee->own;
+
+    if ((needs_restart(own) || transfer_is_possible(own->call.number, own->result)) &&
+        !ends_calls(tracee, stop) &&
+        host_read_first_argument(tracee->id.tid, &own->call.arguments[0]) &&
+        (needs_restart(own) || begin_transfer(tracee)) && uncertain_begin_query(tracee->id, own))
+        return follow(tracee, TRACEE_BEFORE_QUERY);
+    return release(tracee, stop.signal);
+}
+
+static bool end_query(struct tracee *tracee, int64_t result)
+{
+    if (uncertain_end_query(tracee->id, &tracee->own, result)) {
+        if (!needs_restart(&tracee->own))
+            return begin_step(tracee);
+        if (host_repeat_call(tracee->id.tid, &tracee->own.call))
+            return follow(tracee, TRACEE_BEFORE_REPEAT);
+    }
+    restore(tracee);
+    return release(tracee, 0);
+}
+
+/* If a handler is due after all, the kernel turns the restart back into EINTR. */
 static bool resume_interrupted(struct tracee *tracee, struct stop stop,
                                const struct stopped_thread *thread)
 {
     tracee->error = 0;
     if (!thread || thread->call.number < 0 || stop.kind == STOP_GROUP)
         return release(tracee, stop.signal);
-    if (thread->result == -EINTR && thread->call.number != SYS_close)
-        host_finish_call(tracee->id.tid, &thread->call, -RESTART_UNLESS_HANDLED);
-    else if (transfer_begin(&tracee->transfer, tracee->id, &thread->call, thread->result) &&
-             !ends_calls(tracee, stop))
+    tracee->own = *thread;
+    if (thread->is_uncertain)
+        return resume_uncertain(tracee, stop);
+    if (needs_restart(thread))
+        host_finish_call(tracee->id.tid, &thread->call, -HOST_RESTART_UNLESS_HANDLED);
+    else if (begin_transfer(tracee) && !ends_calls(tracee, stop))
         return begin_step(tracee);
     else
         setuid_repeat_exec(tracee->id, thread);
@@ -126,9 +172,19 @@ static bool end_other_call(struct tracee *tracee, const struct stopped_thread *t
 
 /* A thread is never released at a call's entry, since that call would take the release for a
  * signal. */
-static bool resume_in_call(struct tracee *tracee, const struct stopped_thread *thread)
+static bool resume_in_call(struct tracee *tracee, struct stopped_thread *thread)
 {
+    if (tracee->phase == TRACEE_IN_NEXT_CALL || tracee->phase == TRACEE_IN_OTHER_CALL)
+        thread->call.arguments[0] = tracee->first_argument;
+    tracee->first_argument = thread->call.arguments[0];
     switch (tracee->phase) {
+    case TRACEE_BEFORE_QUERY:
+        return follow(tracee, TRACEE_IN_QUERY);
+    case TRACEE_IN_QUERY:
+        return end_query(tracee, thread->result);
+    case TRACEE_BEFORE_REPEAT: /* it fails again at once, and at its exit can be restarted */
+        ptrace(PTRACE_INTERRUPT, tracee->id.tid, NULL, NULL);
+        return follow(tracee, TRACEE_IN_OTHER_CALL);
     case TRACEE_BEFORE_STEP:
         return follow(tracee, TRACEE_IN_STEP);
     case TRACEE_IN_STEP:
@@ -160,11 +216,10 @@ bool tracee_resume(struct tracee *tracee, int status, const struct stopped_threa
         return host_read_stopped(tracee->id.tid, &now) && resume_in_call(tracee, &now);
     if (tracee->phase == TRACEE_BEFORE_SIGNAL && stop.signal == tracee->extra_signal)
         return release(tracee, 0);
-    if ((tracee_is_in_transfer(tracee) || tracee->error != 0) && !ends_calls(tracee, stop))
+    if ((!has_own_registers(tracee) || tracee->error != 0) && !ends_calls(tracee, stop))
         return follow(tracee, tracee->phase);
-    if (!tracee_is_in_transfer(tracee))
-        return release(tracee, stop.signal);
-    restore(tracee);
+    if (!has_own_registers(tracee))
+        restore(tracee);
     return release(tracee, stop.signal);
 }
 

@@ -10,8 +10,11 @@
 #include "sampler/ptrace/transfer.h"
 
 enum tracee_phase {
-    TRACEE_INTERRUPTED, /* its stop is yet to come */
-    TRACEE_BEFORE_STEP, /* in these two the registers are not the program's own */
+    TRACEE_INTERRUPTED,  /* its stop is yet to come */
+    TRACEE_BEFORE_QUERY, /* from here to TRACEE_IN_STEP the registers are not the program's own */
+    TRACEE_IN_QUERY,
+    TRACEE_BEFORE_REPEAT, /* of a call that failed with EINTR, and that the kernel has forgotten */
+    TRACEE_BEFORE_STEP,
     TRACEE_IN_STEP,
     TRACEE_BEFORE_NEXT_CALL, /* the next call on the socket is owed the error that a step took */
     TRACEE_IN_NEXT_CALL,
@@ -22,6 +25,8 @@ enum tracee_phase {
 struct tracee {
     struct task_id id;
     enum tracee_phase phase;
+    struct stopped_thread own; /* as the program is to find it */
+    uint64_t first_argument;   /* of the call that it last entered */
     struct transfer transfer;
     int64_t error; /* zero once it is no longer owed */
     int extra_signal;

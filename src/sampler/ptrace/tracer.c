@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "sampler/ptrace/tracee.h"
+#include "sampler/ptrace/uncertain.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -232,6 +233,9 @@ static void take_request(struct tracer *tracer)
         kill(tracer->command, request.signal);
     else if (request.signal != 0)
         return;
+    else if (host_forgets_calls && !uncertain_may_query(request.id))
+        post(tracer,
+             &(struct tracer_report){TRACER_FILTERED, .id = request.id, .time = units_now()});
     else if (!(seizure = find_seizure(tracer, request.id.tid)))
         begin_stop(tracer, &request);
     else if (tracee_is_in_transfer(&seizure->tracee) && procfs_is_running(request.id))

@@ -18,6 +18,7 @@ enum tracer_news {
     TRACER_LAUNCHED, /* `value` is the command's pid, or minus errno */
     TRACER_EXITED,   /* `value` is its status, as from waitpid */
     TRACER_MISSED,   /* the thread was not stopped; `value` is errno, or zero if it fell asleep */
+    TRACER_FILTERED, /* nor was it here, since its seccomp filter makes a stop unsafe */
     TRACER_CAUGHT,
     TRACER_UNMOVED, /* it is still at the transfer in which it was last caught */
 };

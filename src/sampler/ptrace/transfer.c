@@ -1,5 +1,6 @@
 #include "sampler/ptrace/transfer.h"
 
+#include "arch/host.h"
 #include "target/remote.h"
 
 #include <errno.h>
@@ -18,7 +19,6 @@
 enum {
     NONE = -1,
     MAX_TRANSFER = 0x7ffff000, /* the kernel's limit on the bytes of one call */
-    RED_ZONE = 128,            /* below the stack pointer, and the program's own */
     FIRST_RESTART_CODE = 512,  /* the kernel's ERESTARTSYS */
     LAST_RESTART_CODE = 516,
 };
@@ -181,7 +181,7 @@ static bool find_rest(const struct transfer *transfer, struct vector_rest *rest)
 static bool plan_vector(struct transfer *transfer, struct system_call *step)
 {
     const struct transfer_shape *shape = transfer->shape;
-    uint64_t bottom = (transfer->call.sp - RED_ZONE) & ~UINT64_C(15);
+    uint64_t bottom = (transfer->call.sp - HOST_RED_ZONE) & ~UINT64_C(15);
     struct vector_rest rest;
 
     if (!find_rest(transfer, &rest) ||
@@ -268,13 +268,18 @@ static bool awaits_one_completion(const struct system_call *call)
            (uint32_t)call->arguments[2] == 1;
 }
 
+bool transfer_is_possible(int64_t number, int64_t result)
+{
+    return result > 0 && shape_of(number);
+}
+
 bool transfer_begin(struct transfer *transfer, struct task_id id, const struct system_call *call,
                     int64_t result)
 {
-    const struct transfer_shape *shape = result > 0 ? shape_of(call->number) : NULL;
-
-    if (!shape)
+    if (!transfer_is_possible(call->number, result))
         return false;
+
+    const struct transfer_shape *shape = shape_of(call->number);
     *transfer = (struct transfer){id, shape, *call, .done = (uint64_t)result};
     if (shape->work == AWAITS_RING)
         return transfer->done == (uint32_t)call->arguments[1] && awaits_one_completion(call);

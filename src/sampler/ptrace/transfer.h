@@ -29,6 +29,9 @@ struct transfer {
     uint64_t step; /* how many the latest step asked for */
 };
 
+/* Whether a call with this number and result is worth giving to transfer_begin. */
+bool transfer_is_possible(int64_t number, int64_t result);
+
 /* True if the call, which returned `result`, would have gone on but for the stop. */
 bool transfer_begin(struct transfer *transfer, struct task_id id, const struct system_call *call,
                     int64_t result);
