@@ -37,6 +37,7 @@ struct arch_branch {
 
 struct arch_prologue {
     bool sets_frame_pointer;
+    bool is_leaf;     /* it has neither lowered the stack nor made a call; told only with a link */
     bool is_variable; /* the frame is aligned or grown at run time */
     uint32_t locals;  /* bytes reserved below the saved registers */
 };

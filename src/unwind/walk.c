@@ -243,12 +243,17 @@ bool walk_calls(struct walk *walk, const struct cursor *caller, uint64_t functio
            walk_call_target(walk, caller, call) == function;
 }
 
-/* For code in a file: the call must lead to its function, or just before it if that is unknown. */
+/*
+ * For code in a file: the call must lead to its function, or just before it if that is unknown. A
+ * leaf may be called through a pointer, as those of the vdso are, which has no tables on aarch64.
+ */
 static bool calls_frameless(struct walk *walk, const struct cursor *caller,
                             const struct cursor *callee)
 {
     const struct location *location = walk_location(walk, callee);
 
+    if (location->function != 0 && walk_location(walk, caller)->call.kind == BRANCH_COMPUTED)
+        return code_file_prologue(location->file, location->function, location->address).is_leaf;
     if (location->function != 0)
         return walk_calls(walk, caller, location->function + callee->bias);
 

@@ -27,6 +27,9 @@ static const struct pattern blr = {0xfefff000, 0xd63f0000}; /* with or without a
 static const struct pattern adrp_x16 = {0x9f00001f, 0x90000010};
 static const struct pattern ldr_x17_x16 = {0xffc003ff, 0xf9400211};
 static const struct pattern add_x29_sp = {0xffc003ff, 0x910003fd};
+static const struct pattern sub_sp = {0xff8003ff, 0xd10003ff};
+static const struct pattern push_one = {0x3b600fe0, 0x38000fe0};
+static const struct pattern push_pair = {0x3bc003e0, 0x298003e0};
 static const struct pattern push_frame_record = {0xffc07fff, 0xa9807bfd};
 
 static bool is(uint32_t instruction, struct pattern pattern)
@@ -122,10 +125,15 @@ static int return_offset(struct span before, struct span after)
 /* The frame record may lie anywhere in the frame, so the frame's size does not tell where it is. */
 static struct arch_prologue read_prologue(struct span code)
 {
-    struct arch_prologue prologue = {.is_variable = true};
+    struct arch_prologue prologue = {.is_leaf = true, .is_variable = true};
 
-    for (size_t i = 0; i < code.length / INSTRUCTION; i++)
-        prologue.sets_frame_pointer |= is(instruction_at(code, i), add_x29_sp);
+    for (size_t i = 0; i < code.length / INSTRUCTION; i++) {
+        const uint32_t next = instruction_at(code, i);
+
+        prologue.sets_frame_pointer |= is(next, add_x29_sp);
+        prologue.is_leaf &= !is(next, sub_sp) && !is(next, push_one) && !is(next, push_pair) &&
+                            !is(next, bl) && !is(next, blr);
+    }
     return prologue;
 }
 
