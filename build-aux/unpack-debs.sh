@@ -6,7 +6,7 @@ set -euo pipefail
 usage() {
     cat <<'TEXT'
 Usage: unpack-debs.sh FOLDER root ARCH PACKAGE...   the packages, with all that they depend on
-       unpack-debs.sh FOLDER kernel ARCH            vmlinuz and an initrd/ of busybox and modules
+       unpack-debs.sh FOLDER kernel ARCH [FLAVOUR]  vmlinuz and an initrd/ of busybox and modules
 TEXT
 }
 
@@ -39,6 +39,8 @@ unpack_root() {
     # These are the work of packages' scripts, which cannot run here.
     [[ ! -e $work/tree/usr/bin/mawk ]] || ln -s mawk "$work/tree/usr/bin/awk"
     [[ ! -e $work/tree/usr/bin/gcc ]] || ln -s gcc "$work/tree/usr/bin/cc"
+    [[ ! -e $work/tree/usr/bin/python3 || ! -x /usr/bin/python3 ]] ||
+        /usr/bin/python3 -m compileall -qq -s "$work/tree" -p / "$work"/tree/usr/lib/python3.* || :
     for name in passwd group; do
         cp "$work/tree/usr/share/base-passwd/$name.master" "$work/tree/etc/$name"
     done
@@ -50,8 +52,12 @@ unpack_root() {
 
 # The modules are those that mount the host's folders and reach its standard output.
 unpack_kernel() {
-    local image modules
-    image=$(apt-cache "${apt[@]}" depends "linux-image-$arch" | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
+    local package image modules
+    # A flavour may come only with a later series than the release's own, as linux-image-6.12-arm64-16k.
+    package=linux-image-$arch${1:+-$1}
+    apt-cache "${apt[@]}" show "$package" &>/dev/null ||
+        package=$(apt-cache "${apt[@]}" pkgnames linux-image- | grep -xE "linux-image-[0-9]+\.[0-9]+-$arch-${1:-}" | sort -V | tail -n 1)
+    image=$(apt-cache "${apt[@]}" depends "$package" | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
     (cd "$debs" && apt-get "${apt[@]}" -qq download "$image" busybox-static)
     modules=$work/tree/initrd/lib/modules/${image#linux-image-}
     mkdir -p "$work"/{all,tree/initrd/bin} "$modules"

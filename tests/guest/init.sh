@@ -14,7 +14,7 @@ if [ "$1" != switched ]; then
     /bin/busybox mount -t proc proc /proc
     /bin/busybox --install -s /bin
     depmod
-    modprobe -a virtio_pci virtio_console 9pnet_virtio 9p
+    modprobe -a virtio_pci virtio_console 9pnet_virtio 9p || : # a kernel may have some built in
     share root /host
     mount -t proc proc /host/proc
     mount -t sysfs sysfs /host/sys
