@@ -103,6 +103,8 @@ static enum step apply_offsets(struct walk *walk, const struct rule *rule, struc
         return rule->base == REGISTER_FP ? STEP_NEEDS_FRAME_POINTER : STEP_LOST;
     if (rule->returns_by_link && !registers_has(registers, link))
         return cursor->is_interrupted ? STEP_NEEDS_LINK : STEP_LOST;
+    if (rule->returns_by_link && registers->value[link] == 0) /* as an exec leaves it */
+        return STEP_AT_ROOT;
 
     const uint64_t base = registers->value[rule->base];
     uint64_t top = base + (uint64_t)rule->offset;
