@@ -128,8 +128,23 @@ static void add_self(struct tree *tree, enum layer layer, node_id node, int64_t 
     tree->layers[layer].items[node].self += weight;
 }
 
+/* In a tree that has more nodes than there are samples, each sample's node is far from the last. */
+static void prefetch_weights(const struct analysis *analysis, enum layer layer, sample_id id)
+{
+    const struct profile *profile = analysis->profile;
+
+    if (id >= profile->samples.count || tree_size(&analysis->tree) < profile->samples.count)
+        return;
+
+    const struct sample *sample = &profile->samples.items[id];
+    const node_id node = analysis_node(analysis, sample->thread, sample->stack);
+    if (node != NO_INDEX)
+        memory_prefetch(&analysis->tree.layers[layer].items[node]);
+}
+
 static void weigh_side(struct analysis *analysis, enum side side)
 {
+    enum { SAMPLES_AHEAD = 16 };
     const struct profile *profile = analysis->profile;
     const enum layer weights = side == SIDE_NOW ? LAYER_NOW : LAYER_BASE;
     const enum layer seen = side == SIDE_NOW ? LAYER_SEEN : LAYER_BASE_SEEN;
@@ -137,6 +152,7 @@ static void weigh_side(struct analysis *analysis, enum side side)
     add_self(&analysis->tree, weights, TRIE_ROOT, 0);
     for (sample_id id = 0; id < profile->samples.count; id++) {
         const struct sample *sample = &profile->samples.items[id];
+        prefetch_weights(analysis, weights, id + SAMPLES_AHEAD);
         if (side == SIDE_NOW && !profile->threads.items[sample->thread].in_base)
             analysis->whole += profile_weight(profile, id, analysis->metric);
 
@@ -271,6 +287,8 @@ bool analysis_search(struct analysis *analysis, struct error *error)
     search->reach = memory_zeroed(tree_size(tree), sizeof *search->reach);
     search->towards = memory_zeroed(tree_size(tree), sizeof *search->towards);
     for (node_id node = 1; node < tree_size(tree); node++) {
+        memory_prefetch(&search->reach[trie_parent_ahead(tree->shape, node, TRIE_AHEAD)]);
+
         const bool matches = search->functions[tree_function(tree, node)];
         const uint32_t above = search->reach[tree_parent(tree, node)];
         search->reach[node] = above > 0 ? above + 1 : matches;

@@ -18,6 +18,10 @@ static void filter(struct pass *pass, enum transform_kind kind)
 
     pass->image[EMPTY_STACK] = kind == TRANSFORM_FOCUS ? NO_INDEX : EMPTY_STACK;
     for (stack_id stack = 1; stack < pass->from->nodes.count; stack++) {
+        memory_prefetch(&pass->image[trie_parent_ahead(pass->from, stack, TRIE_AHEAD)]);
+        trie_copier_prefetch(&pass->into,
+                             pass->image[trie_parent_ahead(pass->from, stack, TRIE_AHEAD / 2)]);
+
         stack_id caller = pass->image[nodes[stack].parent];
         if (pass->matches[nodes[stack].key] && kind == TRANSFORM_HIDE) {
             trie_copier_meet_at(&pass->into, caller);
@@ -37,11 +41,13 @@ static void exclude(struct pass *pass)
 {
     const struct trie_node *nodes = pass->from->nodes.items;
 
-    for (stack_id stack = 1; stack < pass->from->nodes.count; stack++)
+    for (stack_id stack = 1; stack < pass->from->nodes.count; stack++) {
+        memory_prefetch(&pass->image[trie_parent_ahead(pass->from, stack, TRIE_AHEAD)]);
         pass->image[stack] =
             pass->matches[nodes[stack].key] || pass->image[nodes[stack].parent] == NO_INDEX
                 ? NO_INDEX
                 : stack;
+    }
 }
 
 /* One level of the folded stack. */
@@ -77,6 +83,9 @@ static void fold(struct pass *pass)
             path[depth] = step->displaced;
             depth = step->depth;
         }
+
+        if (place + TRIE_AHEAD < pass->from->nodes.count)
+            memory_prefetch(&pass->image[places[place + TRIE_AHEAD].node]);
 
         const frame_id frame = places[place].key;
         const function_id function = function_of[frame];

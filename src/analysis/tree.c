@@ -14,6 +14,7 @@ void tree_add_up(struct tree *tree, enum layer layer)
     struct weights *weights = tree->layers[layer].items;
 
     for (node_id node = tree->layers[layer].count; node-- > 1;) {
+        memory_prefetch(&weights[trie_parent_ahead(tree->shape, node, -TRIE_AHEAD)]);
         weights[node].total += weights[node].self;
         weights[nodes[node].parent].total += weights[node].total;
     }

@@ -138,11 +138,16 @@ struct trie_place *trie_preorder(const struct trie *trie)
     /* By node: first how many are below it, and once it is placed, where its next child goes. */
     uint32_t *counts = memory_zeroed(trie->nodes.count, sizeof *counts);
 
-    for (uint32_t node = trie->nodes.count; node-- > 1;)
+    for (uint32_t node = trie->nodes.count; node-- > 1;) {
+        memory_prefetch(&counts[trie_parent_ahead(trie, node, -TRIE_AHEAD)]);
         counts[nodes[node].parent] += counts[node] + 1;
+    }
     places[0] = (struct trie_place){TRIE_ROOT, NO_INDEX, trie->nodes.count};
     counts[TRIE_ROOT] = 1;
     for (uint32_t node = 1; node < trie->nodes.count; node++) {
+        memory_prefetch(&counts[trie_parent_ahead(trie, node, TRIE_AHEAD)]);
+        memory_prefetch(&places[counts[trie_parent_ahead(trie, node, TRIE_AHEAD / 2)]]);
+
         const uint32_t place = counts[nodes[node].parent], end = place + 1 + counts[node];
         places[place] = (struct trie_place){node, nodes[node].key, end};
         counts[nodes[node].parent] = end;

@@ -39,6 +39,20 @@ static inline void trie_prefetch(const struct trie *trie, uint32_t node)
         memory_prefetch((const char *)&trie->nodes.items[node] + line * LINE_BYTES);
 }
 
+/*
+ * A parent may be anywhere, so a pass over the nodes waits for memory at each branch. It goes
+ * several times as fast if it fetches early what it keeps for the parent of the node this far on.
+ */
+enum { TRIE_AHEAD = 128 };
+
+/* The parent of `node + step`; the root beyond either end. */
+static inline uint32_t trie_parent_ahead(const struct trie *trie, uint32_t node, int step)
+{
+    const uint32_t other = node + (uint32_t)step;
+
+    return other < trie->nodes.count ? trie->nodes.items[other].parent : TRIE_ROOT;
+}
+
 /* The child if it is the first one. If not, NO_INDEX, and what trie_child will need is fetched. */
 static inline uint32_t trie_prefetch_child(const struct trie *trie, uint32_t parent, uint32_t key)
 {
@@ -82,6 +96,15 @@ static inline uint32_t trie_copier_append(struct trie_copier *copier, uint32_t p
     nodes[child] = (struct trie_node){parent, key, TRIE_ROOT, nodes[parent].first_child};
     nodes[parent].first_child = child;
     return child;
+}
+
+/* Starts to fetch what adding a child will need. It takes NO_INDEX. */
+static inline void trie_copier_prefetch(const struct trie_copier *copier, uint32_t parent)
+{
+    if (parent == NO_INDEX)
+        return;
+    memory_prefetch(&copier->trie.nodes.items[parent]);
+    memory_prefetch(&copier->is_meeting[parent]);
 }
 
 static inline uint32_t trie_copier_child(struct trie_copier *copier, uint32_t parent, uint32_t key)

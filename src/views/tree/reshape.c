@@ -41,6 +41,9 @@ static void find_recursion(const struct tree *tree, node_id *moved, struct index
 {
     for (node_id node = 1; node < tree_size(tree); node++) {
         const node_id parent = tree_parent(tree, node);
+        const node_id later = trie_parent_ahead(tree->shape, node, TRIE_AHEAD);
+        memory_prefetch(&moved[later]);
+        memory_prefetch(&tree->shape->nodes.items[later]);
         moved[node] = node;
         if (moved[parent] != NO_INDEX && !calls_itself(tree, node))
             continue;
@@ -154,6 +157,7 @@ struct reshaped *reshape_end_at(const struct analysis *analysis, function_id fun
     moved[TRIE_ROOT] = NO_INDEX;
     for (node_id node = 1; node < tree_size(old); node++) {
         const node_id parent = tree_parent(old, node);
+        memory_prefetch(&moved[trie_parent_ahead(old->shape, node, TRIE_AHEAD)]);
         moved[node] = moved[parent];
         if (moved[node] != NO_INDEX || !leads_there[node])
             continue;
