@@ -425,15 +425,37 @@ FRAME void *return_bytes(void *unused)
     return unused;
 }
 
-/* Two threads pass a byte to and fro, for good. */
-FRAME void ping_pong(long unused)
+/* Unlike that of `spin`, its speed does not depend on where its code lies. */
+INLINE void multiply(long rounds)
 {
-    (void)unused;
+    static volatile uint64_t result = 3;
+    uint64_t value = result;
+
+    for (long round = 0; round < rounds; round++)
+        value = value * value + 1;
+    result = value;
+}
+
+FRAME void before_asking(long work)
+{
+    multiply(3 * work);
+}
+
+FRAME void after_asking(long work)
+{
+    multiply(work);
+}
+
+/* Two threads pass a byte to and fro, for good, and one does so much work in between. */
+FRAME void ping_pong(long work)
+{
     require(pipe(there) == 0 && pipe(back) == 0, "pipe");
     start_thread(return_bytes, NULL);
     say_ready();
-    for (char byte = 0; write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1;)
-        continue;
+    for (char byte = 0; write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1;) {
+        after_asking(work);
+        before_asking(work);
+    }
 }
 
 /* Processes that sleep, and end with their parent. */
