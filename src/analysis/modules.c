@@ -132,7 +132,7 @@ static struct span module_of(const struct profile *profile, function_id function
         return go_package(name);
     if (path.length)
         return span_basename(path);
-    if (in_go && file.length == 0 && is_go_name(name))
+    if (in_go && frame->kind != FRAME_JIT && file.length == 0 && is_go_name(name))
         return go_package(name);
     if (file.length == 0 || span_ends_with(file, ".java") || span_ends_with(file, ".kt") ||
         span_ends_with(file, ".scala")) {
