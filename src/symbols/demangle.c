@@ -88,6 +88,21 @@ static struct span without_suffixes(struct span symbol)
     return is_linker_name(name) ? name : symbol;
 }
 
+struct span demangle_original(struct span name)
+{
+    if (span_ends_with(name, "]")) {
+        const char *clone = span_find(name, " [clone .");
+        return clone && clone > name.data ? span_between(name.data, clone) : name;
+    }
+
+    struct span numbered = name;
+    span_take_suffix(&numbered, ".cold");
+    if (demangle_applies(name) || !take_number(&numbered) ||
+        (span_find(name, "@") && !span_find(name, "@@")))
+        return name;
+    return without_suffixes(name);
+}
+
 static void collect(const char *text, size_t length, void *context)
 {
     struct sink *sink = context;

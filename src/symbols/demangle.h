@@ -13,4 +13,10 @@ bool demangle_applies(struct span symbol);
  */
 void demangle(struct buffer *out, struct span symbol);
 
+/*
+ * The same cut for a name of any language, which may be demangled already. A bare ".cold" stays,
+ * because Go's "main.cold" is a function.
+ */
+struct span demangle_original(struct span name);
+
 #endif

@@ -124,7 +124,10 @@ static bool take_v8_map_name(struct parts *parts)
     const bool has_tier = (text.data[0] && strchr("~^+*", text.data[0]));
     if (has_tier && !parts->has_mark)
         parts->kind = text.data[0] == '~' ? FRAME_SCRIPT : FRAME_JIT;
-    parts->name = text = span_skip(text, has_tier);
+    text = span_skip(text, has_tier);
+    if (has_tier)
+        span_take_prefix(&text, "'"); /* compiled for one closure */
+    parts->name = text;
 
     /* Both a name ("get size") and a path may hold blanks. */
     const char *blank = span_find(text, " /");
@@ -164,7 +167,7 @@ static bool take_dotnet_tier(struct parts *parts)
     return false;
 }
 
-static struct parts split(struct span text)
+static struct parts split_notation(struct span text)
 {
     static bool (*const notations[])(struct parts *) = {
         take_v8_map_name,      take_python_map_name,   take_place_in_parentheses,
@@ -179,6 +182,14 @@ static struct parts split(struct span text)
             return parts;
     }
     return marked;
+}
+
+static struct parts split(struct span text)
+{
+    struct parts parts = split_notation(text);
+
+    parts.name = demangle_original(parts.name);
+    return parts;
 }
 
 /* Mangling */
