@@ -9,6 +9,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+enum { CHAIN_AT_LEAST = 12 }; /* cells */
+
 /* The shade of a change, by its size against the larger side; *sign is its mark. */
 static enum ink ink_of_change(const struct view *view, node_id node, const char **sign)
 {
@@ -41,17 +43,15 @@ static struct frame_box look_of(const struct view *view, uint32_t row, uint32_t 
     return look;
 }
 
-/* The trunk's nodes on the levels of a folded row, as the tree shows a chain. */
-static void add_trunk(struct line *line, const struct view *view, uint32_t row,
+/* A node and its line of callees on the levels of a folded row, as the tree shows a chain. */
+static void add_chain(struct line *line, const struct view *view, node_id first, node_id last,
                       const struct frame_box *look)
 {
-    const struct flame *flame = view->state;
     const size_t end = line->width + look->width;
     struct line chain = {.limit = look->width - 1, .ascii = line->ascii, .selected = line->marking};
     size_t begin = 0;
 
-    chain_add(&chain, flame_navigator(view), flame->trunk.items[flame_row_level(flame, row)],
-              flame->trunk.items[flame_row_level(flame, row + 1) - 1]);
+    chain_add(&chain, flame_navigator(view), first, last);
     line->marking = false;
     line_add(line, INK_BOX_NEUTRAL, display_glyph(view->display, GLYPH_EDGE));
     for (uint32_t i = 0; i < chain.runs.count; begin = chain.runs.items[i++].end) {
@@ -65,6 +65,20 @@ static void add_trunk(struct line *line, const struct view *view, uint32_t row,
     line_free(&chain);
 }
 
+/* Follows the callees that have over half of the node's weight, for at most so many levels. */
+static node_id heaviest_below(const struct view *view, node_id node, uint32_t levels)
+{
+    const double half = flame_size(view, node) / 2;
+
+    for (; levels > 0; levels--) {
+        const node_id next = navigator_heaviest(flame_navigator(view), node);
+        if (next == NO_INDEX || flame_size(view, next) <= half)
+            break;
+        node = next;
+    }
+    return node;
+}
+
 static void add_frame(struct line *line, const struct view *view, uint32_t row, uint32_t level,
                       uint32_t index)
 {
@@ -75,9 +89,13 @@ static void add_frame(struct line *line, const struct view *view, uint32_t row, 
     struct frame_box look = look_of(view, row, index - flame->levels.items[level], box);
 
     look.figure = view->analysis->selection.compared ? "" : weight.text;
-    if (flame_row_level(flame, row + 1) > flame_row_level(flame, row) + 1 &&
-        box->node == flame->trunk.items[level])
-        add_trunk(line, view, row, &look);
+
+    const uint32_t first = flame_row_level(flame, row), last = flame_row_level(flame, row + 1) - 1;
+    const node_id below = heaviest_below(view, box->node, last - level);
+    if (last > first && box->node == flame->trunk.items[level])
+        add_chain(line, view, flame->trunk.items[first], flame->trunk.items[last], &look);
+    else if (below != box->node && look.width >= CHAIN_AT_LEAST)
+        add_chain(line, view, box->node, below, &look);
     else
         frame_box_add(line, view, &look);
 }
