@@ -6,6 +6,7 @@
 #include "runtime/runtime.h"
 
 #include "base/units.h"
+#include "runtime/symbol_name.h"
 #include "symbols/perf_map.h"
 
 #include <pthread.h>
@@ -102,11 +103,11 @@ static frame_id find_frame(const struct jit *jit, struct profile *profile, uint6
 
     if (!name)
         return NO_INDEX;
-    return profile_frame(profile, &(struct frame_info){
-                                      .name = span_of(name),
-                                      .kind = FRAME_JIT,
-                                      .module = profile_module_named(profile, span_of(jit->path)),
-                                  });
+    return symbol_frame(profile, (struct frame_info){
+                                     .name = span_of(name),
+                                     .kind = FRAME_JIT,
+                                     .module = profile_module_named(profile, span_of(jit->path)),
+                                 });
 }
 
 static void locate_map(struct jit *jit, struct target *target)
