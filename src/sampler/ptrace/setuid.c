@@ -78,7 +78,7 @@ static uint64_t find_call_instruction(pid_t tid, uint64_t vdso)
 }
 
 /* A new program's stack holds the count of its arguments, their list and the environment's. */
-void setuid_repeat_exec(struct task_id id, const struct stopped_thread *thread)
+bool setuid_repeat_exec(struct task_id id, const struct stopped_thread *thread)
 {
     const int64_t number = thread->call.number;
     const uint64_t sp = thread->call.sp;
@@ -90,7 +90,7 @@ void setuid_repeat_exec(struct task_id id, const struct stopped_thread *thread)
     if ((number != SYS_execve && number != SYS_execveat) || thread->result != 0 ||
         stat(path.text, &program) != 0 || !was_denied_privileges(id, path.text, &program) ||
         !remote_read(&(struct remote){.tid = id.tid}, sp, start, sizeof start))
-        return;
+        return false;
     procfs_load(id, "auxv", &vector);
 
     /* For a script the file that was named is not the program, but the first argument is. */
@@ -102,7 +102,6 @@ void setuid_repeat_exec(struct task_id id, const struct stopped_thread *thread)
         sp,
         find_call_instruction(id.tid, auxiliary_value(&vector, AT_SYSINFO_EHDR)),
     };
-    if (exec.pc != 0 && names_program(id, file, &program))
-        host_repeat_call(id.tid, &exec);
     buffer_free(&vector);
+    return exec.pc != 0 && names_program(id, file, &program) && host_repeat_call(id.tid, &exec);
 }

@@ -8,7 +8,7 @@
 #include "arch/host.h"
 #include "sampler/proc/procfs.h"
 
-/* Does nothing to any other stopped thread. The thread must be released next. */
-void setuid_repeat_exec(struct task_id id, const struct stopped_thread *thread);
+/* False for any other stopped thread, which is left alone. The thread must be released next. */
+bool setuid_repeat_exec(struct task_id id, const struct stopped_thread *thread);
 
 #endif

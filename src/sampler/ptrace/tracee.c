@@ -152,7 +152,7 @@ static bool resume_interrupted(struct tracee *tracee, struct stop stop,
     else if (begin_transfer(tracee) && !ends_calls(tracee, stop))
         return begin_step(tracee);
     else
-        setuid_repeat_exec(tracee->id, thread);
+        tracee->repeats_exec = setuid_repeat_exec(tracee->id, thread);
     return release(tracee, stop.signal);
 }
 

@@ -30,6 +30,7 @@ struct tracee {
     struct transfer transfer;
     int64_t error; /* zero once it is no longer owed */
     int extra_signal;
+    bool repeats_exec; /* since its release; a stop that met the exec again would undo that */
 };
 
 /* Seizes and interrupts the thread. False with errno set. */

@@ -127,7 +127,8 @@ static void take_stop(struct tracer *tracer, pid_t tid, int status)
         memcpy(tracer->outbox.data + start, &report, sizeof report);
         seizure->is_wanted = false;
     }
-    if (known && is_released)
+    /* While it is listed it is not seized, and the review drops it once the exec has had time. */
+    if (known && is_released && !seizure->tracee.repeats_exec)
         forget(tracer, seizure, 0);
 }
 
