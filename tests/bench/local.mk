@@ -11,7 +11,7 @@ tests_bench_make_trace_LDADD = $(TPROF_LIBS)
 tests_bench_measure_LDADD = $(TPROF_LIBS)
 
 if HAVE_SAMPLER
-BENCH_TARGETS = tests/programs/lock_cost tests/programs/spinner tests/programs/stopwatch tests/programs/workload
+BENCH_TARGETS = tests/programs/leaker tests/programs/lock_cost tests/programs/spinner tests/programs/stopwatch tests/programs/workload
 endif
 
 .PHONY: bench
