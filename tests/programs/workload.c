@@ -358,6 +358,7 @@ static void leaderless(long unused)
 static void *usurper(void *unused)
 {
     medium(200 * MS);
+    doze(1500 * MS); /* so that it and the first have events of their own */
     execl("/proc/self/exe", "workload", "phases", "4", NULL);
     return unused;
 }

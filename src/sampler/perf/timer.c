@@ -240,7 +240,7 @@ static bool is_outdated(struct timer *timer, struct task *task)
         task->timer.samples >= SAMPLES_PER_INHERITED_PERIOD &&
         !collection_is_crowded(timer->collection))
         return true;
-    return is_slowed_by_events(task) || task->timer.is_too_fast || group->copy != timer->copy ||
+    return is_slowed_by_events(task) || task->timer.must_reopen || group->copy != timer->copy ||
            group->nominal_period > 2 * period || period > 2 * group->nominal_period ||
            (wants_each_sample(task) && !group->wakes_at_each_sample);
 }
@@ -284,7 +284,7 @@ static void timer_visit(struct engine *engine, struct task *task)
     }
     if (!wants_windows(task))
         task->timer.pause_ends_at = 0;
-    task->timer.is_too_fast = false;
+    task->timer.must_reopen = false;
     if (!task->timer.group && run >= task->timer.pause_ends_at &&
         !task_is_first_seen(collection, task)) {
         task->timer.window_began_at = run;
@@ -318,6 +318,8 @@ static void timer_prepare(struct engine *engine, struct task *task)
     if (!task->process->obstacle &&
         timer->collection->threads.all * timer->collection->cpus <= EAGER_DESCRIPTORS)
         open_group(timer, task, 0);
+    if (task->timer.group)
+        task->timer.group->opened_at = 0; /* the collection's clock is yet to start */
 }
 
 static void note_brief_task(const struct task *task, int64_t now)
@@ -418,8 +420,9 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     task->running_stack = stack;
     task->timer.samples++;
     task->timer.ring = record->ring;
-    task->timer.is_too_fast = !is_young && task->timer.group &&
-                              task->timer.group->has_brief_period && !task->timer.has_forked;
+    /* It inherited the period of brief threads, and has lasted. */
+    task->timer.must_reopen |= !is_young && task->timer.group &&
+                               task->timer.group->has_brief_period && !task->timer.has_forked;
     observe(task, (struct observation){.start = time, .weight = sample.period, .stack = stack});
 }
 

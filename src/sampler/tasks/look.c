@@ -135,8 +135,8 @@ static bool is_replaced_by_exec(const struct task *task, const struct schedstat 
 static struct interval take_counters(struct task *task, const struct schedstat *counters,
                                      int64_t now)
 {
-    const struct schedstat before =
-        is_replaced_by_exec(task, counters) ? *counters : task->counters;
+    const bool is_replaced = is_replaced_by_exec(task, counters);
+    const struct schedstat before = is_replaced ? *counters : task->counters;
     const uint64_t arrivals = counters->arrivals - before.arrivals;
     const struct interval interval = {
         .end = now,
@@ -148,6 +148,7 @@ static struct interval take_counters(struct task *task, const struct schedstat *
 
     if (task->is_born && task->stat.started == 0)
         task->ledger.looked_at = MAX(0, MIN(task->found_at, now - interval.run - interval.wait));
+    task->timer.must_reopen |= is_replaced;
     task->counters = *counters;
     task->stops.counted = task->stops.count;
     task->stops.held = 0;

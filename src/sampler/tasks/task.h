@@ -85,8 +85,8 @@ struct task {
         uint64_t forked_at;     /* last, by its arrivals */
         uint32_t samples, ring; /* since its period was drawn; where the last came from */
         int64_t drawn_at;
-        bool in_windows;  /* it has events only at times */
-        bool is_too_fast; /* it inherited the period of brief threads, and has lasted */
+        bool in_windows;                         /* it has events only at times */
+        bool must_reopen;                        /* its events no longer serve it */
         int64_t window_began_at, window_ends_at; /* by its own CPU time, as is the next */
         int64_t pause_ends_at;
     } timer;
