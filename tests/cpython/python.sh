@@ -33,9 +33,10 @@ start_scene() { start_target "$PYTHON" "$HERE/scenes.py" "$@"; }
 # folded OPTION...: the recording's stacks in the file `stacks`, without marks of inlining and owners.
 folded() { tprof export recording --to folded "$@" | sed -E 's/_\[i\]| \([^;]*\)//g' >stacks; }
 
-# shows REGEX OPTION...: samples the target briefly; true if a stack matches.
+# shows REGEX OPTION...: samples the target, a little longer each time; true if a stack matches.
 shows() {
-    record -p "$TARGET" -d 0.1 -F 499
+    TENTHS=$((${TENTHS:-0} < 20 ? ${TENTHS:-0} + 1 : 20))
+    record -p "$TARGET" -d "$((TENTHS / 10)).$((TENTHS % 10))" -F 499
     folded "${@:2}"
     grep -qE -- "$1" stacks || { cut -c -400 stacks own && false; }
 }

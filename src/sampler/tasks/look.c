@@ -47,6 +47,7 @@ void look_note_exec(struct task *task)
     task->stat.image = 0;
     task->call.number = -1;
     task->has_runtime_name = false;
+    task->stops.refusals = 0; /* a first thread refuses while another's exec ends it */
 }
 
 /* False once the thread has ended, even if another has its number now. */
