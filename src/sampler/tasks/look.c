@@ -108,7 +108,13 @@ static void learn_habits(struct task *task, int64_t run, int64_t system)
     task->kernel_excess = MIN(MAX(0, task->kernel_excess), 4 * KERNEL_STEP);
     task->works_in_kernel = task->kernel_excess > (task->works_in_kernel ? 0 : KERNEL_STEP);
     if (switches >= HABIT_SWITCHES || habit_run >= HABIT_SWITCHES * SHORT_RUN) {
-        task->switches_often = habit_run < switches * SHORT_RUN * (task->switches_often ? 2 : 1);
+        /* A busy machine cuts any thread's runs short now and then, but seldom this short. */
+        const bool is_preempted =
+            (int64_t)(task->sleeps_counted - task->habit_sleeps) < switches / 8;
+        const int64_t short_run = is_preempted ? SHORT_RUN / 8 : SHORT_RUN;
+
+        task->switches_often = habit_run < switches * short_run * (task->switches_often ? 2 : 1);
+        task->habit_sleeps = task->sleeps_counted;
         task->switch_rate =
             units_scale(switches, NS_PER_SECOND, MAX(1, task->looked_at - task->habit_since));
         task->habit_counters = task->counters;

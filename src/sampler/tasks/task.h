@@ -72,6 +72,7 @@ struct task {
     bool switches_often, works_in_kernel;
     int64_t switch_rate; /* a second */
     int64_t habit_since;
+    uint64_t habit_sleeps;
     struct schedstat habit_counters;
     int64_t kernel_excess;
     int64_t too_deep_until; /* after a stack was too much for perf */
