@@ -7,12 +7,12 @@
 static void begin_value(struct json_writer *json, const char *key)
 {
     if (json->after_value)
-        putc(',', json->out);
+        putc_unlocked(',', json->out);
     if (!key && json->depth == 2)
-        putc('\n', json->out);
+        putc_unlocked('\n', json->out);
     if (key) {
         text_write_json(json->out, key);
-        putc(':', json->out);
+        putc_unlocked(':', json->out);
     }
     json->after_value = true;
 }
@@ -20,17 +20,17 @@ static void begin_value(struct json_writer *json, const char *key)
 static void open_container(struct json_writer *json, const char *key, char bracket)
 {
     begin_value(json, key);
-    putc(bracket, json->out);
+    putc_unlocked(bracket, json->out);
     json->after_value = false;
     json->depth++;
 }
 
 static void close_container(struct json_writer *json, char bracket)
 {
-    putc(bracket, json->out);
+    putc_unlocked(bracket, json->out);
     json->after_value = true;
     if (--json->depth == 0)
-        putc('\n', json->out);
+        putc_unlocked('\n', json->out);
 }
 
 void json_open_object(struct json_writer *json, const char *key)
@@ -56,7 +56,7 @@ void json_close_array(struct json_writer *json)
 static void put_literal(struct json_writer *json, const char *key, const char *literal)
 {
     begin_value(json, key);
-    fputs(literal, json->out);
+    fputs_unlocked(literal, json->out);
 }
 
 void json_put_null(struct json_writer *json, const char *key)
@@ -70,7 +70,7 @@ void json_put_text(struct json_writer *json, const char *key, const char *text)
     if (text)
         text_write_json(json->out, text);
     else
-        fputs("null", json->out);
+        fputs_unlocked("null", json->out);
 }
 
 void json_put_name(struct json_writer *json, const char *key, const char *name)

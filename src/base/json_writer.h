@@ -1,4 +1,4 @@
-/* Writes JSON as it goes. Inside an array, pass NULL for the key. */
+/* Writes JSON as it goes. Inside an array, pass NULL for the key. It does not lock the stream. */
 #ifndef TPROF_BASE_JSON_WRITER_H
 #define TPROF_BASE_JSON_WRITER_H
 

@@ -209,7 +209,9 @@ void text_add_shell_word(struct buffer *out, const char *word)
 
 void text_write_json(FILE *out, const char *text)
 {
-    putc('"', out);
+    putc_unlocked('"', out);
+    for (; is_plain((unsigned char)*text) && *text != '"' && *text != '\\'; text++)
+        putc_unlocked(*text, out);
     for (struct span rest = span_of(text), spelling; rest.length;) {
         const wchar_t character = take_spelling(&rest, &spelling);
         if (character == '"' || character == '\\')
@@ -221,5 +223,5 @@ void text_write_json(FILE *out, const char *text)
         else
             fwrite(spelling.data, 1, spelling.length, out);
     }
-    putc('"', out);
+    putc_unlocked('"', out);
 }

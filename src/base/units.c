@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,14 +25,28 @@ static uint64_t magnitude(int64_t value)
     return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
 
+/* Gives their count. An export has millions of numbers, and printf is several times as slow. */
+static size_t write_digits(char *out, uint64_t number)
+{
+    size_t count = 1;
+
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        count++;
+    for (size_t i = count; i-- > 0; number /= 10)
+        out[i] = (char)('0' + number % 10);
+    return count;
+}
+
 struct figure units_exact(int64_t value, unsigned scale)
 {
     const uint64_t one = (uint64_t)units_power_of_ten(scale);
     uint64_t fraction = magnitude(value) % one;
     struct figure figure;
-    size_t length = (size_t)snprintf(figure.text, sizeof figure.text, "%s%" PRIu64,
-                                     value < 0 ? "-" : "", magnitude(value) / one);
+    size_t length = 0;
 
+    if (value < 0)
+        figure.text[length++] = '-';
+    length += write_digits(figure.text + length, magnitude(value) / one);
     if (fraction)
         figure.text[length++] = '.';
     for (uint64_t place = one / 10; fraction && place; fraction %= place, place /= 10)
