@@ -52,16 +52,31 @@ static int64_t length_of(const struct analysis *analysis, const struct sample *s
                                     : selection_nanoseconds(profile, sample->length);
 }
 
+/* Stacks without an order in time go depth first, so that the calls they share are not repeated. */
 static int compare_steps(const void *left, const void *right, void *context)
 {
     const struct step *a = left, *b = right;
+    const uint32_t *places = context;
 
-    (void)context;
     if (a->thread != b->thread)
         return COMPARE(a->thread, b->thread);
     if (a->start != b->start)
         return COMPARE(a->start, b->start);
-    return a->is_call != b->is_call ? COMPARE(b->is_call, a->is_call) : COMPARE(a->node, b->node);
+    return a->is_call != b->is_call ? COMPARE(b->is_call, a->is_call)
+                                    : COMPARE(places[a->node], places[b->node]);
+}
+
+static void sort_steps(struct timeline *timeline)
+{
+    const struct tree *tree = &timeline->analysis->tree;
+    struct trie_place *order = trie_preorder(tree->shape);
+    uint32_t *places = memory_zeroed(tree_size(tree), sizeof *places);
+
+    for (uint32_t place = 0; place < tree_size(tree); place++)
+        places[order[place].node] = place;
+    free(order);
+    ARRAY_SORT(&timeline->steps, compare_steps, places);
+    free(places);
 }
 
 static int64_t offset_of(const struct analysis *analysis, int64_t time)
@@ -93,7 +108,6 @@ static void find_steps(struct timeline *timeline)
             ARRAY_PUSH(&timeline->steps, (struct step){offset_of(analysis, slice->start), 0,
                                                        slice->thread, node, true});
     }
-    ARRAY_SORT(&timeline->steps, compare_steps, NULL);
 }
 
 static void open_event(struct timeline *timeline, const char *phase, const char *name)
@@ -254,6 +268,7 @@ static bool write_trace_event(FILE *out, const struct analysis *analysis, struct
     if (!export_check_size(analysis, SPELLS_SAMPLES, error))
         return false;
     find_steps(&timeline);
+    sort_steps(&timeline);
     json_open_object(&timeline.json, NULL);
     json_open_array(&timeline.json, "traceEvents");
     for (uint32_t first = 0, end = 0; first < timeline.steps.count; first = end) {
