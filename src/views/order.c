@@ -86,28 +86,68 @@ int order_by_figures(const struct ranked *a, const struct ranked *b)
     return a->first != b->first ? COMPARE(b->first, a->first) : COMPARE(b->second, a->second);
 }
 
-static int compare(const void *left, const void *right, void *profile)
+struct named {
+    const char *name;
+    function_id function;
+    uint32_t item;
+};
+
+static struct named named(const struct profile *profile, const struct ranked *ranked)
 {
-    const struct ranked *a = left, *b = right;
-
-    if (a->first != b->first || a->second != b->second)
-        return order_by_figures(a, b);
-
-    const int names = strcmp(profile_function_name(profile, a->function),
-                             profile_function_name(profile, b->function));
-    return names ? names : COMPARE(a->item, b->item);
+    return (struct named){profile_function_name(profile, ranked->function), ranked->function,
+                          ranked->item};
 }
 
+static int by_figures(const void *left, const void *right, void *context)
+{
+    (void)context;
+    return order_by_figures(left, right);
+}
+
+static int by_name(const void *left, const void *right, void *context)
+{
+    const struct named *a = left, *b = right;
+    const int order = strcmp(a->name, b->name);
+
+    (void)context;
+    return order ? order : COMPARE(a->item, b->item);
+}
+
+static bool goes_before(const struct profile *profile, const struct ranked *a,
+                        const struct ranked *b)
+{
+    if (order_by_figures(a, b) != 0)
+        return order_by_figures(a, b) < 0;
+
+    const struct named first = named(profile, a), second = named(profile, b);
+    return by_name(&first, &second, NULL) < 0;
+}
+
+/* Names lie all over memory, so each is found once, and compared only within its run of ties. */
 void order_sort(const struct view *view, struct ranking *ranking)
 {
-    ARRAY_SORT(ranking, compare, view->analysis->profile);
+    struct ranked *items = ranking->items;
+    ARRAY(struct named) ties = {0};
+
+    ARRAY_SORT(ranking, by_figures, NULL);
+    for (uint32_t first = 0; first < ranking->count; first += ties.count) {
+        ties.count = 0;
+        for (uint32_t i = first;
+             i < ranking->count && order_by_figures(&items[first], &items[i]) == 0; i++)
+            ARRAY_PUSH(&ties, named(view->analysis->profile, &items[i]));
+        ARRAY_SORT(&ties, by_name, NULL);
+        for (uint32_t i = 0; i < ties.count; i++) {
+            items[first + i].function = ties.items[i].function;
+            items[first + i].item = ties.items[i].item;
+        }
+    }
+    ARRAY_FREE(&ties);
 }
 
 void order_sort_first(const struct view *view, struct ranking *ranking, uint32_t count)
 {
     enum { FEW = 64 };
     struct ranked *items = ranking->items;
-    void *profile = (void *)view->analysis->profile;
 
     if (count > FEW) {
         order_sort(view, ranking);
@@ -117,7 +157,7 @@ void order_sort_first(const struct view *view, struct ranking *ranking, uint32_t
         const struct ranked item = items[i];
         uint32_t hole = i;
         for (uint32_t place = MIN(i, count);
-             place > 0 && compare(&item, &items[place - 1], profile) < 0; place--) {
+             place > 0 && goes_before(view->analysis->profile, &item, &items[place - 1]); place--) {
             items[hole] = items[place - 1];
             hole = place - 1;
         }
