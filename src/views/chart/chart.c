@@ -5,7 +5,7 @@
 
 #include <sys/param.h>
 
-enum { CALLERS_IN_SIGHT = 2 };
+enum { CALLERS_IN_SIGHT = 2, GRAINS_IN_SPAN = 16384 };
 
 static const char *lacks(const struct analysis *analysis)
 {
@@ -91,6 +91,18 @@ static void drop_lanes(struct chart *chart)
     for (uint32_t i = 0; i < chart->lanes.count; i++)
         lane_free(&chart->lanes.items[i]);
     chart->lanes.count = chart->rows.count = chart->source.calls = 0;
+    chart->source.is_thinned = false;
+}
+
+/* A report shows nothing finer than its cells. The screen can magnify, and JSON has every call. */
+static void choose_grain(const struct view *view, struct lanes *lanes)
+{
+    if (view->display->medium == MEDIUM_SCREEN) {
+        lanes->grain = length_of(lanes->span) / GRAINS_IN_SPAN;
+    } else if (view->display->medium != MEDIUM_JSON) {
+        lanes->grain = length_of(lanes->span) / (int64_t)view->display->width;
+        lanes->is_thinned = true;
+    }
 }
 
 static void add_lane(struct view *view, thread_id thread)
@@ -168,6 +180,7 @@ static void build(struct view *view)
     if (chart->threads.count == 0)
         return;
     order_sort(view, &chart->threads);
+    choose_grain(view, &chart->source);
     look_at(chart, chart->visible.from, chart->magnified ? length_of(chart->visible) : INT64_MAX);
     if (view->display->medium != MEDIUM_SCREEN) {
         for (; place < view_limit(view, chart->threads.count) && !view->overgrown; place++)

@@ -141,6 +141,8 @@ void chart_draw_panel(const struct view *view, unsigned index, struct line *line
             add_thread(line, view, lane);
         if (view->overgrown)
             line_printf(line, INK_WARNING, "  %s", _("cut short: choose less time"));
+        else if (chart->source.is_thinned)
+            line_printf(line, INK_WARNING, "  %s", _("brief calls left out: choose less time"));
     } else if (index == 0 && view->analysis->has_states) {
         const struct timeline timeline = timeline_of(view);
         struct state_times *strip =

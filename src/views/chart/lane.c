@@ -86,11 +86,41 @@ uint32_t call_list_find(const struct call_list *calls, int64_t time)
     return low;
 }
 
-static void add_call(struct lane *lane, struct lanes *lanes, struct call call)
+static struct call_list *level_of(struct lane *lane, const struct lanes *lanes, node_id node)
 {
-    ARRAY_EXTEND(&lane->levels, (size_t)lanes->level[call.node] + 1);
-    ARRAY_PUSH(&lane->levels.items[lanes->level[call.node]], call);
+    if (lanes->level[node] >= lane->levels.count)
+        ARRAY_EXTEND(&lane->levels, (size_t)lanes->level[node] + 1);
+    return &lane->levels.items[lanes->level[node]];
+}
+
+static void add_call(struct call_list *calls, struct lanes *lanes, struct call call)
+{
+    ARRAY_PUSH(calls, call);
     lanes->calls++;
+}
+
+/* Adds a call that is later than the others, perhaps in place of the last. */
+static void append_call(struct call_list *calls, struct lanes *lanes, struct call call)
+{
+    if (lanes->is_thinned && calls->count > 1 &&
+        call.from - calls->items[calls->count - 2].to < lanes->grain)
+        ARRAY_LAST(calls) = call;
+    else
+        add_call(calls, lanes, call);
+}
+
+static void thin_out(struct lane *lane, struct lanes *lanes)
+{
+    lanes->is_thinned = true;
+    for (uint32_t level = 0; level < lane->levels.count; level++) {
+        struct call_list *calls = &lane->levels.items[level];
+        const uint32_t count = calls->count;
+
+        lanes->calls -= count;
+        calls->count = 0;
+        for (uint32_t i = 0; i < count; i++)
+            append_call(calls, lanes, calls->items[i]);
+    }
 }
 
 static int by_start(const void *left, const void *right, void *context)
@@ -113,7 +143,7 @@ static void add_slices(struct lane *lane, struct lanes *lanes)
                                   MIN(slice->start + slice->length, lanes->span.to),
                                   analysis_slice_node(analysis, slice), false};
         if (call.from < call.to)
-            add_call(lane, lanes, call);
+            add_call(level_of(lane, lanes, call.node), lanes, call);
     }
     for (uint32_t level = 0; level < lane->levels.count; level++) {
         struct call_list *calls = &lane->levels.items[level];
@@ -225,14 +255,11 @@ static void add_piece(struct lane *lane, struct lanes *lanes, node_id node, stru
 
     time = (struct window){MAX(time.from, lanes->span.from), MIN(time.to, lanes->span.to)};
     for (; time.from < time.to && lanes->level[node] != NO_INDEX; node = tree_parent(tree, node)) {
-        const struct call_list *calls = lanes->level[node] < lane->levels.count
-                                            ? &lane->levels.items[lanes->level[node]]
-                                            : NULL;
-        if (calls && calls->count && ARRAY_LAST(calls).node == node &&
-            ARRAY_LAST(calls).to == time.from)
+        struct call_list *calls = level_of(lane, lanes, node);
+        if (calls->count && ARRAY_LAST(calls).node == node && ARRAY_LAST(calls).to == time.from)
             ARRAY_LAST(calls).to = time.to;
         else
-            add_call(lane, lanes, (struct call){time.from, time.to, node, false});
+            append_call(calls, lanes, (struct call){time.from, time.to, node, false});
     }
 }
 
@@ -307,6 +334,8 @@ static void add_pieces(struct lane *lane, struct lanes *lanes, const struct piec
         }
         done = MAX(done, next.from);
         ARRAY_PUSH(&open, next);
+        if (lanes->calls >= MOST_CALLS && lanes->grain > 0 && !lanes->is_thinned)
+            thin_out(lane, lanes);
     }
     ARRAY_FREE(&open);
 }

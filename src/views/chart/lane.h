@@ -34,6 +34,12 @@ struct lanes {
     uint32_t *level;                    /* by node; NO_INDEX for the root and for threads */
     slice_id *first_slice, *next_slice; /* by thread and by slice; NULL without slices */
     uint32_t calls;                     /* made so far */
+    /*
+     * Once there are too many, calls shorter than the grain are left out where that opens no gap as
+     * long as it. Cells of that length or more look the same. With a grain of zero all calls stay.
+     */
+    int64_t grain;
+    bool is_thinned;
 };
 
 void lanes_init(struct lanes *lanes, const struct analysis *analysis);
