@@ -1,9 +1,10 @@
 /* A Perfetto trace: a run of packets, each from some writer's sequence, some of them compressed. */
-#include "import/perfetto/perfetto.h"
-
 #include "base/i18n.h"
 #include "import/build/scheduler.h"
 #include "import/io/protobuf_stream.h"
+#include "import/perfetto/perfetto_kernel.h"
+#include "import/perfetto/perfetto_samples.h"
+#include "import/perfetto/perfetto_tracks.h"
 
 #include <sys/param.h>
 #include <zlib.h>

@@ -1,5 +1,4 @@
-/* The packets of a Perfetto trace that come from the kernel: ftrace events and the process tree. */
-#include "import/perfetto/perfetto.h"
+#include "import/perfetto/perfetto_kernel.h"
 
 #include "base/i18n.h"
 #include "import/build/scheduler.h"

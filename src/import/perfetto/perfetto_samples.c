@@ -1,5 +1,4 @@
-/* The call stacks that Perfetto's traced_perf samples, and the symbols that are added later. */
-#include "import/perfetto/perfetto.h"
+#include "import/perfetto/perfetto_samples.h"
 
 #include "base/i18n.h"
 #include "import/build/symbol.h"

@@ -1,8 +1,8 @@
 /*
  * What the parts of the Perfetto reader share. The schema is in Perfetto's protos/perfetto/trace.
  */
-#ifndef TPROF_IMPORT_PERFETTO_PERFETTO_H
-#define TPROF_IMPORT_PERFETTO_PERFETTO_H
+#ifndef TPROF_IMPORT_PERFETTO_PERFETTO_TRACE_H
+#define TPROF_IMPORT_PERFETTO_PERFETTO_TRACE_H
 
 #include "base/protobuf.h"
 #include "import/build/sched_log.h"
@@ -165,25 +165,5 @@ static inline struct span perfetto_first(struct span message, unsigned number)
 /* Each of these reads the data of one kind of packet. */
 typedef void perfetto_reader(struct perfetto *trace, const struct perfetto_packet *packet,
                              struct span message);
-
-/* perfetto_kernel.c */
-perfetto_reader perfetto_read_bundle, perfetto_read_process_tree, perfetto_read_system_info;
-
-/* perfetto_tracks.c */
-perfetto_reader perfetto_read_track_event, perfetto_read_track, perfetto_read_thread,
-    perfetto_read_process;
-
-/* Gives the tracks' events to the threads that they belong to. */
-void perfetto_assign_tracks(struct perfetto *trace);
-
-/* perfetto_samples.c */
-perfetto_reader perfetto_read_sample, perfetto_read_symbols;
-void perfetto_intern_callstacks(struct perfetto *trace, struct perfetto_callstacks *interned,
-                                struct span message);
-void perfetto_forget_callstacks(struct perfetto_callstacks *interned);
-
-/* Adds the samples to the profile, once the threads have been replayed. False past a limit. */
-bool perfetto_add_samples(struct perfetto *trace);
-void perfetto_free_samples(struct perfetto_samples *samples);
 
 #endif

@@ -1,7 +1,7 @@
-/* The packets of a Perfetto trace that come from programs: track events and their descriptors. */
+#include "import/perfetto/perfetto_tracks.h"
+
 #include "base/i18n.h"
 #include "import/build/symbol.h"
-#include "import/perfetto/perfetto.h"
 
 enum {
     EVENT_DELTA_MICROSECONDS = 1,
