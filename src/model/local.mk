@@ -2,6 +2,7 @@ libtprof_a_SOURCES += src/model/coarsen.c src/model/coarsen.h
 libtprof_a_SOURCES += src/model/feed.c src/model/feed.h
 libtprof_a_SOURCES += src/model/frames.c
 libtprof_a_SOURCES += src/model/ids.h
+libtprof_a_SOURCES += src/model/lifetime.c
 libtprof_a_SOURCES += src/model/locks.c src/model/locks.h
 libtprof_a_SOURCES += src/model/merge.c src/model/merge.h
 libtprof_a_SOURCES += src/model/notes.c src/model/notes.h
