@@ -1,5 +1,6 @@
 #include "import/core/core_file.h"
 
+#include "import/io/binary.h"
 #include "symbols/image.h"
 #include "symbols/ranges.h"
 
@@ -22,17 +23,6 @@ enum {
 
 enum { MAX_NOTES = 1 << 30, FILE_ENTRY = 3 * sizeof(uint64_t) };
 
-/* Zero past the end. */
-static uint64_t number_at(struct span bytes, size_t offset, size_t size)
-{
-    uint64_t number = 0;
-
-    bytes = span_skip(bytes, offset);
-    if (bytes.length >= size)
-        memcpy(&number, bytes.data, size);
-    return number;
-}
-
 static struct span text_at(struct span bytes, size_t offset, size_t room)
 {
     bytes = span_head(span_skip(bytes, offset), room);
@@ -41,25 +31,26 @@ static struct span text_at(struct span bytes, size_t offset, size_t room)
 
 static void read_status(struct core_file *core, struct span note)
 {
-    const int signal = (int)number_at(note, STATUS_SIGNAL, sizeof(short));
+    const int signal = (int)binary_number_at(note, STATUS_SIGNAL, sizeof(short), LEAST_FIRST);
 
     if (core->threads.count == 0 && signal != SIGSTOP)
         core->signal = signal;
-    ARRAY_PUSH(&core->threads,
-               (struct core_thread){(pid_t)number_at(note, STATUS_TID, sizeof(pid_t)),
-                                    span_skip(note, STATUS_REGISTERS)});
+    ARRAY_PUSH(
+        &core->threads,
+        (struct core_thread){(pid_t)binary_number_at(note, STATUS_TID, sizeof(pid_t), LEAST_FIRST),
+                             span_skip(note, STATUS_REGISTERS)});
 }
 
 /* A signal that a process has sent has a code below one, and no address. */
 static void read_signal(struct core_file *core, struct span note)
 {
-    const int code = (int)number_at(note, SIGINFO_CODE, sizeof code);
+    const int code = (int)binary_number_at(note, SIGINFO_CODE, sizeof code, LEAST_FIRST);
 
     if (core->threads.count > 1 || code <= 0 || code == SI_KERNEL ||
         (core->signal != SIGSEGV && core->signal != SIGBUS))
         return;
     core->has_fault = true;
-    core->fault_address = number_at(note, SIGINFO_ADDRESS, sizeof(uint64_t));
+    core->fault_address = binary_number_at(note, SIGINFO_ADDRESS, sizeof(uint64_t), LEAST_FIRST);
 }
 
 static void read_auxiliary(struct core_file *core, struct span note)
@@ -80,8 +71,8 @@ static void read_auxiliary(struct core_file *core, struct span note)
  */
 static void read_files(struct core_file *core, struct span note)
 {
-    const uint64_t count = number_at(note, 0, sizeof count),
-                   page = number_at(note, sizeof count, sizeof page);
+    const uint64_t count = binary_number_at(note, 0, sizeof count, LEAST_FIRST),
+                   page = binary_number_at(note, sizeof count, sizeof page, LEAST_FIRST);
     struct span entries = span_skip(note, 2 * sizeof count), path;
     struct span paths = span_skip(entries, MIN(count, note.length) * FILE_ENTRY);
 
@@ -111,8 +102,8 @@ static void read_notes(struct core_file *core)
         } else if (type == NT_FILE) {
             read_files(core, note);
         } else if (type == NT_PRPSINFO) {
-            core->pid = (pid_t)number_at(note, INFO_PID, sizeof(pid_t));
-            core->ppid = (pid_t)number_at(note, INFO_PPID, sizeof(pid_t));
+            core->pid = (pid_t)binary_number_at(note, INFO_PID, sizeof(pid_t), LEAST_FIRST);
+            core->ppid = (pid_t)binary_number_at(note, INFO_PPID, sizeof(pid_t), LEAST_FIRST);
             core->name = text_at(note, INFO_NAME, INFO_ARGUMENTS - INFO_NAME);
             core->arguments = text_at(note, INFO_ARGUMENTS, SIZE_MAX);
         }
@@ -177,9 +168,10 @@ bool core_file_read(struct core_file *core, int descriptor)
 
 uint64_t core_file_stated_size(struct span head)
 {
-    const uint64_t count = number_at(head, offsetof(Elf64_Ehdr, e_phnum), sizeof(Elf64_Half));
-    struct span table =
-        span_skip(head, number_at(head, offsetof(Elf64_Ehdr, e_phoff), sizeof(Elf64_Off)));
+    const uint64_t count =
+        binary_number_at(head, offsetof(Elf64_Ehdr, e_phnum), sizeof(Elf64_Half), LEAST_FIRST);
+    struct span table = span_skip(head, binary_number_at(head, offsetof(Elf64_Ehdr, e_phoff),
+                                                         sizeof(Elf64_Off), LEAST_FIRST));
     uint64_t size = 0;
     Elf64_Phdr segment;
 

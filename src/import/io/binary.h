@@ -28,4 +28,15 @@ static inline bool binary_take_number(struct span *bytes, size_t size, enum byte
     return true;
 }
 
+/* Such a number where it lies; zero past the end. */
+static inline uint64_t binary_number_at(struct span bytes, size_t offset, size_t size,
+                                        enum byte_order order)
+{
+    uint64_t value = 0;
+
+    bytes = span_skip(bytes, offset);
+    binary_take_number(&bytes, size, order, &value);
+    return value;
+}
+
 #endif
