@@ -138,6 +138,27 @@ static frame_id add_frame(struct profile *profile, const struct frame *frame)
     return profile->frames.count - 1;
 }
 
+static frame_id intern_frame(struct profile *profile, const struct frame *frame)
+{
+    const frame_id first = profile->functions.items[frame->definition].first_frame;
+
+    /* Many sources have one frame per function, so first frames are not hashed. */
+    if (first == profile->frames.count)
+        return add_frame(profile, frame);
+    if (is_same_frame(&profile->frames.items[first], frame))
+        return first;
+
+    const uint64_t key[] = {frame->address, hash_pair(frame->definition, frame->line),
+                            hash_pair(frame->module, frame->file), frame->spelling};
+    const uint32_t hash = hash_bytes(key, sizeof key);
+    struct hash_probe probe = hash_probe(&profile->frame_index, hash);
+    for (frame_id id; hash_next(&probe, &id);)
+        if (is_same_frame(&profile->frames.items[id], frame))
+            return id;
+    hash_insert(&profile->frame_index, hash, profile->frames.count);
+    return add_frame(profile, frame);
+}
+
 frame_id profile_frame(struct profile *profile, const struct frame_info *info)
 {
     const function_id function = intern_function(profile, info);
@@ -152,23 +173,16 @@ frame_id profile_frame(struct profile *profile, const struct frame_info *info)
         .kind = info->kind,
         .of_interpreter = info->of_interpreter,
     };
-    const frame_id first = profile->functions.items[function].first_frame;
 
-    /* Many sources have one frame per function, so first frames are not hashed. */
-    if (first == profile->frames.count)
-        return add_frame(profile, &frame);
-    if (is_same_frame(&profile->frames.items[first], &frame))
-        return first;
+    return intern_frame(profile, &frame);
+}
 
-    const uint64_t key[] = {frame.address, hash_pair(function, frame.line),
-                            hash_pair(frame.module, frame.file), frame.spelling};
-    const uint32_t hash = hash_bytes(key, sizeof key);
-    struct hash_probe probe = hash_probe(&profile->frame_index, hash);
-    for (frame_id id; hash_next(&probe, &id);)
-        if (is_same_frame(&profile->frames.items[id], &frame))
-            return id;
-    hash_insert(&profile->frame_index, hash, profile->frames.count);
-    return add_frame(profile, &frame);
+frame_id profile_frame_at_line(struct profile *profile, frame_id other, uint32_t line)
+{
+    struct frame frame = profile->frames.items[other];
+
+    frame.line = line;
+    return intern_frame(profile, &frame);
 }
 
 stack_id profile_call(struct profile *profile, stack_id caller, struct span name,

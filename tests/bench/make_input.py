@@ -6,6 +6,7 @@ Everything in them grows with COUNT: the stacks, the names, the threads and the 
 import json
 import marshal
 import random
+import struct
 import sys
 
 LEAST_DEPTH, MOST_DEPTH, MOST_FRESH = 10, 40, 8
@@ -157,6 +158,80 @@ def heaptrack(count):
     write(f"# strings: {count + 1}\n# ips: {count}\n")
 
 
+def varints(*numbers):
+    out = bytearray()
+    for number in numbers:
+        while number >= 0x80:
+            out.append(number & 0x7F | 0x80)
+            number >>= 7
+        out.append(number)
+    return bytes(out)
+
+
+def jfr_text(text):
+    return varints(3, len(text)) + text.encode()
+
+
+def jfr_record(body):
+    """Its size counts itself, so it is padded to four bytes."""
+    size = len(body) + 4
+    return bytes((size >> shift & 0x7F) | (shift < 21) << 7 for shift in (0, 7, 14, 21)) + body
+
+
+# A field is "name:type". A type with * is among the constants, and one with [ is an array.
+JFR_TYPES = {
+    "long": "", "int": "", "boolean": "", "java.lang.String": "",
+    "Symbol": "string:java.lang.String",
+    "Class": "name:*Symbol",
+    "Method": "type:*Class name:*Symbol descriptor:*Symbol",
+    "FrameType": "description:java.lang.String",
+    "StackFrame": "method:*Method lineNumber:int bytecodeIndex:int type:*FrameType",
+    "StackTrace": "truncated:boolean frames:[StackFrame",
+    "jdk.ExecutionSample": "startTime:long stackTrace:*StackTrace",
+}
+JFR_IDS = {name: number for number, name in enumerate(JFR_TYPES, 2)}
+
+
+def jfr_metadata():
+    names = {}
+
+    def element(tag, children, attributes):
+        words = [tag, *(str(word) for pair in attributes.items() for word in pair)]
+        tag, *rest = (names.setdefault(word, len(names)) for word in words)
+        return varints(tag, len(attributes), *rest, len(children)) + b"".join(children)
+
+    def field(name, kind):
+        marks = {"*": {"constantPool": "true"}, "[": {"dimension": 1}}.get(kind[0], {})
+        return element("field", [], {"name": name, "class": JFR_IDS[kind.lstrip("*[")], **marks})
+
+    classes = [element("class", [field(*f.split(":")) for f in fields.split()], {"name": name, "id": JFR_IDS[name]})
+               for name, fields in JFR_TYPES.items()]
+    root = element("root", [element("metadata", classes, {})], {})
+    return jfr_record(varints(0, 0, 0, 0, len(names)) + b"".join(map(jfr_text, names)) + root)
+
+
+def jfr(count):
+    """One chunk. Each method is seen at four lines, both interpreted and compiled."""
+    def trace(stack):
+        frames = (varints(f, 1 + below(4), 0, below(2)) for f in reversed(stack))
+        return varints(0, len(stack)) + b"".join(frames)
+
+    symbols = [*(f"handle{f}" for f in range(count)), *(f"org/example/Handler{f}" for f in range(count // 7 + 1))]
+    pools = {
+        "Symbol": [*map(jfr_text, symbols), jfr_text("(Ljava/lang/String;I)V")],
+        "Class": [varints(name) for name in range(count, len(symbols))],
+        "Method": [varints(f // 7, f, len(symbols)) for f in range(count)],
+        "FrameType": [jfr_text("Interpreted"), jfr_text("JIT compiled")],
+        "StackTrace": [*map(trace, stacks(count))],
+    }
+    constants = (varints(JFR_IDS[name], len(pool)) + b"".join(varints(key) + value for key, value in enumerate(pool))
+                 for name, pool in pools.items())
+    events = (jfr_record(varints(JFR_IDS["jdk.ExecutionSample"], 1000 * n, n)) for n in range(count))
+    body = jfr_metadata() + jfr_record(varints(1, 0, 0, 0, 0, len(pools)) + b"".join(constants)) + b"".join(events)
+    header = struct.pack(">4sHH7QI", b"FLR", 2, 1, 68 + len(body), 0, 68, 10**18, 0, 0, 10**6, 1)
+    sys.stdout.buffer.write(header + body)
+
+
 KINDS = (sorted_folded, deep_folded, names_folded, callgrind, pstats, jstack, goroutines, firefox,
-         heapprofile, heaptrack)
+         heapprofile, heaptrack, jfr)
 {kind.__name__.replace("_", "-"): kind for kind in KINDS}[sys.argv[1]](int(sys.argv[2]))

@@ -170,7 +170,7 @@ bench_others() {
     local input kind name
     table 'Other inputs' Input Command 'File, MB' 'tprof, s' 'Memory, MB' 'Time grows'
     for input in sorted-folded:10000 deep-folded:500 names-folded:100000 callgrind:10000 pstats:10000 \
-        jstack:5000 goroutines:5000 firefox:20000 heapprofile:10000 heaptrack:10000; do
+        jstack:5000 goroutines:5000 firefox:20000 heapprofile:10000 heaptrack:10000 jfr:10000; do
         kind=${input%:*}
         "$here/make_input.py" "$kind" "${input#*:}" >small
         "$here/make_input.py" "$kind" "${input#*:}0" >large

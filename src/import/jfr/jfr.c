@@ -38,12 +38,20 @@ static const struct event_kind {
     /* clang-format on */
 };
 
+/* A frame of the stack that is being read. */
+struct pending_frame {
+    struct jfr_value value;
+    uint64_t hash; /* of its bytes */
+};
+
 struct reader {
     struct import *import;
     struct jfr_chunk chunk;
     /* By a value's offset in the chunk, what it has become. */
     struct map stacks, threads;
-    struct text_index frame_of_bytes; /* within this chunk */
+    /* Within this chunk: each frame, and one for each method and type of frame. */
+    struct text_index frame_of_bytes, frame_of_method;
+    ARRAY(struct pending_frame) pending;
     struct index_list frames;
     struct buffer text, signature;
     int64_t pid;      /* zero before the first chunk */
@@ -140,23 +148,61 @@ static enum frame_kind kind_of(struct span description)
     return span_ends_with(description, "compiled") ? FRAME_JIT : FRAME_USER;
 }
 
-/* `end` is where the frame's bytes end. A frame that was seen before needs none of its constants.
- */
-static frame_id frame_of(struct reader *reader, struct jfr_value frame, const char *end)
+/* A method is named once, and then only copied to its other lines. */
+static frame_id make_frame(struct reader *reader, struct jfr_value value)
 {
+    struct profile *profile = reader->import->profile;
     struct jfr_chunk *chunk = &reader->chunk;
-    const uint64_t hash = text_index_hash(span_between(frame.bytes.data, end), frame.type);
-    const frame_id known = text_index_get(&reader->frame_of_bytes, hash);
+    const int64_t number = jfr_chunk_number(chunk, value, "lineNumber");
+    const uint32_t line = number > 0 ? (uint32_t)number : 0;
+    uint64_t keys[2] = {0};
+    const bool has_keys = jfr_chunk_key(chunk, value, "method", &keys[0]) &&
+                          jfr_chunk_key(chunk, value, "type", &keys[1]);
+    const uint64_t hash =
+        text_index_hash((struct span){(const char *)keys, sizeof keys}, value.type);
+    frame_id frame = has_keys ? text_index_get(&reader->frame_of_method, hash) : NO_INDEX;
 
-    if (known != NO_INDEX)
-        return known;
+    if (frame != NO_INDEX)
+        return profile_frame_at_line(profile, frame, line);
 
-    const int64_t line = jfr_chunk_number(chunk, frame, "lineNumber");
-    struct frame_info info = name_method(reader, jfr_chunk_field(chunk, frame, "method"));
-    info.line = line > 0 ? (uint32_t)line : 0;
-    info.kind = kind_of(text_of(reader, &reader->text, frame, "type"));
-    return text_index_add(&reader->frame_of_bytes, hash,
-                          symbol_frame(reader->import->profile, info));
+    struct frame_info info = name_method(reader, jfr_chunk_field(chunk, value, "method"));
+    info.line = line;
+    info.kind = kind_of(text_of(reader, &reader->text, value, "type"));
+    frame = symbol_frame(profile, info);
+    /* A name with a spelling may have its own line in it. */
+    if (has_keys && profile->frames.items[frame].spelling == EMPTY_STRING)
+        text_index_add(&reader->frame_of_method, hash, frame);
+    return frame;
+}
+
+static frame_id frame_of(struct reader *reader, const struct pending_frame *frame)
+{
+    const frame_id known = text_index_get(&reader->frame_of_bytes, frame->hash);
+
+    return known != NO_INDEX ? known
+                             : text_index_add(&reader->frame_of_bytes, frame->hash,
+                                              make_frame(reader, frame->value));
+}
+
+/* All are hashed before any is looked up, so that their slots come from memory together. */
+static void list_frames(struct reader *reader, struct jfr_value trace)
+{
+    struct jfr_value frame;
+
+    reader->pending.count = 0;
+    for (uint64_t count = jfr_chunk_array(&reader->chunk, trace, "frames", &frame);
+         count > 0 && reader->pending.count <= LIMIT_STACK_DEPTH; count--) {
+        const struct jfr_value current = frame;
+        if (!jfr_chunk_skip(&reader->chunk, &frame))
+            break;
+
+        const uint64_t hash =
+            text_index_hash(span_between(current.bytes.data, frame.bytes.data), current.type);
+        text_index_prefetch(&reader->frame_of_bytes, hash);
+        ARRAY_PUSH(&reader->pending, (struct pending_frame){current, hash});
+    }
+    for (uint32_t i = 0; i < reader->pending.count; i++)
+        ARRAY_PUSH(&reader->frames, frame_of(reader, &reader->pending.items[i]));
 }
 
 static stack_id make_stack(struct reader *reader, struct jfr_value trace)
@@ -164,16 +210,9 @@ static stack_id make_stack(struct reader *reader, struct jfr_value trace)
     struct profile *profile = reader->import->profile;
     struct jfr_chunk *chunk = &reader->chunk;
     struct index_list *frames = &reader->frames;
-    struct jfr_value frame;
     stack_id stack = EMPTY_STACK;
 
-    for (uint64_t count = jfr_chunk_array(chunk, trace, "frames", &frame);
-         count > 0 && frames->count <= LIMIT_STACK_DEPTH; count--) {
-        const struct jfr_value current = frame;
-        if (!jfr_chunk_skip(chunk, &frame))
-            break;
-        ARRAY_PUSH(frames, frame_of(reader, current, frame.bytes.data));
-    }
+    list_frames(reader, trace);
     reader->deepest = MAX(reader->deepest, frames->count);
     if (jfr_chunk_number(chunk, trace, "truncated"))
         stack = profile_call(profile, stack, span_of(NAME_TRUNCATED), FRAME_USER);
@@ -344,6 +383,7 @@ static bool read_chunk(struct reader *reader, uint64_t size)
     jfr_chunk_close(&reader->chunk);
     map_free(&reader->stacks);
     map_free(&reader->threads);
+    text_index_free(&reader->frame_of_method);
     text_index_free(&reader->frame_of_bytes);
     input_consume(import->input, bytes.length);
     if (!in_bounds)
@@ -386,6 +426,7 @@ static bool read_jfr(struct import *import)
     struct reader reader = {.import = import, .best_kind = COUNT_OF(kinds)};
     const bool sound = read_chunks(&reader);
 
+    ARRAY_FREE(&reader.pending);
     ARRAY_FREE(&reader.frames);
     buffer_free(&reader.text);
     buffer_free(&reader.signature);

@@ -181,6 +181,14 @@ struct jfr_value jfr_chunk_field(struct jfr_chunk *chunk, struct jfr_value value
                                                       : (struct jfr_value){0};
 }
 
+bool jfr_chunk_key(struct jfr_chunk *chunk, struct jfr_value value, const char *name, uint64_t *key)
+{
+    const struct jfr_field *field = seek_field(chunk, &value, name);
+
+    return field && field->is_constant && !field->is_array &&
+           take_integer(chunk, &value.bytes, 8, key);
+}
+
 int64_t jfr_chunk_number(struct jfr_chunk *chunk, struct jfr_value value, const char *name)
 {
     uint64_t number = 0;
@@ -422,19 +430,10 @@ enum {
     HEADER_FLAGS = 66
 };
 
-static uint64_t header_field(struct span header, size_t offset, size_t size)
-{
-    uint64_t value = 0;
-
-    header = span_skip(header, offset);
-    binary_take_number(&header, size, MOST_FIRST, &value);
-    return value;
-}
-
 uint64_t jfr_chunk_size(struct span header)
 {
-    const uint64_t version = header_field(header, HEADER_VERSION, 2);
-    const uint64_t size = header_field(header, HEADER_SIZE, 8);
+    const uint64_t version = binary_number_at(header, HEADER_VERSION, 2, MOST_FIRST);
+    const uint64_t size = binary_number_at(header, HEADER_SIZE, 8, MOST_FIRST);
 
     return header.length >= JFR_HEADER_BYTES && memcmp(header.data, "FLR", 4) == 0 &&
                    (version == 1 || version == 2) && size >= JFR_HEADER_BYTES
@@ -450,10 +449,10 @@ bool jfr_chunk_open(struct jfr_chunk *chunk, struct span bytes)
 
     *chunk = (struct jfr_chunk){
         .bytes = bytes,
-        .start = (int64_t)header_field(bytes, HEADER_START, 8),
-        .start_ticks = (int64_t)header_field(bytes, HEADER_START_TICKS, 8),
-        .ticks_hz = (int64_t)header_field(bytes, HEADER_TICKS_HZ, 8),
-        .compressed = header_field(bytes, HEADER_FLAGS, 2) & 1,
+        .start = (int64_t)binary_number_at(bytes, HEADER_START, 8, MOST_FIRST),
+        .start_ticks = (int64_t)binary_number_at(bytes, HEADER_START_TICKS, 8, MOST_FIRST),
+        .ticks_hz = (int64_t)binary_number_at(bytes, HEADER_TICKS_HZ, 8, MOST_FIRST),
+        .compressed = binary_number_at(bytes, HEADER_FLAGS, 2, MOST_FIRST) & 1,
         .steps_left = STEPS_PER_BYTE * (uint64_t)bytes.length,
     };
     string_pool_init(&chunk->names);

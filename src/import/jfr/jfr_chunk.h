@@ -61,6 +61,10 @@ bool jfr_chunk_take_event(const struct jfr_chunk *chunk, struct span *rest,
 struct jfr_value jfr_chunk_field(struct jfr_chunk *chunk, struct jfr_value value, const char *name);
 int64_t jfr_chunk_number(struct jfr_chunk *chunk, struct jfr_value value, const char *name);
 
+/* Which constant a field refers to, without looking that up. False for any other field. */
+bool jfr_chunk_key(struct jfr_chunk *chunk, struct jfr_value value, const char *name,
+                   uint64_t *key);
+
 /* Appends a string, or the first field's string, which is how the JVM wraps them. */
 void jfr_chunk_add_text(struct jfr_chunk *chunk, struct jfr_value value, struct buffer *out);
 
