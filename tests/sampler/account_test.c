@@ -379,6 +379,44 @@ static void a_pool_gives_a_timers_sample_no_more_than_its_period(void **state)
     account_free(&pool);
 }
 
+/* Stops that come seldom or never, lost samples, and an end at any moment. */
+static void any_order_of_events_keeps_the_cpu_time(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 2000; seed++) {
+        struct world world = {.random = seed};
+        struct account pool = {0};
+        struct charges charges = {0};
+        const int64_t rarity = 1 + draw(&world, 80);
+        int64_t used = 0;
+
+        ledger_init(&world.ledger, 0, PERIOD);
+        for (int64_t looks = draw(&world, 300); looks > 0; looks--) {
+            const int64_t length = 1 + draw(&world, draw(&world, 50) ? 2 * PERIOD : 400 * MS);
+            const struct observation seen = {world.now, 0, PERIOD, .stack = FIRST};
+            struct interval interval = {.end = world.now += length,
+                                        .run = draw(&world, length),
+                                        .arrivals = draw(&world, 20),
+                                        .is_timed = draw(&world, 2)};
+
+            interval.wakeups = draw(&world, interval.arrivals + 1);
+            used += interval.run;
+            if (draw(&world, rarity) == 0 && interval.is_timed)
+                ledger_saw_timed(&world.ledger, &seen);
+            else if (draw(&world, rarity) == 0)
+                ledger_saw_running(&world.ledger, &seen, false);
+            ledger_look(&world.ledger, &interval);
+            if (draw(&world, 25) == 0)
+                ledger_settle(&world.ledger, &(struct settlement){.sleeps = 1}, &charges);
+        }
+        ledger_close(&world.ledger, &(struct settlement){.final = true}, &pool, 1, &charges);
+        take_charges(&world.charged, &charges);
+        assert_int_equal(sum_of(&world.charged, TIME_CPU) + pool.time, used);
+        ledger_free(&world.ledger);
+        account_free(&pool);
+    }
+}
+
 /* Growth */
 
 enum { PAGES = 60000, FAULT_PERIOD = 37 };
@@ -473,6 +511,7 @@ int main(void)
         cmocka_unit_test(a_sleeper_that_never_moved_keeps_its_stack_across_a_gap),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
+        cmocka_unit_test(any_order_of_events_keeps_the_cpu_time),
         cmocka_unit_test(pages_that_are_used_anew_go_to_their_last_toucher),
         cmocka_unit_test(small_pieces_of_a_growing_heap_keep_their_shares),
     };

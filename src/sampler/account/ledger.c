@@ -205,7 +205,7 @@ bool ledger_is_observed(const struct ledger *ledger)
 {
     return is_observed(&ledger->strata[STRATUM_STEADY].running) ||
            is_observed(&ledger->strata[STRATUM_RESTLESS].running) ||
-           is_observed(&ledger->pending.running);
+           ledger->pending.running.observations.count > 0;
 }
 
 /* Settlements */

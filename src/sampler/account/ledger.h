@@ -84,7 +84,7 @@ void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time);
 /* The present sleep, as far as it is not settled, was under another context than was thought. */
 void ledger_correct_sleep(struct ledger *ledger, context_id before, context_id context);
 
-/* Whether the thread has ever been caught running. */
+/* Whether it has an observation that can still stand for its runs. */
 bool ledger_is_observed(const struct ledger *ledger);
 
 void ledger_settle(struct ledger *ledger, const struct settlement *settlement,
