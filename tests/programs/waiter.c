@@ -124,6 +124,22 @@ static void unix_socket(void)
     ask(&server);
 }
 
+static void *serve_late(void *server)
+{
+    doze(5 * DELAY);
+    return serve(server);
+}
+
+/* The connection spends nearly all of its wait in the listener's backlog. */
+static void backlog(void)
+{
+    static struct server server;
+
+    listen_at(&server, &(struct sockaddr_un){AF_UNIX, "db.sock"}, sizeof(struct sockaddr_un));
+    start_thread(serve_late, &server);
+    ask(&server);
+}
+
 static pid_t start_sleep(int output)
 {
     const pid_t child = fork();
@@ -213,7 +229,7 @@ int main(int argc, char **argv)
     } kinds[] = {
         {"servers", two_servers}, {"unix", unix_socket}, {"pipe", pipe_from_child},
         {"child", child},         {"lock", file_lock},   {"sleeps", sleeps},
-        {"polls", polls},
+        {"polls", polls},         {"backlog", backlog},
     };
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

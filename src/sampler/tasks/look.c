@@ -247,6 +247,16 @@ static void follow(struct collection *collection, struct task *task, struct inte
         task->stat_file = collection_keep(collection, procfs_open(task->id, "stat"));
 }
 
+static void reread_wait(struct collection *collection, struct task *task)
+{
+    const context_id before = task->sleep_context;
+
+    if (task->activity == ACTIVITY_ASLEEP && task->reread_at &&
+        collection_now(collection) >= task->reread_at &&
+        sleeper_read(collection, task, -1) == SLEEP_READ)
+        ledger_correct_sleep(&task->ledger, before, task->sleep_context);
+}
+
 /* A sleeper that has not been on a CPU since is where it was, even if it is waiting for one. */
 void look_at(struct collection *collection, struct task *task)
 {
@@ -268,6 +278,7 @@ void look_at(struct collection *collection, struct task *task)
                            counters.run != task->counters.run || task->activity == ACTIVITY_UNKNOWN;
     if (!has_moved && task->activity == ACTIVITY_ASLEEP) {
         assume_asleep(task, now);
+        reread_wait(collection, task);
         return;
     }
 
@@ -311,16 +322,6 @@ static void keep_name_current(struct collection *collection, struct task *task)
     else if (collection->ticked_at - task->named_at >
              (task->is_born ? MIN(2 * age, RENAME_INTERVAL) : RENAME_INTERVAL))
         read_stat(collection, task);
-}
-
-static void reread_wait(struct collection *collection, struct task *task)
-{
-    const context_id before = task->sleep_context;
-
-    if (task->activity == ACTIVITY_ASLEEP && task->reread_at &&
-        collection->ticked_at >= task->reread_at &&
-        sleeper_read(collection, task, -1) == SLEEP_READ)
-        ledger_correct_sleep(&task->ledger, before, task->sleep_context);
 }
 
 void look_settle(struct collection *collection, struct task *task, bool final)

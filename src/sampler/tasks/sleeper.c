@@ -5,6 +5,7 @@
 #include "sampler/waits/wait.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* A thread that has used less CPU time than this, and one part in so many, does little but wait. */
@@ -156,7 +157,6 @@ static bool is_last_sleep(const struct task *task, const struct wait_snapshot *a
            a->arguments[0] == b->arguments[0] && task->call_digest == awaited->digest;
 }
 
-/* A child, or what is at the other end of a pipe or a socket, may not have its name yet. */
 static wait_id identify_wait(struct collection *collection, struct task *task,
                              struct wait_snapshot *awaited, int64_t since)
 {
@@ -173,11 +173,13 @@ static wait_id identify_wait(struct collection *collection, struct task *task,
                             task->used < LITTLE_WORK + (now - task->found_at) / LITTLE_WORK_SHARE,
     };
     const wait_id wait = wait_identify(&collection->objects, task->id, awaited, history);
-    const enum wait_kind kind = collection->raw->waits.items[wait].kind;
 
-    task->reread_at = since >= 0 && (kind == WAIT_CHILD || kind == WAIT_PIPE ||
-                                     kind == WAIT_SOCKET || kind == WAIT_UNIX_SOCKET)
-                          ? now + OBJECTS_SETTLING_TIME
+    if (since >= 0)
+        task->asleep_since = now;
+
+    const int64_t age = now - task->asleep_since;
+    task->reread_at = awaited->is_provisional && age < OBJECTS_LAST_DOUBT
+                          ? collection_now(collection) + MAX(OBJECTS_FIRST_DOUBT, age)
                           : 0;
     return wait;
 }

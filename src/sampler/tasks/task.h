@@ -61,6 +61,7 @@ struct task {
     stack_id sleep_stack;
     context_id sleep_context;
     bool sleeps_elsewhere; /* than in one place */
+    int64_t asleep_since;  /* as far as it was seen */
     int64_t reread_at;     /* when a name of what it waits on is worth reading again, or zero */
     struct lock_waiter lock;
 

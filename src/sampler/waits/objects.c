@@ -145,7 +145,7 @@ const struct wait *objects_recall(const struct objects *objects, uint64_t key, i
                : NULL;
 }
 
-void objects_remember(struct objects *objects, uint64_t key, const struct wait *wait, int64_t until)
+void objects_remember(struct objects *objects, uint64_t key, const struct named_object *named)
 {
     if (objects->named.count == MOST_KNOWN) {
         map_free(&objects->known);
@@ -157,7 +157,7 @@ void objects_remember(struct objects *objects, uint64_t key, const struct wait *
         *row = objects->named.count;
         ARRAY_EXTEND(&objects->named, *row + 1);
     }
-    objects->named.items[*row] = (struct named_object){*wait, until};
+    objects->named.items[*row] = *named;
 }
 
 string_id objects_intern(struct objects *objects, struct span name)
@@ -170,31 +170,39 @@ string_id objects_intern(struct objects *objects, struct span name)
     return profile_string(objects->profile, name);
 }
 
-/* The process at a new pipe's other end may not have made its exec yet, and a new socket its
- * connection. */
-struct wait objects_name(struct objects *objects, struct task_id id, const struct open_file *file)
+static struct named_object name_afresh(struct objects *objects, struct task_id id,
+                                       const struct open_file *file, int64_t since, int64_t now)
+{
+    const int64_t own_time = units_clock(CLOCK_THREAD_CPUTIME_ID), age = now - since;
+    struct named_object named = {.since = since, .until = INT64_MAX};
+    struct buffer name = {0};
+
+    if (!look_up(objects, id, file, &named.wait, &name))
+        named.until = now + OBJECTS_FIRST_DOUBT;
+    else if (named.wait.kind == WAIT_PIPE && age < OBJECTS_LAST_DOUBT)
+        named.until = now + MAX(OBJECTS_FIRST_DOUBT, age);
+    objects_pay(objects, units_clock(CLOCK_THREAD_CPUTIME_ID) - own_time);
+    named.wait.name = objects_intern(objects, buffer_span(&name));
+    buffer_free(&name);
+    return named;
+}
+
+struct wait objects_name(struct objects *objects, struct task_id id, const struct open_file *file,
+                         bool *is_provisional)
 {
     const size_t length = strlen(file->link);
     const uint64_t key =
         hash_pair(hash_bytes(file->link, length), hash_bytes(file->link + 1, length)) ^
         file->is_written;
-    const int64_t began = units_now();
-    const struct wait *known = objects_recall(objects, key, began);
-    const bool is_new = map_get(&objects->known, key) == NO_INDEX;
-    struct buffer name = {0};
-    struct wait wait;
+    const int64_t now = units_now();
+    const uint32_t row = map_get(&objects->known, key);
+    struct named_object named =
+        row == NO_INDEX ? (struct named_object){.since = now} : objects->named.items[row];
 
-    if (known)
-        return *known;
-
-    const int64_t own_time = units_clock(CLOCK_THREAD_CPUTIME_ID);
-    const bool is_found = look_up(objects, id, file, &wait, &name);
-    objects_pay(objects, units_clock(CLOCK_THREAD_CPUTIME_ID) - own_time);
-    wait.name = objects_intern(objects, buffer_span(&name));
-    buffer_free(&name);
-    objects_remember(objects, key, &wait,
-                     is_found && !(is_new && wait.kind == WAIT_PIPE)
-                         ? INT64_MAX
-                         : began + OBJECTS_SETTLING_TIME);
-    return wait;
+    if (now >= named.until) {
+        named = name_afresh(objects, id, file, named.since, now);
+        objects_remember(objects, key, &named);
+    }
+    *is_provisional |= named.until != INT64_MAX;
+    return named.wait;
 }

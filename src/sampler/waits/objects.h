@@ -9,8 +9,12 @@
 #include "model/profile.h"
 #include "sampler/waits/sockets.h"
 
-/* After this, a name that may have been read too early is worth reading again. */
-#define OBJECTS_SETTLING_TIME (50 * NS_PER_MS)
+/*
+ * A name may be read too early: a child has not made its exec yet, or a socket its connection. It
+ * is read again each time that its age has doubled, from the first of these ages to the second.
+ */
+#define OBJECTS_FIRST_DOUBT (20 * NS_PER_MS)
+#define OBJECTS_LAST_DOUBT (500 * NS_PER_MS)
 
 /* A descriptor, as its link in /proc had it. */
 struct open_file {
@@ -21,7 +25,7 @@ struct open_file {
 
 struct named_object {
     struct wait wait;
-    int64_t until; /* by units_now */
+    int64_t since, until; /* by units_now; the first is when it was first named */
 };
 
 /* Set `profile` and zero the rest. */
@@ -37,13 +41,16 @@ struct objects {
 
 void objects_free(struct objects *objects);
 
-/* Whether a wait on it is idle is settled, but for a pipe's reader, which is left not idle. */
-struct wait objects_name(struct objects *objects, struct task_id id, const struct open_file *file);
+/*
+ * Whether a wait on it is idle is settled, but for a pipe's reader, which is left not idle. Sets
+ * `is_provisional` if the name may yet change.
+ */
+struct wait objects_name(struct objects *objects, struct task_id id, const struct open_file *file,
+                         bool *is_provisional);
 
 /* For a set of descriptors. The first is NULL if it is not known, or no longer. */
 const struct wait *objects_recall(const struct objects *objects, uint64_t key, int64_t now);
-void objects_remember(struct objects *objects, uint64_t key, const struct wait *wait,
-                      int64_t until);
+void objects_remember(struct objects *objects, uint64_t key, const struct named_object *named);
 
 /* The name's string, or that of "others" once there are too many. */
 string_id objects_intern(struct objects *objects, struct span name);

@@ -5,6 +5,7 @@
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -103,36 +104,97 @@ bool sockets_recall(const struct socket_table *table, uint64_t inode, struct soc
 /* Unix sockets */
 
 /* Only sock_diag tells a socket's peer, and only within tprof's own network namespace. */
-static uint64_t ask_for_peer(uint64_t inode)
+static void diagnose(const struct unix_diag_req *question, uint16_t flags, struct buffer *replies)
 {
-    const struct {
-        struct nlmsghdr header;
-        struct unix_diag_req body;
-    } request = {{.nlmsg_len = sizeof request,
-                  .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-                  .nlmsg_flags = NLM_F_REQUEST},
-                 {.sdiag_family = AF_UNIX,
-                  .udiag_ino = (uint32_t)inode,
-                  .udiag_show = UDIAG_SHOW_PEER,
-                  .udiag_cookie = {UINT32_MAX, UINT32_MAX}}};
     struct {
         struct nlmsghdr header;
-        struct unix_diag_msg body;
-        struct rtattr attribute;
-        uint32_t peer;
-    } reply = {0};
+        struct unix_diag_req body;
+    } request = {{sizeof request, SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | flags},
+                 *question};
     const int diagnosis =
         socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
+    char part[32 << 10];
 
     if (diagnosis < 0)
-        return 0;
-    if (send(diagnosis, &request, sizeof request, 0) == sizeof request)
-        recv(diagnosis, &reply, sizeof reply, 0);
+        return;
+    request.body.sdiag_family = AF_UNIX;
+    request.body.udiag_cookie[0] = request.body.udiag_cookie[1] = UINT32_MAX;
+    send(diagnosis, &request, sizeof request, 0);
+    for (ssize_t size; (size = recv(diagnosis, part, sizeof part, 0)) > 0;)
+        buffer_add(replies, (struct span){part, (size_t)size});
     close(diagnosis);
-    return reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
-                   reply.attribute.rta_type == UNIX_DIAG_PEER
-               ? reply.peer
-               : 0;
+}
+
+struct unix_reply {
+    struct nlmsghdr header;
+    struct unix_diag_msg socket;
+    struct rtattr attribute; /* the one that was asked for comes first */
+};
+
+/* Gives the socket that the next reply is about, and the inodes in its attribute of this type. */
+static bool take_reply(struct span *replies, uint16_t type, uint32_t *socket, struct span *inodes)
+{
+    struct unix_reply reply;
+
+    if (replies->length < sizeof reply)
+        return false;
+    memcpy(&reply, replies->data, sizeof reply);
+    *socket = reply.socket.udiag_ino;
+    *inodes = span_head(span_skip(*replies, sizeof reply),
+                        reply.attribute.rta_type == type ? RTA_PAYLOAD(&reply.attribute) : 0);
+    *replies = span_skip(*replies, NLMSG_ALIGN(reply.header.nlmsg_len));
+    return reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
+}
+
+static bool take_inode(struct span *inodes, uint32_t *inode)
+{
+    if (inodes->length < sizeof *inode)
+        return false;
+    memcpy(inode, inodes->data, sizeof *inode);
+    *inodes = span_skip(*inodes, sizeof *inode);
+    return true;
+}
+
+static uint32_t ask_for_peer(uint32_t inode)
+{
+    struct buffer replies = {0};
+    struct span inodes;
+    uint32_t socket, peer = 0;
+
+    diagnose(&(struct unix_diag_req){.udiag_ino = inode, .udiag_show = UDIAG_SHOW_PEER}, 0,
+             &replies);
+    if (take_reply(&(struct span){replies.data, replies.length}, UNIX_DIAG_PEER, &socket, &inodes))
+        take_inode(&inodes, &peer);
+    buffer_free(&replies);
+    return peer;
+}
+
+/* A connection has no peer until it is accepted. So long, it is in the backlog of a listener. */
+static uint32_t ask_for_listener(uint32_t inode)
+{
+    struct buffer replies = {0};
+    struct span backlog;
+    uint32_t listener, client, found = 0;
+
+    diagnose(
+        &(struct unix_diag_req){.udiag_states = 1U << TCP_LISTEN, .udiag_show = UDIAG_SHOW_ICONS},
+        NLM_F_DUMP, &replies);
+    for (struct span rest = buffer_span(&replies);
+         !found && take_reply(&rest, UNIX_DIAG_ICONS, &listener, &backlog);)
+        while (!found && take_inode(&backlog, &client))
+            found = client == inode ? listener : 0;
+    buffer_free(&replies);
+    return found;
+}
+
+/* It may be accepted between two questions. */
+static uint32_t find_other_end(uint32_t inode)
+{
+    uint32_t other = ask_for_peer(inode);
+
+    if (other == 0)
+        other = ask_for_listener(inode);
+    return other ? other : ask_for_peer(inode);
 }
 
 /* The end that was accepted has the listener's path, and the client's end has none. */
@@ -146,7 +208,7 @@ static bool look_up_unix(struct task_id id, uint64_t inode, struct socket_facts 
                                    .role = socket.is_listening ? SOCKET_LISTENER
                                            : socket.path[0]    ? SOCKET_ACCEPTED
                                                                : SOCKET_CLIENT};
-    if (!socket.path[0] && (facts->peer = ask_for_peer(inode)))
+    if (!socket.path[0] && (facts->peer = find_other_end((uint32_t)inode)))
         procfs_unix_socket(id, facts->peer, &socket);
     snprintf(facts->address, sizeof facts->address, "%s", socket.path);
     return true;

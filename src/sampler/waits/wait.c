@@ -20,7 +20,6 @@ enum {
     /* The kernel holds up the target's use of an epoll set while it lists it, so a large one is
        listed seldom. */
     LISTING_REST = 1000,
-
 };
 
 /* Gathering */
@@ -101,7 +100,7 @@ void wait_gather(struct wait_snapshot *snapshot, struct task_id id, const struct
 
     snapshot->call = *call;
     snapshot->file_count = 0;
-    snapshot->has_more = snapshot->has_deadline = false;
+    snapshot->has_more = snapshot->has_deadline = snapshot->is_provisional = false;
     snapshot->length = -1;
     snapshot->digest = 0;
     if (shape->blocking >= BLOCKS_READING && shape->blocking <= BLOCKS_LOCKING)
@@ -198,7 +197,7 @@ static bool is_connection(const struct wait *wait)
  * is idle if work can come to it, or if it has asked for none.
  */
 static struct wait identify_files(struct objects *objects, struct task_id id,
-                                  const struct wait_snapshot *snapshot, struct wait_history history,
+                                  struct wait_snapshot *snapshot, struct wait_history history,
                                   struct buffer *name)
 {
     struct wait waits[WAIT_MOST_FILES];
@@ -208,7 +207,7 @@ static struct wait identify_files(struct objects *objects, struct task_id id,
     for (uint32_t i = 0; i < snapshot->file_count; i++) {
         struct wait *wait = &waits[count];
 
-        *wait = objects_name(objects, id, &snapshot->files[i]);
+        *wait = objects_name(objects, id, &snapshot->files[i], &snapshot->is_provisional);
         if (wait->kind == WAIT_PIPE && !snapshot->files[i].is_written)
             wait->idle = history.does_little_else || snapshot->file_count > 1;
         count += (!is_incidental(wait) || (count == 0 && i + 1 == snapshot->file_count)) &&
@@ -288,6 +287,7 @@ static struct wait identify(struct objects *objects, struct task_id id,
         return (struct wait){.kind = WAIT_FILE};
     case BLOCKS_ON_CHILD:
         add_child(objects, id, &snapshot->call, name);
+        snapshot->is_provisional = true;
         return (struct wait){.kind = WAIT_CHILD, .idle = history.does_little_else};
     case BLOCKS_ON_SEMAPHORE:
         buffer_printf(name, "semaphore set %d", (int)snapshot->call.arguments[0]);
@@ -325,6 +325,8 @@ wait_id wait_identify(struct objects *objects, struct task_id id, struct wait_sn
         wait.name = objects_intern(objects, buffer_span(&name));
     buffer_free(&name);
     if (is_epoll && snapshot->has_more)
-        objects_remember(objects, set, &wait, began + MAX(NS_PER_SECOND, LISTING_REST * listing));
+        objects_remember(objects, set,
+                         &(struct named_object){
+                             wait, began, began + MAX(NS_PER_SECOND, LISTING_REST * listing)});
     return wait.name == EMPTY_STRING ? NO_WAIT : profile_wait(profile, &wait);
 }

@@ -14,7 +14,8 @@ struct wait_snapshot {
     bool has_more;  /* files than these */
     int64_t length; /* of a sleep, or the time left of one that `has_deadline`; or negative */
     bool has_deadline;
-    uint64_t digest; /* of the files */
+    uint64_t digest;     /* of the files */
+    bool is_provisional; /* set by wait_identify: the name may yet change */
 };
 
 /* What the sampler knows of the thread. */
