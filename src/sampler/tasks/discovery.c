@@ -51,7 +51,6 @@ struct discovery {
     bool has_begun, has_skipped;
     int64_t began; /* by CLOCK_BOOTTIME, less the step in which /proc tells starts */
     int64_t scanned_at, scan_cost;
-    uint64_t departures; /* as of the last scan */
     struct outsiders outsiders;
 };
 
@@ -276,7 +275,6 @@ static void scan(struct discovery *discovery, struct collection *collection,
         }
     }
     discovery->scanned_at = now;
-    discovery->departures = set->departures;
     discovery->has_skipped = false;
     ARRAY_FREE(&stats);
     ARRAY_FREE(&due);
@@ -292,17 +290,20 @@ void discovery_begin(struct discovery *discovery, struct collection *collection,
     discovery->has_begun = true;
 }
 
-/* While every member sleeps, none can have started anything. */
+/*
+ * While every member sleeps, none can have started anything. Only a scan finds a process whose id
+ * was chosen for it, as that of one which has just ended may be.
+ */
 void discovery_update(struct discovery *discovery, struct collection *collection,
                       struct process_set *set, bool thorough)
 {
     const bool is_open = selection_is_open(discovery->selection);
-    const bool is_eager =
-        is_open || discovery->has_skipped || set->departures != discovery->departures;
+    const bool is_eager = is_open || discovery->has_skipped ||
+                          discovery->scanned_at < set->departed_at + EAGER_SCAN_INTERVAL;
     const int64_t delay =
         MAX(is_eager ? EAGER_SCAN_INTERVAL : SCAN_INTERVAL, SCAN_DELAY * discovery->scan_cost);
 
-    if (!is_open && collection->ticked_at - collection->moved_at > EAGER_SCAN_INTERVAL) {
+    if (!is_eager && collection->ticked_at - collection->moved_at > EAGER_SCAN_INTERVAL) {
         discovery->last_id = NO_ID;
         return;
     }

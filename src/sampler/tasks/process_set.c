@@ -103,7 +103,7 @@ static void depart(struct collection *collection, struct process_set *set, struc
                             &(struct resident_reading){collection->ticked_at, 0, process->row});
     rows_count_ended(collection, process);
     process_free(collection, process);
-    set->departures++;
+    set->departed_at = collection->ticked_at;
 }
 
 static void remove_ended(struct collection *collection, struct process_set *set)
