@@ -369,6 +369,34 @@ static void exec_in_thread(long unused)
     run_threads(1, usurper);
 }
 
+static bool is_traced(void)
+{
+    FILE *file = fopen("/proc/self/status", "re");
+    char text[4096] = "";
+
+    require(file && fread(text, 1, sizeof text - 1, file), "status");
+    fclose(file);
+    return !strstr(text, "TracerPid:\t0\n");
+}
+
+static void *exec_next(void *count)
+{
+    execl("/proc/self/exe", "workload", "exec-chain", (const char *)count, NULL);
+    return NULL;
+}
+
+/* A second thread makes an exec so many times, and never stays traced after it. */
+static void exec_chain(long count)
+{
+    char next[32];
+
+    for (int tries = 0; is_traced(); doze(MS))
+        require(++tries < 5000, "still traced");
+    snprintf(next, sizeof next, "%ld", count - 1);
+    if (count > 0)
+        pthread_join(start_thread(exec_next, next), NULL);
+}
+
 static int slow_child(void *length)
 {
     doze(*(int64_t *)length);
@@ -530,6 +558,7 @@ int main(int argc, char **argv)
         {"succession", succession},
         {"leaderless", leaderless},
         {"exec-in-thread", exec_in_thread},
+        {"exec-chain", exec_chain},
         {"vfork", vfork_slowly},
         {"half-kernel", half_kernel},
         {"deep", deep},

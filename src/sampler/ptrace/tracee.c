@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
 
@@ -17,10 +18,27 @@ struct stop {
 
 bool tracee_seize(struct task_id id)
 {
-    if (ptrace(PTRACE_SEIZE, id.tid, NULL, (void *)PTRACE_O_TRACESYSGOOD) != 0)
-        return false;
-    ptrace(PTRACE_INTERRUPT, id.tid, NULL, NULL);
-    return true;
+    return ptrace(PTRACE_SEIZE, id.tid, NULL,
+                  (void *)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC)) == 0;
+}
+
+bool tracee_interrupt(pid_t tid)
+{
+    return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
+}
+
+pid_t tracee_pass_exec(pid_t tid, int status)
+{
+    unsigned long former = (unsigned long)tid;
+
+    if (status >> 8 != PTRACE_EVENT_EXEC)
+        return 0;
+    /* Under a new id, it takes no request until this stop has been waited for. */
+    waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &former);
+    tracee_interrupt(tid);
+    ptrace(PTRACE_CONT, tid, NULL, NULL);
+    return (pid_t)former;
 }
 
 static struct stop stop_of(int status)
@@ -163,7 +181,6 @@ static bool end_other_call(struct tracee *tracee, const struct stopped_thread *t
     struct transfer other;
 
     if (tracee->error != 0 && !transfer_is_interruption(thread->result) &&
-        call->number != SYS_execve && call->number != SYS_execveat &&
         transfer_has_its_file(&tracee->transfer) &&
         !transfer_begin(&other, tracee->id, call, thread->result))
         return follow(tracee, TRACEE_BEFORE_NEXT_CALL);
@@ -183,7 +200,7 @@ static bool resume_in_call(struct tracee *tracee, struct stopped_thread *thread)
     case TRACEE_IN_QUERY:
         return end_query(tracee, thread->result);
     case TRACEE_BEFORE_REPEAT: /* it fails again at once, and at its exit can be restarted */
-        ptrace(PTRACE_INTERRUPT, tracee->id.tid, NULL, NULL);
+        tracee_interrupt(tracee->id.tid);
         return follow(tracee, TRACEE_IN_OTHER_CALL);
     case TRACEE_BEFORE_STEP:
         return follow(tracee, TRACEE_IN_STEP);
@@ -228,5 +245,5 @@ void tracee_give_up(struct tracee *tracee)
     if (tracee->error == 0 || tracee->phase == TRACEE_IN_NEXT_CALL)
         return;
     tracee->error = 0;
-    ptrace(PTRACE_INTERRUPT, tracee->id.tid, NULL, NULL);
+    tracee_interrupt(tracee->id.tid);
 }

@@ -33,8 +33,17 @@ struct tracee {
     bool repeats_exec; /* since its release; a stop that met the exec again would undo that */
 };
 
-/* Seizes and interrupts the thread. False with errno set. */
+/* False with errno set. */
 bool tracee_seize(struct task_id id);
+
+/* Asks a seized thread to stop. False if none has this id. */
+bool tracee_interrupt(pid_t tid);
+
+/*
+ * If the stop is the one inside an exec, has the thread stop again at the end of that, and returns
+ * the id that it had before. Otherwise zero.
+ */
+pid_t tracee_pass_exec(pid_t tid, int status);
 
 /*
  * Deals with a stop, whose status is as waitid gives it, and lets the thread go on. `thread` is

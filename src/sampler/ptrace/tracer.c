@@ -109,9 +109,29 @@ static size_t capture(struct tracer *tracer, const struct seizure *seizure,
     return start;
 }
 
+/*
+ * A thread that makes an exec takes its leader's id, and nothing that was under way for either of
+ * them holds any longer. Its stop is yet to come.
+ */
+static void take_exec(struct tracer *tracer, struct task_id former)
+{
+    struct seizure *leader = former.tid == former.pid ? NULL : find_seizure(tracer, former.pid);
+
+    if (leader)
+        forget(tracer, leader, ESRCH);
+
+    struct seizure *seizure = find_seizure(tracer, former.tid);
+    if (!seizure)
+        return;
+    if (seizure->is_wanted && former.tid != former.pid) {
+        post_miss(tracer, former, ESRCH);
+        seizure->is_wanted = false;
+    }
+    seizure->tracee = (struct tracee){.id = {former.pid, former.pid}};
+}
+
 static void take_stop(struct tracer *tracer, pid_t tid, int status)
 {
-    /* A thread that makes an exec while it is seized comes back under its leader's id. */
     struct seizure stranger = {.tracee.id = {tid, tid}};
     struct seizure *known = find_seizure(tracer, tid), *seizure = known ? known : &stranger;
     struct stopped_thread thread;
@@ -160,12 +180,16 @@ static void take_events(struct tracer *tracer)
 {
     for (;;) {
         siginfo_t event = {.si_pid = 0};
+        pid_t former;
+
         if (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !event.si_pid)
             return;
-        if (event.si_code == CLD_TRAPPED)
-            take_stop(tracer, event.si_pid, event.si_status);
-        else
+        if (event.si_code != CLD_TRAPPED)
             take_end(tracer, event.si_pid);
+        else if ((former = tracee_pass_exec(event.si_pid, event.si_status)))
+            take_exec(tracer, (struct task_id){event.si_pid, former});
+        else
+            take_stop(tracer, event.si_pid, event.si_status);
     }
 }
 
@@ -217,6 +241,9 @@ static void begin_stop(struct tracer *tracer, const struct tracer_request *reque
             forget(tracer, left, errno);
         return;
     }
+    /* Seizing may have waited for an exec of its own. */
+    if (find_seizure(tracer, id.tid) && !tracee_interrupt(id.tid) && tracee_interrupt(id.pid))
+        take_exec(tracer, id);
     do
         take_events(tracer);
     while (is_alone && tracer->seized.count && tracer->seized.items[0].is_wanted &&
@@ -246,7 +273,7 @@ static void take_request(struct tracer *tracer)
         post_miss(tracer, request.id, 0);
 }
 
-/* A leader that has exited never stops, and a thread that made an exec has left its id. */
+/* A leader that has exited never stops, nor does one that another thread's exec has ended. */
 static void review(struct tracer *tracer)
 {
     const int64_t now = units_now();
