@@ -174,10 +174,27 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
     join(task, group);
 }
 
+/*
+ * The kernel switches between a thread and a child that inherited all its events by swapping those.
+ * The child then ends with its parent's timer, and a parent of many may never get a sample. One
+ * event that is not inherited prevents that.
+ */
+static void open_private_event(struct timer *timer, struct task *task)
+{
+    struct perf_event_attr event = ring_attributes();
+
+    event.disabled = true;
+    task->timer.private_event =
+        collection_keep(timer->collection, ring_open_event(&event, task->id.tid, -1));
+}
+
 static void leave(struct timer *timer, struct task *task)
 {
     struct event_group *group = task->timer.group;
 
+    if (task->timer.private_event >= 0)
+        close(task->timer.private_event);
+    task->timer.private_event = -1;
     task->timer.group = NULL;
     if (group && --group->members == 0)
         close_events(timer, group, timer->rings.list.count);
@@ -291,6 +308,9 @@ static void timer_visit(struct engine *engine, struct task *task)
         task->timer.window_ends_at = run + collection->period / 2;
         open_group(timer, task, brief_until);
     }
+    if (task->timer.has_forked && task->timer.private_event < 0 && task->timer.group &&
+        !task->timer.group->is_window)
+        open_private_event(timer, task);
     redraw_period(timer, task);
     task->timer.in_windows =
         task->timer.group ? task->timer.group->is_window : run < task->timer.pause_ends_at;

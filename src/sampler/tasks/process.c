@@ -59,6 +59,7 @@ static struct task *new_task(struct collection *collection, struct process *proc
         .habit_since = time,
         .call.number = -1,
         .stacks.tid = tid,
+        .timer.private_event = -1,
     };
     snprintf(task->stat.name, sizeof task->stat.name, "%s", process->name);
     ledger_init(&task->ledger, time, collection->period);

@@ -80,6 +80,7 @@ struct task {
 
     struct {
         struct event_group *group;
+        int private_event;     /* or -1 */
         struct task_id parent; /* if its birth was seen */
         bool counts;           /* its samples are wanted */
         bool sees_kernel;
