@@ -192,6 +192,10 @@ static int64_t sum_of(const struct totals *totals, enum time_kind kind)
 static void assert_placed(const struct world *world, enum time_kind kind, int64_t points)
 {
     for (size_t stack = 0; stack < STACKS; stack++)
+        printf("kind %d stack %zu: %.1f true %.1f\n", kind, stack,
+               100. * (double)world->charged.of[kind][stack] / (double)sum_of(&world->truth, kind),
+               100. * (double)world->truth.of[kind][stack] /
+    for (size_t stack = 0; stack < STACKS; stack++)
         assert_in_range(labs(world->charged.of[kind][stack] - world->truth.of[kind][stack]), 0,
                         sum_of(&world->truth, kind) * points / 100);
 }
@@ -258,6 +262,27 @@ static void long_runs_and_sleeps_do_not_gain_what_brief_ones_lose(void **state)
     play(&world);
     assert_placed(&world, TIME_CPU, 4);
     assert_placed(&world, TIME_SLEEP, 4);
+}
+
+/* A wait is counted only when it ends, so the looks within it take it for a sleep. */
+static void long_sleeps_do_not_gain_from_a_busy_machine(void **state)
+{
+    struct world world = {.brief = 100 * US, .random = 29};
+
+    (void)state;
+    for (int i = 0; i < 300; i++) {
+        for (int k = 0; k < 600; k++) {
+            add(&world, TIME_CPU, FIRST, 50 * US);
+            add(&world, TIME_SLEEP, FIRST, 70 * US);
+            if (draw(&world, 100) == 0)
+                add(&world, TIME_RUNNABLE, FIRST, draw(&world, 3 * PERIOD));
+        }
+        add(&world, TIME_CPU, SECOND, 50 * MS);
+        add(&world, TIME_SLEEP, SECOND, 100 * MS);
+    }
+    play(&world);
+    assert_placed(&world, TIME_SLEEP, 2);
+    assert_placed(&world, TIME_RUNNABLE, 10);
 }
 
 static void a_wait_for_a_cpu_is_where_the_thread_was(void **state)
@@ -505,6 +530,7 @@ int main(void)
         cmocka_unit_test(all_time_is_charged_once_and_the_cpu_time_exactly),
         cmocka_unit_test(phases_get_their_own_time),
         cmocka_unit_test(long_runs_and_sleeps_do_not_gain_what_brief_ones_lose),
+        cmocka_unit_test(long_sleeps_do_not_gain_from_a_busy_machine),
         cmocka_unit_test(a_wait_for_a_cpu_is_where_the_thread_was),
         cmocka_unit_test(time_between_distant_looks_has_no_stack),
         cmocka_unit_test(samples_that_a_ring_kept_in_a_gap_get_all_their_time),

@@ -127,11 +127,22 @@ bool ledger_may_be_restless(const struct ledger *ledger, const struct interval *
     return are_many(ledger, interval, interval->arrivals);
 }
 
+/*
+ * A wait for a CPU is counted when it ends, and until then passes for a sleep. So that the two
+ * cancel, it stays in the stratum in which it began.
+ */
+static bool is_restless_in(const struct ledger *ledger, const struct interval *interval)
+{
+    if (interval->arrivals == 0 && interval->run == 0 && interval->sleep.stack == EMPTY_STACK)
+        return ledger->pending.is_restless;
+    return are_many(ledger, interval, interval->wakeups);
+}
+
 /* A look stands for half of the interval on either side of it, or all of one spent asleep. */
 void ledger_look(struct ledger *ledger, const struct interval *interval)
 {
     const int64_t elapsed = interval->end - ledger->looked_at;
-    const bool is_restless = are_many(ledger, interval, interval->wakeups);
+    const bool is_restless = is_restless_in(ledger, interval);
     struct times times = times_of(ledger, interval, is_restless);
 
     if (!interval->is_still) {
