@@ -192,10 +192,6 @@ static int64_t sum_of(const struct totals *totals, enum time_kind kind)
 static void assert_placed(const struct world *world, enum time_kind kind, int64_t points)
 {
     for (size_t stack = 0; stack < STACKS; stack++)
-        printf("kind %d stack %zu: %.1f true %.1f\n", kind, stack,
-               100. * (double)world->charged.of[kind][stack] / (double)sum_of(&world->truth, kind),
-               100. * (double)world->truth.of[kind][stack] /
-    for (size_t stack = 0; stack < STACKS; stack++)
         assert_in_range(labs(world->charged.of[kind][stack] - world->truth.of[kind][stack]), 0,
                         sum_of(&world->truth, kind) * points / 100);
 }
