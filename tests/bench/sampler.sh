@@ -170,24 +170,24 @@ cost_to_switching() {
     done
 }
 
-# fault_time [OPTION]: the CPU time of a program that does nothing but fault.
-fault_time() {
-    start leaker faults
-    (($# == 0)) || "$tprof" record "$@" -o "$scratch/data" -p "$target" 2>/dev/null &
-    sleep 0.4
-    kill -USR1 "$target"
-    wait
-    cat "$scratch/out"
-}
-
+# The machine's speed drifts, so an unwatched twin takes turns with the target on one CPU.
 cost_of_faults() {
-    local round
+    local round twin
+    taskset -c 0 "$programs/leaker" faults >"$scratch/twin" 2>/dev/null &
+    twin=$!
+    start leaker faults
+    taskset -p -c 0 "$target" >/dev/null
     for ((round = 0; round < rounds; round++)); do
-        echo "$(fault_time) $(fault_time --memory)"
-    done >"$scratch/faults"
-    awk '{ print 100 * ($2 / $1 - 1) }' "$scratch/faults" | quartiles |
-        awk -v rate="$(awk '{ print 2e14 / $1 }' "$scratch/faults" | median)" \
-            '{ printf "--memory at %.0f faults a second: %.1f%% more CPU (%.1f to %.1f)\n", rate, $2, $1, $3 }'
+        sleep 0.1
+        kill -USR1 "$target" "$twin"
+        "$tprof" record --memory -d $((3 * seconds)) -o "$scratch/data" -p "$target" 2>/dev/null
+        kill -USR1 "$target" "$twin"
+    done
+    sleep 0.1
+    finish "$target" "$twin"
+    paste "$scratch/out" "$scratch/twin" | awk 'NR % 2 == 0 { print 100 * ($1 / $2 - 1) }' | quartiles |
+        awk -v rate="$(awk '{ print 1e9 / $1 }' "$scratch/twin" | median)" \
+            '{ printf "--memory at %.0f faults a CPU second: %.1f%% more CPU (%.1f to %.1f)\n", rate, $2, $1, $3 }'
 }
 
 # tprof's own cost

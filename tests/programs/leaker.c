@@ -1,6 +1,6 @@
 /*
- * Grows in known ways: leaker MODE. It writes what it knows of itself to standard error, as
- * "NAME NUMBER", and then waits a moment, so that its last state is seen.
+ * Grows in known ways: leaker MODE [ROUNDS]. It writes what it knows of itself to standard error,
+ * as "NAME NUMBER", and then waits a moment, so that its last state is seen.
  */
 #include "target.h"
 
@@ -11,6 +11,11 @@
 #include <sys/mman.h>
 
 enum { KB = 1 << 10, MB = 1 << 20, HUGE_PAGE = 2 * MB };
+
+/* Whole pages, be they of 4, 16 or 64 KiB. */
+enum { MUCH = 384 * KB, LITTLE = 128 * KB, BRIEF = 1984 * KB };
+
+static int rounds = 400; /* of a leak */
 
 static void tell(const char *name, int64_t number)
 {
@@ -34,12 +39,12 @@ INLINE char *touch(char *memory, size_t size)
 
 FRAME void leak_much(void)
 {
-    touch(map(300 * KB), 300 * KB);
+    touch(map(MUCH), MUCH);
 }
 
 FRAME void leak_little(void)
 {
-    touch(map(100 * KB), 100 * KB);
+    touch(map(LITTLE), LITTLE);
 }
 
 FRAME void give_back(size_t size)
@@ -49,15 +54,13 @@ FRAME void give_back(size_t size)
 
 static void leaks(void)
 {
-    enum { ROUNDS = 400 };
-
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < rounds; round++) {
         leak_much();
-        give_back(2000 * KB);
+        give_back(BRIEF);
         leak_little();
         doze(MS);
     }
-    tell("leaked", ROUNDS * 400 * KB);
+    tell("leaked", (int64_t)rounds * (MUCH + LITTLE));
 }
 
 FRAME char *hold_for_a_while(void)
@@ -70,8 +73,9 @@ static void frees(void)
     char *held = hold_for_a_while();
 
     doze(500 * MS);
-    for (int round = 0; round < 50; round++, doze(2 * MS))
+    for (int round = 0; round < 40; round++, doze(2 * MS))
         leak_much();
+    tell("leaked", 40 * MUCH);
     munmap(held, 64 * MB);
     doze(1000 * MS); /* a large count puts off the next */
 }
@@ -125,22 +129,48 @@ static void populates(void)
             "mmap");
 }
 
-/* For the benchmark: the CPU time of 200,000 faults, from SIGUSR1 on. */
+/* Faults as fast as it can until SIGUSR1, and gives the count. */
+static int64_t churn(void)
+{
+    sigset_t request;
+    int64_t count = 0;
+
+    sigemptyset(&request);
+    sigaddset(&request, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &request, NULL);
+    say_ready();
+    do {
+        give_back(BRIEF);
+        count += BRIEF / getpagesize();
+    } while (sigtimedwait(&request, NULL, &(struct timespec){0}) < 0);
+    return count;
+}
+
+FRAME void take_over(void)
+{
+    touch(map(BRIEF), BRIEF);
+}
+
+/* It keeps the addresses that it has churned, and leaks after a second SIGUSR1. */
+static void churns(void)
+{
+    int64_t churned = churn();
+
+    take_over();
+    churned += churn();
+    tell("churned", churned + (int64_t)rounds * (BRIEF / getpagesize()));
+    leaks();
+}
+
+/* For the benchmark: at each SIGUSR1, the CPU time of a fault since the last. */
 static void faults(void)
 {
-    sigset_t start;
+    for (;;) {
+        const int64_t began = read_clock(CLOCK_THREAD_CPUTIME_ID), count = churn();
 
-    sigemptyset(&start);
-    sigaddset(&start, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &start, NULL);
-    say_ready();
-    while (sigwaitinfo(&start, NULL) < 0)
-        continue;
-
-    const int64_t began = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    for (int round = 0; round < 200; round++)
-        give_back(4000 * KB);
-    printf("%" PRId64 "\n", read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
+        dprintf(STDOUT_FILENO, "%" PRId64 "\n",
+                (read_clock(CLOCK_THREAD_CPUTIME_ID) - began) / count);
+    }
 }
 
 int main(int argc, char **argv)
@@ -148,15 +178,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"leaks", leaks},
-                 {"frees", frees},
-                 {"huge", huge_pages},
-                 {"populates", populates},
-                 {"faults", faults}};
+    } modes[] = {{"leaks", leaks},         {"frees", frees},   {"huge", huge_pages},
+                 {"populates", populates}, {"churns", churns}, {"faults", faults}};
 
     allow_tracing();
+    if (argc > 2)
+        rounds = (int)strtol(argv[2], NULL, 10);
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        if (argc == 2 && strcmp(argv[1], modes[i].name) == 0) {
+        if (argc > 1 && strcmp(argv[1], modes[i].name) == 0) {
             modes[i].run();
             doze(600 * MS);
             return EXIT_SUCCESS;

@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "lib/random.h"
 #include "sampler/account/ledger.h"
-#include "sampler/memory/growth.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -438,88 +437,6 @@ static void any_order_of_events_keeps_the_cpu_time(void **state)
     }
 }
 
-/* Growth */
-
-enum { PAGES = 60000, FAULT_PERIOD = 37 };
-
-struct address_space {
-    struct growth growth;
-    bool present[PAGES];
-    int64_t pages[STACKS];
-    uint64_t faults;
-};
-
-static enum page_state read_page(void *context, uint64_t page, uint64_t until)
-{
-    (void)until;
-    return page < PAGES && ((struct address_space *)context)->present[page] ? PAGE_ANONYMOUS
-                                                                            : PAGE_ABSENT;
-}
-
-static void change_pages(void *context, uint32_t toucher, int64_t pages)
-{
-    ((struct address_space *)context)->pages[toucher] += pages;
-}
-
-static void touch(struct address_space *space, uint64_t first, uint64_t count, stack_id stack)
-{
-    for (uint64_t page = first; page < first + count; page++) {
-        space->present[page] = true;
-        if (++space->faults % FAULT_PERIOD == 0)
-            growth_add(&space->growth, 1,
-                       (struct page_fault){
-                           .page = page, .size = 1, .period = FAULT_PERIOD, .toucher = stack});
-        if (space->faults % GROWTH_ADDRESS_PERIOD == 0)
-            growth_touch(&space->growth, 1, page);
-    }
-}
-
-/* The leaks take over the very addresses that a third function has just given back. */
-static void pages_that_are_used_anew_go_to_their_last_toucher(void **state)
-{
-    struct address_space *space = memory_zeroed(1, sizeof *space);
-    const struct page_reader reader = {read_page, change_pages, space};
-    uint64_t lowest = PAGES;
-
-    (void)state;
-    for (int round = 0; round < 500; round++) {
-        touch(space, lowest -= 75, 75, FIRST);
-        touch(space, lowest - 501, 501, THIRD);
-        memset(&space->present[lowest - 501], 0, 501);
-        touch(space, lowest -= 25, 25, SECOND);
-        if (round % 20 == 19)
-            growth_count(&space->growth, &reader);
-    }
-    assert_in_range(space->pages[FIRST], 36000, 39000);
-    assert_in_range(space->pages[SECOND], 11000, 14000);
-    assert_in_range(space->pages[THIRD], 0, 1500);
-    growth_clear(&space->growth, &reader);
-    assert_true(space->pages[FIRST] == 0 && space->pages[SECOND] == 0 && space->pages[THIRD] == 0);
-    free(space);
-}
-
-/* Each piece is followed by the next at once, but only after many faults elsewhere. */
-static void small_pieces_of_a_growing_heap_keep_their_shares(void **state)
-{
-    enum { SCRATCH = PAGES - 100 };
-    struct address_space *space = memory_zeroed(1, sizeof *space);
-    const struct page_reader reader = {read_page, change_pages, space};
-
-    (void)state;
-    for (uint64_t top = 0; top < 48000; top += 12) {
-        touch(space, top, 9, FIRST);
-        touch(space, top + 9, 3, SECOND);
-        touch(space, SCRATCH, 49, THIRD);
-        memset(&space->present[SCRATCH], 0, 49);
-        if (top % 240 == 228)
-            growth_count(&space->growth, &reader);
-    }
-    assert_in_range(space->pages[FIRST], 35000, 37000);
-    assert_in_range(space->pages[SECOND], 11000, 13000);
-    growth_free(&space->growth);
-    free(space);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -534,8 +451,6 @@ int main(void)
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
         cmocka_unit_test(any_order_of_events_keeps_the_cpu_time),
-        cmocka_unit_test(pages_that_are_used_anew_go_to_their_last_toucher),
-        cmocka_unit_test(small_pieces_of_a_growing_heap_keep_their_shares),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

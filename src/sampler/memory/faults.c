@@ -1,6 +1,7 @@
 #include "sampler/memory/faults.h"
 
 #include "base/i18n.h"
+#include "sampler/memory/churn.h"
 #include "sampler/memory/growth.h"
 #include "sampler/perf/records.h"
 #include "sampler/tasks/rows.h"
@@ -21,7 +22,11 @@ enum {
     SAMPLE_RATE = 4000, /* a second and thread, at most */
     LARGEST_COPY = 32 << 10,
     LARGEST_RING = 2 << 20,
-    COUNT_DELAY = 25,                           /* times a count's cost, before the next */
+    /* Times a count's cost, before the next; less once a part of the memory has come or gone. */
+    COUNT_DELAY = 25,
+    SHORT_COUNT_DELAY = 3,
+    LARGE_PART = 16,
+    MOST_REOPENED = 512,                        /* events */
     ADDRESS_SAMPLE_SIZE = 3 * sizeof(uint64_t), /* its thread, its time and the address */
     PAGEMAP_WINDOW = 512,
     PAGEMAP_PRESENT = 63,
@@ -33,6 +38,8 @@ struct toucher {
     stack_id stack;
     thread_id thread;
     int64_t bytes, faults;
+    uint32_t spell;       /* of its latest sample */
+    int64_t spell_faults; /* that its samples of that spell stand for */
 };
 
 /* A process whose faults are sampled, by its own events or by inherited ones. */
@@ -43,13 +50,15 @@ struct watched {
     struct growth growth;
     int64_t baseline, resident, unexplained; /* bytes */
     thread_id thread;
-    int64_t count_due, ended_at;
+    int64_t counted_at, count_cost, ended_at;
+    int64_t minor_faults; /* its process's, at the last tick */
 };
 
 struct faults {
     struct collection *collection;
     const struct process_set *set;
     bool is_launched; /* so that its program is not yet known */
+    bool are_open;    /* the events */
     struct rings rings;
     struct perf_event_attr event, address_event;
     metric_id resident, count;
@@ -57,6 +66,8 @@ struct faults {
     ARRAY(struct toucher) touchers;
     struct map toucher_of_key;
     struct buffer captured;
+    struct churn churn;
+    int64_t unsampled; /* faults in the pause, that no toucher has been given yet */
 
     int pagemap;
     uint64_t window_start, window_count;
@@ -96,7 +107,7 @@ static void change_pages(void *context, uint32_t toucher, int64_t pages)
 
 static struct page_reader reader_of(struct faults *faults)
 {
-    return (struct page_reader){read_page, change_pages, faults};
+    return (struct page_reader){read_page, change_pages, faults, (uint32_t)getpagesize()};
 }
 
 static uint32_t toucher_of(struct faults *faults, stack_id stack, thread_id thread)
@@ -130,6 +141,36 @@ static void give_back(struct faults *faults, struct watched *watched)
     watched->baseline = 0;
 }
 
+static void add_faults(struct faults *faults, struct toucher *toucher, int64_t count)
+{
+    if (toucher->spell != faults->churn.spell)
+        toucher->spell_faults = 0;
+    toucher->spell = faults->churn.spell;
+    toucher->spell_faults += count;
+    toucher->faults += count;
+}
+
+/* The faults of a pause are divided like those of the spell before it. */
+static void divide_unsampled(struct faults *faults, uint32_t spell)
+{
+    struct toucher *const end = faults->touchers.items + faults->touchers.count;
+    int64_t sampled = 0;
+
+    if (faults->unsampled == 0)
+        return;
+    for (const struct toucher *toucher = faults->touchers.items; toucher < end; toucher++)
+        sampled += toucher->spell == spell ? toucher->spell_faults : 0;
+    for (struct toucher *toucher = faults->touchers.items; toucher < end && sampled; toucher++) {
+        if (toucher->spell != spell)
+            continue;
+
+        const int64_t share = units_scale(faults->unsampled, toucher->spell_faults, sampled);
+        toucher->faults += share;
+        faults->unsampled -= share;
+        sampled -= toucher->spell_faults;
+    }
+}
+
 /* Processes */
 
 /* A script's frames are read after its fault, so tprof must be woken, which costs the target. */
@@ -159,6 +200,13 @@ static bool open_events(struct faults *faults, struct watched *watched,
     return true;
 }
 
+static void close_events(struct watched *watched)
+{
+    for (uint32_t i = 0; i < watched->descriptors.count; i++)
+        close((int)watched->descriptors.items[i]);
+    ARRAY_FREE(&watched->descriptors);
+}
+
 static struct watched *find_watched(const struct faults *faults, const struct process *process)
 {
     return process->watched ? &faults->watched.items[process->watched - 1] : NULL;
@@ -167,24 +215,30 @@ static struct watched *find_watched(const struct faults *faults, const struct pr
 /* A child that has not made an exec begins with what its parent has. */
 static struct watched *watch(struct faults *faults, struct process *process)
 {
+    if (process->watched)
+        return find_watched(faults, process);
+
     const struct process *parent = process_set_find(faults->set, process->parent);
     const bool is_copy = process->is_born && parent && strcmp(parent->name, process->name) == 0;
 
     ARRAY_PUSH(&faults->watched,
                (struct watched){.pid = process->pid,
                                 .program = process->stacks->program,
+                                .minor_faults = process->minor_faults,
                                 .baseline = is_copy ? parent->resident : process->resident});
     process->watched = faults->watched.count;
     return &ARRAY_LAST(&faults->watched);
 }
 
-static void watch_newcomers(struct faults *faults, bool are_first)
+/* For every process if none has any, and else for the newcomers that have inherited none. */
+static void open_missing(struct faults *faults)
 {
     for (uint32_t i = 0; i < faults->set->members.count; i++) {
         struct process *process = faults->set->members.items[i];
-        const bool inherits = !are_first && process->is_born && process->reaper != REAPER_OUTSIDE;
+        const bool has_events =
+            process->watched || (process->is_born && process->reaper != REAPER_OUTSIDE);
 
-        if (process->watched || inherits || process->obstacle ||
+        if ((faults->are_open && has_events) || process->obstacle ||
             process->tasks.items[0]->stat.is_kernel_thread)
             continue;
         process->fault_source = process->pid;
@@ -193,6 +247,7 @@ static void watch_newcomers(struct faults *faults, bool are_first)
                       _("the page faults of process %d are not all sampled; raise ulimit -n"),
                       process->pid);
     }
+    faults->are_open = true;
 }
 
 static void follow_exec(struct faults *faults, struct watched *watched,
@@ -223,8 +278,7 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
 {
     struct collection *collection = faults->collection;
     struct process *process = task->process;
-    struct watched *watched =
-        process->watched ? find_watched(faults, process) : watch(faults, process);
+    struct watched *watched = watch(faults, process);
     const uint64_t page_size = (uint64_t)getpagesize();
     struct perf_sample sample;
 
@@ -243,13 +297,14 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
     const stack_id stack = read_stack(faults, task, &sample, &is_late);
     const uint32_t toucher = toucher_of(faults, stack, rows_of_task(collection, task));
     const uint64_t size = MAX(1, sample.page_size / page_size);
-    faults->touchers.items[toucher].faults += sample.period;
+    add_faults(faults, &faults->touchers.items[toucher], sample.period);
 
     growth_add(&watched->growth, (uint32_t)task->id.tid,
                (struct page_fault){.page = sample.address / page_size / size * size,
                                    .size = (uint32_t)size,
                                    .period = (uint32_t)MAX(1, sample.period),
                                    .toucher = toucher,
+                                   .spell = faults->churn.spell,
                                    .is_vague = is_late});
 }
 
@@ -295,39 +350,140 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
     faults->window_count = 0;
     growth_count(&watched->growth, &reader);
     close(faults->pagemap);
+
+    /* What was given back during the count is not unexplained. */
+    int64_t resident = stat.resident;
+    if (procfs_stat(task->id, task->stat_file, &stat) && !stat.is_exiting)
+        resident = MIN(resident, stat.resident);
     if (watched->thread == NO_THREAD)
         watched->thread = rows_of_task(collection, task);
-    set_unexplained(
-        faults, watched,
-        MAX(0, stat.resident - watched->baseline - watched->growth.pages * getpagesize()));
+    set_unexplained(faults, watched,
+                    MAX(0, resident - watched->baseline - watched->growth.pages * getpagesize()));
     watched->resident = process->resident;
-
-    watched->count_due =
-        collection->ticked_at +
-        MAX(COUNT_INTERVAL, COUNT_DELAY * (units_clock(CLOCK_THREAD_CPUTIME_ID) - began));
+    watched->counted_at = collection->ticked_at;
+    watched->count_cost = units_clock(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
-void faults_count(struct faults *faults)
+static bool is_count_due(const struct faults *faults, const struct watched *watched,
+                         const struct process *process)
 {
-    const struct collection *collection = faults->collection;
+    const bool is_large = llabs(process->resident - watched->resident) >
+                          watched->growth.pages * getpagesize() / LARGE_PART;
 
-    faults_collect(faults);
+    return faults->collection->ticked_at - watched->counted_at >=
+           MAX(COUNT_INTERVAL, (is_large ? SHORT_COUNT_DELAY : COUNT_DELAY) * watched->count_cost);
+}
+
+static void count_changed(struct faults *faults, bool at_once)
+{
     for (uint32_t i = 0; i < faults->set->members.count; i++) {
         struct process *process = faults->set->members.items[i];
         struct watched *watched = find_watched(faults, process);
 
-        if (watched && (collection->is_closing || collection->ticked_at >= watched->count_due) &&
+        if (watched && (at_once || is_count_due(faults, watched, process)) &&
             (watched->resident != process->resident || watched->growth.has_new_faults))
             count_pages(faults, watched, process);
     }
 }
 
-static void close_events(struct watched *watched)
+/* Pauses */
+
+static bool is_paused(const struct faults *faults)
 {
-    for (uint32_t i = 0; i < watched->descriptors.count; i++)
-        close((int)watched->descriptors.items[i]);
-    ARRAY_FREE(&watched->descriptors);
+    return faults->churn.phase == CHURN_PAUSE;
 }
+
+/* It reaches the events that were inherited too. */
+static void switch_events(const struct faults *faults, unsigned long request)
+{
+    for (uint32_t i = 0; i < faults->watched.count; i++) {
+        const struct index_list *descriptors = &faults->watched.items[i].descriptors;
+
+        for (uint32_t k = 0; k < descriptors->count; k++)
+            ioctl((int)descriptors->items[k], request, 0);
+    }
+}
+
+/* Even a disabled event costs every fault on the machine a little, so a few are closed. */
+static void begin_pause(struct faults *faults)
+{
+    const struct collection *collection = faults->collection;
+
+    if (2 * (int64_t)collection->threads.all * faults->rings.list.count >
+        MIN(MOST_REOPENED, collection->descriptor_budget / 4)) {
+        switch_events(faults, PERF_EVENT_IOC_DISABLE);
+        return;
+    }
+    for (uint32_t i = 0; i < faults->watched.count; i++)
+        close_events(&faults->watched.items[i]);
+    faults->are_open = false;
+}
+
+/* Another stack may have touched the pages of the last samples anew, unseen. */
+static void end_pause(struct faults *faults, uint32_t spell)
+{
+    const struct page_reader reader = reader_of(faults);
+
+    switch_events(faults, PERF_EVENT_IOC_ENABLE);
+    open_missing(faults);
+    divide_unsampled(faults, spell);
+    for (uint32_t i = 0; i < faults->watched.count; i++) {
+        struct watched *watched = &faults->watched.items[i];
+        const int64_t pages = watched->growth.pages;
+
+        growth_drop_spell(&watched->growth, spell, &reader);
+        if (watched->growth.pages != pages)
+            watched->resident = 0; /* so that it is counted again */
+    }
+}
+
+static bool has_lasted(void *context, uint32_t spell)
+{
+    struct faults *faults = context;
+
+    count_changed(faults, true);
+    for (uint32_t i = 0; i < faults->watched.count; i++)
+        if (growth_has_spell(&faults->watched.items[i].growth, spell))
+            return true;
+    return false;
+}
+
+static void follow_churn(struct faults *faults)
+{
+    struct churn_tick tick = {faults->collection->ticked_at, 0, 0, has_lasted, faults};
+    const bool was_paused = is_paused(faults);
+    const uint32_t spell = faults->churn.spell;
+
+    for (uint32_t i = 0; i < faults->set->members.count; i++) {
+        const struct process *process = faults->set->members.items[i];
+        struct watched *watched = find_watched(faults, process);
+
+        tick.resident += process->resident;
+        if (watched) {
+            tick.faults += process->minor_faults - watched->minor_faults;
+            watched->minor_faults = process->minor_faults;
+        }
+    }
+    faults->unsampled += was_paused ? tick.faults : 0;
+    if (faults->collection->is_closing)
+        return;
+    churn_update(&faults->churn, &tick);
+    if (is_paused(faults) && !was_paused)
+        begin_pause(faults);
+    if (!is_paused(faults) && was_paused)
+        end_pause(faults, spell);
+}
+
+/* Through a pause the last count stays. */
+void faults_count(struct faults *faults)
+{
+    faults_collect(faults);
+    follow_churn(faults);
+    if (!is_paused(faults))
+        count_changed(faults, faults->collection->is_closing);
+}
+
+/* Ends */
 
 static bool has_heirs(const struct faults *faults, const struct watched *watched)
 {
@@ -370,8 +526,10 @@ void faults_settle(struct faults *faults)
 {
     struct profile *raw = faults->collection->raw;
 
+    divide_unsampled(faults, faults->churn.spell);
     forget_ended(faults);
-    watch_newcomers(faults, false);
+    if (!is_paused(faults))
+        open_missing(faults);
     for (struct toucher *toucher = faults->touchers.items;
          toucher < faults->touchers.items + faults->touchers.count; toucher++) {
         if (toucher->bytes == 0 && toucher->faults == 0)
@@ -439,7 +597,7 @@ struct faults *faults_open(struct collection *collection, const struct process_s
     faults->resident = profile_metric(raw, span_of(METRIC_RESIDENT), span_of(UNIT_BYTES));
     raw->metrics.items[faults->resident].is_level = true;
     faults->count = profile_metric(raw, span_of(METRIC_FAULTS), span_of(UNIT_COUNT));
-    watch_newcomers(faults, true);
+    open_missing(faults);
     return faults;
 }
 

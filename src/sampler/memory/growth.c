@@ -1,7 +1,6 @@
 #include "sampler/memory/growth.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 
 enum {
     FAULT_AROUND = 64 << 10, /* the bytes of a file that the kernel maps at one fault */
@@ -158,9 +157,8 @@ static bool count_around(const struct growth *growth, uint32_t index,
 {
     const struct page_fault *fault = &growth->faults.items[index];
     const enum page_state own = reader->read(reader->context, fault->page, fault->page + 1);
-    const uint64_t size = own == PAGE_OF_FILE
-                              ? MAX(fault->size, FAULT_AROUND / (uint64_t)getpagesize())
-                              : fault->size;
+    const uint64_t size =
+        own == PAGE_OF_FILE ? MAX(fault->size, FAULT_AROUND / reader->page_size) : fault->size;
     const uint64_t others = ((uint64_t)fault->period + fault->adopted - 1) * size;
     const uint64_t first = fault->page / size * size;
     const uint64_t from =
@@ -230,6 +228,27 @@ void growth_count(struct growth *growth, const struct page_reader *reader)
         count = count_neighbours(growth, first);
         is_readable = count_together(growth, first, count, reader);
     }
+}
+
+bool growth_has_spell(const struct growth *growth, uint32_t spell)
+{
+    for (uint32_t i = 0; i < growth->faults.count; i++)
+        if (growth->faults.items[i].spell == spell && growth->faults.items[i].pages)
+            return true;
+    return false;
+}
+
+void growth_drop_spell(struct growth *growth, uint32_t spell, const struct page_reader *reader)
+{
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < growth->faults.count; i++) {
+        if (growth->faults.items[i].spell == spell)
+            set_pages(growth, &growth->faults.items[i], 0, reader);
+        else
+            growth->faults.items[kept++] = growth->faults.items[i];
+    }
+    growth->faults.count = kept;
 }
 
 void growth_clear(struct growth *growth, const struct page_reader *reader)

@@ -22,6 +22,7 @@ struct page_fault {
     uint32_t size;    /* more than one for a huge page */
     uint32_t period;  /* how many faults it was chosen from */
     uint32_t toucher; /* the caller's number for its stack and thread */
+    uint32_t spell;   /* the caller's number for its time */
     bool is_vague;    /* its stack lacks a script's frames, so its neighbours are a better guide */
 
     /* The caller leaves these zero. */
@@ -52,6 +53,7 @@ struct page_reader {
     /* Is told of each change in what a toucher's faults stand for. */
     void (*change)(void *context, uint32_t toucher, int64_t pages);
     void *context;
+    uint32_t page_size;
 };
 
 void growth_add(struct growth *growth, uint32_t thread, struct page_fault fault);
@@ -62,6 +64,12 @@ void growth_free(struct growth *growth);
  * Counts again. If the pages cannot be read, as when the process has ended, the last count stays.
  */
 void growth_count(struct growth *growth, const struct page_reader *reader);
+
+/* Whether a fault of that spell stood for any page at the last count. */
+bool growth_has_spell(const struct growth *growth, uint32_t spell);
+
+/* Gives back what the faults of that spell stand for. */
+void growth_drop_spell(struct growth *growth, uint32_t spell, const struct page_reader *reader);
 
 /* Gives everything back. */
 void growth_clear(struct growth *growth, const struct page_reader *reader);

@@ -21,6 +21,7 @@ enum { STATUS_SIZE = 16384 };
 enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
     STAT_USER = 14,
     STAT_SYSTEM = 15,
     STAT_CHILDREN_USER = 16,
@@ -178,6 +179,7 @@ bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
         .reaped = from_clock_ticks(column[STAT_CHILDREN_USER] + column[STAT_CHILDREN_SYSTEM]),
         .started = from_clock_ticks(column[STAT_STARTED]),
         .resident = (int64_t)column[STAT_RESIDENT] * getpagesize(),
+        .minor_faults = (int64_t)column[STAT_MINOR_FAULTS],
         .image = column[STAT_CODE_END] + column[STAT_STACK_START],
     };
     snprintf(out->name, sizeof out->name, "%.*s", SPAN_ARGS(span_between(opening + 1, closing)));

@@ -33,7 +33,8 @@ struct task_stat {
     int64_t reaped;   /* the CPU time of the descendants that the process has waited for */
     int64_t started;  /* by CLOCK_BOOTTIME */
     int64_t resident; /* bytes */
-    uint64_t image;   /* changes with exec */
+    int64_t minor_faults;
+    uint64_t image; /* changes with exec */
 };
 
 struct switches {

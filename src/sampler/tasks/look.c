@@ -66,6 +66,8 @@ static bool read_stat(struct collection *collection, struct task *task)
     if (task->stat.image && stat.image != task->stat.image)
         look_note_exec(task);
     look_rename(collection, task, stat.name);
+    if (task->stat.started || task->is_born)
+        process->minor_faults += MAX(0, stat.minor_faults - task->stat.minor_faults);
     task->stat = stat;
     task->named_at = collection_now(collection);
     if (task->id.tid == task->id.pid)

@@ -138,6 +138,7 @@ struct process {
     pid_t parent;
     bool ignores_children, may_be_32_bit;
     int64_t reaped, resident;
+    int64_t minor_faults; /* that looks at its threads have found */
 
     /* Where its time goes when it is reaped. */
     enum { REAPER_OUTSIDE, REAPER_INSIDE, REAPER_IGNORES } reaper;
