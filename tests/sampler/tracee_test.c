@@ -33,13 +33,20 @@ static int count_stops(bool writes)
 static const struct scene {
     bool writes; /* twice what the pipe holds; otherwise it waits for an event */
     bool has_signal_stack;
-} scenes[] = {{true, false}, {true, true}, {false, false}, {false, true}};
+    enum { CALLS_ONCE, RETRIES_AT_ONCE, RETRIES_AFTER_WORK } habit;
+} scenes[] = {{true, false, CALLS_ONCE},
+              {true, true, CALLS_ONCE},
+              {false, false, CALLS_ONCE},
+              {false, true, CALLS_ONCE}};
 
 struct child {
     struct scene scene;
     struct task_id id;
     int pipe[2], decoy[2];
-    long *result; /* shared; minus errno on failure */
+    volatile struct outcome {
+        long result; /* minus errno on failure */
+        long calls;  /* that it has begun */
+    } * outcome;     /* shared */
     long arrived;
 };
 
@@ -48,6 +55,14 @@ static long on_signal(int number)
 {
     (void)number;
     return STDIN_FILENO;
+}
+
+__attribute__((noinline)) static void work(void)
+{
+    volatile char locals[256];
+
+    for (size_t i = 0; i < sizeof locals; i++)
+        locals[i] = 1;
 }
 
 static _Noreturn void become_child(const struct child *child)
@@ -66,10 +81,17 @@ static _Noreturn void become_child(const struct child *child)
                                   .sa_flags = child->scene.has_signal_stack ? SA_ONSTACK : 0},
               NULL);
 
-    const long result = child->scene.writes
-                            ? syscall(SYS_write, child->pipe[1], bytes, sizeof bytes)
-                            : syscall(SYS_epoll_pwait, events, &event, 1, -1, NULL, 0);
-    *child->result = result < 0 ? -errno : result;
+    do {
+        if (child->scene.habit == RETRIES_AFTER_WORK)
+            work();
+        child->outcome->calls++;
+
+        const long result =
+            child->scene.writes
+                ? syscall(SYS_write, child->pipe[1], bytes, sizeof bytes, 0, 0, 0, 0)
+                : syscall(SYS_epoll_pwait, events, &event, 1, -1, NULL, 0, 0);
+        child->outcome->result = result < 0 ? -errno : result;
+    } while (child->scene.habit != CALLS_ONCE && child->outcome->result == -EINTR);
     _exit(0);
 }
 
@@ -81,10 +103,17 @@ static bool is_asleep_in_call(const struct child *child)
            call.number == (child->scene.writes ? SYS_write : SYS_epoll_pwait);
 }
 
+static void await_sleep(const struct child *child)
+{
+    while (!is_asleep_in_call(child))
+        usleep(1000);
+}
+
 static void start(struct child *child, struct scene scene)
 {
-    *child = (struct child){scene, .result = mmap(NULL, sizeof(long), PROT_READ | PROT_WRITE,
-                                                  MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    *child =
+        (struct child){scene, .outcome = mmap(NULL, sizeof(struct outcome), PROT_READ | PROT_WRITE,
+                                              MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
     assert_true(pipe(child->pipe) == 0 && pipe(child->decoy) == 0);
     assert_int_equal(fcntl(child->pipe[1], F_SETPIPE_SZ, PIPE_SIZE), PIPE_SIZE);
     assert_int_equal(fcntl(child->decoy[1], F_SETPIPE_SZ, PIPE_SIZE), PIPE_SIZE);
@@ -93,8 +122,7 @@ static void start(struct child *child, struct scene scene)
     if (pid == 0)
         become_child(child);
     child->id = (struct task_id){pid, pid};
-    while (!is_asleep_in_call(child))
-        usleep(1000);
+    await_sleep(child);
 }
 
 static long bytes_in(int descriptor)
@@ -114,14 +142,14 @@ static long finish(struct child *child)
     assert_int_equal(status, 0);
     assert_int_equal(bytes_in(child->decoy[0]), 0);
 
-    const long result = *child->result;
+    const long result = child->outcome->result;
     if (child->scene.writes)
         assert_int_equal(result, child->arrived + bytes_in(child->pipe[0]));
     for (int end = 0; end < 2; end++) {
         close(child->pipe[end]);
         close(child->decoy[end]);
     }
-    munmap(child->result, sizeof(long));
+    munmap((void *)child->outcome, sizeof(struct outcome));
     return result;
 }
 
@@ -213,6 +241,45 @@ static void a_call_that_a_handler_cut_short_stays_so(void **state)
     }
 }
 
+/* How many of three stops end a call that a handler has ended twice, so that its frame is alike. */
+static long count_ends_after_handler(struct scene scene)
+{
+    struct child child;
+
+    start(&child, scene);
+    for (long calls = 1; calls <= 2; calls++) {
+        kill(child.id.pid, SIGUSR1);
+        while (child.outcome->calls == calls)
+            usleep(1000);
+        await_sleep(&child);
+    }
+    for (int stop = 0; stop < 3; stop++) {
+        interrupt(&child);
+        serve(&child, 0, -1);
+        await_sleep(&child);
+    }
+
+    const long ends = child.outcome->calls - 3;
+    send_event(&child);
+    assert_int_equal(finish(&child), 1);
+    return ends;
+}
+
+static void an_old_frame_is_not_taken_for_a_new_one(void **state)
+{
+    (void)state;
+    assert_int_equal(count_ends_after_handler((struct scene){false, false, RETRIES_AFTER_WORK}), 0);
+}
+
+static void an_old_frame_that_is_just_like_a_new_one_counts_once(void **state)
+{
+    (void)state;
+    assert_in_range(count_ends_after_handler((struct scene){false, false, RETRIES_AT_ONCE}), 0,
+                    host_forgets_calls);
+    assert_in_range(count_ends_after_handler((struct scene){false, true, RETRIES_AT_ONCE}), 0,
+                    host_forgets_calls);
+}
+
 static void a_handled_signal_ends_the_call_whenever_it_comes(void **state)
 {
     struct child child;
@@ -255,6 +322,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_call_that_a_stop_cut_short_goes_on),
         cmocka_unit_test(a_call_that_a_handler_cut_short_stays_so),
+        cmocka_unit_test(an_old_frame_is_not_taken_for_a_new_one),
+        cmocka_unit_test(an_old_frame_that_is_just_like_a_new_one_counts_once),
         cmocka_unit_test(a_handled_signal_ends_the_call_whenever_it_comes),
         cmocka_unit_test(a_stop_after_sigstop_does_not_mistake_the_call),
     };

@@ -78,11 +78,11 @@ static bool has_own_registers(const struct tracee *tracee)
     return tracee->phase < TRACEE_BEFORE_QUERY || tracee->phase > TRACEE_IN_STEP;
 }
 
-static void restore(const struct tracee *tracee)
+static void restore(const struct tracee *tracee, bool is_for_signal)
 {
     host_finish_call(tracee->id.tid, &tracee->own.call, tracee->own.result);
     if (host_forgets_calls)
-        uncertain_leave_mark(tracee->id, &tracee->own);
+        uncertain_leave_mark(tracee->id, &tracee->own, is_for_signal);
 }
 
 static bool begin_step(struct tracee *tracee)
@@ -91,7 +91,7 @@ static bool begin_step(struct tracee *tracee)
 
     if (transfer_plan_step(&tracee->transfer, &step) && host_repeat_call(tracee->id.tid, &step))
         return follow(tracee, TRACEE_BEFORE_STEP);
-    restore(tracee);
+    restore(tracee, false);
     return release(tracee, 0);
 }
 
@@ -112,7 +112,7 @@ static bool end_step(struct tracee *tracee, int64_t result)
     tracee->own.result = (int64_t)tracee->transfer.done;
     if (goes_on)
         return begin_step(tracee);
-    restore(tracee);
+    restore(tracee, false);
     if (!transfer_took_error(&tracee->transfer, result))
         return drop_extra_signal(tracee, result);
     tracee->error = result;
@@ -151,7 +151,7 @@ static bool end_query(struct tracee *tracee, int64_t result)
         if (host_repeat_call(tracee->id.tid, &tracee->own.call))
             return follow(tracee, TRACEE_BEFORE_REPEAT);
     }
-    restore(tracee);
+    restore(tracee, false);
     return release(tracee, 0);
 }
 
@@ -236,7 +236,7 @@ bool tracee_resume(struct tracee *tracee, int status, const struct stopped_threa
     if ((!has_own_registers(tracee) || tracee->error != 0) && !ends_calls(tracee, stop))
         return follow(tracee, tracee->phase);
     if (!has_own_registers(tracee))
-        restore(tracee);
+        restore(tracee, true);
     return release(tracee, stop.signal);
 }
 

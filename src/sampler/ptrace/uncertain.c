@@ -45,23 +45,6 @@ bool uncertain_kernel_tells_argument(void)
 
 /* Traces */
 
-/* These registers have the program's values at every kind of stop. The result is among them. */
-static struct registers compared_registers(const struct stopped_thread *thread)
-{
-    const struct arch *arch = arch_host();
-    struct registers registers = thread->registers;
-
-    registers.known = arch->preserved | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP) |
-                      REGISTER_BIT(arch->link);
-    for (size_t i = 0; i < COUNT_OF(arch->arguments); i++)
-        registers.known |= REGISTER_BIT(arch->arguments[i]);
-    registers.value[arch->arguments[0]] = (uint64_t)thread->result;
-    for (unsigned number = 0; number < MAX_REGISTERS; number++)
-        if (!registers_has(&registers, number))
-            registers.value[number] = 0;
-    return registers;
-}
-
 static bool is_frame_of(struct span frame, const struct registers *registers)
 {
     const struct arch *arch = arch_host();
@@ -69,31 +52,58 @@ static bool is_frame_of(struct span frame, const struct registers *registers)
     for (unsigned number = 0; number < arch->register_count; number++) {
         const struct span saved = span_skip(frame, arch->registers[number].signal);
 
-        if (registers_has(registers, number) &&
-            (saved.length < ARCH_WORD ||
-             memcmp(saved.data, &registers->value[number], ARCH_WORD) != 0))
+        if (saved.length < ARCH_WORD ||
+            memcmp(saved.data, &registers->value[number], ARCH_WORD) != 0)
             return false;
     }
     return true;
 }
 
-/* A frame's size depends on the processor's state, and the stack may end above the largest. */
-static bool has_frame_below(struct task_id id, uint64_t top, const struct stopped_thread *thread)
+/*
+ * The address of the frame, or zero. Its size depends on the processor's state, and the stack may
+ * end above the largest.
+ */
+static uint64_t find_frame_below(struct task_id id, uint64_t top, const struct registers *registers)
 {
-    const struct registers registers = compared_registers(thread);
     const uint64_t page = (uint64_t)getpagesize();
     const uint64_t largest = MAX(PLAIN_FRAME, getauxval(AT_MINSIGSTKSZ)) + FRAME_ALIGNMENT;
-    uint64_t bottom = (top - MIN(top, largest)) / FRAME_ALIGNMENT * FRAME_ALIGNMENT;
+    uint64_t bottom = (top - MIN(top, largest)) / FRAME_ALIGNMENT * FRAME_ALIGNMENT, found = 0;
     char *bytes = memory_resize(NULL, top - bottom, 1);
-    bool is_found = false;
 
     while (bottom < top &&
            !remote_read(&(struct remote){.tid = id.tid}, bottom, bytes, top - bottom))
         bottom += page - bottom % page;
-    for (uint64_t at = bottom; at < top && !is_found; at += FRAME_ALIGNMENT)
-        is_found = is_frame_of((struct span){bytes + (at - bottom), top - at}, &registers);
+    for (uint64_t at = bottom; at < top && !found; at += FRAME_ALIGNMENT)
+        if (is_frame_of((struct span){bytes + (at - bottom), top - at}, registers))
+            found = at;
     free(bytes);
-    return is_found;
+    return found;
+}
+
+/* A frame is used only once, since the mark then takes its place. */
+static bool take_frame_below(struct task_id id, uint64_t top, const struct registers *registers)
+{
+    const uint64_t frame = find_frame_below(id, top, registers);
+
+    if (frame)
+        ptrace(PTRACE_POKEDATA, id.tid,
+               (void *)(frame + arch_host()->registers[REGISTER_PC].signal), NULL);
+    return frame != 0;
+}
+
+/*
+ * The kernel puts a frame record at the very top of a signal frame. That is the first part to be
+ * overwritten once the thread goes on, while the registers lie over 4 KiB deeper.
+ */
+static bool has_frame_record(struct task_id id, const struct stopped_thread *thread)
+{
+    const uint64_t address =
+        thread->call.sp / FRAME_ALIGNMENT * FRAME_ALIGNMENT - ARCH_FRAME_RECORD;
+    uint64_t record[2];
+
+    return remote_read(&(struct remote){.tid = id.tid}, address, record, sizeof record) &&
+           record[0] == thread->registers.value[REGISTER_FP] &&
+           record[1] == thread->registers.value[arch_host()->link];
 }
 
 /* The query's answer goes here, and afterwards the mark. */
@@ -102,16 +112,35 @@ static uint64_t scratch_of(const struct stopped_thread *thread)
     return thread->call.sp - HOST_RED_ZONE - sizeof(stack_t);
 }
 
-static uint64_t mark_of(const struct stopped_thread *thread)
+/*
+ * It covers the registers that have the program's values at every kind of stop, and the first
+ * argument that the kernel has, which the thread's next call replaces.
+ */
+static uint64_t mark_of(const struct stopped_thread *thread, uint64_t first_argument)
 {
-    const struct registers registers = compared_registers(thread);
+    const struct arch *arch = arch_host();
+    const uint64_t kept = arch->preserved | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP) |
+                          REGISTER_BIT(arch->link);
+    struct {
+        uint64_t registers[MAX_REGISTERS];
+        struct system_call call;
+        int64_t result;
+    } state = {.call = thread->call, .result = thread->result};
 
-    return hash_pair((uint32_t)thread->result, hash_bytes(&registers, sizeof registers));
+    state.call.arguments[0] = first_argument;
+    for (unsigned number = 0; number < arch->register_count; number++)
+        state.registers[number] = kept & REGISTER_BIT(number) ? thread->registers.value[number] : 0;
+    return hash_pair((uint32_t)thread->result, hash_bytes(&state, sizeof state));
 }
 
-void uncertain_leave_mark(struct task_id id, const struct stopped_thread *thread)
+void uncertain_leave_mark(struct task_id id, const struct stopped_thread *thread, bool may_go_on)
 {
-    ptrace(PTRACE_POKEDATA, id.tid, (void *)scratch_of(thread), (void *)mark_of(thread));
+    uint64_t argument;
+
+    if (host_read_first_argument(id.tid, &argument) &&
+        !(may_go_on && argument == thread->call.arguments[0]))
+        ptrace(PTRACE_POKEDATA, id.tid, (void *)scratch_of(thread),
+               (void *)mark_of(thread, argument));
 }
 
 /* The query */
@@ -123,16 +152,18 @@ bool uncertain_begin_query(struct task_id id, const struct stopped_thread *threa
     uint64_t mark;
 
     return remote_read(&(struct remote){.tid = id.tid}, scratch_of(thread), &mark, sizeof mark) &&
-           mark != mark_of(thread) && !has_frame_below(id, thread->call.sp, thread) &&
-           uncertain_may_query(id) && host_repeat_call(id.tid, &query);
+           mark != mark_of(thread, thread->call.arguments[0]) && uncertain_may_query(id) &&
+           host_repeat_call(id.tid, &query);
 }
 
 bool uncertain_end_query(struct task_id id, const struct stopped_thread *thread, int64_t result)
 {
+    const struct registers *registers = &thread->registers;
     stack_t stack;
 
     return result == 0 &&
            remote_read(&(struct remote){.tid = id.tid}, scratch_of(thread), &stack, sizeof stack) &&
-           (stack.ss_size == 0 ||
-            !has_frame_below(id, (uintptr_t)stack.ss_sp + stack.ss_size, thread));
+           !(has_frame_record(id, thread) && take_frame_below(id, thread->call.sp, registers)) &&
+           !(stack.ss_size &&
+             take_frame_below(id, (uintptr_t)stack.ss_sp + stack.ss_size, registers));
 }
