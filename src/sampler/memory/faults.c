@@ -156,7 +156,7 @@ static void divide_unsampled(struct faults *faults, uint32_t spell)
     struct toucher *const end = faults->touchers.items + faults->touchers.count;
     int64_t sampled = 0;
 
-    if (faults->unsampled == 0)
+    if (faults->unsampled <= 0)
         return;
     for (const struct toucher *toucher = faults->touchers.items; toucher < end; toucher++)
         sampled += toucher->spell == spell ? toucher->spell_faults : 0;
@@ -298,6 +298,8 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
     const uint32_t toucher = toucher_of(faults, stack, rows_of_task(collection, task));
     const uint64_t size = MAX(1, sample.page_size / page_size);
     add_faults(faults, &faults->touchers.items[toucher], sample.period);
+    if (record->time - collection->began > collection->ticked_at)
+        faults->unsampled -= sample.period; /* the next look counts them too */
 
     growth_add(&watched->growth, (uint32_t)task->id.tid,
                (struct page_fault){.page = sample.address / page_size / size * size,
@@ -477,6 +479,8 @@ static void follow_churn(struct faults *faults)
 /* Through a pause the last count stays. */
 void faults_count(struct faults *faults)
 {
+    if (!is_paused(faults))
+        faults->unsampled = 0;
     faults_collect(faults);
     follow_churn(faults);
     if (!is_paused(faults))
