@@ -79,18 +79,12 @@ static int64_t time_now(const struct loop *loop)
     return units_now() - loop->began;
 }
 
-static void take(struct loop *loop)
+static bool take(void *context)
 {
-    loop->open = flight_take(loop->flight, loop->feed, time_now(loop));
-}
+    struct loop *loop = context;
 
-static void drain(struct loop *loop)
-{
-    sampler_stop(loop->sampler);
-    while (loop->open) {
-        poll(&(struct pollfd){feed_descriptor(loop->feed), POLLIN, 0}, 1, -1);
-        take(loop);
-    }
+    loop->open = flight_take(loop->flight, loop->feed, time_now(loop));
+    return loop->open;
 }
 
 /* A file that cannot be written is no reason to give up on later ones. */
@@ -145,7 +139,7 @@ static void renew(struct loop *loop)
     struct error *error = &loop->run->error;
     struct index_list living = {0};
 
-    drain(loop);
+    sampling_end_drain(loop->sampler, loop->feed, take, loop);
     if (first->duration && time_now(loop) >= first->duration)
         return;
     sampler_close(loop->sampler, &(struct sampler_outcome){0});
@@ -199,7 +193,7 @@ static void keep_recent(struct loop *loop)
 static void finish(struct loop *loop)
 {
     if (loop->open)
-        drain(loop);
+        sampling_end_drain(loop->sampler, loop->feed, take, loop);
     flight_end(loop->flight);
     write_what_is_due(loop);
     notes_merge(&loop->run->profile->notes, &flight_profile(loop->flight)->notes);

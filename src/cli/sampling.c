@@ -88,8 +88,9 @@ static void limit_samples(struct sampling *sampling)
     coarsen(&sampling->coarsener, profile);
 }
 
-static void take(struct sampling *sampling)
+static bool take(void *context)
 {
+    struct sampling *sampling = context;
     struct run_state *run = sampling->run;
 
     sampling->open = feed_take(sampling->feed, run->profile);
@@ -97,6 +98,7 @@ static void take(struct sampling *sampling)
         profile_clear_samples(run->profile);
     else if (!run->tui)
         limit_samples(sampling);
+    return sampling->open;
 }
 
 static bool finish_recording(struct sampling *sampling, struct error *error)
@@ -173,17 +175,6 @@ static void gather(struct sampling *sampling)
         continue;
 }
 
-static void drain(struct sampling *sampling)
-{
-    struct pollfd feed = {feed_descriptor(sampling->feed), POLLIN, 0};
-
-    sampler_stop(sampling->sampler);
-    while (sampling->open) {
-        poll(&feed, 1, -1);
-        take(sampling);
-    }
-}
-
 bool sampling_run(struct run_state *run)
 {
     const struct options *options = run->options;
@@ -196,7 +187,7 @@ bool sampling_run(struct run_state *run)
     else if (started)
         gather(&sampling);
     if (sampling.open)
-        drain(&sampling);
+        sampling_end_drain(sampling.sampler, sampling.feed, take, &sampling);
     if (started && options->sampling.command)
         sampling_end_await_command(run, sampling.sampler);
 

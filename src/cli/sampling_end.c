@@ -6,12 +6,22 @@
 #include "sampler/launch.h"
 #include "sampler/sampler.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { SIGNAL_STATUS_BASE = 128, GRACE_SECONDS = 3 };
+
+void sampling_end_drain(struct sampler *sampler, const struct feed *feed,
+                        bool (*take)(void *context), void *context)
+{
+    sampler_stop(sampler);
+    do
+        poll(&(struct pollfd){feed_descriptor(feed), POLLIN, 0}, 1, -1);
+    while (take(context));
+}
 
 /* Once sampling is over, Ctrl-C is a new wish; the screen needs the old one gone. */
 static void settle_interrupt(struct run_state *run)
