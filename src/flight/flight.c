@@ -14,6 +14,11 @@
 
 enum { KEPT_SAMPLES = 100000, SPARE_ROWS = 100000 };
 
+/* Between one sampler's last sample and the next one's first. */
+struct gap {
+    int64_t start, end; /* the end is NO_TIME until that sample comes */
+};
+
 struct flight {
     const struct flight_options *options;
     const struct scope *scope;
@@ -27,6 +32,7 @@ struct flight {
     int64_t lead;         /* how much more than the kept time the triggers need */
     int64_t trimmed_at;   /* in the window's time */
     uint64_t needed_rows; /* what the window had after its last renewal */
+    ARRAY(struct gap) gaps;
     /* The counts of notes at the end of the last kept time, and of the one before it. */
     uint64_t notes_then[NOTE_KIND_COUNT], notes_before[NOTE_KIND_COUNT];
     int64_t notes_noted_at;
@@ -65,6 +71,7 @@ void flight_free(struct flight *flight)
     for (uint32_t i = 0; i < flight->watches.count; i++)
         trigger_watch_free(flight->watches.items[i]);
     ARRAY_FREE(&flight->watches);
+    ARRAY_FREE(&flight->gaps);
     folder_free(&flight->folder);
     profile_free(flight->window);
     buffer_free(&flight->event_text);
@@ -158,6 +165,19 @@ static void trim(struct flight *flight)
     }
 }
 
+static void close_gap(struct flight *flight, sample_id first)
+{
+    const struct profile *window = flight->window;
+    int64_t end = INT64_MAX;
+
+    if (flight->gaps.count == 0 || ARRAY_LAST(&flight->gaps).end != NO_TIME)
+        return;
+    for (sample_id id = first; id < window->samples.count; id++)
+        end = MIN(end, window->samples.items[id].start);
+    if (end != INT64_MAX)
+        ARRAY_LAST(&flight->gaps).end = end;
+}
+
 bool flight_take(struct flight *flight, struct feed *feed, int64_t now)
 {
     const struct batch batch = {.first_sample = flight->window->samples.count,
@@ -169,6 +189,7 @@ bool flight_take(struct flight *flight, struct feed *feed, int64_t now)
         flight->window->origin.title = origin.title;
         flight->window->origin.pid = origin.pid;
     }
+    close_gap(flight, batch.first_sample);
     watch(flight, batch, now);
     if (flight->window->end != NO_TIME)
         trim(flight);
@@ -221,6 +242,15 @@ static struct profile *excerpt(const struct flight *flight, int64_t from)
     end_old_deadlocks(whole);
     for (size_t i = 0; i < COUNT_OF(losses); i++)
         whole->notes.of[losses[i]].count -= flight->notes_before[losses[i]];
+    for (uint32_t i = 0; i < flight->gaps.count; i++) {
+        const struct gap *gap = &flight->gaps.items[i];
+
+        if (gap->start > whole->start && gap->end != NO_TIME)
+            notes_add(&whole->notes, NOTE_REMARK,
+                      _("tprof attached afresh %s into this recording, and missed %s"),
+                      units_duration((double)(gap->start - whole->start)).text,
+                      units_duration((double)MAX(0, gap->end - gap->start)).text);
+    }
 
     struct profile *part = copy_of(whole);
     profile_free(whole);
@@ -242,7 +272,13 @@ bool flight_needs_renewal(const struct flight *flight)
 void flight_renew(struct flight *flight)
 {
     struct profile *old = flight->window;
+    uint32_t kept = 0;
 
+    for (uint32_t i = 0; i < flight->gaps.count; i++)
+        if (flight->gaps.items[i].start > old->start)
+            flight->gaps.items[kept++] = flight->gaps.items[i];
+    flight->gaps.count = kept;
+    ARRAY_PUSH(&flight->gaps, (struct gap){old->end, NO_TIME});
     for (uint32_t i = 0; i < old->locks.deadlocks.count; i++)
         old->locks.deadlocks.items[i].ended = true;
     flight->window = copy_of(old);

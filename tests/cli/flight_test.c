@@ -271,6 +271,42 @@ static void three_hours_of_new_stacks_leave_the_tables_bounded(void **state)
     close_bench(&bench);
 }
 
+/* Of a file that is written now. The text lasts until the next call. */
+static const char *remark_of_file(struct bench *bench)
+{
+    static char text[200];
+    struct profile *profile = profile_new();
+    struct flight_file file;
+    struct error error;
+
+    assert_true(flight_write_now(bench->flight, &file, &error));
+    assert_true(import_file(profile, file.path, &(struct import_options){0}, &error));
+    assert_int_equal(unlink(file.path), 0);
+
+    const struct note *remarks = &profile->notes.of[NOTE_REMARK];
+    snprintf(text, sizeof text, "%s", remarks->detail_count ? remarks->details[0] : "");
+    profile_free(profile);
+    return text;
+}
+
+static void a_renewal_is_noted_in_the_files_that_span_it(void **state)
+{
+    struct bench bench;
+
+    (void)state;
+    open_bench(&bench, "cpu>50", roomy);
+    play(&bench, SECONDS(30), 1);
+    flight_renew(bench.flight);
+    connect_sampler(&bench);
+    bench.now += SECONDS(0.2);
+    play(&bench, SECONDS(2.8), 1);
+    assert_string_equal(remark_of_file(&bench),
+                        "tprof attached afresh 7.00s into this recording, and missed 200ms");
+    play(&bench, SECONDS(8), 1);
+    assert_string_equal(remark_of_file(&bench), "");
+    close_bench(&bench);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -280,6 +316,7 @@ int main(void)
         cmocka_unit_test(a_stall_longer_than_the_kept_time_still_has_its_calm),
         cmocka_unit_test(memory_must_fall_before_it_is_an_event_again),
         cmocka_unit_test(the_oldest_files_go_but_never_the_newest),
+        cmocka_unit_test(a_renewal_is_noted_in_the_files_that_span_it),
         cmocka_unit_test(three_hours_of_new_stacks_leave_the_tables_bounded),
     };
 

@@ -401,7 +401,9 @@ static void add_longest_wait(struct line *line, const struct navigator *navigato
 
     const struct wait_entry *entry = &navigator->waits.entries.items[longest];
     wait_names_add(&name, analysis->profile, entry);
-    line_printf(line, INK_PLAIN, _(", %s on "),
+    line_printf(line, INK_PLAIN,
+                entry->what.kind == WAIT_SLEEP && name.length ? _(", %s in sleeps of ")
+                                                              : _(", %s on "),
                 figure_amount(analysis->profile, analysis->wall, time).text);
     line_add(line, INK_BOLD, name.length ? buffer_text(&name) : wait_kind_name(entry->what.kind));
     buffer_free(&name);
