@@ -151,11 +151,13 @@ FRAME void take_over(void)
     touch(map(BRIEF), BRIEF);
 }
 
-/* It keeps the addresses that it has churned, and leaks after a second SIGUSR1. */
+/* It begins stopped. At SIGUSR1 it keeps the addresses that it has churned; at the next it leaks.
+ */
 static void churns(void)
 {
-    int64_t churned = churn();
+    raise(SIGSTOP);
 
+    int64_t churned = churn();
     take_over();
     churned += churn();
     tell("churned", churned + (int64_t)rounds * (BRIEF / getpagesize()));
