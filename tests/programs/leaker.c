@@ -52,7 +52,7 @@ FRAME void give_back(size_t size)
     munmap(touch(map(size), size), size);
 }
 
-static void leaks(void)
+FRAME void leaks(void)
 {
     for (int round = 0; round < rounds; round++) {
         leak_much();
