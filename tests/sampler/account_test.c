@@ -334,6 +334,18 @@ static void samples_that_a_ring_kept_in_a_gap_get_all_their_time(void **state)
     assert_in_range(world.charged.of[TIME_CPU][THIRD], 950 * MS, 1050 * MS);
 }
 
+static void samples_lost_in_a_short_gap_do_not_swell_the_earlier_ones(void **state)
+{
+    struct world world = {
+        .is_timed = true, .gap_start = 40 * MS, .gap_end = 200 * MS, .random = 17};
+
+    (void)state;
+    add(&world, TIME_CPU, FIRST, 40 * MS);
+    add(&world, TIME_CPU, SECOND, 500 * MS);
+    play(&world);
+    assert_in_range(world.charged.of[TIME_CPU][FIRST], 25 * MS, 50 * MS);
+}
+
 static void a_sleeper_that_never_moved_keeps_its_stack_across_a_gap(void **state)
 {
     struct world world = {.gap_start = 1000 * MS, .gap_end = 9000 * MS, .random = 19};
@@ -447,6 +459,7 @@ int main(void)
         cmocka_unit_test(a_wait_for_a_cpu_is_where_the_thread_was),
         cmocka_unit_test(time_between_distant_looks_has_no_stack),
         cmocka_unit_test(samples_that_a_ring_kept_in_a_gap_get_all_their_time),
+        cmocka_unit_test(samples_lost_in_a_short_gap_do_not_swell_the_earlier_ones),
         cmocka_unit_test(a_sleeper_that_never_moved_keeps_its_stack_across_a_gap),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),

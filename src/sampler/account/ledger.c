@@ -138,6 +138,13 @@ static bool is_restless_in(const struct ledger *ledger, const struct interval *i
     return are_many(ledger, interval, interval->wakeups);
 }
 
+/* Less than this can be the counters' lag, or chance. */
+static void note_lost_samples(struct ledger *ledger, int64_t without_samples)
+{
+    if (without_samples > MAX(COUNTER_LAG, MOST_SURPLUS * ledger->period))
+        ledger->lost = without_samples;
+}
+
 /* A look stands for half of the interval on either side of it, or all of one spent asleep. */
 void ledger_look(struct ledger *ledger, const struct interval *interval)
 {
@@ -164,6 +171,8 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
         move_run(&ledger->strata[STRATUM_STEADY].counted, &ledger->pending.times, times.run);
     if (interval->is_still)
         post(ledger, false);
+    if (interval->is_timed)
+        note_lost_samples(ledger, times.run - interval->hidden - ledger->timed_weight);
     ledger->kernel.time += interval->hidden;
     ledger->unobserved += ledger->timed_weight ? 0 : interval->run;
     ledger->surplus -= interval->run;
@@ -175,8 +184,8 @@ void ledger_saw_timed(struct ledger *ledger, const struct observation *observati
 {
     struct observation weighted = *observation;
 
-    weighted.weight += ledger->untimed;
-    ledger->untimed = 0;
+    weighted.weight += ledger->untimed + ledger->lost;
+    ledger->untimed = ledger->lost = 0;
     account_observe(&ledger->strata[STRATUM_STEADY].running, &weighted);
     ledger->timed_weight += observation->weight;
     ledger->surplus += observation->weight;
@@ -185,7 +194,11 @@ void ledger_saw_timed(struct ledger *ledger, const struct observation *observati
 
 void ledger_saw_running(struct ledger *ledger, const struct observation *observation, bool in_call)
 {
-    account_observe(&ledger->pending.running, observation);
+    struct observation weighted = *observation;
+
+    weighted.weight += ledger->lost;
+    ledger->lost = 0;
+    account_observe(&ledger->pending.running, &weighted);
     ledger->surplus += observation->weight;
     ledger->unobserved = 0;
     if (in_call && ledger->kernel.time > 0)
@@ -342,6 +355,7 @@ static void pay(struct ledger *ledger, const struct settlement *settlement, stru
         account_pay(&ledger->strata[i].running, TIME_CPU, &payment);
         account_pay(&ledger->strata[i].sleeping, TIME_SLEEP, &payment);
     }
+    ledger->lost = 0;
     ledger->has_settled = true;
 }
 

@@ -43,6 +43,7 @@ struct ledger {
     int64_t surplus;       /* the weight of all its observations on a CPU, less its CPU time */
     int64_t timed_weight;  /* of the timer's samples since the last look */
     int64_t untimed; /* a steady run before the timer began, which its first sample stands for */
+    int64_t lost;    /* a run whose samples were lost, which the next observation stands for */
 
     /* The last look, whose stratum depends on the next interval too. */
     struct {
