@@ -433,10 +433,12 @@ FRAME void descend(long depth) /* NOLINT(misc-no-recursion): a deep stack is the
 {
     volatile char padding[200] = {0};
 
-    if (depth == 0)
+    if (depth == 0) {
+        doze(400 * MS); /* so that the way down is settled apart */
         heavy(1500 * MS);
-    else
+    } else {
         descend(depth - 1);
+    }
     padding[0]++;
 }
 
