@@ -5,6 +5,7 @@
 set -euo pipefail
 export LC_ALL=C TERM=xterm-256color TPROF_BUILD=${TPROF_BUILD:-$PWD}
 PATH=$TPROF_BUILD:$TPROF_BUILD/tests/bench:$PATH:/usr/share/perl5/Devel/NYTProf
+PATH+=:${TPROF_PEERS:-/opt/tprof-peers}/samply/bin
 
 here=$(cd "$(dirname "$0")" && pwd)
 parts=(load peers scale others keys trace sampler locks)
@@ -20,8 +21,7 @@ declare -A amount=([folded]=100000 [folded-wide]=100000 [perf-script]=42000 [ppr
 declare -A time_goal=([folded]=0.5 [folded-wide]=1.2 [perf-script]=0.8 [trace-event]=2.5)
 declare -A memory_goal=([folded]=60)
 declare -A peer_goal=([pprof]=5 [xray]=5)
-declare -A peer=([folded]=flamegraph.pl [pprof]='go tool pprof -top' [xray]='llvm-xray stack'
-    [perf.data]='perf report --stdio -i')
+declare -A peer=([folded]=flamegraph.pl [pprof]='go tool pprof -top' [xray]='llvm-xray stack')
 
 # generate FORMAT COUNT
 generate() {
@@ -95,26 +95,30 @@ bench_load() {
     done
 }
 
+# perf ends the loop once the file is large enough.
 record_perf_data() {
     prepare folded
-    perf record -q -e cpu-clock -F 5000 --call-graph dwarf -o perf.data -- \
-        tprof report folded folded folded >/dev/null 2>&1
+    perf record -q -e cpu-clock -F 5000 --call-graph dwarf --max-size 150M -o perf.data -- \
+        bash -c 'for _ in {1..100}; do tprof report folded; done' >/dev/null 2>&1 || :
+    [[ -s perf.data ]] && sync perf.data
 }
 
-# beside_peer FILE: the peer is slow, and runs once.
+# beside_peer FILE COMMAND RUNS [GOAL]
 beside_peer() {
     local command peer_wall peer_memory
-    read -ra command <<<"${peer[$1]}"
-    if ! command -v "${command[0]}" >/dev/null || ! timed peer "${command[@]}" "$1"; then
-        row "$1" "${peer[$1]}" 'not available' '' '' ''
-        return
-    fi
+    read -ra command <<<"$2"
+    for _ in $(seq "$3"); do
+        if ! command -v "${command[0]}" >/dev/null || ! timed peer "${command[@]}" "$1"; then
+            rm -f peer.runs
+            row "$1" "$2" 'not available' '' '' ''
+            return
+        fi
+    done
     best peer
     peer_wall=$wall peer_memory=$memory
     beside_md5sum "$1"
-    row "$1" "${peer[$1]}" "$(ratio "$peer_wall" 1)" "$(ratio "$wall" 1)" \
-        "$(goal "$(ratio "$peer_wall" "$wall" 1)" min "${peer_goal[$1]:-}")" \
-        "$(ratio "$peer_memory" "$memory" 1)"
+    row "$1" "$2" "$(ratio "$peer_wall" 1)" "$(ratio "$wall" 1)" \
+        "$(goal "$(ratio "$peer_wall" "$wall" 1)" min "${4:-}")" "$(ratio "$peer_memory" "$memory" 1)"
 }
 
 bench_peers() {
@@ -122,10 +126,14 @@ bench_peers() {
     for format in "${formats[@]}"; do
         [[ ${peer[$format]:-} ]] || continue
         prepare "$format"
-        beside_peer "$format"
+        beside_peer "$format" "${peer[$format]}" 1 "${peer_goal[$format]:-}"
     done
-    record_perf_data || :
-    beside_peer perf.data
+    if ! record_perf_data; then
+        row perf.data 'perf record' 'not available' '' '' ''
+        return
+    fi
+    beside_peer perf.data 'perf script --no-inline -i' "$runs" 4
+    beside_peer perf.data 'samply import --save-only -o samply.json' "$runs" 1
 }
 
 # The small file takes turns with the large one.
@@ -176,6 +184,8 @@ bench_others() {
         "$here/make_input.py" "$kind" "${input#*:}0" >large
         sync small large
         grows "$kind" report
+        [[ $kind != heaptrack ]] || grows "$kind" report --view chart
+        [[ $kind != callgrind ]] || grows "$kind" export -o - --to trace-event
         if [[ $kind == *folded ]]; then
             for name in flame functions callers stacks modules; do
                 grows "$kind" report --view "$name"
