@@ -27,7 +27,7 @@ static void grow(struct hash_index *index)
 
     if (size - 1 > UINT32_MAX)
         memory_exhausted();
-    index->slots = memory_zeroed(size, sizeof *index->slots);
+    index->slots = memory_slots(size, sizeof *index->slots);
     index->mask = (uint32_t)(size - 1);
     for (size_t i = 0; i < old_size; i++)
         if (old[i].row_after)

@@ -18,6 +18,9 @@ __attribute__((returns_nonnull, malloc)) void *memory_zeroed(size_t count, size_
 /* As reallocarray, never NULL. */
 __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t size);
 
+/* As memory_zeroed, for a hash table: a fresh page that is read first would fault twice. */
+__attribute__((returns_nonnull, malloc)) void *memory_slots(size_t count, size_t size);
+
 /* Starts to fetch a cache line. GCC drops calls of a function that does only that, hence the asm.
  */
 static inline void memory_prefetch(const void *address)

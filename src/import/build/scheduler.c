@@ -261,11 +261,24 @@ static void note_missing_switches(struct import *import, const struct sched_log 
                   input_name(import->input));
 }
 
+/* An event ends at most about one sample, and a slice takes two. Room that stays empty is free. */
+static void reserve_rows(struct profile *profile, const struct sched_log *sched)
+{
+    size_t events = 0;
+
+    for (sched_task_id id = 0; id < sched->rows.count; id++)
+        events += sched->rows.items[id].events.count;
+    ARRAY_RESERVE(&profile->samples, profile->samples.count + events);
+    if (sched_log_have(sched, SCHED_SLICE_BEGAN))
+        ARRAY_RESERVE(&profile->slices, profile->slices.count + events / 2);
+}
+
 bool scheduler_replay(struct import *import, struct sched_log *sched, const char *unit)
 {
     struct replay replay = {import->profile, timeline_new(import, unit), .sched = sched};
     bool sound = true;
 
+    reserve_rows(import->profile, sched);
     for (sched_task_id id = 0; sound && id < sched->rows.count; id++) {
         struct sched_task *task = &sched->rows.items[id];
         if (task->events.count > 0 || task->calls.count > 0)

@@ -25,7 +25,7 @@ static void grow(struct text_index *index)
     const size_t old_count = old ? index->mask + 1 : 0;
 
     index->mask = (old ? 2 * old_count : FIRST_SLOT_COUNT) - 1;
-    index->slots = memory_zeroed(index->mask + 1, sizeof *old);
+    index->slots = memory_slots(index->mask + 1, sizeof *old);
     for (size_t i = 0; i < old_count; i++)
         if (old[i].value_after)
             place(index, old[i]);

@@ -8,7 +8,7 @@ static void grow(struct prefix_cache *cache)
     const size_t old_count = old ? cache->mask + 1 : 0;
 
     cache->mask = (old ? 4 * old_count : FIRST_SLOT_COUNT) - 1;
-    cache->slots = memory_zeroed(cache->mask + 1, sizeof *old);
+    cache->slots = memory_slots(cache->mask + 1, sizeof *old);
     for (size_t i = 0; i < old_count; i++)
         if (old[i].stack != EMPTY_STACK)
             cache->slots[old[i].hash & cache->mask] = old[i];
