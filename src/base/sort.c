@@ -13,7 +13,7 @@ static inline int64_t time_at(const char *item)
 }
 
 /* The first of the sorted items that is later than `time`. */
-static char *first_after(char *first, const char *end, size_t size, int64_t time)
+static inline char *first_after(char *first, const char *end, size_t size, int64_t time)
 {
     for (size_t count = (size_t)(end - first) / size; count > 0;) {
         const size_t half = count / 2;
@@ -26,7 +26,8 @@ static char *first_after(char *first, const char *end, size_t size, int64_t time
 }
 
 /* Moves only the items where the two runs overlap in time, which are few in a trace. */
-static void merge(char *left, char *right, const char *end, size_t size, struct buffer *spare)
+static inline __attribute__((always_inline)) void merge(char *left, char *right, const char *end,
+                                                        size_t size, struct buffer *spare)
 {
     char *out = first_after(left, right, size, time_at(right));
 
@@ -38,15 +39,15 @@ static void merge(char *left, char *right, const char *end, size_t size, struct 
         /* Which side is next cannot be predicted, so there is no branch on it. */
         const size_t right_step = size * (time_at(right) < time_at(held));
         const char *const next = right_step ? right : held;
-        for (size_t word = 0; word < size; word += sizeof(int64_t))
-            memcpy(out + word, next + word, sizeof(int64_t));
+        memcpy(out, next, size);
         right += right_step;
         held += size - right_step;
     }
     memcpy(out, held, (size_t)(held_end - held));
 }
 
-void sort_by_time(void *items, uint32_t count, size_t size)
+static inline __attribute__((always_inline)) void sort_items(void *items, uint32_t count,
+                                                             size_t size)
 {
     struct index_list starts = {0}; /* of the runs that are in order, and then the end */
     struct buffer spare = {0};
@@ -64,4 +65,15 @@ void sort_by_time(void *items, uint32_t count, size_t size)
                   base + starts.items[MIN(run + 2 * width, runs)] * size, size, &spare);
     buffer_free(&spare);
     ARRAY_FREE(&starts);
+}
+
+/* Items move much faster where their size is a constant, so the usual ones get their own code. */
+void sort_by_time(void *items, uint32_t count, size_t size)
+{
+    if (size == 2 * sizeof(int64_t))
+        sort_items(items, count, 2 * sizeof(int64_t));
+    else if (size == 3 * sizeof(int64_t))
+        sort_items(items, count, 3 * sizeof(int64_t));
+    else
+        sort_items(items, count, size);
 }
