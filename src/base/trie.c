@@ -63,6 +63,55 @@ uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t key)
     return child;
 }
 
+/* Goes down the first children that lie next to their parents, and fetches the ways on from there.
+ */
+static void reach_branch(const struct trie *trie, struct trie_lookahead *path)
+{
+    const struct trie_node *nodes = trie->nodes.items;
+
+    for (; path->keys < path->end; path->keys++, path->node++) {
+        const uint32_t first = nodes[path->node].first_child;
+        if (first != path->node + 1 || nodes[first].key != *path->keys) {
+            memory_prefetch(&nodes[first]);
+            hash_prefetch(&trie->later_children, hash_number(hash_pair(path->node, *path->keys)));
+            return;
+        }
+    }
+}
+
+/* Takes the index at its word, as checking that would wait for the child. False at the path's end.
+ */
+static bool take_branch(const struct trie *trie, struct trie_lookahead *path)
+{
+    if (path->keys == path->end)
+        return false;
+
+    const uint32_t key = *path->keys++;
+    struct hash_probe probe =
+        hash_probe(&trie->later_children, hash_number(hash_pair(path->node, key)));
+
+    path->node = trie->nodes.items[path->node].first_child;
+    if (path->node == TRIE_ROOT ||
+        (trie->nodes.items[path->node].key != key && !hash_next(&probe, &path->node)))
+        return false;
+    trie_prefetch(trie, path->node);
+    return true;
+}
+
+void trie_prefetch_paths(const struct trie *trie, struct trie_lookahead *paths, uint32_t count)
+{
+    while (count > 0) {
+        uint32_t kept = 0;
+
+        for (uint32_t i = 0; i < count; i++)
+            reach_branch(trie, &paths[i]);
+        for (uint32_t i = 0; i < count; i++)
+            if (take_branch(trie, &paths[i]))
+                paths[kept++] = paths[i];
+        count = kept;
+    }
+}
+
 void trie_path(const struct trie *trie, uint32_t node, struct index_list *keys)
 {
     const struct trie_node *nodes = trie->nodes.items;

@@ -53,16 +53,17 @@ static inline uint32_t trie_parent_ahead(const struct trie *trie, uint32_t node,
     return other < trie->nodes.count ? trie->nodes.items[other].parent : TRIE_ROOT;
 }
 
-/* The child if it is the first one. If not, NO_INDEX, and what trie_child will need is fetched. */
-static inline uint32_t trie_prefetch_child(const struct trie *trie, uint32_t parent, uint32_t key)
-{
-    const uint32_t first = trie->nodes.items[parent].first_child;
+/* A path that will soon be followed, as far as it has been fetched. */
+struct trie_lookahead {
+    uint32_t node;
+    const uint32_t *keys, *end; /* those that are left; NO_INDEX is a key that no node has */
+};
 
-    if (trie->nodes.items[first].key == key)
-        return first;
-    hash_prefetch(&trie->later_children, hash_number(hash_pair(parent, key)));
-    return NO_INDEX;
-}
+/*
+ * Fetches what trie_child will need along these paths, which it uses up. Each step waits for
+ * memory, so the paths take theirs in turn.
+ */
+void trie_prefetch_paths(const struct trie *trie, struct trie_lookahead *paths, uint32_t count);
 
 /* Replaces `keys` with the node's path, outermost first. */
 void trie_path(const struct trie *trie, uint32_t node, struct index_list *keys);

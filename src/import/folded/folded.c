@@ -5,15 +5,21 @@
 #include "import/build/text_index.h"
 #include "import/build/weights.h"
 #include "import/folded/prefix_cache.h"
+#include "import/folded/semicolons.h"
 #include "import/io/number.h"
 #include "import/io/reader.h"
 #include "import/io/scanned_lines.h"
+
+#include <sys/param.h>
 
 /* Which side of bcc's separators a frame is on: "user;-;kernel;--;waker's kernel;-;user". */
 enum side { SIDE_USER, SIDE_KERNEL, SIDE_WAKER };
 
 /* The stack is remembered after every so many callers. */
 enum { PREFIX_STEP = 4 };
+
+/* So many lines are fetched from memory together, and of each so many frames after its prefix. */
+enum { LINES_AHEAD = 16, FRAMES_AHEAD = PREFIX_STEP + 1 };
 
 /* One of a line's frames. The last is a guess, of which only the hash is set. */
 struct caller {
@@ -44,6 +50,7 @@ struct reader {
     struct text_index frames;      /* by spelling and side */
     uint64_t border, waker_border; /* the hashes of bcc's separators */
     struct prefix_cache prefixes;
+    uint32_t lines_fetched; /* of those that come next */
     struct weights_index samples;
     bool seen_stack;
     bool seen_frame, seen_frame_without_number; /* as evidence, while the columns are unknown */
@@ -77,17 +84,14 @@ static bool take_weight(struct span *text, struct span *weight)
     return true;
 }
 
-/* The length of the first frame. The semicolon of Rust's "[T; N]" does not end one. */
-static size_t frame_length(struct span text)
+/* Where the frame at `start` ends. The semicolon of Rust's "[T; N]" does not end one. */
+static inline size_t frame_end(struct semicolons *search, size_t start)
 {
-    size_t counted = 0, open = 0;
+    const struct span text = search->text;
 
-    for (size_t at = 0;; at++) {
-        const char *found = memchr(text.data + at, ';', text.length - at);
-        if (!found)
-            return text.length;
-        at = (size_t)(found - text.data);
-        if (at + 1 == text.length || found[1] != ' ')
+    for (size_t counted = start, open = 0;;) {
+        const size_t at = semicolons_next(search);
+        if (at + 1 >= text.length || text.data[at + 1] != ' ')
             return at;
         for (; counted < at; counted++) {
             if (text.data[counted] == '[')
@@ -115,20 +119,23 @@ static size_t stack_start(struct span line)
  */
 static void scan_callers(struct span line, struct buffer *findings)
 {
-    struct span text = span_skip(line, stack_start(line));
+    const size_t lead = stack_start(line);
+    struct semicolons search = {.text = span_skip(line, lead)};
+    const struct span stack = search.text;
     uint64_t prefix_hash = 0;
+    size_t start = 0;
 
-    for (size_t length, depth = 0;
-         depth < LIMIT_STACK_DEPTH && (length = frame_length(text)) < text.length; depth++) {
-        const uint64_t hash = text_index_hash(span_head(text, length), 0);
+    for (size_t end, depth = 0;
+         depth < LIMIT_STACK_DEPTH && (end = frame_end(&search, start)) < stack.length; depth++) {
+        const uint64_t hash = text_index_hash((struct span){stack.data + start, end - start}, 0);
 
         prefix_hash = (prefix_hash ^ prefix_hash >> 29) * 0xbf58476d1ce4e5b9U + hash;
         *(struct caller *)buffer_extend(findings, sizeof(struct caller)) =
-            (struct caller){hash, prefix_hash, (size_t)(text.data + length - line.data)};
-        text = span_skip(text, length + 1);
+            (struct caller){hash, prefix_hash, lead + end};
+        start = end + 1;
     }
 
-    struct span weight;
+    struct span text = span_skip(stack, start), weight;
     take_weight(&text, &weight);
     *(struct caller *)buffer_extend(findings, sizeof(struct caller)) =
         (struct caller){.hash = text_index_hash(text, 0)};
@@ -194,40 +201,47 @@ static void prefetch_prefixes(const struct reader *reader, const struct scanned_
         memory_prefetch(line->text.data + callers[count_callers(line) - 1].end);
 }
 
-static void prefetch_frames(const struct reader *reader, const struct scanned_line *line)
+/* Gives the depth of its prefix. */
+static size_t prefetch_frames(const struct reader *reader, const struct scanned_line *line,
+                              stack_id *prefix)
 {
     const struct caller *callers = scanned_lines_findings(line);
-    stack_id stack;
+    const size_t known = find_prefix(reader, line, prefix);
 
-    for (size_t depth = find_prefix(reader, line, &stack); depth <= count_callers(line); depth++)
+    for (size_t depth = known; depth <= count_callers(line); depth++)
         text_index_prefetch(&reader->frames, callers[depth].hash);
-    trie_prefetch(&reader->import->profile->stacks, stack);
+    trie_prefetch(&reader->import->profile->stacks, *prefix);
+    return known;
 }
 
-static void prefetch_branch(const struct reader *reader, const struct scanned_line *line)
+/* A line waits for memory several times in a row, so the next few take each of those steps
+ * together. */
+static uint32_t look_ahead(const struct reader *reader)
 {
-    const struct caller *callers = scanned_lines_findings(line);
-    stack_id stack;
+    const struct scanned_line *lines[LINES_AHEAD];
+    struct trie_lookahead paths[LINES_AHEAD];
+    frame_id frames[LINES_AHEAD][FRAMES_AHEAD];
+    size_t depths[LINES_AHEAD];
+    uint32_t count = 0;
 
-    for (size_t depth = find_prefix(reader, line, &stack);
-         depth < count_callers(line) && stack != NO_INDEX; depth++)
-        stack = trie_prefetch_child(&reader->import->profile->stacks, stack,
-                                    text_index_get(&reader->frames, callers[depth].hash));
-}
+    for (const struct scanned_line *line = scanned_lines_peek(&reader->lines);
+         line && count < LINES_AHEAD; line = scanned_lines_after(&reader->lines, line)) {
+        prefetch_prefixes(reader, line);
+        lines[count++] = line;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        depths[i] = prefetch_frames(reader, lines[i], &paths[i].node);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct caller *callers = scanned_lines_findings(lines[i]);
+        const size_t length = MIN(count_callers(lines[i]) + 1 - depths[i], FRAMES_AHEAD);
 
-/* A line waits for memory three times in a row. The next lines take one of those steps each. */
-static void look_ahead(const struct reader *reader)
-{
-    const struct scanned_line *first = scanned_lines_peek(&reader->lines);
-    const struct scanned_line *second = scanned_lines_after(&reader->lines, first);
-    const struct scanned_line *third = scanned_lines_after(&reader->lines, second);
-
-    if (third)
-        prefetch_prefixes(reader, third);
-    if (second)
-        prefetch_frames(reader, second);
-    if (first)
-        prefetch_branch(reader, first);
+        for (size_t k = 0; k < length; k++)
+            frames[i][k] = text_index_get(&reader->frames, callers[depths[i] + k].hash);
+        paths[i].keys = frames[i];
+        paths[i].end = frames[i] + length;
+    }
+    trie_prefetch_paths(&reader->import->profile->stacks, paths, count);
+    return count;
 }
 
 /* Follows every frame but the last, and gives where that starts. */
@@ -237,7 +251,10 @@ static size_t follow_callers(struct reader *reader, const struct scanned_line *l
     const struct caller *callers = scanned_lines_findings(line);
     const size_t count = count_callers(line);
 
-    look_ahead(reader);
+    if (reader->lines_fetched <= 1)
+        reader->lines_fetched = look_ahead(reader);
+    else
+        reader->lines_fetched--;
     path->side = SIDE_USER;
 
     size_t depth = find_prefix(reader, line, &path->stack);
@@ -426,7 +443,7 @@ static bool read_folded_diff(struct import *import)
 /* Prose and code put a blank after a semicolon. */
 static bool has_callers(struct span text)
 {
-    const size_t length = frame_length(text);
+    const size_t length = frame_end(&(struct semicolons){.text = text}, 0);
 
     return length + 1 < text.length && !is_blank(text.data[length + 1]);
 }

@@ -41,6 +41,15 @@ static inline const struct scanned_line *scanned_lines_after(const struct scanne
     return end == span_end(lines->rest) ? NULL : (const void *)end;
 }
 
+/* Findings lie in another processor's cache, so as many as are taken are fetched further on. */
+static inline void scanned_lines_prefetch(const struct scanned_lines *lines, size_t taken)
+{
+    enum { AHEAD = 4096, CACHE_LINE = 64 };
+
+    for (size_t at = AHEAD; at < AHEAD + taken && at < lines->rest.length; at += CACHE_LINE)
+        memory_prefetch(lines->rest.data + at);
+}
+
 /* The next line, good until the next call; NULL at the end or on failure. */
 static inline const struct scanned_line *scanned_lines_next(struct scanned_lines *lines)
 {
@@ -48,6 +57,7 @@ static inline const struct scanned_line *scanned_lines_next(struct scanned_lines
         return NULL;
 
     const struct scanned_line *line = scanned_lines_peek(lines);
+    scanned_lines_prefetch(lines, sizeof *line + line->size);
     lines->rest = span_skip(lines->rest, sizeof *line + line->size);
     if (lines->ahead)
         input_count_line(lines->input, line->text);

@@ -173,9 +173,11 @@ static bool read_record(struct reader *reader, struct span line)
     return true;
 }
 
-static struct chain_line chain_line_of(const struct perf_frame *frame)
+/* Fills in the rest from the frame. */
+static void complete_chain_line(struct chain_line *line)
 {
-    return (struct chain_line){*frame, perf_frames_hash(frame), span_is(frame->symbol, "(cookie)")};
+    line->hash = perf_frames_hash(&line->frame);
+    line->is_cookie = span_is(line->frame.symbol, "(cookie)");
 }
 
 static bool read_frame(struct reader *reader, const struct chain_line *line)
@@ -228,7 +230,7 @@ static bool read_other_line(struct reader *reader, struct span line)
 {
     const struct pending *pending = &reader->pending;
     struct perf_header header;
-    struct perf_frame frame;
+    struct chain_line chain_line;
     struct perf_source source;
 
     const bool is_header = parse_header(line, &header);
@@ -239,8 +241,9 @@ static bool read_other_line(struct reader *reader, struct span line)
         begin_sample(reader, line, header);
         return true;
     }
-    if (perf_line_frame(line, &frame) && (is_blank(line.data[0]) || frame.has_module)) {
-        const struct chain_line chain_line = chain_line_of(&frame);
+    if (perf_line_frame(line, &chain_line.frame) &&
+        (is_blank(line.data[0]) || chain_line.frame.has_module)) {
+        complete_chain_line(&chain_line);
         return read_frame(reader, &chain_line);
     }
     if ((pending->depth > 0 || pending->has_location) && perf_line_source(line, &source)) {
@@ -279,22 +282,30 @@ static void drop_cut_sample(struct reader *reader)
 /* Finds a `struct chain_line` where the line is plainly one, as nearly all are. */
 static void scan_line(struct span line, struct buffer *findings)
 {
-    struct perf_frame frame;
+    struct chain_line *found = buffer_extend(findings, sizeof *found);
 
-    if (span_starts_with(line, "\t") && perf_line_frame(line, &frame) &&
-        !span_starts_with(frame.symbol, ": "))
-        *(struct chain_line *)buffer_extend(findings, sizeof(struct chain_line)) =
-            chain_line_of(&frame);
+    if (span_starts_with(line, "\t") && perf_line_frame(line, &found->frame) &&
+        !span_starts_with(found->frame.symbol, ": "))
+        complete_chain_line(found);
+    else
+        buffer_resize(findings, findings->length - sizeof *found);
 }
 
-static bool read_line(struct reader *reader, const struct scanned_line *line,
-                      const struct scanned_line *next)
+/* The slots of a whole call chain come from memory together. */
+static void prefetch_chain(const struct reader *reader, const struct scanned_lines *lines)
 {
-    if (next && next->size > 0)
+    for (const struct scanned_line *line = scanned_lines_peek(lines); line && line->size > 0;
+         line = scanned_lines_after(lines, line))
         perf_frames_prefetch(reader->frames,
-                             ((const struct chain_line *)scanned_lines_findings(next))->hash);
+                             ((const struct chain_line *)scanned_lines_findings(line))->hash);
+}
+
+static bool read_line(struct reader *reader, const struct scanned_lines *lines,
+                      const struct scanned_line *line)
+{
     if (line->size > 0)
         return read_frame(reader, scanned_lines_findings(line));
+    prefetch_chain(reader, lines);
     if (line->text.length > 0)
         return read_other_line(reader, line->text);
     if (input_line_is_open(reader->import->input) && line->text.data[0] == '\t')
@@ -352,7 +363,7 @@ bool perf_script_read(struct import *import)
     bool sound = true;
 
     for (const struct scanned_line *line; sound && (line = scanned_lines_next(&lines));)
-        sound = read_line(&reader, line, scanned_lines_peek(&lines));
+        sound = read_line(&reader, &lines, line);
     scanned_lines_free(&lines);
     if (is_unfinished(&reader))
         drop_cut_sample(&reader);

@@ -140,27 +140,14 @@ static void add_sample(struct reader *reader, stack_id stack)
         add_side(reader, stack, true);
 }
 
-/* Nearly every sample begins with its packed locations. */
-static struct span likely_locations(struct span message)
-{
-    struct protobuf_reader fields = protobuf_reader(message);
-    struct protobuf_field field;
-
-    return protobuf_next(&fields, &field) && field.number == PPROF_SAMPLE_LOCATIONS
-               ? field.bytes
-               : (struct span){0};
-}
-
-/* The `next` sample is empty where it has not come yet. */
-static bool take_sample(struct reader *reader, struct span message, struct span next)
+static bool take_sample(struct reader *reader, struct span message)
 {
     struct import *import = reader->import;
     struct pprof_callers found;
 
     reader->tables.missed = false;
     if (!parse_sample(reader, message) ||
-        !pprof_stacks_find(&reader->stacks, reader->locations, likely_locations(next),
-                           LIMIT_STACK_DEPTH, &found))
+        !pprof_stacks_find(&reader->stacks, reader->locations, LIMIT_STACK_DEPTH, &found))
         return protobuf_stream_damaged(reader->stream);
     if (!check_expansion(reader) || !reader_check_depth(import, found.depth))
         return false;
@@ -185,7 +172,7 @@ static bool take_field(struct reader *reader, const struct protobuf_field *field
         EXPANSION_FOR_FREE + EXPANSION_LIMIT * input_offset(reader->import->input);
     if (field->number == PPROF_SAMPLE) {
         if (reader->heading.has_metrics)
-            return take_sample(reader, field->bytes, (struct span){0});
+            return take_sample(reader, field->bytes);
         ARRAY_PUSH(&reader->waiting,
                    (struct waiting_sample){reader->stream->offset, reader->waiting_bytes.length,
                                            field->bytes.length});
@@ -203,11 +190,31 @@ static bool take_field(struct reader *reader, const struct protobuf_field *field
 
 static struct span waiting_message(const struct reader *reader, uint32_t index)
 {
-    if (index == reader->waiting.count)
+    if (index >= reader->waiting.count)
         return (struct span){0};
     return span_head(
         span_skip(buffer_span(&reader->waiting_bytes), reader->waiting.items[index].start),
         reader->waiting.items[index].length);
+}
+
+/* Nearly every sample begins with its packed locations. */
+static struct span likely_locations(struct span message)
+{
+    struct protobuf_reader fields = protobuf_reader(message);
+    struct protobuf_field field;
+
+    return protobuf_next(&fields, &field) && field.number == PPROF_SAMPLE_LOCATIONS
+               ? field.bytes
+               : (struct span){0};
+}
+
+static void look_ahead(struct reader *reader, uint32_t first)
+{
+    struct span lists[PPROF_LISTS_AHEAD];
+
+    for (uint32_t i = 0; i < PPROF_LISTS_AHEAD; i++)
+        lists[i] = likely_locations(waiting_message(reader, first + i));
+    pprof_stacks_look_ahead(&reader->stacks, lists);
 }
 
 static bool take_waiting_samples(struct reader *reader)
@@ -215,8 +222,10 @@ static bool take_waiting_samples(struct reader *reader)
     if (reader->waiting.count > 0)
         pprof_tables_make_frames(&reader->tables);
     for (uint32_t i = 0; i < reader->waiting.count; i++) {
+        if (i % PPROF_LISTS_AHEAD == 0)
+            look_ahead(reader, i);
         reader->stream->offset = reader->waiting.items[i].offset;
-        if (!take_sample(reader, waiting_message(reader, i), waiting_message(reader, i + 1)))
+        if (!take_sample(reader, waiting_message(reader, i)))
             return false;
     }
     return true;

@@ -16,7 +16,7 @@ static void grow(struct pprof_stacks *stacks)
     const size_t old_count = stacks->slot_count;
 
     stacks->slot_count = old ? 4 * old_count : FIRST_SLOT_COUNT;
-    stacks->slots = memory_zeroed(stacks->slot_count, sizeof *old);
+    stacks->slots = memory_slots(stacks->slot_count, sizeof *old);
     for (size_t i = 0; old && i < old_count; i++)
         if (old[i].depth > 0)
             *slot_of(stacks, old[i].hash) = old[i];
@@ -70,40 +70,71 @@ static bool add_calls(struct pprof_stacks *stacks, struct span packed,
     return true;
 }
 
-bool pprof_stacks_find(struct pprof_stacks *stacks, struct span packed, struct span next,
-                       uint32_t most_depth, struct pprof_callers *found)
+/* The bytes between two marks. */
+static struct span part_at(const struct pprof_marks *marks, uint32_t mark)
+{
+    const size_t end = mark > 0 ? marks->items[mark - 1].offset : marks->list.length;
+
+    return span_skip(span_head(marks->list, end), marks->items[mark].offset);
+}
+
+static void make_room(struct pprof_stacks *stacks)
 {
     if (stacks->stored >= stacks->slot_count * 2)
         grow(stacks);
+}
 
-    const struct pprof_marks spare = stacks->marks;
-    stacks->marks = stacks->ahead;
-    stacks->ahead = spare;
-    if (stacks->marks.list.data != packed.data || stacks->marks.list.length != packed.length)
-        find_marks(stacks, &stacks->marks, packed);
-    find_marks(stacks, &stacks->ahead, next);
+void pprof_stacks_look_ahead(struct pprof_stacks *stacks,
+                             const struct span lists[PPROF_LISTS_AHEAD])
+{
+    struct trie_lookahead paths[PPROF_LISTS_AHEAD];
+    frame_id frames[PPROF_LISTS_AHEAD][MARK_DISTANCE];
 
-    const struct pprof_mark *marks = stacks->marks.items;
-    uint32_t known = find_callers(stacks, &stacks->marks, found);
-    for (; known < stacks->marks.count && found->depth <= most_depth; known++) {
-        const size_t end = known > 0 ? marks[known - 1].offset : packed.length;
-        if (!add_calls(stacks, span_skip(span_head(packed, end), marks[known].offset), found))
+    make_room(stacks);
+    stacks->next = 0;
+    for (uint32_t i = 0; i < PPROF_LISTS_AHEAD; i++)
+        find_marks(stacks, &stacks->marks[i], lists[i]);
+    for (uint32_t i = 0; i < PPROF_LISTS_AHEAD; i++) {
+        struct pprof_callers callers;
+        const uint32_t known = find_callers(stacks, &stacks->marks[i], &callers);
+        struct span part =
+            known < stacks->marks[i].count ? part_at(&stacks->marks[i], known) : span_of("");
+        frame_id *first = frames[i] + MARK_DISTANCE;
+
+        trie_prefetch(&stacks->tables->profile->stacks, callers.stack);
+        for (uint64_t id; first > frames[i] && protobuf_take_varint(&part, &id) == PROTOBUF_WHOLE;)
+            *--first = pprof_tables_only_frame(stacks->tables, id);
+        paths[i] = (struct trie_lookahead){callers.stack, first, frames[i] + MARK_DISTANCE};
+    }
+    trie_prefetch_paths(&stacks->tables->profile->stacks, paths, PPROF_LISTS_AHEAD);
+}
+
+bool pprof_stacks_find(struct pprof_stacks *stacks, struct span packed, uint32_t most_depth,
+                       struct pprof_callers *found)
+{
+    struct pprof_marks *marks = &stacks->marks[stacks->next++ % PPROF_LISTS_AHEAD];
+
+    make_room(stacks);
+    if (marks->list.data != packed.data || marks->list.length != packed.length)
+        find_marks(stacks, marks, packed);
+    for (uint32_t known = find_callers(stacks, marks, found);
+         known < marks->count && found->depth <= most_depth; known++) {
+        if (!add_calls(stacks, part_at(marks, known), found))
             return false;
-        found->hash = marks[known].hash;
+        found->hash = marks->items[known].hash;
         *slot_of(stacks, found->hash) = *found;
         stacks->stored++;
     }
-
-    struct pprof_callers of_next;
-    find_callers(stacks, &stacks->ahead, &of_next);
-    trie_prefetch(&stacks->tables->profile->stacks, of_next.stack);
+    /* Other bytes may come to lie at the same address. */
+    marks->list = (struct span){0};
+    marks->count = 0;
     return true;
 }
 
 void pprof_stacks_free(struct pprof_stacks *stacks)
 {
     free(stacks->slots);
-    ARRAY_FREE(&stacks->marks);
-    ARRAY_FREE(&stacks->ahead);
+    for (uint32_t i = 0; i < PPROF_LISTS_AHEAD; i++)
+        ARRAY_FREE(&stacks->marks[i]);
     ARRAY_FREE(&stacks->locations);
 }

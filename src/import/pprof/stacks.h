@@ -25,22 +25,29 @@ struct pprof_marks {
     struct span list;
 };
 
+enum { PPROF_LISTS_AHEAD = 16 };
+
 /* Set `tables` and zero the rest. */
 struct pprof_stacks {
     struct pprof_tables *tables;
     struct pprof_callers *slots; /* a cache, which may forget */
     size_t slot_count, stored;
 
-    struct pprof_marks marks, ahead; /* of the present list, and of the next */
+    struct pprof_marks marks[PPROF_LISTS_AHEAD]; /* of the lists that come next, in a ring */
+    uint32_t next;
     ARRAY(uint64_t) locations;
 };
 
 /*
  * The stack of packed location ids. False if they are damaged. It gives up once found->depth is
- * past `most_depth`. If the `next` list is known, its slots come from memory meanwhile.
+ * past `most_depth`.
  */
-bool pprof_stacks_find(struct pprof_stacks *stacks, struct span packed, struct span next,
-                       uint32_t most_depth, struct pprof_callers *found);
+bool pprof_stacks_find(struct pprof_stacks *stacks, struct span packed, uint32_t most_depth,
+                       struct pprof_callers *found);
+
+/* Fetches what the next lists will need. Their bytes must stay as they are from now on. */
+void pprof_stacks_look_ahead(struct pprof_stacks *stacks,
+                             const struct span lists[PPROF_LISTS_AHEAD]);
 
 void pprof_stacks_free(struct pprof_stacks *stacks);
 

@@ -274,6 +274,13 @@ void pprof_tables_make_frames(struct pprof_tables *tables)
     }
 }
 
+frame_id pprof_tables_only_frame(const struct pprof_tables *tables, uint64_t id)
+{
+    const uint32_t row = find_row(&tables->location_ids, id);
+
+    return row == NO_INDEX ? NO_INDEX : tables->only_frames.items[row];
+}
+
 uint32_t pprof_tables_call(struct pprof_tables *tables, uint64_t id, stack_id *stack)
 {
     struct profile *profile = tables->profile;

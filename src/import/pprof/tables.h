@@ -71,6 +71,9 @@ void pprof_tables_make_frames(struct pprof_tables *tables);
 /* Puts a location's frames on the stack, and counts them. One that is missing is NAME_UNKNOWN. */
 uint32_t pprof_tables_call(struct pprof_tables *tables, uint64_t id, stack_id *stack);
 
+/* The frame of a location that has just one, once that is made; or NO_INDEX. */
+frame_id pprof_tables_only_frame(const struct pprof_tables *tables, uint64_t id);
+
 /* Whether the id of this mapping, function or location is already taken. */
 bool pprof_tables_have(const struct pprof_tables *tables, const struct protobuf_field *field);
 
