@@ -27,6 +27,12 @@ struct trace {
     stack_id stack;
     uint32_t shown_as; /* itself, or the caller of an operator new */
     uint32_t depth;
+    uint32_t usage_after; /* its row plus one, or zero: most traces are only callers */
+};
+
+/* What a trace allocates. */
+struct usage {
+    stack_id stack;
     bool is_changed;
     int64_t changes[PEAK]; /* since the clock last moved */
     int64_t in_use;
@@ -40,7 +46,7 @@ struct trace {
 struct kind {
     int64_t size;
     uint64_t live; /* how many are not yet freed */
-    uint32_t trace;
+    uint32_t usage;
 };
 
 struct reader {
@@ -49,6 +55,7 @@ struct reader {
     struct index_list strings, frames, changed;
     ARRAY(struct address) addresses;
     ARRAY(struct trace) traces;
+    ARRAY(struct usage) usages;
     ARRAY(struct kind) kinds;
     metric_id metrics[COLUMNS];
     uint64_t last_allocated; /* its kind plus one, until anything is freed */
@@ -79,6 +86,17 @@ static string_id take_string(const struct reader *reader, struct span *line)
     uint32_t row;
 
     return take_row(line, reader->strings.count, &row) ? reader->strings.items[row] : EMPTY_STRING;
+}
+
+static uint32_t usage_of(struct reader *reader, uint32_t row)
+{
+    struct trace *trace = &reader->traces.items[reader->traces.items[row].shown_as];
+
+    if (trace->usage_after == 0) {
+        ARRAY_PUSH(&reader->usages, (struct usage){.stack = trace->stack});
+        trace->usage_after = reader->usages.count;
+    }
+    return trace->usage_after - 1;
 }
 
 /* Rows are known by their place, so each of the next four adds one even for a damaged line. */
@@ -140,23 +158,23 @@ static bool read_kind(struct reader *reader, struct span line)
     const bool whole = take_hex(&line, &size) && size <= INT64_MAX &&
                        take_row(&line, reader->traces.count, &trace);
 
-    ARRAY_PUSH(&reader->kinds, (struct kind){.size = whole ? (int64_t)size : 0,
-                                             .trace = reader->traces.items[trace].shown_as});
+    ARRAY_PUSH(&reader->kinds,
+               (struct kind){.size = whole ? (int64_t)size : 0, .usage = usage_of(reader, trace)});
     return whole;
 }
 
-/* The trace of an allocation that is about to be made or freed. */
-static struct trace *change_trace(struct reader *reader, const struct kind *kind)
+/* The usage of an allocation that is about to be made or freed. */
+static struct usage *change_usage(struct reader *reader, const struct kind *kind)
 {
-    struct trace *trace = &reader->traces.items[kind->trace];
+    struct usage *usage = &reader->usages.items[kind->usage];
 
-    if (!trace->is_changed)
-        ARRAY_PUSH(&reader->changed, kind->trace);
-    if (trace->peak_number != reader->peak_number)
-        trace->at_peak = trace->in_use;
-    trace->peak_number = reader->peak_number;
-    trace->is_changed = true;
-    return trace;
+    if (!usage->is_changed)
+        ARRAY_PUSH(&reader->changed, kind->usage);
+    if (usage->peak_number != reader->peak_number)
+        usage->at_peak = usage->in_use;
+    usage->peak_number = reader->peak_number;
+    usage->is_changed = true;
+    return usage;
 }
 
 static bool allocate(struct reader *reader, struct span line)
@@ -167,17 +185,17 @@ static bool allocate(struct reader *reader, struct span line)
         return false;
 
     struct kind *kind = &reader->kinds.items[row];
-    struct trace *trace = change_trace(reader, kind);
+    struct usage *usage = change_usage(reader, kind);
     if (kind->size > INT64_MAX - reader->in_use ||
-        kind->size > INT64_MAX - trace->changes[ALLOCATED]) {
+        kind->size > INT64_MAX - usage->changes[ALLOCATED]) {
         reader->import->profile->overflowed = true;
         return true;
     }
     kind->live++;
-    trace->changes[ALLOCATIONS]++;
-    trace->changes[ALLOCATED] += kind->size;
-    trace->changes[LEAKED] += kind->size;
-    trace->in_use += kind->size;
+    usage->changes[ALLOCATIONS]++;
+    usage->changes[ALLOCATED] += kind->size;
+    usage->changes[LEAKED] += kind->size;
+    usage->in_use += kind->size;
     reader->in_use += kind->size;
     reader->last_allocated = row + 1;
     if (reader->in_use > reader->peak) {
@@ -197,11 +215,11 @@ static bool release(struct reader *reader, struct span line)
         return false;
 
     struct kind *kind = &reader->kinds.items[row];
-    struct trace *trace = change_trace(reader, kind);
+    struct usage *usage = change_usage(reader, kind);
     kind->live--;
-    trace->changes[TEMPORARY] += reader->last_allocated == row + 1;
-    trace->changes[LEAKED] -= kind->size;
-    trace->in_use -= kind->size;
+    usage->changes[TEMPORARY] += reader->last_allocated == row + 1;
+    usage->changes[LEAKED] -= kind->size;
+    usage->in_use -= kind->size;
     reader->in_use -= kind->size;
     reader->last_allocated = 0;
     return true;
@@ -213,17 +231,17 @@ static void flush_changes(struct reader *reader, int64_t time)
     struct profile *profile = reader->import->profile;
 
     for (uint32_t i = 0; i < reader->changed.count; i++) {
-        struct trace *trace = &reader->traces.items[reader->changed.items[i]];
+        struct usage *usage = &reader->usages.items[reader->changed.items[i]];
         const sample_id sample =
             profile_add_sample(profile, &(struct sample){.start = reader->flushed_at,
                                                          .length = time - reader->flushed_at,
-                                                         .stack = trace->stack});
+                                                         .stack = usage->stack});
 
         for (enum column column = 0; column < PEAK; column++) {
-            profile_add_weight(profile, sample, reader->metrics[column], trace->changes[column]);
-            trace->changes[column] = 0;
+            profile_add_weight(profile, sample, reader->metrics[column], usage->changes[column]);
+            usage->changes[column] = 0;
         }
-        trace->is_changed = false;
+        usage->is_changed = false;
     }
     reader->changed.count = 0;
     reader->flushed_at = time;
@@ -309,11 +327,11 @@ static void finish(struct reader *reader)
     struct profile *profile = reader->import->profile;
 
     flush_changes(reader, reader->now);
-    for (uint32_t i = 0; i < reader->traces.count; i++) {
-        const struct trace *trace = &reader->traces.items[i];
+    for (uint32_t i = 0; i < reader->usages.count; i++) {
+        const struct usage *usage = &reader->usages.items[i];
         const int64_t held =
-            trace->peak_number == reader->peak_number ? trace->at_peak : trace->in_use;
-        const struct sample sample = {.start = reader->peak_time, .stack = trace->stack};
+            usage->peak_number == reader->peak_number ? usage->at_peak : usage->in_use;
+        const struct sample sample = {.start = reader->peak_time, .stack = usage->stack};
 
         if (held > 0)
             profile_add_weight(profile, profile_add_sample(profile, &sample), reader->metrics[PEAK],
@@ -349,6 +367,7 @@ static bool read_heaptrack(struct import *import)
     ARRAY_FREE(&reader.changed);
     ARRAY_FREE(&reader.addresses);
     ARRAY_FREE(&reader.traces);
+    ARRAY_FREE(&reader.usages);
     ARRAY_FREE(&reader.kinds);
     return sound;
 }

@@ -11,11 +11,17 @@ enum { MICROSECONDS = 3, SECONDS = 9 }; /* the decimal scales that give nanoseco
 
 #define NO_NODE INT64_MIN
 
+/* Where a text lies in the parser's `texts`. */
+struct text {
+    size_t start, length;
+};
+
 /* A node whose members are being read. */
 struct open_node {
     struct json_loop members, children;
     int64_t id, parent, hits, line, size;
-    string_id name, url;
+    struct text name, url;
+    size_t first_text;
     uint32_t first_child; /* in the parser's `children` */
     uint32_t first_tick;  /* in its `ticks` */
 };
@@ -31,7 +37,20 @@ struct parser {
     ARRAY(struct open_node) open;
     ARRAY(int64_t) children; /* of the open nodes, whose ids may come last */
     ARRAY(struct line_ticks) ticks;
+    struct buffer texts; /* of the open nodes too */
+    struct text_index frame_of_text;
 };
+
+static struct text keep_text(struct parser *parser, struct span text)
+{
+    buffer_add(&parser->texts, text);
+    return (struct text){parser->texts.length - text.length, text.length};
+}
+
+static struct span text_of(const struct parser *parser, struct text text)
+{
+    return (struct span){buffer_text(&parser->texts) + text.start, text.length};
+}
 
 static enum sample_tree_role role_of(struct span name, struct span url)
 {
@@ -47,9 +66,9 @@ static enum sample_tree_role role_of(struct span name, struct span url)
 
 static frame_id make_frame(struct parser *parser, const struct open_node *node, int64_t line)
 {
-    struct span url = profile_span(parser->profile, node->url);
+    struct span url = text_of(parser, node->url);
     struct frame_info info = {
-        .name = profile_span(parser->profile, node->name),
+        .name = text_of(parser, node->name),
         .line = line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0,
     };
 
@@ -60,6 +79,20 @@ static frame_id make_frame(struct parser *parser, const struct open_node *node, 
     return symbol_frame(parser->profile, info);
 }
 
+static frame_id frame_of(struct parser *parser, const struct open_node *node, int64_t line)
+{
+    const int64_t lines[] = {node->line, line};
+    uint64_t hash = text_index_hash((struct span){(const char *)lines, sizeof lines}, 0);
+
+    hash = text_index_hash(text_of(parser, node->url), hash);
+    hash = text_index_hash(text_of(parser, node->name), hash);
+
+    const frame_id known = text_index_get(&parser->frame_of_text, hash);
+    return known != NO_INDEX
+               ? known
+               : text_index_add(&parser->frame_of_text, hash, make_frame(parser, node, line));
+}
+
 /* Lines count from zero in a `callFrame`, and from one in the nested layout. */
 static void parse_frame_member(struct parser *parser, struct open_node *node, int64_t first_line)
 {
@@ -68,9 +101,9 @@ static void parse_frame_member(struct parser *parser, struct open_node *node, in
     int64_t line;
 
     if (json_key_is(json, "functionName") && json_string(json, &text))
-        node->name = profile_string(parser->profile, text);
+        node->name = keep_text(parser, text);
     else if (json_key_is(json, "url") && json_string(json, &text))
-        node->url = profile_string(parser->profile, text);
+        node->url = keep_text(parser, text);
     else if (json_key_is(json, "lineNumber") && json_integer(json, &line) && line < INT64_MAX)
         node->line = line + 1 - first_line;
 }
@@ -120,6 +153,7 @@ static void open_node(struct parser *parser)
     ARRAY_PUSH(&parser->open, (struct open_node){.members = json_object(parser->json),
                                                  .id = NO_NODE,
                                                  .parent = NO_NODE,
+                                                 .first_text = parser->texts.length,
                                                  .first_child = parser->children.count,
                                                  .first_tick = parser->ticks.count});
 }
@@ -130,9 +164,8 @@ static void add_node(struct parser *parser, const struct open_node *node)
     const struct sample_tree_node row = {
         .id = node->id,
         .size = node->size,
-        .frame = make_frame(parser, node, node->line),
-        .role = role_of(profile_span(parser->profile, node->name),
-                        profile_span(parser->profile, node->url)),
+        .frame = frame_of(parser, node, node->line),
+        .role = role_of(text_of(parser, node->name), text_of(parser, node->url)),
         .first_line = tree->lines.count,
         .line_count = parser->ticks.count - node->first_tick,
     };
@@ -141,9 +174,10 @@ static void add_node(struct parser *parser, const struct open_node *node)
     for (uint32_t i = node->first_tick; i < parser->ticks.count; i++) {
         const struct line_ticks *entry = &parser->ticks.items[i];
         ARRAY_PUSH(&tree->lines,
-                   (struct sample_tree_line){entry->ticks, make_frame(parser, node, entry->line)});
+                   (struct sample_tree_line){entry->ticks, frame_of(parser, node, entry->line)});
     }
     parser->ticks.count = node->first_tick;
+    buffer_resize(&parser->texts, node->first_text);
 }
 
 static void close_node(struct parser *parser)
@@ -181,7 +215,7 @@ static void parse_node(struct parser *parser)
                 open_node(parser);
         } else if (json_next(&node->members)) {
             parse_node_member(parser, node);
-        } else if (json_whole(parser->json) || node->name != EMPTY_STRING) {
+        } else if (json_whole(parser->json) || node->name.length > 0) {
             close_node(parser);
         } else {
             parser->children.count = node->first_child;
@@ -255,6 +289,8 @@ void cpuprofile_parse(struct cpuprofile *cpuprofile, struct json *json, struct p
     ARRAY_FREE(&parser.open);
     ARRAY_FREE(&parser.children);
     ARRAY_FREE(&parser.ticks);
+    buffer_free(&parser.texts);
+    text_index_free(&parser.frame_of_text);
 }
 
 void cpuprofile_append(struct cpuprofile *cpuprofile, const struct cpuprofile *piece)

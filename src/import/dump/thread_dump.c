@@ -41,6 +41,28 @@ struct dumped_thread *thread_dump_begin(struct thread_dump *dump, const struct t
     return &ARRAY_LAST(&dump->threads);
 }
 
+static void make_frames(struct thread_dump *dump)
+{
+    struct profile *profile = dump->import->profile;
+    struct span texts = buffer_span(&dump->texts);
+
+    for (uint32_t i = 0; i < dump->callers.count; i++) {
+        struct dumped_caller *caller = &dump->callers.items[i];
+        caller->info.name = span_take_head(&texts, caller->info.name.length);
+
+        const struct span file = span_take_head(&texts, caller->file_length);
+        frame_id frame = text_index_get(&dump->frame_of_text, caller->hash);
+        if (frame == NO_INDEX) {
+            caller->info.file = profile_string(profile, file);
+            frame = text_index_add(&dump->frame_of_text, caller->hash,
+                                   symbol_frame(profile, caller->info));
+        }
+        dump->frames.items[caller->row] = frame;
+    }
+    dump->callers.count = 0;
+    buffer_clear(&dump->texts);
+}
+
 void thread_dump_end(struct thread_dump *dump)
 {
     struct profile *profile = dump->import->profile;
@@ -48,6 +70,7 @@ void thread_dump_end(struct thread_dump *dump)
 
     if (!dump->is_open)
         return;
+    make_frames(dump);
     if (dump->is_truncated)
         stack = profile_call(profile, stack, span_of(NAME_TRUNCATED), FRAME_USER);
     for (uint32_t i = dump->frames.count; i-- > 0;)
@@ -62,14 +85,12 @@ bool thread_dump_add_caller(struct thread_dump *dump, struct frame_info info, st
 {
     const uint64_t hash =
         text_index_hash(info.name, text_index_hash(file, hash_pair(info.kind, info.line)));
-    frame_id frame = text_index_get(&dump->frame_of_text, hash);
 
-    if (frame == NO_INDEX) {
-        info.file = profile_string(dump->import->profile, file);
-        frame =
-            text_index_add(&dump->frame_of_text, hash, symbol_frame(dump->import->profile, info));
-    }
-    ARRAY_PUSH(&dump->frames, frame);
+    text_index_prefetch(&dump->frame_of_text, hash);
+    buffer_add(&dump->texts, info.name);
+    buffer_add(&dump->texts, file);
+    ARRAY_PUSH(&dump->callers, (struct dumped_caller){hash, dump->frames.count, info, file.length});
+    ARRAY_PUSH(&dump->frames, NO_INDEX);
     return reader_check_depth(dump->import, dump->frames.count);
 }
 
@@ -177,12 +198,14 @@ void thread_dump_finish(struct thread_dump *dump, bool is_cut_short)
     if (dump->is_open &&
         (is_cut_short || dump->import->profile->notes.of[NOTE_CUT_SHORT].count > 0)) {
         reader_note_cut_stack(dump->import);
-        dump->frames.count = 0;
+        dump->frames.count = dump->callers.count = 0;
         dump->is_truncated = false;
     }
     thread_dump_flush(dump);
     ARRAY_FREE(&dump->threads);
     ARRAY_FREE(&dump->frames);
+    ARRAY_FREE(&dump->callers);
+    buffer_free(&dump->texts);
     text_index_free(&dump->frame_of_text);
     buffer_free(&dump->plain);
     buffer_free(&dump->prefix);

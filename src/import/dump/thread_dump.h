@@ -17,6 +17,14 @@ struct dumped_thread {
     uint32_t visited_from; /* in the search for deadlocks: a row plus one, or zero */
 };
 
+/* A frame that waits for the end of its thread, while its slot comes from memory. */
+struct dumped_caller {
+    uint64_t hash;
+    uint32_t row; /* of `frames` */
+    struct frame_info info;
+    size_t file_length; /* its name and its file are in `texts` */
+};
+
 struct thread_dump {
     struct import *import;
     ARRAY(struct dumped_thread) threads; /* of this dump; the last may be open */
@@ -24,6 +32,8 @@ struct thread_dump {
     uint32_t carrier_frames;             /* so many of the first are callers of the rest */
     struct map holder_of_address;        /* rows of `threads` */
     struct text_index frame_of_text;
+    ARRAY(struct dumped_caller) callers;
+    struct buffer texts;
     bool is_open, is_truncated;
     struct buffer plain;  /* the line being read */
     struct buffer prefix; /* what a log has put before the dump's first line */

@@ -22,11 +22,16 @@ struct run {
     uint32_t first, count;
 };
 
+struct stack_row {
+    stack_id stack;
+    uint32_t depth;
+};
+
 /* One set of tables, as it is turned into the profile's stacks. */
 struct stack_table {
     const struct firefox_tables *tables;
-    ARRAY(struct run) runs; /* by frame; empty until it is needed */
-    struct index_list stacks, depths;
+    ARRAY(struct run) runs; /* by frame; empty where no stack has it */
+    ARRAY(struct stack_row) rows;
 };
 
 struct reader {
@@ -226,18 +231,52 @@ static void add_calls(struct reader *reader, const struct firefox_tables *tables
     ARRAY_PUSH(&reader->calls, symbol_frame(profile, info));
 }
 
-static struct run run_of(struct reader *reader, struct stack_table *table, int64_t frame)
+/* A frame that the table lacks has the run after the last. */
+static struct run *run_of(const struct stack_table *table, uint32_t stack)
 {
-    const uint32_t frames = table->tables->columns[FRAMES_FUNC].count;
-    const uint32_t row = frame >= 0 && frame < frames ? (uint32_t)frame : frames;
+    const int64_t frame = firefox_tables_get(table->tables, STACK_FRAME, stack);
+    const uint32_t last = table->runs.count - 1;
 
-    ARRAY_EXTEND(&table->runs, (size_t)frames + 1);
-    if (table->runs.items[row].count == 0) {
+    return &table->runs.items[frame >= 0 && frame < last ? frame : last];
+}
+
+/* Makes the frames that stacks have, in the order in which they lie in memory. */
+static void make_runs(struct reader *reader, struct stack_table *table)
+{
+    ARRAY_EXTEND(&table->runs, (size_t)table->tables->columns[FRAMES_FUNC].count + 1);
+    for (uint32_t stack = 0; stack < table->tables->columns[STACK_FRAME].count; stack++)
+        run_of(table, stack)->count = 1;
+    for (uint32_t frame = 0; frame < table->runs.count; frame++) {
         const uint32_t first = reader->calls.count;
-        add_calls(reader, table->tables, row);
-        table->runs.items[row] = (struct run){first, reader->calls.count - first};
+        if (table->runs.items[frame].count > 0)
+            add_calls(reader, table->tables, frame);
+        table->runs.items[frame] = (struct run){first, reader->calls.count - first};
     }
-    return table->runs.items[row];
+}
+
+/* The row of a stack's prefix, or NO_INDEX. */
+static uint32_t prefix_of(const struct firefox_tables *tables, uint32_t row)
+{
+    const int64_t offset = firefox_tables_get(tables, STACK_PREFIX_OFFSET, row);
+    const int64_t prefix =
+        offset > 0 ? row - offset : firefox_tables_get(tables, STACK_PREFIX, row);
+
+    return prefix >= 0 && prefix < row ? (uint32_t)prefix : NO_INDEX;
+}
+
+/* A row waits for its frame and its prefix, and then for what those lead to. */
+static void look_ahead(const struct reader *reader, const struct stack_table *table, uint32_t row)
+{
+    enum { NEAR = 16, FAR = 32 };
+    const uint32_t far = prefix_of(table->tables, row + FAR),
+                   near = prefix_of(table->tables, row + NEAR);
+
+    memory_prefetch(run_of(table, row + FAR));
+    memory_prefetch(&reader->calls.items[run_of(table, row + NEAR)->first]);
+    if (far < row)
+        memory_prefetch(&table->rows.items[far]);
+    if (near < row)
+        trie_prefetch(&reader->import->profile->stacks, table->rows.items[near].stack);
 }
 
 /* A stack's prefix always comes before it. False past the limit of depth. */
@@ -245,22 +284,21 @@ static bool build_stacks(struct reader *reader, struct stack_table *table,
                          const struct firefox_tables *tables)
 {
     table->tables = tables;
-    table->runs.count = table->stacks.count = table->depths.count = 0;
+    table->runs.count = table->rows.count = 0;
+    make_runs(reader, table);
     for (uint32_t row = 0; row < tables->columns[STACK_FRAME].count; row++) {
-        const int64_t offset = firefox_tables_get(tables, STACK_PREFIX_OFFSET, row);
-        const int64_t prefix =
-            offset > 0 ? row - offset : firefox_tables_get(tables, STACK_PREFIX, row);
-        const bool is_root = prefix < 0 || prefix >= row;
-        const struct run run = run_of(reader, table, firefox_tables_get(tables, STACK_FRAME, row));
-        const uint32_t depth = (is_root ? 0 : table->depths.items[prefix]) + run.count;
-        stack_id stack = is_root ? EMPTY_STACK : table->stacks.items[prefix];
+        const uint32_t prefix = prefix_of(tables, row);
+        const struct run run = *run_of(table, row);
+        struct stack_row made =
+            prefix == NO_INDEX ? (struct stack_row){0} : table->rows.items[prefix];
 
+        look_ahead(reader, table, row);
         for (uint32_t i = 0; i < run.count; i++)
-            stack =
-                profile_stack(reader->import->profile, stack, reader->calls.items[run.first + i]);
-        ARRAY_PUSH(&table->stacks, stack);
-        ARRAY_PUSH(&table->depths, depth);
-        if (!reader_check_depth(reader->import, depth))
+            made.stack = profile_stack(reader->import->profile, made.stack,
+                                       reader->calls.items[run.first + i]);
+        made.depth += run.count;
+        ARRAY_PUSH(&table->rows, made);
+        if (!reader_check_depth(reader->import, made.depth))
             return false;
     }
     return true;
@@ -320,14 +358,14 @@ static void add_samples(struct reader *reader, const struct firefox_tables *thre
         else if (__builtin_add_overflow(time, firefox_tables_get(thread, SAMPLE_TIME_DELTA, row),
                                         &time))
             profile->overflowed = true;
-        if (stack >= table->stacks.count || weight.digits < 0) {
+        if (stack >= table->rows.count || weight.digits < 0) {
             notes_add(&profile->notes, NOTE_SKIPPED_RECORDS,
                       _("%s: a sample lacks its stack or its weight"),
                       input_name(reader->import->input));
             continue;
         }
         sample.start = time < 0 ? NO_TIME : time;
-        sample.stack = stack < 0 ? EMPTY_STACK : table->stacks.items[stack];
+        sample.stack = stack < 0 ? EMPTY_STACK : table->rows.items[stack].stack;
 
         const sample_id id = profile_add_sample(profile, &sample);
         weights_add_decimal(profile, id, metric, weight);
@@ -355,8 +393,7 @@ static bool add_threads(struct reader *reader)
             add_samples(reader, thread, &table);
     }
     ARRAY_FREE(&table.runs);
-    ARRAY_FREE(&table.stacks);
-    ARRAY_FREE(&table.depths);
+    ARRAY_FREE(&table.rows);
     return within_limits;
 }
 
