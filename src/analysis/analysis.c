@@ -292,14 +292,14 @@ bool analysis_search(struct analysis *analysis, struct error *error)
         const bool matches = search->functions[tree_function(tree, node)];
         const uint32_t above = search->reach[tree_parent(tree, node)];
         search->reach[node] = above > 0 ? above + 1 : matches;
-        search->towards[node] = matches && !tree_is_empty(tree, node);
+        if (matches && !tree_is_empty(tree, node))
+            for (node_id on = node; !search->towards[on]; on = tree_parent(tree, on))
+                search->towards[on] = true;
         if (matches && above == 0) {
             const struct tally tally = tree_tally(tree, node);
             tally_add(&search->matched, &tally);
         }
     }
-    for (node_id node = tree_size(tree); node-- > 1;)
-        search->towards[tree_parent(tree, node)] |= search->towards[node];
     return true;
 }
 

@@ -11,12 +11,12 @@ void navigator_init(struct navigator *navigator, struct view *view, bool inverte
                     bool merge_recursion)
 {
     *navigator = (struct navigator){.view = view, .calls = view->analysis};
-    if (merge_recursion && (navigator->merged = reshape_merge_recursion(navigator->calls)))
-        navigator->calls = &navigator->merged->analysis;
     if (view->subject != NO_INDEX) {
         navigator->cut = reshape_end_at(navigator->calls, view->subject);
         navigator->calls = &navigator->cut->analysis;
     }
+    if (merge_recursion && (navigator->merged = reshape_merge_recursion(navigator->calls)))
+        navigator->calls = &navigator->merged->analysis;
     navigator->tree = &navigator->calls->tree;
     if (inverted) {
         navigator->inverted = memory_zeroed(1, sizeof *navigator->inverted);
@@ -38,8 +38,8 @@ void navigator_free(struct navigator *navigator)
         inverted_free(navigator->inverted);
     free(navigator->inverted);
     waits_free(&navigator->waits);
-    reshape_free(navigator->cut);
     reshape_free(navigator->merged);
+    reshape_free(navigator->cut);
     ARRAY_FREE(&navigator->ranking);
     map_free(&navigator->long_list_of_node);
     ARRAY_FREE(&navigator->long_lists);

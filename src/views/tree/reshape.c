@@ -22,8 +22,10 @@ static void finish(struct reshaped *reshaped, const struct analysis *analysis, n
     reshaped->analysis.node_of_stack = moved;
     if (analysis->node_of_stack) {
         reshaped->analysis.node_of_stack = memory_zeroed(stacks, sizeof(node_id));
-        for (stack_id stack = 0; stack < stacks; stack++)
-            reshaped->analysis.node_of_stack[stack] = moved[analysis->node_of_stack[stack]];
+        for (stack_id stack = 0; stack < stacks; stack++) {
+            const node_id old = analysis->node_of_stack[stack];
+            reshaped->analysis.node_of_stack[stack] = old == NO_INDEX ? NO_INDEX : moved[old];
+        }
         free(moved);
     }
     analysis_search(&reshaped->analysis, &unused);
