@@ -1,6 +1,7 @@
 #include "import/perf_data/kernel.h"
 
 #include "base/i18n.h"
+#include "base/interrupt.h"
 #include "symbols/kallsyms.h"
 #include "symbols/symtab.h"
 #include "unwind/raw_frames.h"
@@ -23,7 +24,9 @@ struct kernel {
     char *anchor; /* a symbol, and its address in the recording */
     uint64_t anchor_address;
 
-    bool has_searched;
+    bool has_prepared, has_searched;
+    bool has_thread; /* which has the symbols until it is joined */
+    pthread_t thread;
     struct kallsyms symbols;
     uint64_t shift;     /* an address in the symbols less the same in the recording */
     bool has_same_boot; /* so that modules lie where they did */
@@ -42,6 +45,8 @@ struct kernel *kernel_new(struct profile *profile, const struct data_header *hea
 
 void kernel_free(struct kernel *kernel)
 {
+    if (kernel->has_thread && !kernel->has_searched)
+        pthread_join(kernel->thread, NULL);
     mappings_free(&kernel->mappings);
     kallsyms_free(&kernel->symbols);
     map_free(&kernel->frame_of_address);
@@ -128,18 +133,47 @@ static bool load_vmlinux(struct kernel *kernel, const char *build_id)
     return true;
 }
 
+static const char *build_id_of(const struct kernel *kernel)
+{
+    return kernel->build_id[0] ? kernel->build_id
+                               : data_header_build_id(kernel->header, span_of(KERNEL_PATH));
+}
+
+static void *read_running(void *symbols)
+{
+    kallsyms_read(symbols, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+    return NULL;
+}
+
+void kernel_prepare(struct kernel *kernel)
+{
+    if (!kernel->has_prepared && !kernel->has_searched)
+        kernel->has_thread =
+            !kernel->files->root && is_running(kernel, build_id_of(kernel)) &&
+            interrupt_start_thread(&kernel->thread, read_running, &kernel->symbols) == 0;
+    kernel->has_prepared = true;
+}
+
+static bool load_running(struct kernel *kernel, const char *build_id)
+{
+    if (kernel->has_thread)
+        pthread_join(kernel->thread, NULL);
+    else if (is_running(kernel, build_id))
+        read_running(&kernel->symbols);
+    else
+        return false;
+    return load_kallsyms(kernel, -1, build_id[0]);
+}
+
 static void find_symbols(struct kernel *kernel)
 {
-    const char *id = kernel->build_id[0]
-                         ? kernel->build_id
-                         : data_header_build_id(kernel->header, span_of(KERNEL_PATH));
+    const char *id = build_id_of(kernel);
     const struct recorded_files *files = kernel->files;
 
     kernel->has_searched = true;
     if ((files->root &&
          load_kallsyms(kernel, root_open(files->root, &files->owner, "/proc/kallsyms"), true)) ||
-        (is_running(kernel, id) &&
-         load_kallsyms(kernel, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC), id[0])) ||
+        load_running(kernel, id) ||
         load_kallsyms(kernel, recorded_files_open_cached(id, "kallsyms"), true) ||
         load_vmlinux(kernel, id))
         return;

@@ -332,11 +332,19 @@ static stack_id user_stack(struct machine *machine, const struct record *sample)
                                    machine->user_chain.count);
 }
 
-stack_id machine_stack(struct machine *machine, const struct record *sample)
+stack_id machine_user_stack(struct machine *machine, const struct record *sample)
 {
     split_chain(machine, sample);
+    if (machine->kernel_chain.count > 0)
+        kernel_prepare(machine->kernel);
+    return namer_stack(machine->namer, user_stack(machine, sample));
+}
 
-    stack_id stack = namer_stack(machine->namer, user_stack(machine, sample));
+stack_id machine_whole_stack(struct machine *machine, const struct record *sample, stack_id user)
+{
+    stack_id stack = user;
+
+    split_chain(machine, sample);
     for (uint32_t i = machine->kernel_chain.count; i-- > 0;)
         stack = kernel_call(machine->kernel, stack, machine->kernel_chain.items[i]);
     return misc_is_of_guest(sample->misc)

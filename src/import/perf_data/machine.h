@@ -21,7 +21,13 @@ bool machine_follow(struct machine *machine, const struct record *record);
 /* The profile's row for the thread, by the name that it has now. */
 thread_id machine_thread(struct machine *machine, int32_t pid, int32_t tid);
 
-/* The sample's stack, in the import's profile. */
-stack_id machine_stack(struct machine *machine, const struct record *sample);
+/* The sample's stack outside the kernel, in the import's profile. */
+stack_id machine_user_stack(struct machine *machine, const struct record *sample);
+
+/*
+ * That with the kernel's frames, for which it reads no span of the record but the chain. It may
+ * wait for the kernel's symbols, which the first user stack has asked for.
+ */
+stack_id machine_whole_stack(struct machine *machine, const struct record *sample, stack_id user);
 
 #endif

@@ -19,6 +19,14 @@
 
 enum { MAX_STREAM_HEADER = 64 << 20, MISC_SWITCH_PREEMPT = 1 << 14 };
 
+/* A file's first samples get their kernel frames late, so that the symbols are read meanwhile. */
+enum { MOST_HELD = 50000 };
+
+struct held_sample {
+    struct record record; /* its chain and its counts are in `held_bytes` */
+    struct sample sample;
+};
+
 struct reader {
     struct import *import;
     struct data_header header;
@@ -30,6 +38,10 @@ struct reader {
     struct map counter_of_id; /* for events that are read along with a sample */
     ARRAY(uint64_t) counters;
     uint64_t lost_by_rings, lost_by_events;
+
+    bool is_holding;
+    ARRAY(struct held_sample) held;
+    struct buffer held_bytes;
 };
 
 /* Samples */
@@ -87,20 +99,50 @@ static int64_t time_of(const struct record *record)
     return record->time == 0 || record->time > INT64_MAX ? NO_TIME : (int64_t)record->time;
 }
 
-static void add_sample(struct reader *reader, const struct record *record)
+/* The sample comes with its user stack. */
+static void finish_sample(struct reader *reader, const struct record *record, struct sample sample)
 {
-    const struct sample sample = {
-        .start = time_of(record),
-        .stack = machine_stack(reader->machine, record),
-        .thread = machine_thread(reader->machine, record->pid, record->tid),
-        .observations = 1,
-    };
-
+    sample.stack = machine_whole_stack(reader->machine, record, sample.stack);
     if (record->counts.length > 0 &&
         (reader->header.events.items[record->event].attr.read_format & PERF_FORMAT_ID))
         add_counts(reader, record, &sample);
     else
         add_weight(reader, record, &sample, record->event, record->period);
+}
+
+static void stop_holding(struct reader *reader)
+{
+    struct span bytes = buffer_span(&reader->held_bytes);
+
+    for (uint32_t i = 0; i < reader->held.count; i++) {
+        struct held_sample *held = &reader->held.items[i];
+        held->record.chain = span_take_head(&bytes, held->record.chain.length);
+        held->record.counts = span_take_head(&bytes, held->record.counts.length);
+        finish_sample(reader, &held->record, held->sample);
+    }
+    ARRAY_FREE(&reader->held);
+    buffer_free(&reader->held_bytes);
+    reader->is_holding = false;
+}
+
+static void add_sample(struct reader *reader, const struct record *record)
+{
+    const struct sample sample = {
+        .start = time_of(record),
+        .stack = machine_user_stack(reader->machine, record),
+        .thread = machine_thread(reader->machine, record->pid, record->tid),
+        .observations = 1,
+    };
+
+    if (!reader->is_holding) {
+        finish_sample(reader, record, sample);
+        return;
+    }
+    ARRAY_PUSH(&reader->held, (struct held_sample){*record, sample});
+    buffer_add(&reader->held_bytes, record->chain);
+    buffer_add(&reader->held_bytes, record->counts);
+    if (reader->held.count == MOST_HELD)
+        stop_holding(reader);
 }
 
 static bool add_deferred_chain(struct reader *reader, struct record *record)
@@ -112,7 +154,8 @@ static bool add_deferred_chain(struct reader *reader, struct record *record)
     record->misc = PERF_RECORD_MISC_USER;
     if (!fields.is_short && record->chain.length > 0)
         perf_deferred_release(&reader->deferred, reader->import->profile, record->tid, cookie,
-                              machine_stack(reader->machine, record));
+                              machine_whole_stack(reader->machine, record,
+                                                  machine_user_stack(reader->machine, record)));
     return !fields.is_short;
 }
 
@@ -130,12 +173,22 @@ static void add_switch(struct reader *reader, const struct record *record)
                           record->misc & MISC_SWITCH_PREEMPT);
 }
 
+/* Whether it changes the kernel's code, or completes earlier samples. */
+static bool bears_on_held(const struct record *record)
+{
+    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
+        return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    return record->type == RECORD_KSYMBOL || record->type == RECORD_CALLCHAIN_DEFERRED;
+}
+
 static bool read_record(struct reader *reader, struct span bytes)
 {
     struct record record;
 
     if (!record_parse(&reader->header, bytes, &record))
         return false;
+    if (reader->held.count > 0 && bears_on_held(&record))
+        stop_holding(reader);
     switch (record.type) {
     case PERF_RECORD_SAMPLE:
         add_sample(reader, &record);
@@ -171,6 +224,7 @@ static bool replay(struct reader *reader, struct order *order, const struct arch
         if (!read_record(reader, bytes))
             notes_add(notes, NOTE_SKIPPED_RECORDS, _("%s: a record does not fit its event"),
                       input_name(import->input));
+    stop_holding(reader);
     perf_deferred_finish(&reader->deferred, import->profile);
     notes_count(notes, NOTE_LOST_SAMPLES,
                 reader->lost_by_rings > reader->lost_by_events ? reader->lost_by_rings
@@ -331,6 +385,7 @@ static bool read_file(struct reader *reader, struct order *order, int file)
     for (uint32_t i = 0; i < parts.count; i++)
         order_add_input(order, parts.items[i].input, i == 0 ? header->data_offset : 0,
                         i == 0 ? header->data_size : 0);
+    reader->is_holding = true;
     whole = whole && replay(reader, order, arch_of(header));
     return close_parts(import, &parts) && whole;
 }
