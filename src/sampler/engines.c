@@ -13,39 +13,45 @@ struct engines {
     bool may_stop;
 };
 
+enum catcher { BY_TIMER, BY_STOPS, BY_BOTH };
+
 static struct engines *engines_of(struct engine *engine)
 {
     return (struct engines *)engine;
 }
 
 /*
- * An ordinary user's timer is blind in the kernel. That is where a thread that switches often
- * spends its time, and a new one much of it.
+ * An ordinary user's timer is blind in the kernel, where a new thread spends much of its time.
+ * Stops lean towards the ends of runs. So a thread with brief runs, mostly in its own code, takes
+ * both.
  */
-static bool needs_stops(const struct engines *engines, struct task *task)
+static enum catcher choose(const struct engines *engines, struct task *task)
 {
-    const bool is_new =
-        task_is_young(task, task->looked_at) && !collection_is_crowded(engines->collection);
-
     if (!engines->may_stop || task_refuses_stops(task) || task->stat.is_kernel_thread)
-        return false;
-    return task->looked_at < task->too_deep_until ||
-           stack_process_prefers_stop(task->process->stacks) ||
-           (!timer_sees_kernel(engines->timer) &&
-            (task->works_in_kernel || task->switches_often || is_new));
+        return BY_TIMER;
+    if (task->looked_at < task->too_deep_until || stack_process_prefers_stop(task->process->stacks))
+        return BY_STOPS;
+    if (timer_sees_kernel(engines->timer))
+        return BY_TIMER;
+    if (task_is_young(task, task->looked_at) && !collection_is_crowded(engines->collection))
+        return BY_STOPS;
+    if (!task->works_in_kernel && !task->switches_often)
+        return BY_TIMER;
+    return task->has_brief_runs && task->kernel_lead < 0 ? BY_BOTH : BY_STOPS;
 }
 
 static void engines_visit(struct engine *engine, struct task *task)
 {
     struct engines *engines = engines_of(engine);
+    const enum catcher catcher = choose(engines, task);
 
-    if (needs_stops(engines, task)) {
+    if (catcher == BY_STOPS)
         timer_pass_over(engines->timer, task);
-    } else {
+    else
         engines->timer->visit(engines->timer, task);
-        if (task_is_timed(task) || task_is_first_seen(engines->collection, task))
-            return;
-    }
+    if (catcher == BY_TIMER &&
+        (task_is_timed(task) || task_is_first_seen(engines->collection, task)))
+        return;
     if (engines->may_stop && !task->stat.is_kernel_thread)
         engines->stops->visit(engines->stops, task);
 }

@@ -94,8 +94,7 @@ static void look(struct world *world, const struct step *step)
     ledger_look(&world->ledger, &interval);
     if (step->kind == TIME_CPU && is_caught && !world->is_timed)
         ledger_saw_running(&world->ledger,
-                           &(struct observation){world->now, 0, PERIOD, .stack = step->stack},
-                           false);
+                           &(struct observation){world->now, 0, PERIOD, .stack = step->stack});
     world->counted = (struct interval){0};
     world->has_moved = false;
     world->next_look = world->now + PERIOD * 3 / 4 + draw(world, PERIOD / 2);
@@ -356,6 +355,26 @@ static void a_sleeper_that_never_moved_keeps_its_stack_across_a_gap(void **state
     assert_int_equal(world.charged.of[TIME_SLEEP][FOURTH], world.now);
 }
 
+static void time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples(void **state)
+{
+    struct ledger ledger;
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    (void)state;
+    ledger_init(&ledger, 0, PERIOD);
+    for (int64_t now = PERIOD; now <= 20 * PERIOD; now += PERIOD) {
+        ledger_saw_running(&ledger, &(struct observation){now, 0, PERIOD, .stack = FIRST});
+        ledger_look(&ledger, &(struct interval){now, .run = 5 * MS, .arrivals = 100, .wakeups = 100,
+                                                .hidden = 4 * MS});
+    }
+    ledger_settle(&ledger, &(struct settlement){.sleeps = 2000, .final = true}, &charges);
+    take_charges(&totals, &charges);
+    assert_int_equal(totals.of[TIME_KERNEL][UNSEEN], 80 * MS);
+    assert_int_equal(totals.of[TIME_CPU][FIRST], 20 * MS);
+    ledger_free(&ledger);
+}
+
 /* A thread of so long a life is seen, after half of it, if a tick falls into that. */
 static void live_briefly(struct world *world, struct account *pool, stack_id stack, int64_t life)
 {
@@ -369,7 +388,7 @@ static void live_briefly(struct world *world, struct account *pool, stack_id sta
     pool->time -= life / 2;
     ledger_init(&ledger, 0, PERIOD);
     ledger_look(&ledger, &(struct interval){.end = life / 2, .run = life / 2, .arrivals = 1});
-    ledger_saw_running(&ledger, &(struct observation){life / 2, 0, PERIOD, .stack = stack}, false);
+    ledger_saw_running(&ledger, &(struct observation){life / 2, 0, PERIOD, .stack = stack});
     ledger_close(&ledger, &(struct settlement){.final = true}, pool, 1, &charges);
     take_charges(&world->charged, &charges);
     ledger_free(&ledger);
@@ -436,7 +455,7 @@ static void any_order_of_events_keeps_the_cpu_time(void **state)
             if (draw(&world, rarity) == 0 && interval.is_timed)
                 ledger_saw_timed(&world.ledger, &seen);
             else if (draw(&world, rarity) == 0)
-                ledger_saw_running(&world.ledger, &seen, false);
+                ledger_saw_running(&world.ledger, &seen);
             ledger_look(&world.ledger, &interval);
             if (draw(&world, 25) == 0)
                 ledger_settle(&world.ledger, &(struct settlement){.sleeps = 1}, &charges);
@@ -461,6 +480,7 @@ int main(void)
         cmocka_unit_test(samples_that_a_ring_kept_in_a_gap_get_all_their_time),
         cmocka_unit_test(samples_lost_in_a_short_gap_do_not_swell_the_earlier_ones),
         cmocka_unit_test(a_sleeper_that_never_moved_keeps_its_stack_across_a_gap),
+        cmocka_unit_test(time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
         cmocka_unit_test(any_order_of_events_keeps_the_cpu_time),

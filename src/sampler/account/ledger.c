@@ -192,7 +192,7 @@ void ledger_saw_timed(struct ledger *ledger, const struct observation *observati
     ledger->unobserved = 0;
 }
 
-void ledger_saw_running(struct ledger *ledger, const struct observation *observation, bool in_call)
+void ledger_saw_running(struct ledger *ledger, const struct observation *observation)
 {
     struct observation weighted = *observation;
 
@@ -201,8 +201,11 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
     account_observe(&ledger->pending.running, &weighted);
     ledger->surplus += observation->weight;
     ledger->unobserved = 0;
-    if (in_call && ledger->kernel.time > 0)
-        account_observe(&ledger->kernel, observation);
+}
+
+void ledger_saw_in_call(struct ledger *ledger, const struct observation *observation)
+{
+    account_observe(&ledger->kernel, observation);
 }
 
 void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time)
@@ -317,11 +320,14 @@ static void move_wait_to_observed(struct account *from, struct account *to)
 /* The kernel counts hidden time in lumps, so some of it may have to wait for more CPU time. */
 static void pay_hidden(struct ledger *ledger, const struct payment *payment)
 {
-    struct account *running = &ledger->strata[STRATUM_STEADY].running;
-    const int64_t hidden = MIN(ledger->kernel.time, running->time);
+    int64_t *steady = &ledger->strata[STRATUM_STEADY].running.time;
+    int64_t *restless = &ledger->strata[STRATUM_RESTLESS].running.time;
+    const int64_t hidden = MIN(ledger->kernel.time, *steady + *restless);
     const int64_t rest = ledger->kernel.time - hidden;
+    const int64_t of_restless = units_scale(hidden, *restless, MAX(1, *steady + *restless));
 
-    running->time -= hidden;
+    *restless -= of_restless;
+    *steady -= hidden - of_restless;
     ledger->kernel.time = hidden;
     if (ledger->kernel.observations.count)
         account_pay(&ledger->kernel, TIME_CPU, payment);

@@ -77,7 +77,10 @@ void ledger_look(struct ledger *ledger, const struct interval *interval);
 void ledger_saw_timed(struct ledger *ledger, const struct observation *observation);
 
 /* Any other since the last look: by a stop, or by a timer that runs only at times. */
-void ledger_saw_running(struct ledger *ledger, const struct observation *observation, bool in_call);
+void ledger_saw_running(struct ledger *ledger, const struct observation *observation);
+
+/* A stop in a system call, which can stand for the time that is hidden from the timer. */
+void ledger_saw_in_call(struct ledger *ledger, const struct observation *observation);
 
 /* A stop on its way out of a brief sleep. It counts only where no look saw one. */
 void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time);

@@ -413,7 +413,7 @@ static bool read_stack(struct timer *timer, struct task *task, struct perf_sampl
 static void observe(struct task *task, struct observation observation)
 {
     if (task->timer.in_windows) {
-        ledger_saw_running(&task->ledger, &observation, false);
+        ledger_saw_running(&task->ledger, &observation);
         return;
     }
     if (task->is_born && !ledger_is_observed(&task->ledger))

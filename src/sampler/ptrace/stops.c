@@ -45,16 +45,18 @@ static bool is_due(const struct collection *collection, const struct task *task)
            (task_has_moved(task) && task->counters.run - last->run >= collection->period / 2);
 }
 
+/* Of a thread that is timed too, stops stand only for what the timer cannot see. */
 static void observe(const struct collection *collection, struct task *task, stack_id stack,
                     int64_t time, int64_t weight, bool in_call)
 {
+    const struct observation observation = {
+        .start = time - collection->began, .weight = weight, .stack = stack};
+
     task->running_stack = stack;
-    if (weight == 0)
-        return;
-    ledger_saw_running(
-        &task->ledger,
-        &(struct observation){.start = time - collection->began, .weight = weight, .stack = stack},
-        in_call);
+    if (weight > 0 && !task_is_timed(task))
+        ledger_saw_running(&task->ledger, &observation);
+    if (in_call && (task_is_timed(task) || task->ledger.kernel.time > 0))
+        ledger_saw_in_call(&task->ledger, &observation);
 }
 
 /* For a thread that a stop could harm. A timer takes over where there is one. */

@@ -17,6 +17,9 @@
 /* A timer costs a thread about 2 microseconds at each switch, which is 1% of a run this long. */
 #define SHORT_RUN (200 * NS_PER_US)
 
+/* The time from a tick to its stop is no small part of a run this long. */
+#define BRIEF_RUN (500 * NS_PER_US)
+
 /* The kernel tells system time in steps of 10 ms, so one step says nothing. */
 #define KERNEL_STEP (10 * NS_PER_MS)
 
@@ -99,16 +102,20 @@ static void guess_habits(struct task *task)
     task->works_in_kernel =
         task->stat.system > KERNEL_STEP && task->stat.system * KERNEL_SHARE > task->stat.user;
     task->kernel_excess = task->works_in_kernel ? 2 * KERNEL_STEP : 0;
+    task->kernel_lead = task->stat.system - task->stat.user;
 }
 
 static void learn_habits(struct task *task, int64_t run, int64_t system)
 {
     const int64_t habit_run = task->counters.run - task->habit_counters.run;
-    const int64_t switches = (int64_t)(task->counters.arrivals - task->habit_counters.arrivals);
+    const int64_t switches = (int64_t)(task->counters.arrivals - task->habit_counters.arrivals) -
+                             (int64_t)(task->stops.count - task->habit_stops);
 
     task->kernel_excess += system - run / KERNEL_SHARE;
     task->kernel_excess = MIN(MAX(0, task->kernel_excess), 4 * KERNEL_STEP);
     task->works_in_kernel = task->kernel_excess > (task->works_in_kernel ? 0 : KERNEL_STEP);
+    task->kernel_lead += system - (run - system);
+    task->kernel_lead = MIN(MAX(-8 * KERNEL_STEP, task->kernel_lead), 8 * KERNEL_STEP);
     if (switches >= HABIT_SWITCHES || habit_run >= HABIT_SWITCHES * SHORT_RUN) {
         /* A busy machine cuts any thread's runs short now and then, but seldom this short. */
         const bool is_preempted =
@@ -116,7 +123,9 @@ static void learn_habits(struct task *task, int64_t run, int64_t system)
         const int64_t short_run = is_preempted ? SHORT_RUN / 8 : SHORT_RUN;
 
         task->switches_often = habit_run < switches * short_run * (task->switches_often ? 2 : 1);
+        task->has_brief_runs = habit_run < switches * BRIEF_RUN * (task->has_brief_runs ? 2 : 1);
         task->habit_sleeps = task->sleeps_counted;
+        task->habit_stops = task->stops.count;
         task->switch_rate =
             units_scale(switches, NS_PER_SECOND, MAX(1, task->looked_at - task->habit_since));
         task->habit_counters = task->counters;

@@ -70,12 +70,13 @@ struct task {
     struct ledger ledger;
 
     /* Its habits, by which an engine is chosen. */
-    bool switches_often, works_in_kernel;
+    bool switches_often, has_brief_runs, works_in_kernel;
     int64_t switch_rate; /* a second */
     int64_t habit_since;
-    uint64_t habit_sleeps;
+    uint64_t habit_sleeps, habit_stops;
     struct schedstat habit_counters;
     int64_t kernel_excess;
+    int64_t kernel_lead;    /* of its recent time in the kernel over that in its own code */
     int64_t too_deep_until; /* after a stack was too much for perf */
 
     struct {
