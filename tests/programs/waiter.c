@@ -101,7 +101,7 @@ FRAME int64_t ask(const struct server *server)
 
 static void two_servers(void)
 {
-    static struct server slow = {.delay = 2 * DELAY}, quick = {.delay = DELAY}, unused;
+    static struct server slow = {.delay = 6 * DELAY}, quick = {.delay = 4 * DELAY}, unused;
 
     listen_on_loopback(&slow, "slow-port");
     listen_on_loopback(&quick, "quick-port");
