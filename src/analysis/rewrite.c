@@ -68,19 +68,19 @@ static void fold(struct pass *pass)
 {
     const struct profile *profile = pass->profile;
     struct trie_place *places = trie_preorder(pass->from);
-    struct fold_level *path = memory_zeroed(pass->from->nodes.count + 1, sizeof *path);
-    struct fold_step *steps = memory_resize(NULL, pass->from->nodes.count, sizeof *steps);
+    ARRAY(struct fold_level) path = {0};
+    ARRAY(struct fold_step) steps = {0};
     uint32_t *levels = memory_zeroed(profile->functions.count, sizeof *levels);
     function_id *function_of = memory_zeroed(profile->frames.count, sizeof *function_of);
-    uint32_t depth = 0, step_count = 0;
+    uint32_t depth = 0;
 
     for (frame_id frame = 0; frame < profile->frames.count; frame++)
         function_of[frame] = profile->frames.items[frame].function;
     for (uint32_t place = 1; place < pass->from->nodes.count; place++) {
-        for (; step_count > 0 && steps[step_count - 1].end == place; step_count--) {
-            const struct fold_step *step = &steps[step_count - 1];
-            levels[path[depth].function] = step->level;
-            path[depth] = step->displaced;
+        for (; steps.count > 0 && ARRAY_LAST(&steps).end == place; steps.count--) {
+            const struct fold_step *step = &ARRAY_LAST(&steps);
+            levels[path.items[depth].function] = step->level;
+            path.items[depth] = step->displaced;
             depth = step->depth;
         }
 
@@ -90,21 +90,24 @@ static void fold(struct pass *pass)
         const frame_id frame = places[place].key;
         const function_id function = function_of[frame];
         uint32_t level = levels[function];
-        if (level > 0 && level <= depth && path[level].function == function && pass->matches[frame])
-            trie_copier_meet_at(&pass->into, path[level - 1].stack);
+        if (level > 0 && level <= depth && path.items[level].function == function &&
+            pass->matches[frame])
+            trie_copier_meet_at(&pass->into, path.items[level - 1].stack);
         else
             level = depth + 1;
-        steps[step_count++] =
-            (struct fold_step){places[place].end, depth, levels[function], path[level]};
-        path[level] = (struct fold_level){
-            trie_copier_child(&pass->into, path[level - 1].stack, frame), function};
-        pass->image[places[place].node] = path[level].stack;
+        if (level >= path.count)
+            ARRAY_EXTEND(&path, (size_t)level + 1);
+        ARRAY_PUSH(&steps, (struct fold_step){places[place].end, depth, levels[function],
+                                              path.items[level]});
+        path.items[level] = (struct fold_level){
+            trie_copier_child(&pass->into, path.items[level - 1].stack, frame), function};
+        pass->image[places[place].node] = path.items[level].stack;
         depth = levels[function] = level;
     }
     free(function_of);
     free(levels);
-    free(steps);
-    free(path);
+    ARRAY_FREE(&steps);
+    ARRAY_FREE(&path);
     free(places);
 }
 

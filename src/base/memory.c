@@ -84,6 +84,16 @@ void memory_return_spare(void)
 #endif
 }
 
+void memory_keep_spare(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    enum { LARGEST_IN_HEAP = 32 << 20, MOST_KEPT = 256 << 20 };
+
+    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+    mallopt(M_TRIM_THRESHOLD, MOST_KEPT);
+#endif
+}
+
 char *memory_string(const char *text)
 {
     return checked(strdup(text));

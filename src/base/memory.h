@@ -32,6 +32,9 @@ static inline void memory_prefetch(const void *address)
 /* Gives freed pages back to the system, where the C library would hold on to them. */
 void memory_return_spare(void);
 
+/* From now on large blocks are used again, which is quicker than having fresh pages cleared. */
+void memory_keep_spare(void);
+
 /* The caller frees these. */
 __attribute__((returns_nonnull)) char *memory_string(const char *text);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *memory_format(const char *format, ...);
