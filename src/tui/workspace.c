@@ -15,6 +15,9 @@ void workspace_init(struct workspace *work, const struct query *query)
 
 bool workspace_analyse_first(struct workspace *work, struct error *error)
 {
+    /* Nearly every key replaces tables as large as the tree. */
+    if (analysis_job_is_worthwhile(work->profile))
+        memory_keep_spare();
     work->analysis = analysis_new(work->profile, workspace_query(work), error);
     return work->analysis != NULL;
 }
@@ -208,6 +211,8 @@ void workspace_show(struct workspace *work, struct view *view)
     if (!work->view->type->of_one_function)
         work->previous_view = work->view;
     work->view = view;
+    if (view->type->expect)
+        view->type->expect(view, work->analysis, &work->chosen);
     workspace_rebuild(work);
     view_seek(view, &work->chosen);
 }

@@ -112,6 +112,9 @@ struct view_type {
     function_id (*row_function)(const struct view *view, uint32_t row);
     /* Moves the cursor to view->position, for a view where row_function is not enough. */
     void (*seek)(struct view *view);
+    /* Runs before `build` where a seek will follow, for a view that the seek would build anew. */
+    void (*expect)(struct view *view, const struct analysis *analysis,
+                   const struct position *position);
     /* Lays the rows out for a new height, where they depend on it. */
     void (*resize)(struct view *view);
     /* For trees: zooms to a path as position_add_zoom writes it. */

@@ -81,17 +81,33 @@ static void set_subject(struct view *view, function_id subject)
 }
 
 /* A function that comes from another view is shown with its whole weight. */
+static function_id subject_for(const struct view *view, const struct analysis *analysis,
+                               const struct position *position)
+{
+    const function_id function = position_function(position);
+
+    if (view->type != &callers_view || position->inverted || function == NO_INDEX)
+        return view->subject;
+    return view->display->medium != MEDIUM_SCREEN || calls_and_is_called(&analysis->tree, function)
+               ? function
+               : NO_INDEX;
+}
+
+static void expect(struct view *view, const struct analysis *analysis,
+                   const struct position *position)
+{
+    const function_id subject = subject_for(view, analysis, position);
+
+    if (subject != view->subject)
+        forget(view);
+    view->subject = subject;
+}
+
 static void seek(struct view *view)
 {
     struct outline *outline = view->state;
-    const function_id function = position_function(&view->position);
 
-    if (view->type == &callers_view && !view->position.inverted && function != NO_INDEX)
-        set_subject(view, view->display->medium != MEDIUM_SCREEN ||
-                                  calls_and_is_called(&view->analysis->tree, function)
-                              ? function
-                              : NO_INDEX);
-
+    set_subject(view, subject_for(view, view->analysis, &view->position));
     navigator_seek(&outline->navigator);
     outline->on_rest = false;
     outline->unpinned = true;
@@ -267,5 +283,6 @@ const struct view_type callers_view = {
     .name = "callers",
     .description = N_("the inverted tree, from where time is spent to its callers"),
     .build = build_callers,
+    .expect = expect,
     OUTLINE_OPERATIONS,
 };
