@@ -119,6 +119,23 @@ static void a_fault_counts_for_what_it_maps_with_pages_of_any_size(void **state)
     }
 }
 
+/* The count saw the pages of a toucher whose samples were still on their way. */
+static void pages_go_to_their_last_toucher_even_after_the_end(void **state)
+{
+    struct address_space *space = memory_zeroed(1, sizeof *space);
+    const struct page_reader reader = {read_page, change_pages, space, 4 * KB};
+
+    (void)state;
+    touch(space, 0, 1000, FIRST);
+    growth_count(&space->growth, &reader);
+    touch(space, 0, 1000, SECOND);
+    memset(space->states, PAGE_UNREADABLE, PAGES);
+    growth_count(&space->growth, &reader);
+    assert_true(space->pages[FIRST] == 0 && space->pages[SECOND] == 1000);
+    growth_free(&space->growth);
+    free(space);
+}
+
 static void the_faults_of_one_spell_can_be_dropped(void **state)
 {
     struct address_space *space = memory_zeroed(1, sizeof *space);
@@ -243,6 +260,7 @@ int main(void)
         cmocka_unit_test(pages_that_are_used_anew_go_to_their_last_toucher),
         cmocka_unit_test(small_pieces_of_a_growing_heap_keep_their_shares),
         cmocka_unit_test(a_fault_counts_for_what_it_maps_with_pages_of_any_size),
+        cmocka_unit_test(pages_go_to_their_last_toucher_even_after_the_end),
         cmocka_unit_test(the_faults_of_one_spell_can_be_dropped),
         cmocka_unit_test(fast_churn_is_seldom_sampled_whatever_its_buffer),
         cmocka_unit_test(slow_faults_growth_and_replacement_are_sampled_throughout),

@@ -26,11 +26,20 @@ enum {
     COUNT_DELAY = 25,
     SHORT_COUNT_DELAY = 3,
     LARGE_PART = 16,
-    MOST_REOPENED = 512,                        /* events */
-    ADDRESS_SAMPLE_SIZE = 3 * sizeof(uint64_t), /* its thread, its time and the address */
+    MOST_REOPENED = 512, /* events */
     PAGEMAP_WINDOW = 512,
     PAGEMAP_PRESENT = 63,
     PAGEMAP_OF_FILE = 61,
+};
+
+/*
+ * How the samples of both events begin. Their lengths do not tell them apart: where both sample one
+ * fault, Linux 6.12 gives the second the length of the first, and leaves the rest unwritten.
+ */
+struct sample_head {
+    struct task_id id;
+    uint64_t time, address;
+    uint64_t period; /* the address event has its weight here, which is zero */
 };
 
 /* A stack of a thread, with what is to be added to it. */
@@ -179,6 +188,7 @@ static bool may_run_script(const struct faults *faults, const struct process *pr
     return faults->is_launched || stack_process_prefers_stop(process->stacks);
 }
 
+/* The event that is opened last samples first, so the address event keeps its short records. */
 static bool open_events(struct faults *faults, struct watched *watched,
                         const struct process *process)
 {
@@ -186,7 +196,7 @@ static bool open_events(struct faults *faults, struct watched *watched,
     for (uint32_t i = 0; i < process->tasks.count; i++) {
         for (uint32_t k = 0; k < 2 * faults->rings.list.count; k++) {
             const struct ring *ring = &faults->rings.list.items[k / 2];
-            const int opened = ring_open_event(k % 2 ? &faults->event : &faults->address_event,
+            const int opened = ring_open_event(k % 2 ? &faults->address_event : &faults->event,
                                                process->tasks.items[i]->id.tid, ring->cpu);
 
             if (opened < 0 && errno == ESRCH)
@@ -280,12 +290,12 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
     struct process *process = task->process;
     struct watched *watched = watch(faults, process);
     const uint64_t page_size = (uint64_t)getpagesize();
+    struct sample_head head;
     struct perf_sample sample;
 
-    if (record->body.length == ADDRESS_SAMPLE_SIZE) {
-        memcpy(&sample.address, span_end(record->body) - sizeof sample.address,
-               sizeof sample.address);
-        growth_touch(&watched->growth, (uint32_t)task->id.tid, sample.address / page_size);
+    memcpy(&head, record->body.data, sizeof head);
+    if (head.period == 0) {
+        growth_touch(&watched->growth, (uint32_t)task->id.tid, head.address / page_size);
         return;
     }
     records_read_sample(record, faults->event.sample_type, &sample);
@@ -304,7 +314,7 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
     growth_add(&watched->growth, (uint32_t)task->id.tid,
                (struct page_fault){.page = sample.address / page_size / size * size,
                                    .size = (uint32_t)size,
-                                   .period = (uint32_t)MAX(1, sample.period),
+                                   .period = (uint32_t)sample.period,
                                    .toucher = toucher,
                                    .spell = faults->churn.spell,
                                    .is_vague = is_late});
@@ -334,10 +344,19 @@ void faults_list_waits(const struct faults *faults, struct engine_waits *waits)
 
 /* Counts */
 
+/* `pagemap` is -1 for a process that has ended. */
+static void count_growth(struct faults *faults, struct watched *watched, int pagemap)
+{
+    const struct page_reader reader = reader_of(faults);
+
+    faults->pagemap = pagemap;
+    faults->window_count = 0;
+    growth_count(&watched->growth, &reader);
+}
+
 static void count_pages(struct faults *faults, struct watched *watched, struct process *process)
 {
     struct collection *collection = faults->collection;
-    const struct page_reader reader = reader_of(faults);
     struct task *task = process->tasks.items[0];
     struct task_stat stat;
 
@@ -348,10 +367,9 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
     watched = find_watched(faults, process);
 
     const int64_t began = units_clock(CLOCK_THREAD_CPUTIME_ID);
-    faults->pagemap = procfs_open(task->id, "pagemap");
-    faults->window_count = 0;
-    growth_count(&watched->growth, &reader);
-    close(faults->pagemap);
+    const int pagemap = procfs_open(task->id, "pagemap");
+    count_growth(faults, watched, pagemap);
+    close(pagemap);
 
     /* What was given back during the count is not unexplained. */
     int64_t resident = stat.resident;
@@ -370,7 +388,8 @@ static bool is_count_due(const struct faults *faults, const struct watched *watc
                          const struct process *process)
 {
     const bool is_large = llabs(process->resident - watched->resident) >
-                          watched->growth.pages * getpagesize() / LARGE_PART;
+                              watched->growth.pages * getpagesize() / LARGE_PART ||
+                          watched->growth.new_faults > watched->growth.faults.count / LARGE_PART;
 
     return faults->collection->ticked_at - watched->counted_at >=
            MAX(COUNT_INTERVAL, (is_large ? SHORT_COUNT_DELAY : COUNT_DELAY) * watched->count_cost);
@@ -383,7 +402,7 @@ static void count_changed(struct faults *faults, bool at_once)
         struct watched *watched = find_watched(faults, process);
 
         if (watched && (at_once || is_count_due(faults, watched, process)) &&
-            (watched->resident != process->resident || watched->growth.has_new_faults))
+            (watched->resident != process->resident || watched->growth.new_faults))
             count_pages(faults, watched, process);
     }
 }
@@ -514,6 +533,7 @@ static void forget_ended(struct faults *faults)
             process->watched = kept + 1;
         } else if (watched->ended_at == 0) {
             watched->ended_at = now;
+            count_growth(faults, watched, -1);
         } else if (now - watched->ended_at >= RELEASE_DELAY && !faults->collection->is_closing) {
             give_back(faults, watched);
             if (!has_heirs(faults, watched)) {
@@ -597,7 +617,7 @@ struct faults *faults_open(struct collection *collection, const struct process_s
     faults->address_event.inherit = true;
     faults->address_event.exclude_kernel = faults->event.exclude_kernel;
     faults->address_event.sample_period = GROWTH_ADDRESS_PERIOD;
-    faults->address_event.sample_type |= PERF_SAMPLE_ADDR;
+    faults->address_event.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT;
     faults->resident = profile_metric(raw, span_of(METRIC_RESIDENT), span_of(UNIT_BYTES));
     raw->metrics.items[faults->resident].is_level = true;
     faults->count = profile_metric(raw, span_of(METRIC_FAULTS), span_of(UNIT_COUNT));

@@ -25,10 +25,10 @@ static int8_t run_up_to(const struct trail *trail, uint64_t page)
 void growth_add(struct growth *growth, uint32_t thread, struct page_fault fault)
 {
     fault.run = run_up_to(&growth->trails[thread % GROWTH_THREADS], fault.page);
-    fault.order = growth->addresses;
+    fault.order = ++growth->addresses;
     fault.is_doubted = fault.is_vague;
     ARRAY_PUSH(&growth->faults, fault);
-    growth->has_new_faults = true;
+    growth->new_faults++;
 }
 
 void growth_touch(struct growth *growth, uint32_t thread, uint64_t page)
@@ -42,7 +42,7 @@ void growth_touch(struct growth *growth, uint32_t thread, uint64_t page)
 static void forget_touches(struct growth *growth)
 {
     map_free(&growth->last_touch);
-    growth->has_new_faults = false;
+    growth->new_faults = 0;
 }
 
 void growth_free(struct growth *growth)
@@ -108,6 +108,7 @@ static void supersede(struct growth *growth, struct page_fault *fault, struct pa
 {
     if (other->is_vague)
         fault->adopted += MIN(other->period + other->adopted, MOST_ADOPTED - fault->adopted);
+    set_pages(growth, fault, fault->pages + other->pages, reader);
     set_pages(growth, other, 0, reader);
 }
 
@@ -130,11 +131,11 @@ static bool keep_current(struct growth *growth, const struct page_reader *reader
             set_pages(growth, &fault, 0, reader);
             continue;
         }
-        if (is_readable && kept && supersedes(&faults[kept - 1], &fault)) {
+        if (kept && supersedes(&faults[kept - 1], &fault)) {
             supersede(growth, &faults[kept - 1], &fault, reader);
             continue;
         }
-        while (is_readable && kept && supersedes(&fault, &faults[kept - 1]))
+        while (kept && supersedes(&fault, &faults[kept - 1]))
             supersede(growth, &fault, &faults[--kept], reader);
         faults[kept++] = fault;
     }

@@ -28,7 +28,7 @@ struct page_fault {
     /* The caller leaves these zero. */
     bool is_doubted; /* it is vague, or has been touched anew */
     int8_t run;      /* the pages that its thread touched just before; negative if they lie above */
-    uint32_t order;  /* how many addresses had been seen before it */
+    uint32_t order;  /* its place among all the addresses and faults seen */
     uint32_t adopted; /* the periods of the vague ones that it has superseded */
     uint32_t pages;   /* what it stood for at the last count */
 };
@@ -41,8 +41,8 @@ struct growth {
     struct trail {
         uint64_t earlier, latest;
     } trails[GROWTH_THREADS]; /* the last two addresses, by thread */
-    bool has_new_faults;
-    int64_t pages; /* that they stand for in all */
+    uint32_t new_faults;      /* since the last count */
+    int64_t pages;            /* that they stand for in all */
 };
 
 enum page_state { PAGE_ABSENT, PAGE_ANONYMOUS, PAGE_OF_FILE, PAGE_UNREADABLE };
@@ -61,7 +61,8 @@ void growth_touch(struct growth *growth, uint32_t thread, uint64_t page);
 void growth_free(struct growth *growth);
 
 /*
- * Counts again. If the pages cannot be read, as when the process has ended, the last count stays.
+ * Counts again. If the pages cannot be read, as when the process has ended, the last count stays,
+ * but pages still go to those who have touched them anew.
  */
 void growth_count(struct growth *growth, const struct page_reader *reader);
 
