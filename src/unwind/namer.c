@@ -17,6 +17,12 @@ struct naming {
     bool is_final;         /* debug information will add nothing */
 };
 
+/* The resident memory of one raw stack in one thread, and the named stack that has it. */
+struct holding {
+    stack_id stack;
+    int64_t bytes;
+};
+
 struct namer {
     struct raw_frames *raw_frames;
     struct profile *profile;
@@ -29,6 +35,8 @@ struct namer {
     struct map noted; /* the binaries whose problems have been told */
     struct kallsyms kernel;
     bool has_read_kernel;
+    ARRAY(struct holding) holdings;
+    struct map holding_of_key;
 };
 
 struct namer *namer_new(struct raw_frames *frames, const struct profile *raw, struct profile *named)
@@ -50,6 +58,8 @@ void namer_free(struct namer *namer)
     ARRAY_FREE(&namer->namings);
     ARRAY_FREE(&namer->frames);
     map_free(&namer->noted);
+    ARRAY_FREE(&namer->holdings);
+    map_free(&namer->holding_of_key);
     place_free(&namer->place);
     kallsyms_free(&namer->kernel);
     free(namer);
@@ -220,11 +230,47 @@ stack_id namer_stack(struct namer *namer, stack_id raw)
     return copies->items[raw] - 1;
 }
 
+/*
+ * Memory must be given back under the name that has it, so it follows a stack whose name changes.
+ * The copies of the raw samples begin at `first`.
+ */
+static void move_holdings(struct namer *namer, sample_id first)
+{
+    const struct profile *raw = namer->merger.from;
+    struct profile *named = namer->profile;
+    const metric_id resident = profile_find_metric(named, METRIC_RESIDENT);
+
+    for (sample_id id = 0; resident != NO_INDEX && id < raw->samples.count; id++) {
+        const int64_t change = profile_weight(named, first + id, resident);
+        struct sample sample = named->samples.items[first + id];
+
+        if (change == 0)
+            continue;
+
+        uint32_t *index = map_slot(&namer->holding_of_key,
+                                   hash_pair(raw->samples.items[id].stack, sample.thread));
+        if (*index == NO_INDEX) {
+            *index = namer->holdings.count;
+            ARRAY_PUSH(&namer->holdings, (struct holding){sample.stack, 0});
+        }
+
+        struct holding *holding = &namer->holdings.items[*index];
+        const struct holding before = *holding;
+        *holding = (struct holding){sample.stack, before.bytes + change};
+        if (before.stack == sample.stack || before.bytes == 0)
+            continue;
+        profile_add_weight(named, profile_add_sample(named, &sample), resident, before.bytes);
+        sample.stack = before.stack;
+        profile_add_weight(named, profile_add_sample(named, &sample), resident, -before.bytes);
+    }
+}
+
 /* Stacks are named afresh each time, as a JIT's names and late debug information change them. */
 void namer_copy_all(struct namer *namer, int64_t deadline)
 {
     const struct profile *raw = namer->merger.from;
     struct index_list *copies = &namer->merger.stacks;
+    const sample_id first = namer->profile->samples.count;
 
     namer->deadline = deadline;
     copies->count = 0;
@@ -239,5 +285,6 @@ void namer_copy_all(struct namer *namer, int64_t deadline)
     for (uint32_t link = 0; link < raw->locks.deadlocks.count; link++)
         name_stack(namer, raw->locks.deadlocks.items[link].stack);
     merger_copy_all(&namer->merger);
+    move_holdings(namer, first);
     raw_frames_free_retired(namer->raw_frames);
 }

@@ -255,6 +255,49 @@ static void names_outlast_the_mappings(void **state)
     end(process);
 }
 
+static stack_id name_as_told(void *name, struct profile *profile, stack_id caller, uint64_t key,
+                             uint64_t detail)
+{
+    (void)key;
+    (void)detail;
+    return profile_call(profile, caller, span_of(name), FRAME_USER);
+}
+
+/* As when debug information comes late. */
+static void memory_follows_a_stack_whose_name_changes(void **state)
+{
+    struct profile *raw = profile_new(), *named = profile_new();
+    struct raw_frames *frames = raw_frames_new();
+    struct namer *namer = namer_new(frames, raw, named);
+    char *name = memory_string("a");
+    const struct raw_frame frame = {
+        .type = RAW_SCRIPT,
+        .source = raw_frames_add_source(frames, (struct frame_source){name_as_told, free, name})};
+    const metric_id resident = profile_metric(raw, span_of(METRIC_RESIDENT), span_of(UNIT_BYTES));
+    const struct sample sample = {
+        .stack = profile_stack(raw, EMPTY_STACK, raw_frames_add(frames, raw, &frame)),
+        .thread = profile_thread(raw, &(struct thread){.pid = 2, .tid = 2})};
+    int64_t bytes[2] = {0};
+
+    (void)state;
+    raw->metrics.items[resident].is_level = true;
+    profile_add_weight(raw, profile_add_sample(raw, &sample), resident, 100);
+    namer_copy_all(namer, 0);
+    profile_clear_samples(raw);
+    name[0] = 'b';
+    profile_add_weight(raw, profile_add_sample(raw, &sample), resident, -70);
+    namer_copy_all(namer, 0);
+    for (sample_id id = 0; id < named->samples.count; id++)
+        bytes[named->samples.items[id].stack != named->samples.items[0].stack] +=
+            profile_weight(named, id, resident);
+    assert_int_equal(bytes[0], 0);
+    assert_int_equal(bytes[1], 30);
+    namer_free(namer);
+    raw_frames_free(frames);
+    profile_free(named);
+    profile_free(raw);
+}
+
 /* Each page is compared with a plain table of who mapped it last. */
 static void a_mapping_replaces_what_it_overlaps(void **state)
 {
@@ -294,6 +337,7 @@ int main(void)
         cmocka_unit_test(a_short_copy_gives_the_inner_frames),
         cmocka_unit_test(a_damaged_stack_ends_the_walk),
         cmocka_unit_test(names_outlast_the_mappings),
+        cmocka_unit_test(memory_follows_a_stack_whose_name_changes),
         cmocka_unit_test(a_mapping_replaces_what_it_overlaps),
     };
 
