@@ -38,6 +38,12 @@ static bool bound_label(const struct source *source, const GElf_Sym *from, struc
     return true;
 }
 
+/* Tools mark places in code that are no functions: "$x" on aarch64, ".annobin_a.c" at Red Hat. */
+static bool is_marker(const char *name)
+{
+    return name[0] == '$' || name[0] == '.';
+}
+
 static void add_symbol(struct symtab *table, const struct source *source, const GElf_Sym *from,
                        struct symbol symbol)
 {
@@ -49,7 +55,8 @@ static void add_symbol(struct symtab *table, const struct source *source, const 
     case STT_FUNC:
     case STT_GNU_IFUNC:
     case STT_NOTYPE:
-        if (symbol.size > 0 || bound_label(source, from, &symbol))
+        if (symbol.size > 0 ||
+            (!is_marker(table->names.data + symbol.name) && bound_label(source, from, &symbol)))
             ARRAY_PUSH(&table->of[SYMBOL_FUNCTION], symbol);
         break;
     }

@@ -8,6 +8,7 @@
 
 void frameless(void);
 void undescribed(void);
+void unsized(void) __asm__("_unsized");
 
 #ifdef __aarch64__
 __asm__(".text\n"
@@ -16,7 +17,8 @@ __asm__(".text\n"
         ".size frameless, . - frameless\n"
         ".type undescribed, %function\n"
         "undescribed: str x30, [sp, -32]!; mov x30, 0; 1: nop; b 1b\n"
-        ".size undescribed, . - undescribed\n");
+        ".size undescribed, . - undescribed\n"
+        "$x.1: _unsized: nop; .marker: b _unsized\n");
 
 /* stp x29,x30,[sp,-32]!; mov x29,sp; mov x30,0; and then a loop, which also works by itself. */
 static const unsigned with_frame[] = {0xa9be7bfd, 0x910003fd, 0xd280001e, 0xd503201f, 0x17ffffff};
@@ -28,7 +30,8 @@ __asm__(".text\n"
         ".size frameless, . - frameless\n"
         ".type undescribed, @function\n"
         "undescribed: push $0; push $0; push $0; 1: pause; jmp 1b\n"
-        ".size undescribed, . - undescribed\n");
+        ".size undescribed, . - undescribed\n"
+        "$x.1: _unsized: pause; .marker: jmp _unsized\n");
 
 /* push %rbp; mov %rsp,%rbp; push $0; and then a loop, which also works by itself. */
 static const unsigned char with_frame[] = {0x55, 0x48, 0x89, 0xe5, 0x6a, 0, 0xf3, 0x90, 0xeb, 0xfc};
@@ -65,6 +68,8 @@ static FRAME void outer(const char *mode)
     say_ready();
     if (is_frameless)
         frameless();
+    if (strcmp(mode, "unsized") == 0)
+        unsized();
     undescribed();
 }
 
