@@ -276,7 +276,7 @@ static void long_sleeps_do_not_gain_from_a_busy_machine(void **state)
     }
     play(&world);
     assert_placed(&world, TIME_SLEEP, 2);
-    assert_placed(&world, TIME_RUNNABLE, 10);
+    assert_placed(&world, TIME_RUNNABLE, 3);
 }
 
 static void a_wait_for_a_cpu_is_where_the_thread_was(void **state)

@@ -60,7 +60,10 @@ void account_pay_unseen(int64_t time, int64_t wait, enum time_kind kind,
     charge((struct observation){.start = payment->now}, time, wait, kind, 0, payment->charges);
 }
 
-/* Waits under half a period are added to the next observation's, which halves the charges. */
+/*
+ * A long run is preempted more often than a short one, but every sleep ends once. Waits under half
+ * a period are added to the next observation's, which halves the charges.
+ */
 static void spread(const struct account *account, enum time_kind kind,
                    const struct payment *payment)
 {
@@ -74,7 +77,10 @@ static void spread(const struct account *account, enum time_kind kind,
         passed += observation->weight;
 
         const int64_t time = units_scale(account->time, passed, total) - time_paid;
-        const int64_t due = units_scale(account->wait, passed, total) - wait_paid;
+        const int64_t due =
+            (kind == TIME_SLEEP ? units_scale(account->wait, i + 1, account->observations.count)
+                                : units_scale(account->wait, passed, total)) -
+            wait_paid;
         const int64_t wait = due >= payment->period / 2 || passed == total ? due : 0;
         charge(*observation, time, wait, kind,
                observation->was_counted ? 0 : (uint32_t)MAX(1, periods), payment->charges);

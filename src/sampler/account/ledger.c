@@ -60,6 +60,14 @@ static void move_run(struct times *to, struct times *from, int64_t run)
     from->wait -= wait;
 }
 
+static void move_woken(struct times *to, struct times *from)
+{
+    to->wait += from->woken;
+    to->woken += from->woken;
+    from->wait -= from->woken;
+    from->woken = 0;
+}
+
 /* Enters the pending look, with the time that it stands for. */
 static void post(struct ledger *ledger, bool is_restless)
 {
@@ -152,14 +160,19 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     const bool is_restless = is_restless_in(ledger, interval);
     struct times times = times_of(ledger, interval, is_restless);
 
-    if (!interval->is_still) {
+    if (!interval->is_still)
         set_aside_unwatched(ledger, &times);
-        ledger->pending.sleep.length += MAX(0, length_of(&times)) / 2;
+
+    const int64_t length = MAX(0, length_of(&times));
+    const int64_t before = interval->is_still ? MIN(elapsed, length) : length - length / 2;
+    if (is_restless)
+        move_woken(&ledger->strata[STRATUM_RESTLESS].counted, &times);
+    if (!interval->is_still) {
+        ledger->pending.sleep.length += length / 2;
         move_times(&ledger->pending.times, &times, 2);
     }
     post(ledger, is_restless && ledger->pending.is_restless);
 
-    const int64_t before = MIN(elapsed, MAX(0, length_of(&times)));
     ledger->pending.times = times;
     ledger->pending.is_restless = is_restless;
     ledger->pending.is_timed = interval->is_timed;
