@@ -56,7 +56,7 @@ static inline uint32_t trie_parent_ahead(const struct trie *trie, uint32_t node,
 /* A path that will soon be followed, as far as it has been fetched. */
 struct trie_lookahead {
     uint32_t node;
-    const uint32_t *keys, *end; /* those that are left; NO_INDEX is a key that no node has */
+    const uint32_t *keys, *end; /* those that are left */
 };
 
 /*

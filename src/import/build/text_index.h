@@ -19,7 +19,7 @@ struct text_index {
     size_t mask, count;
 };
 
-/* Texts with different seeds are different. */
+/* Texts with different seeds are different. With zero, the low half is that of hash_bytes. */
 uint64_t text_index_hash(struct span text, uint64_t seed);
 
 /* The value, or NO_INDEX. */

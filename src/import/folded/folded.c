@@ -50,7 +50,7 @@ struct reader {
     struct text_index frames;      /* by spelling and side */
     uint64_t border, waker_border; /* the hashes of bcc's separators */
     struct prefix_cache prefixes;
-    uint32_t lines_fetched; /* of those that come next */
+    uint32_t lines_fetched; /* and not yet followed */
     struct weights_index samples;
     bool seen_stack;
     bool seen_frame, seen_frame_without_number; /* as evidence, while the columns are unknown */
@@ -214,18 +214,29 @@ static size_t prefetch_frames(const struct reader *reader, const struct scanned_
     return known;
 }
 
+/* A text that is new will be interned, and probably become the next frame. */
+static frame_id likely_frame(const struct reader *reader, uint64_t hash, frame_id *next_new)
+{
+    const frame_id known = text_index_get(&reader->frames, hash);
+
+    if (known != NO_INDEX)
+        return known;
+    hash_prefetch(&reader->import->profile->strings.index, (uint32_t)hash);
+    return (*next_new)++;
+}
+
 /* A line waits for memory several times in a row, so the next few take each of those steps
  * together. */
-static uint32_t look_ahead(const struct reader *reader)
+static uint32_t look_ahead(const struct reader *reader, const struct scanned_line *line)
 {
     const struct scanned_line *lines[LINES_AHEAD];
     struct trie_lookahead paths[LINES_AHEAD];
     frame_id frames[LINES_AHEAD][FRAMES_AHEAD];
     size_t depths[LINES_AHEAD];
+    frame_id next_new = reader->import->profile->frames.count;
     uint32_t count = 0;
 
-    for (const struct scanned_line *line = scanned_lines_peek(&reader->lines);
-         line && count < LINES_AHEAD; line = scanned_lines_after(&reader->lines, line)) {
+    for (; line && count < LINES_AHEAD; line = scanned_lines_after(&reader->lines, line)) {
         prefetch_prefixes(reader, line);
         lines[count++] = line;
     }
@@ -236,7 +247,7 @@ static uint32_t look_ahead(const struct reader *reader)
         const size_t length = MIN(count_callers(lines[i]) + 1 - depths[i], FRAMES_AHEAD);
 
         for (size_t k = 0; k < length; k++)
-            frames[i][k] = text_index_get(&reader->frames, callers[depths[i] + k].hash);
+            frames[i][k] = likely_frame(reader, callers[depths[i] + k].hash, &next_new);
         paths[i].keys = frames[i];
         paths[i].end = frames[i] + length;
     }
@@ -251,10 +262,9 @@ static size_t follow_callers(struct reader *reader, const struct scanned_line *l
     const struct caller *callers = scanned_lines_findings(line);
     const size_t count = count_callers(line);
 
-    if (reader->lines_fetched <= 1)
-        reader->lines_fetched = look_ahead(reader);
-    else
-        reader->lines_fetched--;
+    if (reader->lines_fetched == 0)
+        reader->lines_fetched = look_ahead(reader, line);
+    reader->lines_fetched--;
     path->side = SIDE_USER;
 
     size_t depth = find_prefix(reader, line, &path->stack);

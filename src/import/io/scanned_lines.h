@@ -32,7 +32,7 @@ static inline const struct scanned_line *scanned_lines_peek(const struct scanned
     return lines->rest.length ? (const void *)lines->rest.data : NULL;
 }
 
-/* The line after one that is at hand and not yet given; NULL if there is none, or for NULL. */
+/* What follows the line last given or a later one; NULL if that is not at hand, or for NULL. */
 static inline const struct scanned_line *scanned_lines_after(const struct scanned_lines *lines,
                                                              const struct scanned_line *line)
 {
