@@ -219,7 +219,8 @@ static void seek(struct view *view)
     best = NULL;
     for (uint32_t row = 0; row < view->row_count; row++) {
         const struct call_list *calls = chart_calls(chart, row);
-        for (const struct call *call = calls->items; call < calls->items + calls->count; call++) {
+        for (uint32_t i = 0; i < calls->count; i++) {
+            const struct call *call = &calls->items[i];
             if (tree_function(&view->analysis->tree, call->node) == function &&
                 (!best || call->to - call->from > best->to - best->from)) {
                 best = call;
@@ -268,7 +269,8 @@ static enum effect go_to_match(struct view *view, const struct call *from, enum 
 
     for (uint32_t row = 0; row < view->row_count; row++) {
         const struct call_list *calls = chart_calls(chart, row);
-        for (const struct call *call = calls->items; call < calls->items + calls->count; call++) {
+        for (uint32_t i = 0; i < calls->count; i++) {
+            const struct call *call = &calls->items[i];
             if (!analysis_matches(view->analysis, tree_function(&view->analysis->tree, call->node)))
                 continue;
             const int order = call->from != from->from ? COMPARE(call->from, from->from)
