@@ -82,10 +82,10 @@ struct sched_event *sched_log_new_event(struct sched_log *sched, int64_t tid, st
 {
     const sched_task_id id = sched_log_find_named(sched, tid, name);
     struct sched_task *task = &sched->rows.items[id];
+    struct sched_event *event = sched_log_append(task);
 
-    ARRAY_PUSH(&task->events,
-               (struct sched_event){.name = name.length > 0 ? task->seen_name : EMPTY_STRING});
-    return &ARRAY_LAST(&task->events);
+    *event = (struct sched_event){.name = name.length > 0 ? task->seen_name : EMPTY_STRING};
+    return event;
 }
 
 static struct sched_cpu *find_cpu(struct sched_log *sched, uint64_t number)

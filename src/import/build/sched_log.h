@@ -100,10 +100,20 @@ sched_task_id sched_log_add(struct sched_log *sched, int64_t pid, int64_t tid, s
 /* As sched_log_find, and the task has this name from now on, unless that is empty. */
 sched_task_id sched_log_find_named(struct sched_log *sched, int64_t tid, struct span name);
 
+/* A trace has more tasks than the processor can follow, so the room for later events is fetched. */
+static inline struct sched_event *sched_log_append(struct sched_task *task)
+{
+    enum { AHEAD = 4 };
+
+    ARRAY_RESERVE(&task->events, (size_t)task->events.count + AHEAD);
+    memory_prefetch(&task->events.items[task->events.count + AHEAD]);
+    return &task->events.items[task->events.count++];
+}
+
 static inline void sched_log_push(struct sched_log *sched, sched_task_id task,
                                   struct sched_event event)
 {
-    ARRAY_PUSH(&sched->rows.items[task].events, event);
+    *sched_log_append(&sched->rows.items[task]) = event;
     sched->kinds |= 1U << event.kind;
 }
 
