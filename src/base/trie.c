@@ -63,8 +63,7 @@ uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t key)
     return child;
 }
 
-/* Goes down the first children that lie next to their parents, and fetches the ways on from there.
- */
+/* Follows first children that lie next to their parents, and fetches both ways on from there. */
 static void reach_branch(const struct trie *trie, struct trie_lookahead *path)
 {
     const struct trie_node *nodes = trie->nodes.items;
@@ -79,8 +78,7 @@ static void reach_branch(const struct trie *trie, struct trie_lookahead *path)
     }
 }
 
-/* Takes the index at its word, as checking that would wait for the child. False at the path's end.
- */
+/* Trusts the hash, as checking it would wait for the child. False at the path's end. */
 static bool take_branch(const struct trie *trie, struct trie_lookahead *path)
 {
     if (path->keys == path->end)

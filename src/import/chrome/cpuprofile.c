@@ -21,7 +21,7 @@ struct open_node {
     struct json_loop members, children;
     int64_t id, parent, hits, line, size;
     struct text name, url;
-    size_t first_text;
+    size_t first_text;    /* in its `texts` */
     uint32_t first_child; /* in the parser's `children` */
     uint32_t first_tick;  /* in its `ticks` */
 };

@@ -225,8 +225,7 @@ static frame_id likely_frame(const struct reader *reader, uint64_t hash, frame_i
     return (*next_new)++;
 }
 
-/* A line waits for memory several times in a row, so the next few take each of those steps
- * together. */
+/* A line waits for memory several times, so a few take each step together. Gives their count. */
 static uint32_t look_ahead(const struct reader *reader, const struct scanned_line *line)
 {
     const struct scanned_line *lines[LINES_AHEAD];
