@@ -98,8 +98,10 @@ bench_load() {
 # perf ends the loop once the file is large enough.
 record_perf_data() {
     prepare folded
-    perf record -q -e cpu-clock -F 5000 --call-graph dwarf --max-size 150M -o perf.data -- \
-        bash -c 'for _ in {1..100}; do tprof report folded; done' >/dev/null 2>&1 || :
+    {
+        perf record -q -e cpu-clock -F 5000 --call-graph dwarf --max-size 150M -o perf.data -- \
+            bash -c 'for _ in {1..100}; do tprof report folded; done' || :
+    } &>/dev/null
     [[ -s perf.data ]] && sync perf.data
 }
 
