@@ -14,6 +14,8 @@
 #include "import/build/symbol.h"
 #include "import/io/reader.h"
 
+#include <sys/param.h>
+
 enum { FIRST_VERSION = 1, SIZED_STRINGS_VERSION = 3, LATEST_VERSION = 3 };
 
 enum column { ALLOCATIONS, TEMPORARY, ALLOCATED, LEAKED, PEAK, COLUMNS };
@@ -49,6 +51,14 @@ struct kind {
     uint32_t usage;
 };
 
+/* An allocation or a release, which waits while its usage comes from memory. */
+struct event {
+    int64_t size;
+    uint64_t peak_number; /* before it */
+    uint32_t usage;
+    bool is_release, is_temporary;
+};
+
 struct reader {
     struct import *import;
     uint64_t version;
@@ -57,6 +67,8 @@ struct reader {
     ARRAY(struct trace) traces;
     ARRAY(struct usage) usages;
     ARRAY(struct kind) kinds;
+    struct event events[64];
+    uint32_t event_count;
     metric_id metrics[COLUMNS];
     uint64_t last_allocated; /* its kind plus one, until anything is freed */
     int64_t now, flushed_at, in_use, peak, peak_time;
@@ -163,18 +175,43 @@ static bool read_kind(struct reader *reader, struct span line)
     return whole;
 }
 
-/* The usage of an allocation that is about to be made or freed. */
-static struct usage *change_usage(struct reader *reader, const struct kind *kind)
+static void apply_event(struct reader *reader, const struct event *event)
 {
-    struct usage *usage = &reader->usages.items[kind->usage];
+    struct usage *usage = &reader->usages.items[event->usage];
+    const int64_t growth = event->is_release ? -event->size : event->size;
 
     if (!usage->is_changed)
-        ARRAY_PUSH(&reader->changed, kind->usage);
-    if (usage->peak_number != reader->peak_number)
+        ARRAY_PUSH(&reader->changed, event->usage);
+    if (usage->peak_number != event->peak_number)
         usage->at_peak = usage->in_use;
-    usage->peak_number = reader->peak_number;
+    usage->peak_number = event->peak_number;
     usage->is_changed = true;
-    return usage;
+    usage->in_use += growth;
+    usage->changes[LEAKED] += growth;
+    usage->changes[TEMPORARY] += event->is_temporary;
+    usage->changes[ALLOCATIONS] += !event->is_release;
+    reader->import->profile->overflowed |= __builtin_add_overflow(
+        usage->changes[ALLOCATED], MAX(growth, 0), &usage->changes[ALLOCATED]);
+}
+
+static void apply_events(struct reader *reader)
+{
+    for (uint32_t i = 0; i < reader->event_count; i++)
+        apply_event(reader, &reader->events[i]);
+    reader->event_count = 0;
+}
+
+static void add_event(struct reader *reader, uint32_t row, bool is_release)
+{
+    const struct kind *kind = &reader->kinds.items[row];
+
+    if (reader->event_count == COUNT_OF(reader->events))
+        apply_events(reader);
+    memory_prefetch(&reader->usages.items[kind->usage]);
+    memory_prefetch(&reader->usages.items[kind->usage].peak_number);
+    reader->events[reader->event_count++] =
+        (struct event){kind->size, reader->peak_number, kind->usage, is_release,
+                       is_release && reader->last_allocated == row + 1};
 }
 
 static bool allocate(struct reader *reader, struct span line)
@@ -185,17 +222,12 @@ static bool allocate(struct reader *reader, struct span line)
         return false;
 
     struct kind *kind = &reader->kinds.items[row];
-    struct usage *usage = change_usage(reader, kind);
-    if (kind->size > INT64_MAX - reader->in_use ||
-        kind->size > INT64_MAX - usage->changes[ALLOCATED]) {
+    if (kind->size > INT64_MAX - reader->in_use) {
         reader->import->profile->overflowed = true;
         return true;
     }
     kind->live++;
-    usage->changes[ALLOCATIONS]++;
-    usage->changes[ALLOCATED] += kind->size;
-    usage->changes[LEAKED] += kind->size;
-    usage->in_use += kind->size;
+    add_event(reader, row, false);
     reader->in_use += kind->size;
     reader->last_allocated = row + 1;
     if (reader->in_use > reader->peak) {
@@ -215,11 +247,8 @@ static bool release(struct reader *reader, struct span line)
         return false;
 
     struct kind *kind = &reader->kinds.items[row];
-    struct usage *usage = change_usage(reader, kind);
     kind->live--;
-    usage->changes[TEMPORARY] += reader->last_allocated == row + 1;
-    usage->changes[LEAKED] -= kind->size;
-    usage->in_use -= kind->size;
+    add_event(reader, row, true);
     reader->in_use -= kind->size;
     reader->last_allocated = 0;
     return true;
@@ -230,6 +259,7 @@ static void flush_changes(struct reader *reader, int64_t time)
 {
     struct profile *profile = reader->import->profile;
 
+    apply_events(reader);
     for (uint32_t i = 0; i < reader->changed.count; i++) {
         struct usage *usage = &reader->usages.items[reader->changed.items[i]];
         const sample_id sample =
