@@ -12,7 +12,7 @@ parts=(load peers scale others keys trace sampler locks)
 read -ra formats <<<"${BENCH_FORMATS:-folded folded-wide perf-script pprof trace-event perfetto xray}"
 runs=${BENCH_RUNS:-5}
 scratch=$(mktemp -d)
-trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
+trap 'jobs -p | xargs -r kill 2>/dev/null || :; rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 # Stacks for 140 MB. pprof holds the stacks of the folded file, and Perfetto counts events.
