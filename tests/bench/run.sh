@@ -95,14 +95,17 @@ bench_load() {
     done
 }
 
-# perf ends the loop once the file is large enough.
-record_perf_data() {
-    prepare folded
-    {
-        perf record -q -e cpu-clock -F 5000 --call-graph dwarf --max-size 150M -o perf.data -- \
-            bash -c 'for _ in {1..100}; do tprof report folded; done' || :
-    } &>/dev/null
-    [[ -s perf.data ]] && sync perf.data
+# beside_perf_tools FILE SCRIPT: records the script. perf ends it once the file is large enough.
+beside_perf_tools() {
+    perf record -q -e cpu-clock -F 5000 --call-graph dwarf --max-size 150M -o "$1" -- \
+        bash -c "$2" "$here/../../src" &>/dev/null || :
+    if [[ ! -s $1 ]]; then
+        row "$1" 'perf record' 'not available' '' '' ''
+        return
+    fi
+    sync "$1"
+    beside_peer "$1" 'perf script --no-inline -i' "$runs" 4
+    beside_peer "$1" 'samply import --save-only -o samply.json' "$runs" 1
 }
 
 # beside_peer FILE COMMAND RUNS [GOAL]
@@ -130,12 +133,11 @@ bench_peers() {
         prepare "$format"
         beside_peer "$format" "${peer[$format]}" 1 "${peer_goal[$format]:-}"
     done
-    if ! record_perf_data; then
-        row perf.data 'perf record' 'not available' '' '' ''
-        return
-    fi
-    beside_peer perf.data 'perf script --no-inline -i' "$runs" 4
-    beside_peer perf.data 'samply import --save-only -o samply.json' "$runs" 1
+    # shellcheck disable=SC2016 # the inner shell expands it
+    beside_perf_tools gcc.data \
+        'for file in "$0"/*/*.c; do gcc -O2 -c -o /dev/null -include "$TPROF_BUILD/config.h" -I"$0" "$file"; done'
+    prepare folded
+    beside_perf_tools tprof.data 'for _ in {1..100}; do tprof report folded; done'
 }
 
 # The small file takes turns with the large one.
