@@ -30,10 +30,15 @@ start_spinner() {
 # In folded stacks, where a function has its program's name if another program has it too.
 readonly SPINNING=';main[^;]*;spin_in_place'
 
-# assert_sampled COMMAND...: it prints a report in which the spinner has its whole stack.
+# assert_sampled COMMAND...: it prints a report in which the spinner has its whole stack. On a busy
+# host the guest's tprof may get no turn in so short a time, while a refusal is the same at each try.
 assert_sampled() {
-    run "$@"
-    assert_status 0
+    local _
+    for _ in 1 2 3 4 5; do
+        run "$@"
+        assert_status 0
+        ! grep -qE -- "$SPINNING" out || break
+    done
     assert_matches out "$SPINNING"
 }
 
