@@ -203,7 +203,7 @@ static struct missed live(struct program *program, struct habit habit, int64_t s
                      &(struct churn_tick){
                          ++program->ticks * NS_PER_SECOND / TICKS_PER_SECOND, faults,
                          50 * MB + (program->leaked + program->faults % habit.buffer) * 4 * KB,
-                         has_lasted, program});
+                         has_lasted, program, false});
     }
     return missed;
 }
@@ -254,6 +254,18 @@ static void a_pause_ends_with_the_churn(void **state)
     assert_int_not_equal(program.churn.phase, CHURN_PAUSE);
 }
 
+static void a_new_process_ends_a_pause(void **state)
+{
+    struct program program = {0};
+
+    (void)state;
+    live(&program, (struct habit){500000, 1, 0, 0}, 1);
+    assert_int_equal(program.churn.phase, CHURN_PAUSE);
+    churn_update(&program.churn,
+                 &(struct churn_tick){NS_PER_SECOND, 5000, 50 * MB, has_lasted, &program, true});
+    assert_int_not_equal(program.churn.phase, CHURN_PAUSE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -266,6 +278,7 @@ int main(void)
         cmocka_unit_test(slow_faults_growth_and_replacement_are_sampled_throughout),
         cmocka_unit_test(a_leak_that_begins_in_a_pause_ends_it),
         cmocka_unit_test(a_pause_ends_with_the_churn),
+        cmocka_unit_test(a_new_process_ends_a_pause),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,6 +61,7 @@ void churn_update(struct churn *churn, const struct churn_tick *tick)
     if (is_over && churn->faults < units_scale(FAST_RATE, elapsed, NS_PER_SECOND))
         start_over(churn, tick->time, 0);
     else if ((churn->usual.high != 0 && !covers(churn->usual, churn->seen)) ||
+             (churn->phase == CHURN_PAUSE && tick->has_newcomer) ||
              (is_over && churn->phase == CHURN_SECOND_SPELL && !may_pause(churn, tick)))
         start_over(churn, tick->time, longer);
     else if (is_over)

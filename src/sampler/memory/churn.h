@@ -4,8 +4,8 @@
  * explain, so its events are off for most of that time.
  *
  * Time goes in spells. If no sample of one spell outlives the next, a pause of many spells follows.
- * It ends early if the faults slow down, or if resident memory leaves the range that it had. Each
- * sign of growth makes the spells longer, so that a slow leak or a long cycle is seen.
+ * It ends early if the faults slow down, a process joins, or resident memory leaves the range that
+ * it had. Each sign of growth makes the spells longer, so that a slow leak or a long cycle is seen.
  */
 #ifndef TPROF_SAMPLER_MEMORY_CHURN_H
 #define TPROF_SAMPLER_MEMORY_CHURN_H
@@ -34,6 +34,7 @@ struct churn_tick {
     /* Whether a sample of that spell stands for memory that is still there. */
     bool (*has_lasted)(void *context, uint32_t spell);
     void *context;
+    bool has_newcomer; /* a process that no spell has sampled */
 };
 
 void churn_update(struct churn *churn, const struct churn_tick *tick);

@@ -222,20 +222,28 @@ static struct watched *find_watched(const struct faults *faults, const struct pr
     return process->watched ? &faults->watched.items[process->watched - 1] : NULL;
 }
 
-/* A child that has not made an exec begins with what its parent has. */
+/* A child begins with what its parent has, and after an exec with nothing. */
+static int64_t baseline_of(const struct faults *faults, const struct process *process)
+{
+    const struct process *parent = process_set_find(faults->set, process->parent);
+
+    if (!process->is_born || !parent)
+        return process->resident;
+
+    const uint64_t image = process->tasks.items[0]->stat.image;
+    const bool is_copy = image ? image == parent->tasks.items[0]->stat.image
+                               : strcmp(parent->name, process->name) == 0;
+    return is_copy ? parent->resident : 0;
+}
+
 static struct watched *watch(struct faults *faults, struct process *process)
 {
     if (process->watched)
         return find_watched(faults, process);
-
-    const struct process *parent = process_set_find(faults->set, process->parent);
-    const bool is_copy = process->is_born && parent && strcmp(parent->name, process->name) == 0;
-
-    ARRAY_PUSH(&faults->watched,
-               (struct watched){.pid = process->pid,
-                                .program = process->stacks->program,
-                                .minor_faults = process->minor_faults,
-                                .baseline = is_copy ? parent->resident : process->resident});
+    ARRAY_PUSH(&faults->watched, (struct watched){.pid = process->pid,
+                                                  .program = process->stacks->program,
+                                                  .minor_faults = process->minor_faults,
+                                                  .baseline = baseline_of(faults, process)});
     process->watched = faults->watched.count;
     return &ARRAY_LAST(&faults->watched);
 }
@@ -471,7 +479,7 @@ static bool has_lasted(void *context, uint32_t spell)
 
 static void follow_churn(struct faults *faults)
 {
-    struct churn_tick tick = {faults->collection->ticked_at, 0, 0, has_lasted, faults};
+    struct churn_tick tick = {faults->collection->ticked_at, 0, 0, has_lasted, faults, false};
     const bool was_paused = is_paused(faults);
     const uint32_t spell = faults->churn.spell;
 
@@ -483,6 +491,8 @@ static void follow_churn(struct faults *faults)
         if (watched) {
             tick.faults += process->minor_faults - watched->minor_faults;
             watched->minor_faults = process->minor_faults;
+        } else if (!process->obstacle && !process->tasks.items[0]->stat.is_kernel_thread) {
+            tick.has_newcomer = true;
         }
     }
     faults->unsampled += was_paused ? tick.faults : 0;
