@@ -16,10 +16,11 @@ CLEANFILES += tests/lib/subreaper
 tests/lib/subreaper: tests/lib/subreaper.c
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(TARGET_CC) -o $@ $(srcdir)/$@.c
 
+# The longest script comes first, so that it runs beside the others.
+include tests/sampler/local.mk
 include tests/import/local.mk
 include tests/export/local.mk
 include tests/traces/local.mk
-include tests/sampler/local.mk
 include tests/stacks/local.mk
 include tests/cpython/local.mk
 include tests/go/local.mk

@@ -1,5 +1,5 @@
-SAMPLER_TESTS = tests/sampler/attach.test tests/sampler/launch.test tests/sampler/memory.test \
-	tests/sampler/processes.test tests/sampler/safety.test tests/sampler/time.test \
+SAMPLER_TESTS = tests/sampler/time.test tests/sampler/attach.test tests/sampler/launch.test \
+	tests/sampler/memory.test tests/sampler/processes.test tests/sampler/safety.test \
 	tests/sampler/transfers.test tests/sampler/waits.test
 TESTS += $(SAMPLER_TESTS)
 EXTRA_DIST += $(SAMPLER_TESTS)
