@@ -150,6 +150,10 @@ cost_to_switching() {
     local port=${BENCH_PORT:-16399} tools=(tprof-auto tprof-perf tprof-ptrace perf-record) kind tool round alone column
     printf '%-10s %-14s %-26s %s\n' target tool "more CPU a request" "more time a request (quartiles)"
     for kind in ping_pong redis nginx; do
+        if [[ $kind != ping_pong ]] && ! command -v "${kind/redis/redis-server}" >/dev/null; then
+            echo "$kind is not installed"
+            continue
+        fi
         "serve_$kind"
         for ((round = 0; round < rounds; round++)); do
             alone=$(request_cost nothing)

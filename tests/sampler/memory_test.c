@@ -155,6 +155,27 @@ static void the_faults_of_one_spell_can_be_dropped(void **state)
     free(space);
 }
 
+/* The first page of a buffer is there at every count, and has later touches on one side only. */
+static void an_old_fault_at_the_edge_of_a_spells_pages_is_dropped_too(void **state)
+{
+    struct address_space *space = memory_zeroed(1, sizeof *space);
+    const struct page_reader reader = {read_page, change_pages, space, 4 * KB};
+
+    (void)state;
+    memset(space->states, PAGE_ANONYMOUS, 4);
+    space->states[5000] = PAGE_ANONYMOUS;
+    growth_add(&space->growth, 1, (struct page_fault){0, 1, 100, .toucher = FIRST});
+    growth_add(&space->growth, 1, (struct page_fault){5000, 1, 1, .toucher = SECOND});
+    for (uint64_t page = 3; page < 500; page += GROWTH_ADDRESS_PERIOD)
+        growth_touch(&space->growth, 1, page);
+    growth_count(&space->growth, &reader);
+    assert_int_equal(space->pages[FIRST], 4);
+    growth_drop_spell(&space->growth, 3, &reader);
+    assert_true(space->pages[FIRST] == 0 && space->pages[SECOND] == 1);
+    growth_free(&space->growth);
+    free(space);
+}
+
 /* Churn */
 
 enum { TICKS_PER_SECOND = 100, FAULTS_PER_SAMPLE = 128, SPELLS = 1000 };
@@ -274,6 +295,7 @@ int main(void)
         cmocka_unit_test(a_fault_counts_for_what_it_maps_with_pages_of_any_size),
         cmocka_unit_test(pages_go_to_their_last_toucher_even_after_the_end),
         cmocka_unit_test(the_faults_of_one_spell_can_be_dropped),
+        cmocka_unit_test(an_old_fault_at_the_edge_of_a_spells_pages_is_dropped_too),
         cmocka_unit_test(fast_churn_is_seldom_sampled_whatever_its_buffer),
         cmocka_unit_test(slow_faults_growth_and_replacement_are_sampled_throughout),
         cmocka_unit_test(a_leak_that_begins_in_a_pause_ends_it),

@@ -126,6 +126,8 @@ static bool keep_current(struct growth *growth, const struct page_reader *reader
         const enum page_state state = reader->read(reader->context, fault.page, fault.page + 1);
 
         fault.is_doubted |= was_touched_anew(growth, &fault);
+        fault.is_beside_touch = has_later_touch(growth, &fault, -GROWTH_ADDRESS_PERIOD) ||
+                                has_later_touch(growth, &fault, GROWTH_ADDRESS_PERIOD);
         is_readable = is_readable && state != PAGE_UNREADABLE;
         if (is_readable && state == PAGE_ABSENT) {
             set_pages(growth, &fault, 0, reader);
@@ -244,7 +246,7 @@ void growth_drop_spell(struct growth *growth, uint32_t spell, const struct page_
     uint32_t kept = 0;
 
     for (uint32_t i = 0; i < growth->faults.count; i++) {
-        if (growth->faults.items[i].spell == spell)
+        if (growth->faults.items[i].spell == spell || growth->faults.items[i].is_beside_touch)
             set_pages(growth, &growth->faults.items[i], 0, reader);
         else
             growth->faults.items[kept++] = growth->faults.items[i];

@@ -26,9 +26,10 @@ struct page_fault {
     bool is_vague;    /* its stack lacks a script's frames, so its neighbours are a better guide */
 
     /* The caller leaves these zero. */
-    bool is_doubted; /* it is vague, or has been touched anew */
-    int8_t run;      /* the pages that its thread touched just before; negative if they lie above */
-    uint32_t order;  /* its place among all the addresses and faults seen */
+    bool is_doubted;      /* it is vague, or has been touched anew */
+    bool is_beside_touch; /* a later one, between the last two counts */
+    int8_t run;     /* the pages that its thread touched just before; negative if they lie above */
+    uint32_t order; /* its place among all the addresses and faults seen */
     uint32_t adopted; /* the periods of the vague ones that it has superseded */
     uint32_t pages;   /* what it stood for at the last count */
 };
@@ -69,7 +70,7 @@ void growth_count(struct growth *growth, const struct page_reader *reader);
 /* Whether a fault of that spell stood for any page at the last count. */
 bool growth_has_spell(const struct growth *growth, uint32_t spell);
 
-/* Gives back what the faults of that spell stand for. */
+/* Gives back what the faults of that spell stand for, and older ones among its last touches. */
 void growth_drop_spell(struct growth *growth, uint32_t spell, const struct page_reader *reader);
 
 /* Gives everything back. */
