@@ -151,10 +151,24 @@ FRAME void take_over(void)
     touch(map(BRIEF), BRIEF);
 }
 
+static int64_t resident(void)
+{
+    FILE *file = fopen("/proc/self/statm", "re");
+    char line[128], *rest;
+
+    require(file && fgets(line, sizeof line, file), "statm");
+    fclose(file);
+    strtoll(line, &rest, 10);
+    return strtoll(rest, NULL, 10) * getpagesize();
+}
+
 /* It begins stopped. At SIGUSR1 it keeps the addresses that it has churned; at the next it leaks.
  */
 static void churns(void)
 {
+    resident(); /* its own code is read in first */
+
+    const int64_t before = resident();
     raise(SIGSTOP);
 
     int64_t churned = churn();
@@ -162,6 +176,7 @@ static void churns(void)
     churned += churn();
     tell("churned", churned + (int64_t)rounds * (BRIEF / getpagesize()));
     leaks();
+    tell("grown", resident() - before);
 }
 
 /* For the benchmark: at each SIGUSR1, the CPU time of a fault since the last. */
