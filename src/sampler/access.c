@@ -211,7 +211,7 @@ bool access_check_process(pid_t pid, bool may_stop, struct error *error)
                     _("process %d (%s) is a kernel thread; record it with perf, and open the "
                       "result with tprof"),
                     pid, stat.name);
-    if (procfs_call(id, &call) == CALL_UNREADABLE)
+    if (procfs_call(id, -1, &call) == CALL_UNREADABLE)
         return errno == EPERM || errno == EACCES ? explain_denial(id, error)
                                                  : explain_absence(pid, error);
     if (procfs_is_32_bit(id))

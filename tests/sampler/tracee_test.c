@@ -99,7 +99,7 @@ static bool is_asleep_in_call(const struct child *child)
 {
     struct system_call call;
 
-    return procfs_call(child->id, &call) == CALL_AT_REST &&
+    return procfs_call(child->id, -1, &call) == CALL_AT_REST &&
            call.number == (child->scene.writes ? SYS_write : SYS_epoll_pwait);
 }
 

@@ -369,7 +369,7 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
     struct task_stat stat;
 
     follow_exec(faults, watched, process);
-    if (!procfs_stat(task->id, task->stat_file, &stat) || stat.is_exiting)
+    if (!procfs_stat(task->id, task->files.stat, &stat) || stat.is_exiting)
         return;
     faults_collect(faults);
     watched = find_watched(faults, process);
@@ -381,7 +381,7 @@ static void count_pages(struct faults *faults, struct watched *watched, struct p
 
     /* What was given back during the count is not unexplained. */
     int64_t resident = stat.resident;
-    if (procfs_stat(task->id, task->stat_file, &stat) && !stat.is_exiting)
+    if (procfs_stat(task->id, task->files.stat, &stat) && !stat.is_exiting)
         resident = MIN(resident, stat.resident);
     if (watched->thread == NO_THREAD)
         watched->thread = rows_of_task(collection, task);

@@ -188,10 +188,10 @@ bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
     return true;
 }
 
-bool procfs_switches(struct task_id id, struct switches *out)
+bool procfs_switches(struct task_id id, int descriptor, struct switches *out)
 {
     char room[STATUS_SIZE];
-    const struct span text = read_small(id, "status", -1, room, sizeof room);
+    const struct span text = read_small(id, "status", descriptor, room, sizeof room);
 
     if (text.length == 0)
         return false;
@@ -230,10 +230,10 @@ int procfs_seccomp_filters(struct task_id id)
     return count == 0 && procfs_number(text, "Seccomp") != 0 ? -1 : count;
 }
 
-enum call_status procfs_call(struct task_id id, struct system_call *call)
+enum call_status procfs_call(struct task_id id, int descriptor, struct system_call *call)
 {
     char room[256];
-    struct span text = read_small(id, "syscall", -1, room, sizeof room);
+    struct span text = read_small(id, "syscall", descriptor, room, sizeof room);
 
     *call = (struct system_call){0};
     if (!span_take_integer(&text, &call->number))
@@ -248,7 +248,7 @@ enum call_status procfs_call(struct task_id id, struct system_call *call)
 
 bool procfs_is_running(struct task_id id)
 {
-    return procfs_call(id, &(struct system_call){0}) == CALL_RUNNING;
+    return procfs_call(id, -1, &(struct system_call){0}) == CALL_RUNNING;
 }
 
 bool procfs_is_32_bit(struct task_id id)

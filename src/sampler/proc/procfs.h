@@ -99,10 +99,10 @@ uint64_t procfs_mask(struct span text, const char *key);
 /* These are false once the thread is gone. `descriptor` is that file, kept open, or -1. */
 bool procfs_schedstat(struct task_id id, int descriptor, struct schedstat *out);
 bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out);
-bool procfs_switches(struct task_id id, struct switches *out);
+bool procfs_switches(struct task_id id, int descriptor, struct switches *out);
 
 /* Fills *call for a thread at rest. It needs permission to trace, and sets errno without. */
-enum call_status procfs_call(struct task_id id, struct system_call *call);
+enum call_status procfs_call(struct task_id id, int descriptor, struct system_call *call);
 bool procfs_is_running(struct task_id id);
 
 /* These are zero once the thread is gone. */

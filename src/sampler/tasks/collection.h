@@ -65,6 +65,13 @@ static inline bool collection_is_crowded(const struct collection *collection)
     return collection->threads.running > 2 * collection->cpus;
 }
 
+/* Whether every thread could have all its files of /proc and its perf events, with room left. */
+static inline bool collection_has_spare_descriptors(const struct collection *collection)
+{
+    return 4 * (int64_t)collection->threads.all * (collection->cpus + 2) <
+           collection->descriptor_budget;
+}
+
 /* A length within a quarter of this one, so that nothing falls in step with the target. */
 int64_t collection_jitter(struct collection *collection, int64_t length);
 

@@ -39,7 +39,7 @@ static void name_lock(struct collection *collection, struct task *task, struct l
     struct task *joined = lock_waiter_find(task->process, task, wait->joined);
     if (joined && rows_task_has_own(collection, joined)) {
         struct task_stat stat = joined->stat;
-        procfs_stat(joined->id, joined->stat_file, &stat);
+        procfs_stat(joined->id, joined->files.stat, &stat);
         buffer_printf(name, "%s (%d)", stat.name, joined->id.tid);
     } else if (rows_are_shared(task->process)) {
         buffer_add_text(name, NAME_SHORT_LIVED);

@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* The counters of a thread and the clock of its process may differ by this much. */
 #define COUNTING_SLACK (20 * NS_PER_MS)
@@ -59,7 +60,7 @@ static bool read_stat(struct collection *collection, struct task *task)
     struct process *process = task->process;
     struct task_stat stat;
 
-    if (!procfs_stat(task->id, task->stat_file, &stat) ||
+    if (!procfs_stat(task->id, task->files.stat, &stat) ||
         (task->stat.started && stat.started != task->stat.started))
         return false;
     if (stat.is_exiting)
@@ -82,12 +83,39 @@ static bool read_stat(struct collection *collection, struct task *task)
     return !procfs_has_ended(&stat);
 }
 
+static void keep_open(const struct collection *collection, const struct task *task, int *file,
+                      const char *name)
+{
+    if (*file < 0)
+        *file = collection_keep(collection, procfs_open(task->id, name));
+}
+
+/* Opening a file of /proc costs as much as reading it. */
+static void keep_files_open(const struct collection *collection, struct task *task)
+{
+    keep_open(collection, task, &task->files.stat, "stat");
+    if (!task->has_brief_runs || !collection_has_spare_descriptors(collection))
+        return;
+    keep_open(collection, task, &task->files.status, "status");
+    keep_open(collection, task, &task->files.call, "syscall");
+}
+
+void look_close_files(const struct task *task)
+{
+    const int files[] = {task->files.schedstat, task->files.stat, task->files.status,
+                         task->files.call};
+
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (files[i] >= 0)
+            close(files[i]);
+}
+
 static bool read_counters(struct collection *collection, struct task *task,
                           struct schedstat *counters)
 {
-    if (task->counters.arrivals == 0 && task->schedstat_file < 0)
-        task->schedstat_file = collection_keep(collection, procfs_open(task->id, "schedstat"));
-    return procfs_schedstat(task->id, task->schedstat_file, counters);
+    if (task->counters.arrivals == 0)
+        keep_open(collection, task, &task->files.schedstat, "schedstat");
+    return procfs_schedstat(task->id, task->files.schedstat, counters);
 }
 
 void look_take_baseline(struct collection *collection, struct task *task)
@@ -208,7 +236,7 @@ static void assume_asleep(struct task *task, int64_t until)
 /* The engine's own stops are voluntary switches, but no sleeps of the thread's. */
 static bool read_switches(struct task *task, struct switches *switches)
 {
-    if (!procfs_switches(task->id, switches))
+    if (!procfs_switches(task->id, task->files.status, switches))
         return false;
     switches->voluntary -= MIN(switches->voluntary, task->stops.count + task->stops.is_pending);
     task->sleeps_counted = switches->voluntary;
@@ -254,8 +282,8 @@ static void follow(struct collection *collection, struct task *task, struct inte
         collection->moved_at = task->moved_at = interval->end;
         task->process->has_moved = true;
     }
-    if (task->stat_file < 0 && has_run && !task_is_young(task, interval->end))
-        task->stat_file = collection_keep(collection, procfs_open(task->id, "stat"));
+    if (has_run && !task_is_young(task, interval->end))
+        keep_files_open(collection, task);
 }
 
 static void reread_wait(struct collection *collection, struct task *task)

@@ -9,6 +9,8 @@
 /* Takes the counters of a thread that was there before sampling began, to count from. */
 void look_take_baseline(struct collection *collection, struct task *task);
 
+void look_close_files(const struct task *task);
+
 /* Brings the thread's state and counters up to date, and lets the engine sample it. */
 void look_at(struct collection *collection, struct task *task);
 

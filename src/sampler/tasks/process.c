@@ -51,8 +51,7 @@ static struct task *new_task(struct collection *collection, struct process *proc
         .process = process,
         .found_at = time,
         .is_born = is_born,
-        .schedstat_file = -1,
-        .stat_file = -1,
+        .files = {-1, -1, -1, -1},
         .looked_at = LONG_AGO - 1,
         .moved_at = is_born ? time : LONG_AGO,
         .settled_at = time,
@@ -87,10 +86,7 @@ static void free_task(struct collection *collection, struct task *task)
     collection->engine->release(collection->engine, task);
     if (collection->counts && task->activity == ACTIVITY_ENDED)
         lock_reader_end_thread(collection->counts, task->id.tid);
-    if (task->schedstat_file >= 0)
-        close(task->schedstat_file);
-    if (task->stat_file >= 0)
-        close(task->stat_file);
+    look_close_files(task);
     ledger_free(&task->ledger);
     free(task);
 }
@@ -163,7 +159,7 @@ static const char *obstacle_of(const struct task *task)
 {
     struct system_call call;
 
-    if (procfs_call(task->id, &call) == CALL_UNREADABLE && (errno == EPERM || errno == EACCES))
+    if (procfs_call(task->id, -1, &call) == CALL_UNREADABLE && (errno == EPERM || errno == EACCES))
         return NAME_FORBIDDEN;
     return task->process->may_be_32_bit && procfs_is_32_bit(task->id) ? NAME_32_BIT : NULL;
 }
@@ -221,7 +217,7 @@ static void add_present_tasks(struct collection *collection, struct process *pro
             continue;
 
         struct task *task = new_task(collection, process, tid, process->found_at, false);
-        task->schedstat_file = collection_keep(collection, procfs_open(task->id, "schedstat"));
+        task->files.schedstat = collection_keep(collection, procfs_open(task->id, "schedstat"));
         task->stat.is_kernel_thread = leader->is_kernel_thread;
         insert(task);
     }

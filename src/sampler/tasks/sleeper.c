@@ -197,7 +197,7 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
         return describe_without_stack(collection, task);
     stack_reader_plan(stacks, &task->stacks, &plan);
 
-    const enum call_status status = procfs_call(task->id, &call);
+    const enum call_status status = procfs_call(task->id, task->files.call, &call);
     if (status != CALL_AT_REST || call.sp == 0) {
         task->process->must_describe |=
             status == CALL_UNREADABLE && (errno == EPERM || errno == EACCES);

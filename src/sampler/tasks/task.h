@@ -41,7 +41,10 @@ struct task {
     int64_t found_at;
     bool is_born;   /* since sampling began, so that its time counts from its birth */
     bool is_active; /* it is looked at in every tick */
-    int schedstat_file, stat_file; /* kept open while there are descriptors to spare, else -1 */
+    struct {
+        int schedstat, stat, status, call;
+    } files; /* of /proc: kept open if they are read often and there are descriptors to spare, else
+                -1 */
 
     enum activity activity;
     int64_t looked_at, moved_at; /* equal if the last look found that it had moved */
@@ -217,7 +220,7 @@ static inline bool task_stands_still(const struct task *task)
 {
     struct schedstat counters;
 
-    return procfs_schedstat(task->id, task->schedstat_file, &counters) &&
+    return procfs_schedstat(task->id, task->files.schedstat, &counters) &&
            counters.arrivals == task->counters.arrivals;
 }
 
