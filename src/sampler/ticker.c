@@ -11,6 +11,9 @@ enum { DUTY_HIGH = 50, DUTY_AIM = 40, DUTY_LOW = 25 };
 
 enum { FEWEST_TICKS = 4 };
 
+#define LONGEST_SKIP (20 * NS_PER_MS)
+enum { MOST_SKIPPED = 2 /* ticks */, STEADY_PER_SKIP = 16 };
+
 void ticker_init(struct ticker *ticker, unsigned rate)
 {
     *ticker = (struct ticker){.wanted = rate, .rate = rate, .lowest_noted = rate};
@@ -51,6 +54,17 @@ static void review(struct ticker *ticker, int64_t elapsed, struct notes *notes)
     }
 }
 
+/* A tick takes a CPU from a target that switches often. While it only does that, some are left out.
+ */
+static int64_t time_to_skip(const struct collection *collection)
+{
+    const int64_t steady = collection->moved_at - collection->changed_at;
+
+    if (collection->windows || collection->moved_at < collection->due)
+        return 0;
+    return MIN(MIN(LONGEST_SKIP, MOST_SKIPPED * collection->period), steady / STEADY_PER_SKIP);
+}
+
 void ticker_advance(struct ticker *ticker, struct collection *collection)
 {
     const int64_t now = collection_now(collection);
@@ -67,12 +81,12 @@ void ticker_advance(struct ticker *ticker, struct collection *collection)
         ticker->ticks = 0;
     }
     collection->period = ticker_period(ticker);
+
+    int64_t skipped = time_to_skip(collection);
     collection->due += collection_jitter(collection, ticker_period(ticker));
     if (collection->due < now)
         collection->due = now + collection_jitter(collection, ticker_period(ticker)) / 2;
-    if (collection->due < collection->idle_until) {
-        ticker->ticks +=
-            (unsigned)((collection->idle_until - collection->due) / collection->period);
-        collection->due = collection->idle_until;
-    }
+    skipped = MAX(skipped, collection->idle_until - collection->due);
+    ticker->ticks += (unsigned)((skipped + collection->period / 2) / collection->period);
+    collection->due += skipped;
 }

@@ -117,6 +117,7 @@ static void close_events(struct timer *timer, struct event_group *group, uint32_
     for (uint32_t i = 0; i < count; i++)
         close(group->descriptors[i]);
     timer->descriptors -= count;
+    timer->collection->windows -= group->is_window;
     free(group);
 }
 
@@ -155,6 +156,8 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
                                   .wakes_at_each_sample = wants_each_sample(task),
                                   .has_brief_period = collection->ticked_at < brief_until,
                                   .brief_until = brief_until};
+
+    collection->windows += group->is_window;
 
     const struct perf_event_attr event = attributes_for(timer, group);
     for (uint32_t i = 0; i < timer->rings.list.count; i++) {

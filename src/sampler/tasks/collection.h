@@ -29,6 +29,8 @@ struct collection {
     int64_t ticked_at;  /* when the last tick's looks ended */
     int64_t idle_until; /* no tick is needed before this, since every thread rests */
     int64_t moved_at;   /* when any thread was last found to have run */
+    int64_t changed_at; /* likewise, but for one that only switches on as before; see look.c */
+    uint32_t windows;   /* threads that have their perf events only at times, and have them now */
     bool is_closing;    /* this tick is the last, and takes no more samples */
 
     /* Threads as of the last tick: all, those looked at in every tick, and those in state R. */

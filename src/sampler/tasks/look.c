@@ -296,6 +296,13 @@ static void reread_wait(struct collection *collection, struct task *task)
         ledger_correct_sleep(&task->ledger, before, task->sleep_context);
 }
 
+/* The timer has its running stacks and every sleep is the same, so a look finds nothing new. */
+static bool switches_as_before(const struct task *task)
+{
+    return task->ledger.pending.is_restless && task->timer.in_windows && !task->sleeps_elsewhere &&
+           !task->stops.is_pending;
+}
+
 /* A sleeper that has not been on a CPU since is where it was, even if it is waiting for one. */
 void look_at(struct collection *collection, struct task *task)
 {
@@ -310,6 +317,7 @@ void look_at(struct collection *collection, struct task *task)
         if (!ledger_is_unwatched(&task->ledger, now - task->ledger.looked_at))
             assume_asleep(task, now);
         task->activity = ACTIVITY_ENDED;
+        collection->changed_at = now;
         return;
     }
 
@@ -328,6 +336,8 @@ void look_at(struct collection *collection, struct task *task)
     if (task->activity != ACTIVITY_ENDED && !interval.is_still && !task->process->obstacle &&
         !collection->is_closing)
         collection->engine->visit(collection->engine, task);
+    if (!interval.is_still && !switches_as_before(task))
+        collection->changed_at = now;
 }
 
 void look_set_context(struct task *task, context_id context)
