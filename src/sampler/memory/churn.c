@@ -49,7 +49,6 @@ static void next_spell(struct churn *churn, int64_t now)
 void churn_update(struct churn *churn, const struct churn_tick *tick)
 {
     const int64_t length = MAX(churn->length, SHORTEST_SPELL), elapsed = tick->time - churn->began;
-    const int64_t longer = 2 * length * MAX(1, churn->spells_paused);
 
     if (churn->ticks++ == 0)
         churn->seen = (struct resident_range){tick->resident, tick->resident};
@@ -61,9 +60,10 @@ void churn_update(struct churn *churn, const struct churn_tick *tick)
     if (is_over && churn->faults < units_scale(FAST_RATE, elapsed, NS_PER_SECOND))
         start_over(churn, tick->time, 0);
     else if ((churn->usual.high != 0 && !covers(churn->usual, churn->seen)) ||
-             (churn->phase == CHURN_PAUSE && tick->has_newcomer) ||
-             (is_over && churn->phase == CHURN_SECOND_SPELL && !may_pause(churn, tick)))
-        start_over(churn, tick->time, longer);
+             (churn->phase == CHURN_PAUSE && tick->has_newcomer))
+        start_over(churn, tick->time, 2 * length * MAX(1, churn->spells_paused));
+    else if (is_over && churn->phase == CHURN_SECOND_SPELL && !may_pause(churn, tick))
+        start_over(churn, tick->time, 2 * length);
     else if (is_over)
         next_spell(churn, tick->time);
 }
