@@ -2,12 +2,12 @@
 
 #include "base/i18n.h"
 #include "sampler/memory/churn.h"
-#include "sampler/memory/growth.h"
-#include "sampler/perf/records.h"
+#include "sampler/memory/events.h"
+#include "sampler/memory/pagemap.h"
+#include "sampler/memory/touchers.h"
 #include "sampler/tasks/rows.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -19,36 +19,11 @@
 #define RELEASE_DELAY (500 * NS_PER_MS)
 
 enum {
-    SAMPLE_RATE = 4000, /* a second and thread, at most */
-    LARGEST_COPY = 32 << 10,
-    LARGEST_RING = 2 << 20,
     /* Times a count's cost, before the next; less once a part of the memory has come or gone. */
     COUNT_DELAY = 25,
     SHORT_COUNT_DELAY = 3,
     LARGE_PART = 16,
     MOST_REOPENED = 512, /* events */
-    PAGEMAP_WINDOW = 512,
-    PAGEMAP_PRESENT = 63,
-    PAGEMAP_OF_FILE = 61,
-};
-
-/*
- * How the samples of both events begin. Their lengths do not tell them apart: where both sample one
- * fault, Linux 6.12 gives the second the length of the first, and leaves the rest unwritten.
- */
-struct sample_head {
-    struct task_id id;
-    uint64_t time, address;
-    uint64_t period; /* the address event has its weight here, which is zero */
-};
-
-/* A stack of a thread, with what is to be added to it. */
-struct toucher {
-    stack_id stack;
-    thread_id thread;
-    int64_t bytes, faults;
-    uint32_t spell;       /* of its latest sample */
-    int64_t spell_faults; /* that its samples of that spell stand for */
 };
 
 /* A process whose faults are sampled, by its own events or by inherited ones. */
@@ -68,50 +43,25 @@ struct faults {
     const struct process_set *set;
     bool is_launched; /* so that its program is not yet known */
     bool are_open;    /* the events */
-    struct rings rings;
-    struct perf_event_attr event, address_event;
-    metric_id resident, count;
+    struct fault_events events;
     ARRAY(struct watched) watched;
-    ARRAY(struct toucher) touchers;
-    struct map toucher_of_key;
+    struct touchers touchers;
     struct buffer captured;
     struct churn churn;
     int64_t unsampled; /* faults in the pause, that no toucher has been given yet */
-
-    int pagemap;
-    uint64_t window_start, window_count;
-    uint64_t window[PAGEMAP_WINDOW];
+    struct pagemap pagemap;
 };
 
 /* Pages and their touchers */
 
 static enum page_state read_page(void *context, uint64_t page, uint64_t until)
 {
-    struct faults *faults = context;
-
-    if (page - faults->window_start >= faults->window_count) {
-        const size_t wanted = MIN(MAX(until - page, PAGEMAP_WINDOW / 8), PAGEMAP_WINDOW);
-        const ssize_t size = pread(faults->pagemap, faults->window, wanted * sizeof(uint64_t),
-                                   (off_t)(page * sizeof(uint64_t)));
-
-        faults->window_start = page;
-        faults->window_count = size > 0 ? (uint64_t)size / sizeof(uint64_t) : 0;
-        /* The file ends where the address space does, and at once for a process that has ended. */
-        if (size <= 0)
-            return pread(faults->pagemap, faults->window, sizeof(uint64_t), 0) > 0
-                       ? PAGE_ABSENT
-                       : PAGE_UNREADABLE;
-    }
-
-    const uint64_t entry = faults->window[page - faults->window_start];
-    return !(entry >> PAGEMAP_PRESENT & 1) ? PAGE_ABSENT
-           : entry >> PAGEMAP_OF_FILE & 1  ? PAGE_OF_FILE
-                                           : PAGE_ANONYMOUS;
+    return pagemap_read(&((struct faults *)context)->pagemap, page, until);
 }
 
 static void change_pages(void *context, uint32_t toucher, int64_t pages)
 {
-    ((struct faults *)context)->touchers.items[toucher].bytes += pages * getpagesize();
+    ((struct faults *)context)->touchers.list.items[toucher].bytes += pages * getpagesize();
 }
 
 static struct page_reader reader_of(struct faults *faults)
@@ -119,25 +69,15 @@ static struct page_reader reader_of(struct faults *faults)
     return (struct page_reader){read_page, change_pages, faults, (uint32_t)getpagesize()};
 }
 
-static uint32_t toucher_of(struct faults *faults, stack_id stack, thread_id thread)
-{
-    uint32_t *toucher = map_slot(&faults->toucher_of_key, hash_pair(stack, thread));
-
-    if (*toucher == NO_INDEX) {
-        *toucher = faults->touchers.count;
-        ARRAY_PUSH(&faults->touchers, (struct toucher){.stack = stack, .thread = thread});
-    }
-    return *toucher;
-}
-
 static void set_unexplained(struct faults *faults, struct watched *watched, int64_t bytes)
 {
     if (bytes == watched->unexplained)
         return;
 
-    const uint32_t toucher = toucher_of(
-        faults, collection_stackless(faults->collection, NAME_UNEXPLAINED), watched->thread);
-    faults->touchers.items[toucher].bytes += bytes - watched->unexplained;
+    const uint32_t toucher =
+        touchers_find(&faults->touchers, collection_stackless(faults->collection, NAME_UNEXPLAINED),
+                      watched->thread);
+    faults->touchers.list.items[toucher].bytes += bytes - watched->unexplained;
     watched->unexplained = bytes;
 }
 
@@ -150,34 +90,10 @@ static void give_back(struct faults *faults, struct watched *watched)
     watched->baseline = 0;
 }
 
-static void add_faults(struct faults *faults, struct toucher *toucher, int64_t count)
-{
-    if (toucher->spell != faults->churn.spell)
-        toucher->spell_faults = 0;
-    toucher->spell = faults->churn.spell;
-    toucher->spell_faults += count;
-    toucher->faults += count;
-}
-
 /* The faults of a pause are divided like those of the spell before it. */
 static void divide_unsampled(struct faults *faults, uint32_t spell)
 {
-    struct toucher *const end = faults->touchers.items + faults->touchers.count;
-    int64_t sampled = 0;
-
-    if (faults->unsampled <= 0)
-        return;
-    for (const struct toucher *toucher = faults->touchers.items; toucher < end; toucher++)
-        sampled += toucher->spell == spell ? toucher->spell_faults : 0;
-    for (struct toucher *toucher = faults->touchers.items; toucher < end && sampled; toucher++) {
-        if (toucher->spell != spell)
-            continue;
-
-        const int64_t share = units_scale(faults->unsampled, toucher->spell_faults, sampled);
-        toucher->faults += share;
-        faults->unsampled -= share;
-        sampled -= toucher->spell_faults;
-    }
+    faults->unsampled = touchers_divide_faults(&faults->touchers, spell, faults->unsampled);
 }
 
 /* Processes */
@@ -186,35 +102,6 @@ static void divide_unsampled(struct faults *faults, uint32_t spell)
 static bool may_run_script(const struct faults *faults, const struct process *process)
 {
     return faults->is_launched || stack_process_prefers_stop(process->stacks);
-}
-
-/* The event that is opened last samples first, so the address event keeps its short records. */
-static bool open_events(struct faults *faults, struct watched *watched,
-                        const struct process *process)
-{
-    faults->event.wakeup_events = may_run_script(faults, process);
-    for (uint32_t i = 0; i < process->tasks.count; i++) {
-        for (uint32_t k = 0; k < 2 * faults->rings.list.count; k++) {
-            const struct ring *ring = &faults->rings.list.items[k / 2];
-            const int opened = ring_open_event(k % 2 ? &faults->address_event : &faults->event,
-                                               process->tasks.items[i]->id.tid, ring->cpu);
-
-            if (opened < 0 && errno == ESRCH)
-                break;
-            if (collection_keep(faults->collection, opened) < 0)
-                return false;
-            ioctl(opened, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor);
-            ARRAY_PUSH(&watched->descriptors, (uint32_t)opened);
-        }
-    }
-    return true;
-}
-
-static void close_events(struct watched *watched)
-{
-    for (uint32_t i = 0; i < watched->descriptors.count; i++)
-        close((int)watched->descriptors.items[i]);
-    ARRAY_FREE(&watched->descriptors);
 }
 
 static struct watched *find_watched(const struct faults *faults, const struct process *process)
@@ -260,7 +147,9 @@ static void open_missing(struct faults *faults)
             process->tasks.items[0]->stat.is_kernel_thread)
             continue;
         process->fault_source = process->pid;
-        if (!open_events(faults, watch(faults, process), process))
+        if (!fault_events_open(&faults->events, faults->collection, process,
+                               may_run_script(faults, process),
+                               &watch(faults, process)->descriptors))
             notes_add(&faults->collection->raw->notes, NOTE_REMARK,
                       _("the page faults of process %d are not all sampled; raise ulimit -n"),
                       process->pid);
@@ -298,24 +187,22 @@ static void take_sample(struct faults *faults, struct task *task, const struct r
     struct process *process = task->process;
     struct watched *watched = watch(faults, process);
     const uint64_t page_size = (uint64_t)getpagesize();
-    struct sample_head head;
     struct perf_sample sample;
 
-    memcpy(&head, record->body.data, sizeof head);
-    if (head.period == 0) {
-        growth_touch(&watched->growth, (uint32_t)task->id.tid, head.address / page_size);
+    if (!fault_events_read(&faults->events, record, &sample)) {
+        growth_touch(&watched->growth, (uint32_t)task->id.tid, sample.address / page_size);
         return;
     }
-    records_read_sample(record, faults->event.sample_type, &sample);
     if (!sample.has_user_part)
         return;
     follow_exec(faults, watched, process);
 
     bool is_late;
     const stack_id stack = read_stack(faults, task, &sample, &is_late);
-    const uint32_t toucher = toucher_of(faults, stack, rows_of_task(collection, task));
+    const uint32_t toucher =
+        touchers_find(&faults->touchers, stack, rows_of_task(collection, task));
     const uint64_t size = MAX(1, sample.page_size / page_size);
-    add_faults(faults, &faults->touchers.items[toucher], sample.period);
+    toucher_add_faults(&faults->touchers.list.items[toucher], faults->churn.spell, sample.period);
     if (record->time - collection->began > collection->ticked_at)
         faults->unsampled -= sample.period; /* the next look counts them too */
 
@@ -332,7 +219,7 @@ void faults_collect(struct faults *faults)
 {
     const int64_t until = units_now();
 
-    for (struct ring_record record; rings_take(&faults->rings, until, &record);) {
+    for (struct ring_record record; rings_take(&faults->events.rings, until, &record);) {
         struct task *task = record.type == PERF_RECORD_SAMPLE
                                 ? process_set_find_task(faults->set, records_task(&record))
                                 : NULL;
@@ -347,7 +234,7 @@ void faults_collect(struct faults *faults)
 
 void faults_list_waits(const struct faults *faults, struct engine_waits *waits)
 {
-    rings_list_waits(&faults->rings, waits);
+    rings_list_waits(&faults->events.rings, waits);
 }
 
 /* Counts */
@@ -357,8 +244,7 @@ static void count_growth(struct faults *faults, struct watched *watched, int pag
 {
     const struct page_reader reader = reader_of(faults);
 
-    faults->pagemap = pagemap;
-    faults->window_count = 0;
+    faults->pagemap = (struct pagemap){.descriptor = pagemap};
     growth_count(&watched->growth, &reader);
 }
 
@@ -422,15 +308,10 @@ static bool is_paused(const struct faults *faults)
     return faults->churn.phase == CHURN_PAUSE;
 }
 
-/* It reaches the events that were inherited too. */
-static void switch_events(const struct faults *faults, unsigned long request)
+static void enable_events(const struct faults *faults, bool is_enabled)
 {
-    for (uint32_t i = 0; i < faults->watched.count; i++) {
-        const struct index_list *descriptors = &faults->watched.items[i].descriptors;
-
-        for (uint32_t k = 0; k < descriptors->count; k++)
-            ioctl((int)descriptors->items[k], request, 0);
-    }
+    for (uint32_t i = 0; i < faults->watched.count; i++)
+        fault_events_enable(&faults->watched.items[i].descriptors, is_enabled);
 }
 
 /* Even a disabled event costs every fault on the machine a little, so a few are closed. */
@@ -438,13 +319,13 @@ static void begin_pause(struct faults *faults)
 {
     const struct collection *collection = faults->collection;
 
-    if (2 * (int64_t)collection->threads.all * faults->rings.list.count >
+    if (2 * (int64_t)collection->threads.all * faults->events.rings.list.count >
         MIN(MOST_REOPENED, collection->descriptor_budget / 4)) {
-        switch_events(faults, PERF_EVENT_IOC_DISABLE);
+        enable_events(faults, false);
         return;
     }
     for (uint32_t i = 0; i < faults->watched.count; i++)
-        close_events(&faults->watched.items[i]);
+        fault_events_close(&faults->watched.items[i].descriptors);
     faults->are_open = false;
 }
 
@@ -453,7 +334,7 @@ static void end_pause(struct faults *faults, uint32_t spell)
 {
     const struct page_reader reader = reader_of(faults);
 
-    switch_events(faults, PERF_EVENT_IOC_ENABLE);
+    enable_events(faults, true);
     open_missing(faults);
     divide_unsampled(faults, spell);
     for (uint32_t i = 0; i < faults->watched.count; i++) {
@@ -547,7 +428,7 @@ static void forget_ended(struct faults *faults)
         } else if (now - watched->ended_at >= RELEASE_DELAY && !faults->collection->is_closing) {
             give_back(faults, watched);
             if (!has_heirs(faults, watched)) {
-                close_events(watched);
+                fault_events_close(&watched->descriptors);
                 continue;
             }
         }
@@ -558,50 +439,14 @@ static void forget_ended(struct faults *faults)
 
 void faults_settle(struct faults *faults)
 {
-    struct profile *raw = faults->collection->raw;
-
     divide_unsampled(faults, faults->churn.spell);
     forget_ended(faults);
     if (!is_paused(faults))
         open_missing(faults);
-    for (struct toucher *toucher = faults->touchers.items;
-         toucher < faults->touchers.items + faults->touchers.count; toucher++) {
-        if (toucher->bytes == 0 && toucher->faults == 0)
-            continue;
-
-        const sample_id sample =
-            profile_add_sample(raw, &(struct sample){.start = faults->collection->ticked_at,
-                                                     .stack = toucher->stack,
-                                                     .thread = toucher->thread});
-        profile_add_weight(raw, sample, faults->resident, toucher->bytes);
-        profile_add_weight(raw, sample, faults->count, toucher->faults);
-        toucher->bytes = toucher->faults = 0;
-    }
+    touchers_settle(&faults->touchers, faults->collection->raw, faults->collection->ticked_at);
 }
 
 /* Opening */
-
-/* Only root sees the faults in a system call, and only Linux 5.11 and later tell a page's size. */
-static bool choose_event(struct perf_event_attr *event)
-{
-    for (int attempt = 0; attempt < 4; attempt++) {
-        *event = ring_attributes();
-        event->config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
-        event->freq = event->inherit = event->exclude_callchain_kernel =
-            event->exclude_callchain_user = true;
-        event->sample_freq = SAMPLE_RATE;
-        event->sample_type |=
-            RECORDS_SAMPLE_TYPE | PERF_SAMPLE_ADDR | (attempt < 2 ? PERF_SAMPLE_DATA_PAGE_SIZE : 0);
-        event->sample_regs_user = arch_perf_mask(arch_host());
-        event->sample_stack_user = LARGEST_COPY;
-        event->exclude_kernel = attempt % 2 == 1;
-
-        const int probe = ring_open_event(event, 0, -1);
-        if (probe >= 0)
-            return close(probe) == 0;
-    }
-    return false;
-}
 
 struct faults *faults_open(struct collection *collection, const struct process_set *set,
                            bool is_launched)
@@ -609,7 +454,7 @@ struct faults *faults_open(struct collection *collection, const struct process_s
     struct faults *faults = memory_zeroed(1, sizeof *faults);
     struct profile *raw = collection->raw;
 
-    if (!choose_event(&faults->event) || !rings_open(&faults->rings, LARGEST_RING)) {
+    if (!fault_events_init(&faults->events)) {
         notes_add(&raw->notes, NOTE_REMARK,
                   _("which stacks made the memory grow is missing, since perf events are not "
                     "available (%s); "
@@ -621,16 +466,7 @@ struct faults *faults_open(struct collection *collection, const struct process_s
     faults->collection = collection;
     faults->set = set;
     faults->is_launched = is_launched;
-    faults->event.sample_stack_user = (uint32_t)MIN(LARGEST_COPY, faults->rings.size / 8);
-    faults->address_event = ring_attributes();
-    faults->address_event.config = faults->event.config;
-    faults->address_event.inherit = true;
-    faults->address_event.exclude_kernel = faults->event.exclude_kernel;
-    faults->address_event.sample_period = GROWTH_ADDRESS_PERIOD;
-    faults->address_event.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT;
-    faults->resident = profile_metric(raw, span_of(METRIC_RESIDENT), span_of(UNIT_BYTES));
-    raw->metrics.items[faults->resident].is_level = true;
-    faults->count = profile_metric(raw, span_of(METRIC_FAULTS), span_of(UNIT_COUNT));
+    touchers_init(&faults->touchers, raw);
     open_missing(faults);
     return faults;
 }
@@ -640,13 +476,12 @@ void faults_close(struct faults *faults)
     if (!faults)
         return;
     for (uint32_t i = 0; i < faults->watched.count; i++) {
-        close_events(&faults->watched.items[i]);
+        fault_events_close(&faults->watched.items[i].descriptors);
         growth_free(&faults->watched.items[i].growth);
     }
     ARRAY_FREE(&faults->watched);
-    ARRAY_FREE(&faults->touchers);
-    map_free(&faults->toucher_of_key);
+    touchers_free(&faults->touchers);
     buffer_free(&faults->captured);
-    rings_close(&faults->rings);
+    rings_close(&faults->events.rings);
     free(faults);
 }

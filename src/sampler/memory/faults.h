@@ -5,8 +5,6 @@
 #include "sampler/tasks/engine.h"
 #include "sampler/tasks/process_set.h"
 
-#define METRIC_FAULTS "faults"
-
 struct faults;
 
 /* Begins with the set's present members. NULL, with a note that says why, if it cannot. */
