@@ -22,8 +22,7 @@ static struct engines *engines_of(struct engine *engine)
 
 /*
  * An ordinary user's timer is blind in the kernel, where a new thread spends much of its time.
- * Stops lean towards the ends of runs. So a thread with brief runs, mostly in its own code, takes
- * both.
+ * Where stops would miss a thread's own code, they only divide its time in the kernel.
  */
 static enum catcher choose(const struct engines *engines, struct task *task)
 {
@@ -37,7 +36,8 @@ static enum catcher choose(const struct engines *engines, struct task *task)
         return BY_STOPS;
     if (!task->works_in_kernel && !task->switches_often)
         return BY_TIMER;
-    return task->has_brief_runs && task->kernel_lead < 0 ? BY_BOTH : BY_STOPS;
+    return lean_is_likely(&task->lean, task->has_brief_runs, task->timer.counts) ? BY_BOTH
+                                                                                 : BY_STOPS;
 }
 
 static void engines_visit(struct engine *engine, struct task *task)

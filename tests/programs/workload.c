@@ -489,6 +489,45 @@ FRAME void ping_pong(long work)
     }
 }
 
+FRAME void compute_briefly(long work)
+{
+    multiply(work);
+}
+
+/* It never sleeps, and its own code runs for only a microsecond or so at a time, for good. */
+static void brief_calls(long work)
+{
+    static char block[32 << 10];
+    const int zeroes = open("/dev/zero", O_RDONLY);
+
+    say_ready();
+    while (read(zeroes, block, sizeof block) == sizeof block)
+        compute_briefly(work);
+}
+
+enum { FAULTED = 4 << 20 };
+static char *faulted;
+
+FRAME void touch_pages(int64_t value)
+{
+    for (int64_t offset = 0; offset < FAULTED; offset += 4096)
+        faulted[offset] = (char)value;
+}
+
+/* Most of its time in the kernel is in no system call. */
+static void faults(long rounds)
+{
+    int64_t touching = 0;
+
+    faulted = mmap(NULL, FAULTED, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(faulted, FAULTED, MADV_NOHUGEPAGE);
+    for (long round = 0; round < rounds; round++) {
+        touching += timed(CLOCK_THREAD_CPUTIME_ID, touch_pages, round);
+        madvise(faulted, FAULTED, MADV_DONTNEED);
+    }
+    tell("touch_pages", touching);
+}
+
 /* Processes that sleep, and end with their parent. */
 static void idle_processes(long count)
 {
@@ -565,6 +604,8 @@ int main(int argc, char **argv)
         {"half-kernel", half_kernel},
         {"deep", deep},
         {"ping-pong", ping_pong},
+        {"brief-calls", brief_calls},
+        {"faults", faults},
         {"idle-processes", idle_processes},
         {"churn", churn},
         {"undumpable", undumpable},

@@ -30,6 +30,9 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/sampler/account_test
 TESTS += tests/sampler/account_test
 tests_sampler_account_test_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/sampler/lean_test
+TESTS += tests/sampler/lean_test
+tests_sampler_lean_test_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/sampler/memory_test
 TESTS += tests/sampler/memory_test
 tests_sampler_memory_test_LDADD = $(UNIT_LIBS)

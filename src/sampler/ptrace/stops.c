@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #define NAME_NOT_STOPPED "[not stopped]"
+#define NAME_BETWEEN_CALLS "[between calls]"
 
 /* From when a tick is due, the collector and then the helper take about this long to get going. */
 #define ON_TIME (400 * NS_PER_US)
@@ -138,6 +139,13 @@ static int64_t weight_of(const struct collection *collection, const struct task 
                : 0;
 }
 
+/* All that is known of code that a stop has missed is which call it made next. */
+static stack_id between_calls(struct collection *collection, stack_id call)
+{
+    return profile_call(collection->raw, collection->raw->stacks.nodes.items[call].parent,
+                        span_of(NAME_BETWEEN_CALLS), FRAME_USER);
+}
+
 static void take_capture(struct stops *stops, struct task *task, const struct tracer_report *report,
                          struct span capture)
 {
@@ -166,8 +174,16 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
     if (task->ledger.pending.is_restless &&
         (report->was_interrupted || was_only_waking(task, report)))
         ledger_saw_waking(&task->ledger, stack, report->time - collection->began);
-    observe(collection, task, stack, report->time, weight_of(collection, task, report),
-            report->call >= 0);
+
+    const int64_t weight = weight_of(collection, task, report);
+    const bool is_excess =
+        report->call >= 0 && !task_is_timed(task) && lean_has_excess(&task->lean);
+    const bool in_call = report->call >= 0 && !is_excess;
+
+    if (weight > 0)
+        lean_add_stop(&task->lean, report->counters.run, task->stat.system, in_call);
+    observe(collection, task, is_excess ? between_calls(collection, read.stack) : stack,
+            report->time, weight, in_call);
 }
 
 /* Another tracer may hold a thread only for a moment, and one that is exiting refuses too. */

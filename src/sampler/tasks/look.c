@@ -21,9 +21,6 @@
 /* The time from a tick to its stop is no small part of a run this long. */
 #define BRIEF_RUN (500 * NS_PER_US)
 
-/* The kernel tells system time in steps of 10 ms, so one step says nothing. */
-#define KERNEL_STEP (10 * NS_PER_MS)
-
 enum {
     HABIT_SWITCHES = 32,
     KERNEL_SHARE = 50, /* one part in so many may go unseen */
@@ -130,7 +127,6 @@ static void guess_habits(struct task *task)
     task->works_in_kernel =
         task->stat.system > KERNEL_STEP && task->stat.system * KERNEL_SHARE > task->stat.user;
     task->kernel_excess = task->works_in_kernel ? 2 * KERNEL_STEP : 0;
-    task->kernel_lead = task->stat.system - task->stat.user;
 }
 
 static void learn_habits(struct task *task, int64_t run, int64_t system)
@@ -142,8 +138,6 @@ static void learn_habits(struct task *task, int64_t run, int64_t system)
     task->kernel_excess += system - run / KERNEL_SHARE;
     task->kernel_excess = MIN(MAX(0, task->kernel_excess), 4 * KERNEL_STEP);
     task->works_in_kernel = task->kernel_excess > (task->works_in_kernel ? 0 : KERNEL_STEP);
-    task->kernel_lead += system - (run - system);
-    task->kernel_lead = MIN(MAX(-8 * KERNEL_STEP, task->kernel_lead), 8 * KERNEL_STEP);
     if (switches >= HABIT_SWITCHES || habit_run >= HABIT_SWITCHES * SHORT_RUN) {
         /* A busy machine cuts any thread's runs short now and then, but seldom this short. */
         const bool is_preempted =
@@ -299,8 +293,7 @@ static void reread_wait(struct collection *collection, struct task *task)
 /* The timer has its running stacks and every sleep is the same, so a look finds nothing new. */
 static bool switches_as_before(const struct task *task)
 {
-    return task->ledger.pending.is_restless && task->timer.in_windows && !task->sleeps_elsewhere &&
-           !task->stops.is_pending;
+    return task->ledger.pending.is_restless && task->timer.in_windows && !task->sleeps_elsewhere;
 }
 
 /* A sleeper that has not been on a CPU since is where it was, even if it is waiting for one. */

@@ -3,6 +3,7 @@
 #define TPROF_SAMPLER_TASKS_TASK_H
 
 #include "runtime/lock_wait.h"
+#include "sampler/account/lean.h"
 #include "sampler/account/ledger.h"
 #include "sampler/proc/procfs.h"
 #include "sampler/tasks/collection.h"
@@ -79,7 +80,7 @@ struct task {
     uint64_t habit_sleeps, habit_stops;
     struct schedstat habit_counters;
     int64_t kernel_excess;
-    int64_t kernel_lead;    /* of its recent time in the kernel over that in its own code */
+    struct lean lean;
     int64_t too_deep_until; /* after a stack was too much for perf */
 
     struct {

@@ -1,0 +1,33 @@
+/*
+ * How far a thread's stops lean towards system calls. A stop takes microseconds to arrive, and a
+ * call that begins meanwhile gets it. That shows as more time in calls than the kernel has counted.
+ */
+#ifndef TPROF_SAMPLER_ACCOUNT_LEAN_H
+#define TPROF_SAMPLER_ACCOUNT_LEAN_H
+
+#include "base/units.h"
+
+#include <stdbool.h>
+
+/* The kernel tells system time in steps of 10 ms, so one step says nothing. */
+#define KERNEL_STEP (10 * NS_PER_MS)
+
+/* A zeroed one has seen no stop. */
+struct lean {
+    int64_t run, system; /* the thread's counters at the last */
+    int64_t excess;      /* of late; time in the kernel outside calls, as in faults, lowers it */
+    bool is_proven;      /* it has been more than chance would give */
+};
+
+void lean_add_stop(struct lean *lean, int64_t run, int64_t system, bool in_call);
+
+/* Brief runs make it likely until stops show otherwise. The last answer is slow to change. */
+bool lean_is_likely(const struct lean *lean, bool has_brief_runs, bool was_likely);
+
+/* Whether the next stop in a call should count for the code before it. */
+static inline bool lean_has_excess(const struct lean *lean)
+{
+    return lean->is_proven && lean->excess > 0;
+}
+
+#endif
