@@ -139,6 +139,20 @@ static bool is_left_over(const struct python_calls *calls, const struct python_f
            frame->previous == ARRAY_LAST(calls).frame.address && !frame->is_entry;
 }
 
+/* The capture took one for the innermost frames of its chain alone. */
+static uint32_t fingerprint_of(const struct python_copy *copy, const struct python_frame *frame)
+{
+    for (uint32_t i = 0; i < python_copy_depth(copy); i++) {
+        const struct python_frame linked = python_copy_frame(copy, i);
+
+        if (linked.code == frame->code)
+            return linked.fingerprint;
+        if (linked.fingerprint == 0 && linked.owner != OWNED_BY_EVALUATOR)
+            break;
+    }
+    return 0;
+}
+
 /*
  * Frames that have returned stay in memory. A frame is known to be live if it is executing, or lay
  * below the top an instant before; 3.14 takes the code from the others. Moves *live past the last.
@@ -156,8 +170,10 @@ static bool climb_chunk(struct reading *reading, const struct python_chunk *chun
          address += call.position.code->frame_size) {
         if (calls->count >= PYTHON_MAX_FRAMES ||
             !python_frame_in_copy(reading->layout, copy, address, &frame) ||
-            frame.owner != OWNED_BY_THREAD || is_left_over(calls, &frame) ||
-            !python_codes_locate(reading->codes, &frame, &call.position))
+            frame.owner != OWNED_BY_THREAD || is_left_over(calls, &frame))
+            return false;
+        frame.fingerprint = fingerprint_of(copy, &frame);
+        if (!python_codes_locate(reading->codes, &frame, &call.position))
             return false;
         call.frame = frame;
         if (!add_linked(reading, call))

@@ -10,7 +10,6 @@ enum {
     MAX_LINE_TABLE = 1 << 20,
     MAX_FRAME_WORDS = 1 << 20,
     MAX_CACHE_BYTES = 32 << 20,
-    FINGERPRINTED_STACKS = 100,
     SEARCH_STEP = 4096,    /* no page is smaller */
     MAX_SEARCH = 12 << 10, /* from an instruction back to the start of its code */
 };
@@ -42,11 +41,6 @@ void python_codes_begin(struct python_codes *codes)
     if (codes->bytes > MAX_CACHE_BYTES)
         python_codes_free(codes);
     codes->stack++;
-}
-
-bool python_codes_want_fingerprints(const struct python_codes *codes)
-{
-    return codes->stack - codes->reused_in < FINGERPRINTED_STACKS;
 }
 
 /* Reading */
@@ -152,13 +146,12 @@ static struct python_code *find_code(struct python_codes *codes, const struct py
     const uint32_t row = map_get(&codes->row_of_address, frame->code);
     struct python_code *code = row == NO_INDEX ? NULL : codes->rows.items[row];
 
-    if (code && (code->checked_in == codes->stack || code->fingerprint == frame->fingerprint ||
-                 is_unchanged(codes->heap, code))) {
+    if (code && (code->checked_in == codes->stack ||
+                 (frame->fingerprint ? code->fingerprint == frame->fingerprint
+                                     : is_unchanged(codes->heap, code)))) {
         code->checked_in = codes->stack;
         return code;
     }
-    if (code)
-        codes->reused_in = codes->stack;
 
     struct python_code fresh = {frame->code, .checked_in = codes->stack};
     if (frame->code == 0 || !read_code(codes->heap, &fresh)) {

@@ -35,8 +35,7 @@ struct python_codes {
     ARRAY(struct python_code *) rows;
     struct map row_of_address;
     struct qualified_names names;
-    uint64_t stack;     /* counts them */
-    uint64_t reused_in; /* the last stack in which an address was seen reused */
+    uint64_t stack; /* counts them */
     size_t bytes;
     bool has_asyncio; /* some code of that package has been seen */
 };
@@ -54,9 +53,6 @@ void python_codes_free(struct python_codes *codes);
 
 /* Call it before each stack. Positions stay valid until the next call. */
 void python_codes_begin(struct python_codes *codes);
-
-/* At first, and for a while after an address was reused. */
-bool python_codes_want_fingerprints(const struct python_codes *codes);
 
 /* False unless the frame has a code object, and its instruction is in that code. */
 bool python_codes_locate(struct python_codes *codes, const struct python_frame *frame,

@@ -201,7 +201,6 @@ static bool plan(void *state, struct target *target, struct runtime_thread *thre
     struct python_request request = {
         .layout = python->heap.layout,
         .hints = *hints_of(python, thread),
-        .wants_fingerprints = python_codes_want_fingerprints(&python->codes),
     };
 
     find_glibc(python, target);

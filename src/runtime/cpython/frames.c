@@ -339,8 +339,7 @@ static bool copy_chain(struct capture *capture, size_t start)
         }
         if (!layout->at[THREAD_CHUNK] && (frames.count > 0 || frame.previous == 0))
             is_sound = is_sound && frame.is_executing;
-        if (capture->request->wants_fingerprints && frames.count < FINGERPRINTED_FRAMES &&
-            frame.owner != OWNED_BY_EVALUATOR)
+        if (frames.count < FINGERPRINTED_FRAMES && frame.owner != OWNED_BY_EVALUATOR)
             frame.fingerprint = python_fingerprint(layout, capture->remote, frame.code);
         ARRAY_PUSH(&frames, frame);
     }

@@ -33,7 +33,6 @@ struct python_request {
     struct python_layout layout;
     struct python_thread thread;
     struct python_hints hints;
-    bool wants_fingerprints;
 };
 
 struct python_frame {
@@ -41,7 +40,7 @@ struct python_frame {
     uint64_t instruction;    /* its address; before 3.11, its offset in bytes */
     uint64_t globals;        /* before 3.11 */
     uint32_t bytecode_index; /* which thread's copy of the bytecode it runs */
-    uint32_t fingerprint;    /* of its code, if it is among the innermost and that was asked for */
+    uint32_t fingerprint;    /* of its code, if it is among the innermost */
     enum { OWNED_BY_THREAD, OWNED_BY_GENERATOR, OWNED_BY_EVALUATOR } owner;
     bool is_entry;     /* before 3.12: the evaluator was called to run it */
     bool is_executing; /* from 3.11 on, false while it calls a frame in the same evaluator */
