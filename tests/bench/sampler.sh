@@ -174,12 +174,13 @@ cost_to_switching() {
     done
 }
 
+# cost_of_faults KIB: with so much kept of every 2 MB.
 # The machine's speed drifts, so an unwatched twin takes turns with the target on one CPU.
 cost_of_faults() {
     local round twin
-    taskset -c 0 "$programs/leaker" faults >"$scratch/twin" 2>/dev/null &
+    taskset -c 0 "$programs/leaker" faults "$1" >"$scratch/twin" 2>/dev/null &
     twin=$!
-    start leaker faults
+    start leaker faults "$1"
     taskset -p -c 0 "$target" >/dev/null
     for ((round = 0; round < rounds; round++)); do
         sleep 0.1
@@ -190,8 +191,8 @@ cost_of_faults() {
     sleep 0.1
     finish "$target" "$twin"
     paste "$scratch/out" "$scratch/twin" | awk 'NR % 2 == 0 { print 100 * ($1 / $2 - 1) }' | quartiles |
-        awk -v rate="$(awk '{ print 1e9 / $1 }' "$scratch/twin" | median)" \
-            '{ printf "--memory at %.0f faults a CPU second: %.1f%% more CPU (%.1f to %.1f)\n", rate, $2, $1, $3 }'
+        awk -v kept="$1" -v rate="$(awk '{ print 1e9 / $1 }' "$scratch/twin" | median)" \
+            '{ printf "--memory at %.0f faults a CPU second, keeping %d KiB of 2 MB: %.1f%% more CPU (%.1f to %.1f)\n", rate, kept, $2, $1, $3 }'
 }
 
 # tprof's own cost
@@ -243,7 +244,7 @@ for part; do
     case $part in
     target) cost_to_target ;;
     switching) cost_to_switching ;;
-    faults) cost_of_faults ;;
+    faults) cost_of_faults 0 && cost_of_faults 16 ;;
     own) cost_to_tprof ;;
     processes) cost_of_processes ;;
     churn) memory_under_churn ;;

@@ -129,8 +129,8 @@ static void populates(void)
             "mmap");
 }
 
-/* Faults as fast as it can until SIGUSR1, and gives the count. */
-static int64_t churn(void)
+/* Faults as fast as it can until SIGUSR1, keeping so much of each round, and gives the count. */
+static int64_t churn(size_t kept)
 {
     sigset_t request;
     int64_t count = 0;
@@ -141,7 +141,9 @@ static int64_t churn(void)
     say_ready();
     do {
         give_back(BRIEF);
-        count += BRIEF / getpagesize();
+        if (kept)
+            touch(map(kept), kept);
+        count += (int64_t)(BRIEF + kept) / getpagesize();
     } while (sigtimedwait(&request, NULL, &(struct timespec){0}) < 0);
     return count;
 }
@@ -171,19 +173,21 @@ static void churns(void)
     const int64_t before = resident();
     raise(SIGSTOP);
 
-    int64_t churned = churn();
+    int64_t churned = churn(0);
     take_over();
-    churned += churn();
+    churned += churn(0);
     tell("churned", churned + (int64_t)rounds * (BRIEF / getpagesize()));
     leaks();
     tell("grown", resident() - before);
 }
 
-/* For the benchmark: at each SIGUSR1, the CPU time of a fault since the last. */
+/* For the benchmark: at each SIGUSR1, the CPU time of a fault since the last. Its number is the KiB
+ * kept. */
 static void faults(void)
 {
     for (;;) {
-        const int64_t began = read_clock(CLOCK_THREAD_CPUTIME_ID), count = churn();
+        const int64_t began = read_clock(CLOCK_THREAD_CPUTIME_ID),
+                      count = churn((size_t)rounds * KB);
 
         dprintf(STDOUT_FILENO, "%" PRId64 "\n",
                 (read_clock(CLOCK_THREAD_CPUTIME_ID) - began) / count);
