@@ -20,7 +20,8 @@ void pprof_code_free(struct pprof_code *code)
     ARRAY_FREE(&code->functions);
     hash_free(&code->function_index);
     trie_free(&code->chains);
-    ARRAY_FREE(&code->location_ids);
+    ARRAY_FREE(&code->location_of_frame);
+    ARRAY_FREE(&code->location_of_chain);
     ARRAY_FREE(&code->steps);
     buffer_free(&code->message);
     buffer_free(&code->line);
@@ -143,22 +144,37 @@ static bool shares_location_with_caller(const struct profile *profile, stack_id 
            profile_leaf(profile, caller)->module == frame->module;
 }
 
+/* Where the id of the location with the frames that `stack` has beyond `caller` is kept. */
+static uint32_t *location_slot(struct pprof_code *code, stack_id stack, stack_id caller)
+{
+    const struct trie_node *nodes = code->profile->stacks.nodes.items;
+    struct index_list *ids = &code->location_of_frame;
+    uint32_t row = nodes[stack].key;
+
+    if (nodes[stack].parent != caller) {
+        ids = &code->location_of_chain;
+        for (row = TRIE_ROOT; stack != caller; stack = nodes[stack].parent)
+            row = trie_child(&code->chains, row, nodes[stack].key);
+    }
+    ARRAY_EXTEND(ids, (size_t)row + 1);
+    return &ids->items[row];
+}
+
 static struct pprof_step find_step(struct pprof_code *code, stack_id stack)
 {
     enum { MAX_LINES = 32 }; /* keeps a long chain of inlined calls linear */
     const struct trie_node *nodes = code->profile->stacks.nodes.items;
-    uint32_t chain = trie_child(&code->chains, TRIE_ROOT, nodes[stack].key);
     stack_id outermost = stack;
 
     for (unsigned lines = 1;
-         lines < MAX_LINES && shares_location_with_caller(code->profile, outermost); lines++) {
+         lines < MAX_LINES && shares_location_with_caller(code->profile, outermost); lines++)
         outermost = nodes[outermost].parent;
-        chain = trie_child(&code->chains, chain, nodes[outermost].key);
-    }
-    ARRAY_EXTEND(&code->location_ids, (size_t)chain + 1);
-    if (code->location_ids.items[chain] == 0)
-        code->location_ids.items[chain] = write_location(code, stack, nodes[outermost].parent);
-    return (struct pprof_step){code->location_ids.items[chain], nodes[outermost].parent};
+
+    const stack_id caller = nodes[outermost].parent;
+    uint32_t *location = location_slot(code, stack, caller);
+    if (*location == 0)
+        *location = write_location(code, stack, caller);
+    return (struct pprof_step){*location, caller};
 }
 
 void pprof_code_add_stack(struct pprof_code *code, stack_id stack, struct buffer *packed)

@@ -25,9 +25,9 @@ struct pprof_code {
     uint32_t mapping_count, location_count;
     ARRAY(struct pprof_function_row) functions;
     struct hash_index function_index;
-    struct trie chains;             /* the frames of locations, innermost first */
-    struct index_list location_ids; /* by chain */
-    ARRAY(struct pprof_step) steps; /* by stack */
+    struct trie chains; /* the frames of locations that have several, innermost first */
+    struct index_list location_of_frame, location_of_chain; /* zero until written */
+    ARRAY(struct pprof_step) steps;                         /* by stack */
     struct buffer message, line;
 };
 
