@@ -4,7 +4,8 @@
 
 #include <sys/param.h>
 
-enum { BLOCK_SIZE = 64 * 1024 };
+/* Blocks grow with the pool, so that a large one lies in huge pages. */
+enum { SMALLEST_BLOCK = 64 << 10, LARGEST_BLOCK = 8 << 20, BYTES_PER_STRING = 32 };
 
 static string_id find(const struct string_pool *pool, struct span text, uint32_t hash)
 {
@@ -21,11 +22,13 @@ static string_id append(struct string_pool *pool, struct span text, uint32_t has
     const size_t size = text.length + 1;
 
     if (size > pool->room_left) {
-        pool->room_left = MAX(size, BLOCK_SIZE);
-        pool->room = memory_zeroed(pool->room_left, 1);
+        pool->room_left = MAX(MAX(size, SMALLEST_BLOCK),
+                              MIN((size_t)pool->strings.count * BYTES_PER_STRING, LARGEST_BLOCK));
+        pool->room = memory_resize(NULL, pool->room_left, 1);
         ARRAY_PUSH(&pool->blocks, pool->room);
     }
     memcpy(pool->room, text.data, text.length);
+    pool->room[text.length] = '\0';
     hash_insert(&pool->index, hash, pool->strings.count);
     ARRAY_PUSH(&pool->strings, (struct span){pool->room, text.length});
     pool->room += size;

@@ -2,6 +2,7 @@
 
 #include <locale.h>
 #include <pthread.h>
+#include <sys/param.h>
 
 static locale_t utf8_locale;
 
@@ -22,6 +23,23 @@ static locale_t enter_utf8(void)
 static bool is_plain(wchar_t character)
 {
     return character >= ' ' && character <= '~';
+}
+
+/* The length of the plain text at the start. Most names are all plain, so it goes by words. */
+static size_t plain_length(struct span text)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    size_t length = 0;
+
+    for (uint64_t word; text.length - length >= sizeof word; length += sizeof word) {
+        memcpy(&word, text.data + length, sizeof word);
+        /* The top bit of a byte is set if it is below ' ' or above '~'. */
+        if (((word - ' ' * ones) | (word + ones) | word) & 0x80 * ones)
+            break;
+    }
+    while (length < text.length && is_plain((unsigned char)text.data[length]))
+        length++;
+    return length;
 }
 
 wchar_t text_take(struct span *text)
@@ -77,21 +95,18 @@ static inline size_t take_cells(struct span *text)
 
 size_t text_width(struct span text)
 {
-    size_t width = 0;
+    size_t width = plain_length(text);
 
-    while (text.length)
+    for (text = span_skip(text, width); text.length;)
         width += take_cells(&text);
     return width;
 }
 
 struct span text_head(struct span text, size_t width)
 {
-    size_t used = 0;
-
-    while (used < text.length && used < width && is_plain((unsigned char)text.data[used]))
-        used++;
-
+    size_t used = plain_length(span_head(text, MIN(width, text.length)));
     struct span rest = span_skip(text, used);
+
     while (rest.length) {
         struct span after = rest;
         used += take_cells(&after);
@@ -128,10 +143,7 @@ struct span text_take_line(struct span *text, size_t width)
 
 bool text_is_plain(struct span text)
 {
-    for (size_t i = 0; i < text.length; i++)
-        if (!is_plain((unsigned char)text.data[i]))
-            return false;
-    return true;
+    return plain_length(text) == text.length;
 }
 
 /* As text_take, and gives the character's bytes. */
@@ -209,10 +221,13 @@ void text_add_shell_word(struct buffer *out, const char *word)
 
 void text_write_json(FILE *out, const char *text)
 {
+    struct span rest = span_of(text);
+    const size_t as_is = plain_length(span_head(rest, strcspn(text, "\"\\")));
+
     putc_unlocked('"', out);
-    for (; is_plain((unsigned char)*text) && *text != '"' && *text != '\\'; text++)
-        putc_unlocked(*text, out);
-    for (struct span rest = span_of(text), spelling; rest.length;) {
+    fwrite_unlocked(text, 1, as_is, out);
+    for (rest = span_skip(rest, as_is); rest.length;) {
+        struct span spelling;
         const wchar_t character = take_spelling(&rest, &spelling);
         if (character == '"' || character == '\\')
             fprintf(out, "\\%c", (char)character);

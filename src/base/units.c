@@ -55,6 +55,30 @@ struct figure units_exact(int64_t value, unsigned scale)
     return figure;
 }
 
+/* printf takes the cases that a product cannot decide: it is exact, but several times as slow. */
+struct figure units_fixed(double value, unsigned decimals, const char *suffix)
+{
+    const uint64_t one = (uint64_t)units_power_of_ten(decimals);
+    const double scaled = value * (double)one, nearest = rint(scaled);
+    struct figure figure;
+
+    if (signbit(value) || !(scaled < 1e15) || fabs(scaled - nearest) == 0.5) {
+        /* LC_NUMERIC is never set, so the decimal mark is a point. */
+        snprintf(figure.text, sizeof figure.text, "%.*f%s", (int)decimals, value, suffix);
+        return figure;
+    }
+
+    char *end = figure.text + write_digits(figure.text, (uint64_t)nearest / one);
+    if (decimals > 0) {
+        /* The leading 1 keeps the zeroes, and gives way to the point. */
+        write_digits(end, one + (uint64_t)nearest % one);
+        *end = '.';
+        end += 1 + decimals;
+    }
+    memcpy(end, suffix, strlen(suffix) + 1);
+    return figure;
+}
+
 struct figure units_grouped(int64_t value)
 {
     const struct figure plain = units_exact(value, 0);
@@ -72,19 +96,15 @@ struct figure units_grouped(int64_t value)
 static struct figure in_steps(double value, const struct step *steps, size_t count)
 {
     size_t step = 0;
-    struct figure figure;
 
     while (step + 1 < count && fabs(value) / steps[step].size >= 999.5)
         step++;
     value /= steps[step].size;
 
-    int decimals = fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
+    unsigned decimals = fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
     if (step == 0 && value == floor(value))
         decimals = 0;
-    /* LC_NUMERIC is never set, so the decimal mark is a point. */
-    snprintf(figure.text, sizeof figure.text, "%.*f%s", decimals, value,
-             value == 0 ? "" : steps[step].suffix);
-    return figure;
+    return units_fixed(value, decimals, value == 0 ? "" : steps[step].suffix);
 }
 
 struct figure units_duration(double nanoseconds)

@@ -17,6 +17,9 @@ struct figure {
 /* value / 10^scale with every digit: "334.618", "19". */
 struct figure units_exact(int64_t value, unsigned scale);
 
+/* As "%.*f%s", for at most nine decimals and a suffix of a few bytes. */
+struct figure units_fixed(double value, unsigned decimals, const char *suffix);
+
 /* "4,106" */
 struct figure units_grouped(int64_t value);
 

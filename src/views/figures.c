@@ -7,11 +7,7 @@
 
 struct figure figure_share(int64_t weight, int64_t total)
 {
-    struct figure figure;
-
-    snprintf(figure.text, sizeof figure.text, "%.1f%%",
-             total ? 100 * (double)weight / (double)total : 0);
-    return figure;
+    return units_fixed(total ? 100 * (double)weight / (double)total : 0, 1, "%");
 }
 
 static struct figure ticks(const struct profile *profile, double count)
@@ -47,14 +43,13 @@ struct figure figure_amount(const struct profile *profile, metric_id metric, int
 /* What change_value gave in the view's mode: "12.0%", "8.41s" or "980ms/s". */
 static struct figure figure_value(const struct view *view, metric_id metric, double value)
 {
-    struct figure figure;
-
     if (view->mode == CHANGE_SHARE)
-        snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * value);
-    else
-        snprintf(figure.text, sizeof figure.text, "%.24s%s",
-                 amount(view->analysis->profile, metric, value).text,
-                 view->mode == CHANGE_RATE ? "/s" : "");
+        return units_fixed(100 * value, 1, "%");
+
+    struct figure figure = amount(view->analysis->profile, metric, value);
+    const size_t length = strlen(figure.text);
+    if (view->mode == CHANGE_RATE)
+        snprintf(figure.text + length, sizeof figure.text - length, "/s");
     return figure;
 }
 

@@ -59,8 +59,10 @@ void line_repeat(struct line *line, enum ink ink, const char *text, size_t times
 
 void line_pad(struct line *line, size_t column)
 {
-    if (column > line->width)
-        line_repeat(line, INK_PLAIN, " ", column - line->width);
+    const struct span blanks = span_of("                                ");
+
+    while (line->width < MIN(column, line->limit))
+        line_add_span(line, INK_PLAIN, span_head(blanks, MIN(column - line->width, blanks.length)));
 }
 
 void line_add_right(struct line *line, enum ink ink, const char *text, size_t width)
