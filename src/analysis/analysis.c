@@ -253,8 +253,6 @@ struct analysis *analysis_of_prepared(const struct profile *profile, const struc
 static void forget_search(struct search *search)
 {
     free(search->functions);
-    free(search->reach);
-    free(search->towards);
     *search = (struct search){0};
 }
 
@@ -284,22 +282,17 @@ bool analysis_search(struct analysis *analysis, struct error *error)
     if (!search->functions)
         return false;
 
-    search->reach = memory_zeroed(tree_size(tree), sizeof *search->reach);
-    search->towards = memory_zeroed(tree_size(tree), sizeof *search->towards);
+    bool *is_within = memory_zeroed(tree_size(tree), sizeof *is_within);
     for (node_id node = 1; node < tree_size(tree); node++) {
-        memory_prefetch(&search->reach[trie_parent_ahead(tree->shape, node, TRIE_AHEAD)]);
-
         const bool matches = search->functions[tree_function(tree, node)];
-        const uint32_t above = search->reach[tree_parent(tree, node)];
-        search->reach[node] = above > 0 ? above + 1 : matches;
-        if (matches && !tree_is_empty(tree, node))
-            for (node_id on = node; !search->towards[on]; on = tree_parent(tree, on))
-                search->towards[on] = true;
-        if (matches && above == 0) {
+        const bool is_below = is_within[tree_parent(tree, node)];
+        is_within[node] = matches | is_below;
+        if (matches & !is_below) {
             const struct tally tally = tree_tally(tree, node);
             tally_add(&search->matched, &tally);
         }
     }
+    free(is_within);
     return true;
 }
 

@@ -13,8 +13,6 @@
 
 struct search {
     bool *functions;      /* by function, whether it matches; NULL while there is no search */
-    uint32_t *reach;      /* by node, the frames from it up to the outermost match, or zero */
-    bool *towards;        /* by node, whether it or a callee matches and is not empty */
     struct tally matched; /* the stacks through a match, each once */
 };
 

@@ -1,15 +1,62 @@
 #include "analysis/functions.h"
 
-#include <sys/param.h>
+#include "base/radix_sort.h"
+#include "base/trie_order.h"
 
-/* What is known of a function at a place. */
+/* A function's latest call in the walk, and the depth of its innermost open one if it has any. */
 struct presence {
-    uint32_t end;  /* of its outermost open call */
-    uint32_t last; /* its latest place */
+    node_id last;
+    uint32_t depth;
 };
 
-/* Counts the calls of every function in one layer. `outermost` is by node. */
-static void count_layer(struct functions *functions, enum layer layer, const bool *outermost)
+/* A call on the way to the present one. */
+struct level {
+    node_id node;
+    function_id function;
+};
+
+/* An open call below another of its function, which is the innermost again once this one ends. */
+struct recursion {
+    function_id function;
+    uint32_t depth, outer_depth;
+};
+
+static void link_calls(struct functions *functions)
+{
+    const struct tree *tree = &functions->analysis->tree;
+    const uint32_t count = functions->analysis->profile->functions.count;
+    struct presence *presences = memory_zeroed(count, sizeof *presences);
+    ARRAY(struct level) path = {0}; /* by depth; beyond the present one it is stale */
+    ARRAY(struct recursion) open = {0};
+
+    ARRAY_PUSH(&path, (struct level){TRIE_ROOT, NO_INDEX});
+    for (struct trie_order order = trie_order_begin(tree->shape); trie_order_next(&order);) {
+        const function_id function = tree_function(tree, order.node);
+        memory_prefetch(&functions->links[order.ahead]);
+        for (; open.count && ARRAY_LAST(&open).depth >= order.depth; open.count--)
+            presences[ARRAY_LAST(&open).function].depth = ARRAY_LAST(&open).outer_depth;
+        if (order.depth == path.count)
+            ARRAY_EXTEND(&path, (size_t)order.depth + 1);
+
+        const struct presence before = presences[function];
+        const bool recurses =
+            path.items[before.depth].function == function && before.depth < order.depth;
+        path.items[order.depth] = (struct level){order.node, function};
+        presences[function] = (struct presence){order.node, order.depth};
+        functions->links[order.node] = (struct call_link){
+            before.last, recurses ? path.items[before.depth + 1].node : TRIE_ROOT};
+        if (recurses)
+            ARRAY_PUSH(&open, (struct recursion){function, order.depth, before.depth});
+    }
+    for (function_id function = 0; function < count; function++)
+        functions->last[function] = presences[function].last;
+    ARRAY_FREE(&open);
+    ARRAY_FREE(&path);
+    free(presences);
+}
+
+/* Counts the calls of every function in one layer. */
+static void count_layer(struct functions *functions, enum layer layer)
 {
     const struct tree *tree = &functions->analysis->tree;
     const uint32_t count = functions->analysis->profile->functions.count;
@@ -20,7 +67,7 @@ static void count_layer(struct functions *functions, enum layer layer, const boo
     for (node_id node = 1; node < tree_size(tree); node++) {
         struct weights *sum = &sums[tree_function(tree, node)];
         sum->self += weights[node].self;
-        sum->total += outermost[node] ? weights[node].total : 0;
+        sum->total += functions->links[node].via == TRIE_ROOT ? weights[node].total : 0;
     }
     for (function_id function = 0; function < count; function++)
         functions->tallies[function].of[layer] = sums[function];
@@ -31,38 +78,24 @@ void functions_init(struct functions *functions, const struct analysis *analysis
 {
     const struct tree *tree = &analysis->tree;
     const uint32_t count = analysis->profile->functions.count;
-    struct presence *presences = memory_zeroed(count, sizeof *presences);
-    bool *outermost = memory_zeroed(tree_size(tree), sizeof *outermost);
 
     *functions = (struct functions){
         .analysis = analysis,
         .tallies = memory_zeroed(count, sizeof *functions->tallies),
-        .places = trie_preorder(tree->shape),
         .last = memory_zeroed(count, sizeof *functions->last),
-        .previous = memory_zeroed(tree_size(tree), sizeof *functions->previous),
+        .links = memory_resize(NULL, tree_size(tree), sizeof *functions->links),
     };
-    for (uint32_t place = 1; place < tree_size(tree); place++) {
-        const struct trie_place *call = &functions->places[place];
-        struct presence *presence = &presences[call->key];
-        outermost[call->node] = place >= presence->end;
-        functions->previous[place] = presence->last;
-        *presence = (struct presence){MAX(presence->end, call->end), place};
-    }
-    for (function_id function = 0; function < count; function++)
-        functions->last[function] = presences[function].last;
+    link_calls(functions);
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
         if (tree->layers[layer].count > 0)
-            count_layer(functions, layer, outermost);
-    free(outermost);
-    free(presences);
+            count_layer(functions, layer);
 }
 
 void functions_free(struct functions *functions)
 {
     free(functions->tallies);
-    free(functions->places);
     free(functions->last);
-    free(functions->previous);
+    free(functions->links);
     *functions = (struct functions){0};
 }
 
@@ -103,14 +136,14 @@ static void count_open(struct gathering *gathering, function_id function, bool o
     gathering->open.items[row] += opening ? 1 : UINT32_MAX;
 }
 
-static int heaviest_first(const void *left, const void *right, void *context)
+static struct sort_key neighbour_key(const void *item, unsigned key, const void *context)
 {
-    const struct neighbour *a = left, *b = right;
+    const struct neighbour *neighbour = item;
 
     (void)context;
-    if (a->now != b->now)
-        return COMPARE(b->now, a->now);
-    return a->base != b->base ? COMPARE(b->base, a->base) : COMPARE(a->function, b->function);
+    if (key < 2)
+        return sort_descending(key == 0 ? neighbour->now : neighbour->base);
+    return sort_ascending(neighbour->function);
 }
 
 static void finish(struct gathering *gathering)
@@ -121,67 +154,51 @@ static void finish(struct gathering *gathering)
     const uint32_t root = map_get(&gathering->rows, NO_INDEX);
     if (root != NO_INDEX)
         list->items[root] = list->items[--list->count];
-    ARRAY_SORT(list, heaviest_first, NULL);
+    RADIX_SORT(list, &(struct sort_order){neighbour_key, 3, NULL});
     map_free(&gathering->rows);
     ARRAY_FREE(&gathering->open);
 }
 
-/* A call of the function that is open around the present one. */
-struct open_call {
-    uint32_t place;
-    uint32_t callee; /* the place of its callee that the walk has reached */
-    function_id caller;
-    function_id via; /* in recursion, the callee through which the next outer call led here */
-};
-
-static void set_open(struct gathering *callers, struct gathering *callees,
-                     const struct open_call *call, bool opening)
+static void set_open(const struct functions *functions, struct gathering *callers,
+                     struct gathering *callees, node_id call, bool opening)
 {
-    count_open(callers, call->caller, opening);
-    if (call->via != NO_INDEX)
-        count_open(callees, call->via, opening);
-}
+    const struct tree *tree = &functions->analysis->tree;
+    const node_id via = functions->links[call].via;
 
-/* The callee of an open call that has this place in it. */
-static function_id callee_towards(const struct trie_place *places, struct open_call *call,
-                                  uint32_t place)
-{
-    while (places[call->callee].end <= place)
-        call->callee = places[call->callee].end;
-    return places[call->callee].key;
+    count_open(callers, tree_function(tree, tree_parent(tree, call)), opening);
+    if (via != TRIE_ROOT)
+        count_open(callees, tree_function(tree, via), opening);
 }
 
 void functions_neighbours(const struct functions *functions, function_id function,
                           struct neighbours *callers, struct neighbours *callees)
 {
     const struct tree *tree = &functions->analysis->tree;
-    const struct trie_place *places = functions->places;
     struct gathering up = {.list = callers}, down = {.list = callees};
-    struct index_list calls = {0}; /* their places, the last first */
-    ARRAY(struct open_call) around = {0};
+    struct index_list calls = {0};  /* the last first */
+    struct index_list around = {0}; /* the calls that are open around the present one */
+    struct index_list children = {0};
 
     callers->count = callees->count = 0;
-    for (uint32_t place = functions->last[function]; place > 0; place = functions->previous[place])
-        if (!tree_is_empty(tree, places[place].node))
-            ARRAY_PUSH(&calls, place);
+    for (node_id call = functions->last[function]; call != TRIE_ROOT;
+         call = functions->links[call].previous)
+        if (!tree_is_empty(tree, call))
+            ARRAY_PUSH(&calls, call);
     while (calls.count > 0) {
-        const uint32_t place = calls.items[--calls.count];
-        const node_id node = places[place].node;
-        while (around.count && places[ARRAY_LAST(&around).place].end <= place)
-            set_open(&up, &down, &around.items[--around.count], false);
-
-        const struct open_call call = {
-            place, place + 1, tree_function(tree, tree_parent(tree, node)),
-            around.count ? callee_towards(places, &ARRAY_LAST(&around), place) : NO_INDEX};
-        gather(&up, tree, call.caller, node);
-        set_open(&up, &down, &call, true);
+        const node_id call = calls.items[--calls.count];
+        const node_id outer = tree_parent(tree, functions->links[call].via);
+        while (around.count && ARRAY_LAST(&around) != outer)
+            set_open(functions, &up, &down, around.items[--around.count], false);
+        gather(&up, tree, tree_function(tree, tree_parent(tree, call)), call);
+        set_open(functions, &up, &down, call, true);
         ARRAY_PUSH(&around, call);
-        for (uint32_t child = place + 1; child < places[place].end; child = places[child].end)
-            if (!tree_is_empty(tree, places[child].node))
-                gather(&down, tree, places[child].key, places[child].node);
+        tree_children(tree, call, &children);
+        for (uint32_t i = 0; i < children.count; i++)
+            gather(&down, tree, tree_function(tree, children.items[i]), children.items[i]);
     }
     finish(&up);
     finish(&down);
+    ARRAY_FREE(&children);
     ARRAY_FREE(&around);
     ARRAY_FREE(&calls);
 }

@@ -4,12 +4,17 @@
 
 #include "analysis/analysis.h"
 
+/* How a call stands to the other calls of its function. Both are TRIE_ROOT where there is none. */
+struct call_link {
+    node_id previous; /* in depth-first order */
+    node_id via;      /* in recursion, the callee through which the next outer call led here */
+};
+
 struct functions {
     const struct analysis *analysis;
-    struct tally *tallies;     /* by function */
-    struct trie_place *places; /* the tree in depth-first order */
-    uint32_t *last;            /* by function, its last place, or zero */
-    uint32_t *previous;        /* by place, the same function's one before, or zero */
+    struct tally *tallies;   /* by function */
+    node_id *last;           /* by function, its last call in depth-first order, or TRIE_ROOT */
+    struct call_link *links; /* by node */
 };
 
 void functions_init(struct functions *functions, const struct analysis *analysis);

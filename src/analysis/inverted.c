@@ -1,5 +1,7 @@
 #include "analysis/inverted.h"
 
+#include "base/radix_sort.h"
+
 /* So many cursors that are still together so far up are in a recursion. */
 enum { RECURSION_LEVEL = 256, RECURSION_CLIMBERS = 32 };
 
@@ -66,36 +68,22 @@ void inverted_free(struct inverted *inverted)
     ARRAY_FREE(&inverted->groups);
     ancestry_free(&inverted->ancestry);
     free(inverted->sums);
+    free(inverted->reach);
 }
 
-static int by_function(const void *a, const void *b, void *context)
+static struct sort_key function_key(const void *item, unsigned key, const void *context)
 {
+    (void)key;
     (void)context;
-    return COMPARE(((const struct cursor *)a)->function, ((const struct cursor *)b)->function);
+    return sort_ascending(((const struct cursor *)item)->function);
 }
 
-/* A radix sort, since the first level has every stack. It is stable, as array_sort is. */
-static void sort_by_function(struct cursor *cursors, uint32_t count)
+static void sort_group(struct inverted *inverted, struct cursor_group group,
+                       const struct sort_order *order)
 {
-    enum { FEW = 1000, BITS = 11, BUCKETS = 1 << BITS };
+    const uint32_t count = group.end - group.begin;
 
-    if (count <= FEW) {
-        array_sort(cursors, count, sizeof *cursors, by_function, NULL);
-        return;
-    }
-
-    struct cursor *copy = memory_zeroed(count, sizeof *copy);
-    for (unsigned shift = 0; shift < 32; shift += BITS) {
-        uint32_t starts[BUCKETS + 1] = {0};
-        memcpy(copy, cursors, count * sizeof *copy);
-        for (uint32_t i = 0; i < count; i++)
-            starts[(copy[i].function >> shift) % BUCKETS + 1]++;
-        for (uint32_t bucket = 1; bucket < BUCKETS; bucket++)
-            starts[bucket] += starts[bucket - 1];
-        for (uint32_t i = 0; i < count; i++)
-            cursors[starts[(copy[i].function >> shift) % BUCKETS]++] = copy[i];
-    }
-    free(copy);
+    radix_sort(inverted->cursors.items + group.begin, count, sizeof(struct cursor), count, order);
 }
 
 /* Takes each cursor to the next level, and puts those at one function side by side. */
@@ -112,15 +100,15 @@ static void climb(struct inverted *inverted, struct cursor_group group)
         ordered &= i == group.begin || cursors[i - 1].function <= cursors[i].function;
     }
     if (!ordered)
-        sort_by_function(cursors + group.begin, group.end - group.begin);
+        sort_group(inverted, group, &(struct sort_order){function_key, 1, NULL});
 }
 
-static int by_path(const void *a, const void *b, void *context)
+static struct sort_key path_key(const void *item, unsigned key, const void *context)
 {
     const struct lineage *of = context;
 
-    return COMPARE(of[((const struct cursor *)a)->leaf].rank,
-                   of[((const struct cursor *)b)->leaf].rank);
+    (void)key;
+    return sort_ascending(of[((const struct cursor *)item)->leaf].rank);
 }
 
 /* Climbing a recursion level by level would take the square of its depth. */
@@ -130,8 +118,7 @@ static void sort_for_good(struct inverted *inverted, struct cursor_group *group)
         ancestry_init(&inverted->ancestry, &inverted->analysis->tree);
         inverted->sums = memory_zeroed(inverted->cursors.count, sizeof *inverted->sums);
     }
-    array_sort(inverted->cursors.items + group->begin, group->end - group->begin,
-               sizeof(struct cursor), by_path, inverted->ancestry.of);
+    sort_group(inverted, *group, &(struct sort_order){path_key, 1, inverted->ancestry.of});
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
         for (uint32_t i = group->begin; i < group->end; i++)
             inverted->sums[i][layer] = weight_of(inverted, layer, i) +
@@ -196,15 +183,45 @@ bool inverted_is_overgrown(const struct inverted *inverted)
     return size > LIMIT_NODES && size / LIMIT_GROWTH > tree_size(&inverted->analysis->tree);
 }
 
+void inverted_search(struct inverted *inverted, const bool *matches)
+{
+    const struct tree *calls = &inverted->analysis->tree;
+    uint32_t *reach = matches ? memory_zeroed(tree_size(calls), sizeof *reach) : NULL;
+
+    for (node_id node = 1; matches && node < tree_size(calls); node++) {
+        memory_prefetch(&reach[trie_parent_ahead(calls->shape, node, TRIE_AHEAD)]);
+
+        const uint32_t above = reach[tree_parent(calls, node)];
+        reach[node] = above + ((above > 0) | matches[tree_function(calls, node)]);
+    }
+    free(inverted->reach);
+    inverted->reach = reach;
+}
+
+static bool reaches_match(const struct inverted *inverted, struct cursor_group group,
+                          uint32_t cursor)
+{
+    const uint32_t reach = inverted->reach[inverted->cursors.items[cursor].leaf];
+
+    return reach > 0 && reach >= group.level;
+}
+
 bool inverted_leads_to_match(const struct inverted *inverted, node_id node)
 {
-    const struct search *search = &inverted->analysis->search;
     const struct cursor_group group = inverted->groups.items[node];
 
-    for (uint32_t i = group.begin; search->functions && i < group.end; i++) {
-        const uint32_t reach = search->reach[inverted->cursors.items[i].leaf];
-        if (reach > 0 && reach >= group.level)
+    for (uint32_t i = group.begin; inverted->reach && i < group.end; i++)
+        if (reaches_match(inverted, group, i))
             return true;
-    }
     return false;
+}
+
+int64_t inverted_matched(const struct inverted *inverted, node_id node)
+{
+    const struct cursor_group group = inverted->groups.items[node];
+    int64_t sum = 0;
+
+    for (uint32_t i = group.begin; inverted->reach && i < group.end; i++)
+        sum += reaches_match(inverted, group, i) ? weight_of(inverted, LAYER_NOW, i) : 0;
+    return sum;
 }

@@ -27,6 +27,8 @@ struct inverted {
     const struct analysis *analysis;
     ARRAY(struct cursor) cursors;
     ARRAY(struct cursor_group) groups; /* by node */
+    /* In a search, by node of the call tree: the frames up to the outermost match, or zero. */
+    uint32_t *reach;
 
     /* Made for the first group that is sorted. */
     struct ancestry ancestry;
@@ -43,7 +45,13 @@ void inverted_expand(struct inverted *inverted, node_id node);
 /* Whether it is past its limit. A chain with weight at every level grows to its length squared. */
 bool inverted_is_overgrown(const struct inverted *inverted);
 
+/* Takes note of a search. `matches` is by function, or NULL for none. */
+void inverted_search(struct inverted *inverted, const bool *matches);
+
 /* Whether the node or one below it matches the search. */
 bool inverted_leads_to_match(const struct inverted *inverted, node_id node);
+
+/* The weight of the node's stacks that have a match in it or below it. */
+int64_t inverted_matched(const struct inverted *inverted, node_id node);
 
 #endif

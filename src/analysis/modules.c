@@ -1,5 +1,7 @@
 #include "analysis/modules.h"
 
+#include "base/trie_order.h"
+
 #include <ctype.h>
 
 #define NAME_OF_KERNEL "[kernel]"
@@ -162,17 +164,20 @@ static uint32_t add_function(struct modules *modules, struct map *row_of_name, s
 static void add_up(struct modules *modules, const struct functions *functions)
 {
     const struct tree *tree = &functions->analysis->tree;
-    uint32_t *ends = memory_zeroed(modules->rows.count, sizeof *ends); /* of the open call */
+    uint32_t *depths = memory_zeroed(modules->rows.count, sizeof *depths); /* of the open call */
+    struct index_list opened = {0}; /* the rows that have one, outermost first */
 
-    for (uint32_t place = 1; place < tree_size(tree); place++) {
-        const struct trie_place *call = &functions->places[place];
-        const uint32_t row = modules->row_of_function[call->key];
-        if (row == NO_INDEX || place < ends[row])
+    for (struct trie_order order = trie_order_begin(tree->shape); trie_order_next(&order);) {
+        const uint32_t row = modules->row_of_function[tree_function(tree, order.node)];
+        while (opened.count > 0 && depths[ARRAY_LAST(&opened)] >= order.depth)
+            depths[opened.items[--opened.count]] = 0;
+        if (row == NO_INDEX || depths[row] > 0)
             continue;
-        ends[row] = call->end;
+        depths[row] = order.depth;
+        ARRAY_PUSH(&opened, row);
         for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
             modules->rows.items[row].tally.of[layer].total +=
-                tree_weights(tree, layer, call->node).total;
+                tree_weights(tree, layer, order.node).total;
     }
     for (uint32_t row = 0; row < modules->rows.count; row++) {
         struct module_summary *module = &modules->rows.items[row];
@@ -181,7 +186,8 @@ static void add_up(struct modules *modules, const struct functions *functions)
                 module->tally.of[layer].self +=
                     functions->tallies[module->functions.items[i]].of[layer].self;
     }
-    free(ends);
+    ARRAY_FREE(&opened);
+    free(depths);
 }
 
 void modules_init(struct modules *modules, const struct functions *functions)

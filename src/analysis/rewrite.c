@@ -1,6 +1,7 @@
 #include "analysis/rewrite.h"
 
 #include "analysis/matching.h"
+#include "base/trie_order.h"
 
 /* One transform: from one table of stacks into a new one. */
 struct pass {
@@ -58,57 +59,59 @@ struct fold_level {
 
 /* What one step down changed, so that the step back can restore it. */
 struct fold_step {
-    uint32_t end; /* the place at which to step back */
+    uint32_t unfolded_depth;
     uint32_t depth, level;
     struct fold_level displaced;
 };
 
-/* A call of a function that is already on the folded stack returns to that level. */
+/*
+ * A call of a function that is already on the folded stack returns to that level. Only from there
+ * down does a step overwrite what outer calls still need, so only those steps are recorded.
+ */
 static void fold(struct pass *pass)
 {
     const struct profile *profile = pass->profile;
-    struct trie_place *places = trie_preorder(pass->from);
     ARRAY(struct fold_level) path = {0};
     ARRAY(struct fold_step) steps = {0};
-    uint32_t *levels = memory_zeroed(profile->functions.count, sizeof *levels);
+    uint32_t *levels = memory_zeroed(profile->functions.count, sizeof *levels); /* or stale */
     function_id *function_of = memory_zeroed(profile->frames.count, sizeof *function_of);
     uint32_t depth = 0;
 
+    ARRAY_PUSH(&path, (struct fold_level){EMPTY_STACK, NO_INDEX});
     for (frame_id frame = 0; frame < profile->frames.count; frame++)
         function_of[frame] = profile->frames.items[frame].function;
-    for (uint32_t place = 1; place < pass->from->nodes.count; place++) {
-        for (; steps.count > 0 && ARRAY_LAST(&steps).end == place; steps.count--) {
+    for (struct trie_order order = trie_order_begin(pass->from); trie_order_next(&order);) {
+        memory_prefetch(&pass->image[order.ahead]);
+        for (; steps.count && ARRAY_LAST(&steps).unfolded_depth >= order.depth; steps.count--) {
             const struct fold_step *step = &ARRAY_LAST(&steps);
             levels[path.items[depth].function] = step->level;
             path.items[depth] = step->displaced;
             depth = step->depth;
         }
+        if (steps.count == 0)
+            depth = order.depth - 1;
 
-        if (place + TRIE_AHEAD < pass->from->nodes.count)
-            memory_prefetch(&pass->image[places[place + TRIE_AHEAD].node]);
-
-        const frame_id frame = places[place].key;
+        const frame_id frame = pass->from->nodes.items[order.node].key;
         const function_id function = function_of[frame];
         uint32_t level = levels[function];
-        if (level > 0 && level <= depth && path.items[level].function == function &&
-            pass->matches[frame])
+        if (path.items[level].function == function && level <= depth && pass->matches[frame])
             trie_copier_meet_at(&pass->into, path.items[level - 1].stack);
         else
             level = depth + 1;
-        if (level >= path.count)
-            ARRAY_EXTEND(&path, (size_t)level + 1);
-        ARRAY_PUSH(&steps, (struct fold_step){places[place].end, depth, levels[function],
-                                              path.items[level]});
+        if (level == path.count)
+            ARRAY_PUSH(&path, (struct fold_level){EMPTY_STACK, NO_INDEX});
+        if (level <= depth || steps.count > 0)
+            ARRAY_PUSH(&steps,
+                       (struct fold_step){order.depth, depth, levels[function], path.items[level]});
         path.items[level] = (struct fold_level){
             trie_copier_child(&pass->into, path.items[level - 1].stack, frame), function};
-        pass->image[places[place].node] = path.items[level].stack;
+        pass->image[order.node] = path.items[level].stack;
         depth = levels[function] = level;
     }
     free(function_of);
     free(levels);
     ARRAY_FREE(&steps);
     ARRAY_FREE(&path);
-    free(places);
 }
 
 static void adopt(struct rewrite *rewrite, struct trie_copier *copier)

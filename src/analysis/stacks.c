@@ -1,5 +1,7 @@
 #include "analysis/stacks.h"
 
+#include "base/radix_sort.h"
+
 #include <sys/param.h>
 
 static struct calls *count_slices(struct stacks *stacks)
@@ -71,29 +73,31 @@ struct ordering {
     bool by_count;
 };
 
-static int compare(const void *left, const void *right, void *context)
+static struct sort_key key_of(const void *item, unsigned key, const void *context)
 {
-    const struct whole_stack *a = left, *b = right;
+    const struct whole_stack *stack = item;
     const struct ordering *ordering = context;
 
-    if (a->thread != b->thread) {
-        const int order = COMPARE(tree_weights(ordering->tree, LAYER_NOW, b->thread).total,
-                                  tree_weights(ordering->tree, LAYER_NOW, a->thread).total);
-        return order ? order : COMPARE(a->thread, b->thread);
+    switch (key) {
+    case 0:
+        return sort_descending(tree_weights(ordering->tree, LAYER_NOW, stack->thread).total);
+    case 1:
+        return sort_ascending(stack->thread);
+    case 2:
+        return sort_descending(ordering->by_count ? stack->calls.count : stack->calls.sum);
+    case 3:
+        return sort_descending(ordering->by_count ? stack->calls.sum : stack->calls.count);
+    default:
+        return sort_ascending(stack->leaf);
     }
-
-    const int sums = COMPARE(b->calls.sum, a->calls.sum),
-              counts = COMPARE(b->calls.count, a->calls.count);
-    if (counts && (ordering->by_count || !sums))
-        return counts;
-    return sums ? sums : COMPARE(a->leaf, b->leaf);
 }
 
 void stacks_sort(struct stacks *stacks, bool by_count)
 {
     const struct ordering ordering = {&stacks->analysis->tree, by_count};
+    const struct sort_order order = {key_of, 5, &ordering};
 
-    ARRAY_SORT(&stacks->all, compare, &ordering);
+    RADIX_SORT(&stacks->all, &order);
 }
 
 struct calls stacks_above(const struct stacks *stacks, node_id node)

@@ -5,6 +5,8 @@
  */
 #include "analysis/state_index.h"
 
+#include "base/radix_sort.h"
+
 #include <sys/param.h>
 
 enum { BLOCK = 16, MOST_LEVELS = 8 };
@@ -37,6 +39,7 @@ struct state_index {
     struct state_runs layout;
     ARRAY(struct totals) totals; /* before each BLOCK runs */
     struct level levels[MOST_LEVELS];
+    uint32_t *last_found; /* by lane; it changes no answer */
 
     /* A sum in the making: the time by cause, and the causes that have any. */
     int64_t *sums;
@@ -127,6 +130,7 @@ struct state_index *state_index_new(const struct analysis *analysis)
 
     state_runs_init(&index->layout, analysis);
     index->sums = memory_zeroed(index->layout.causes.count, sizeof *index->sums);
+    index->last_found = memory_zeroed(analysis->profile->threads.count, sizeof *index->last_found);
     build_totals(index);
     build_levels(index);
     return index;
@@ -145,6 +149,7 @@ void state_index_free(struct state_index *index)
     ARRAY_FREE(&index->summed);
     ARRAY_FREE(&index->boundaries);
     free(index->sums);
+    free(index->last_found);
     free(index);
 }
 
@@ -162,20 +167,38 @@ struct stretch state_index_node(const struct state_index *index, node_id node)
     return index->layout.nodes.items[node];
 }
 
-/* The first run that is not wholly before this time on this lane. */
+static bool is_before(const struct state_index *index, uint32_t row, uint32_t lane, int64_t time)
+{
+    const struct run_of_time *run = &index->layout.runs.items[row];
+
+    return run->lane < lane || (run->lane == lane && run->to <= time);
+}
+
+/*
+ * The first run that is not wholly before this time on this lane. Times are mostly asked for in
+ * order, so the search widens from the lane's last answer.
+ */
 static uint32_t find_run(const struct state_index *index, uint32_t lane, int64_t time)
 {
-    uint32_t low = 0, high = index->layout.runs.count;
+    const uint32_t count = index->layout.runs.count;
+    uint32_t low = index->last_found[lane], high = low;
 
+    for (size_t step = 1; low > 0 && !is_before(index, low - 1, lane, time); step *= 2) {
+        high = low - 1;
+        low -= (uint32_t)MIN(step, low);
+    }
+    for (size_t step = 1; high < count && is_before(index, high, lane, time); step *= 2) {
+        low = high + 1;
+        high += (uint32_t)MIN(step, count - high);
+    }
     while (low < high) {
         const uint32_t middle = low + (high - low) / 2;
-        const struct run_of_time *run = &index->layout.runs.items[middle];
-        if (run->lane < lane || (run->lane == lane && run->to <= time))
+        if (is_before(index, middle, lane, time))
             low = middle + 1;
         else
             high = middle;
     }
-    return low;
+    return index->last_found[lane] = low;
 }
 
 /* The part of the run, if there is such a run, that lies within the stretch. */
@@ -245,12 +268,12 @@ static void sum_stretch(struct state_index *index, struct stretch stretch, int64
     sum_share(index, CAUSE_UNKNOWN, times.of[STATES_UNKNOWN], factor);
 }
 
-static int compare_boundaries(const void *left, const void *right, void *context)
+static struct sort_key boundary_key(const void *item, unsigned key, const void *context)
 {
-    const struct boundary *a = left, *b = right;
+    const struct boundary *boundary = item;
 
     (void)context;
-    return a->lane != b->lane ? COMPARE(a->lane, b->lane) : COMPARE(a->time, b->time);
+    return sort_ascending(key == 0 ? boundary->lane : boundary->time);
 }
 
 /* Goes over each time once, however many stretches cover it. */
@@ -264,7 +287,7 @@ static void sum_stretches(struct state_index *index, const struct stretch *stret
         ARRAY_PUSH(&index->boundaries, (struct boundary){stretch->from, stretch->lane, true});
         ARRAY_PUSH(&index->boundaries, (struct boundary){stretch->to, stretch->lane, false});
     }
-    ARRAY_SORT(&index->boundaries, compare_boundaries, NULL);
+    RADIX_SORT(&index->boundaries, &(struct sort_order){boundary_key, 2, NULL});
     for (uint32_t i = 0; i + 1 < index->boundaries.count; i++) {
         const struct boundary *here = &index->boundaries.items[i];
         open += here->opens ? 1 : -1;

@@ -177,29 +177,3 @@ uint32_t trie_copier_merge(struct trie_copier *copier, uint32_t parent, uint32_t
     index_child(copier, child);
     return child;
 }
-
-struct trie_place *trie_preorder(const struct trie *trie)
-{
-    const struct trie_node *nodes = trie->nodes.items;
-    struct trie_place *places = memory_resize(NULL, trie->nodes.count, sizeof *places);
-    /* By node: first how many are below it, and once it is placed, where its next child goes. */
-    uint32_t *counts = memory_zeroed(trie->nodes.count, sizeof *counts);
-
-    for (uint32_t node = trie->nodes.count; node-- > 1;) {
-        memory_prefetch(&counts[trie_parent_ahead(trie, node, -TRIE_AHEAD)]);
-        counts[nodes[node].parent] += counts[node] + 1;
-    }
-    places[0] = (struct trie_place){TRIE_ROOT, NO_INDEX, trie->nodes.count};
-    counts[TRIE_ROOT] = 1;
-    for (uint32_t node = 1; node < trie->nodes.count; node++) {
-        memory_prefetch(&counts[trie_parent_ahead(trie, node, TRIE_AHEAD)]);
-        memory_prefetch(&places[counts[trie_parent_ahead(trie, node, TRIE_AHEAD / 2)]]);
-
-        const uint32_t place = counts[nodes[node].parent], end = place + 1 + counts[node];
-        places[place] = (struct trie_place){node, nodes[node].key, end};
-        counts[nodes[node].parent] = end;
-        counts[node] = place + 1;
-    }
-    free(counts);
-    return places;
-}

@@ -115,18 +115,6 @@ static inline uint32_t trie_copier_child(struct trie_copier *copier, uint32_t pa
 }
 
 /*
- * A node at its place in depth-first order. Following a large trie's links waits for memory at
- * every branch, and reading this array does not.
- */
-struct trie_place {
-    uint32_t node, key;
-    uint32_t end; /* the place after its last descendant */
-};
-
-/* The root is at place 0. The caller frees it. */
-struct trie_place *trie_preorder(const struct trie *trie);
-
-/*
  * A depth-first walk without recursion, which meets each node below the root twice:
  *
  *     for (struct trie_walk walk = trie_walk(trie); trie_step(&walk);)

@@ -83,12 +83,15 @@ static void add_row(struct buffer *line, const struct analysis *analysis,
     const int64_t one = units_power_of_ten(notation.scale);
     const double percent = row->weight ? 100 * (double)row->weight / (double)analysis->total : 0;
 
-    buffer_printf(line, "+-  %" PRId64, row->weight / one);
+    buffer_add_text(line, "+-  ");
+    buffer_add_text(line, units_exact(row->weight / one, 0).text);
     if (notation.decimals > 0)
         buffer_printf(line, ".%0*" PRId64, (int)notation.decimals,
                       row->weight % one / units_power_of_ten(notation.scale - notation.decimals));
     /* Studio's own rounding. */
-    buffer_printf(line, "   (%d%%)    ", (int)(percent + 0.49));
+    buffer_add_text(line, "   (");
+    buffer_add_text(line, units_exact((int)(percent + 0.49), 0).text);
+    buffer_add_text(line, "%)    ");
     if (row->node == TRIE_ROOT)
         buffer_add_text(line, "<Total>");
     else
@@ -101,9 +104,19 @@ static void write_line(FILE *out, struct buffer *line)
     struct buffer printable = {0};
 
     text_add_printable(&printable, buffer_span(line), false);
-    fprintf(out, "%s\n", buffer_text(&printable));
+    buffer_add_byte(&printable, '\n');
+    fputs(buffer_text(&printable), out);
     buffer_free(&printable);
     buffer_clear(line);
+}
+
+static void prefetch_rows(const struct analysis *analysis, const struct preorder_rows *rows,
+                          uint32_t first)
+{
+    for (uint32_t i = first; i < rows->count && i - first < PREFETCHED_FUNCTIONS; i++)
+        if (rows->items[i].node != TRIE_ROOT)
+            profile_prefetch_function(analysis->profile,
+                                      tree_function(&analysis->tree, rows->items[i].node));
 }
 
 static void write_rows(FILE *out, const struct analysis *analysis, const struct preorder_rows *rows)
@@ -116,6 +129,8 @@ static void write_rows(FILE *out, const struct analysis *analysis, const struct 
     write_line(out, &line);
     for (uint32_t i = 0; i < rows->count && !ferror(out); i++) {
         const struct preorder_row *row = &rows->items[i];
+        if (i % PREFETCHED_FUNCTIONS == 0)
+            prefetch_rows(analysis, rows, i);
         buffer_resize(&guides, indents[row->depth]);
         fputs(buffer_text(&guides), out);
         add_row(&line, analysis, row, notation);

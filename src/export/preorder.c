@@ -1,5 +1,7 @@
 #include "export/preorder.h"
 
+#include "base/radix_sort.h"
+
 static int64_t weight_of(const struct analysis *analysis, node_id node)
 {
     return tree_weights(&analysis->tree, LAYER_NOW, node).total;
@@ -22,28 +24,33 @@ bool preorder_next(struct preorder *walk, struct preorder_row *row)
     return true;
 }
 
-static int compare_nodes(const void *first, const void *second, void *context)
+static struct sort_key key_of(const void *item, unsigned key, const void *context)
 {
     const struct preorder *walk = context;
     const struct analysis *analysis = walk->analysis;
-    const node_id a = *(const node_id *)first, b = *(const node_id *)second;
+    const node_id node = *(const node_id *)item;
 
-    if (walk->sort == PREORDER_BY_WEIGHT && weight_of(analysis, a) != weight_of(analysis, b))
-        return COMPARE(weight_of(analysis, b), weight_of(analysis, a));
-
-    const int by_name = strcmp(preorder_name(analysis, a), preorder_name(analysis, b));
-    return by_name != 0 ? by_name : COMPARE(a, b);
+    switch (key) {
+    case 0:
+        return sort_descending(walk->sort == PREORDER_BY_WEIGHT ? weight_of(analysis, node) : 0);
+    case 1:
+        return sort_text(
+            profile_display_name(analysis->profile, tree_function(&analysis->tree, node)));
+    default:
+        return sort_ascending(node);
+    }
 }
 
 void preorder_open(struct preorder *walk, const struct preorder_row *row)
 {
     const struct analysis *analysis = walk->analysis;
+    const struct sort_order order = {key_of, 3, walk};
     int64_t end =
         row->start + (row->weight - tree_weights(&analysis->tree, LAYER_NOW, row->node).self);
     bool is_last = true;
 
     tree_children(&analysis->tree, row->node, &walk->children);
-    ARRAY_SORT(&walk->children, compare_nodes, walk);
+    RADIX_SORT(&walk->children, &order);
     for (uint32_t i = walk->children.count; i-- > 0;) {
         const node_id child = walk->children.items[i];
         const int64_t weight = weight_of(analysis, child);

@@ -1,6 +1,7 @@
 /* speedscope's JSON: a sampled profile for each thread, in order of time. */
 #include "base/i18n.h"
 #include "base/json_writer.h"
+#include "base/radix_sort.h"
 #include "base/units.h"
 #include "export/export.h"
 
@@ -20,14 +21,12 @@ struct document {
     struct index_list frames, path;
 };
 
-static int compare_runs(const void *first, const void *second, void *context)
+static struct sort_key key_of(const void *item, unsigned key, const void *context)
 {
-    const struct run *a = first, *b = second;
+    const struct run *run = item;
 
     (void)context;
-    if (a->thread != b->thread)
-        return COMPARE(a->thread, b->thread);
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->node, b->node);
+    return sort_ascending(key == 0 ? run->thread : key == 1 ? run->start : run->node);
 }
 
 static void join_runs(struct document *document)
@@ -57,7 +56,7 @@ static void find_runs(struct document *document)
         if (node != NO_INDEX)
             ARRAY_PUSH(&document->runs, (struct run){sample->start, weight, sample->thread, node});
     }
-    ARRAY_SORT(&document->runs, compare_runs, NULL);
+    RADIX_SORT(&document->runs, &(struct sort_order){key_of, 3, NULL});
     join_runs(document);
 }
 

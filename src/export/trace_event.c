@@ -5,6 +5,8 @@
  */
 #include "base/i18n.h"
 #include "base/json_writer.h"
+#include "base/radix_sort.h"
+#include "base/trie_order.h"
 #include "base/units.h"
 #include "export/export.h"
 
@@ -53,29 +55,31 @@ static int64_t length_of(const struct analysis *analysis, const struct sample *s
 }
 
 /* Stacks without an order in time go depth first, so that the calls they share are not repeated. */
-static int compare_steps(const void *left, const void *right, void *context)
+static struct sort_key key_of(const void *item, unsigned key, const void *context)
 {
-    const struct step *a = left, *b = right;
+    const struct step *step = item;
     const uint32_t *places = context;
 
-    if (a->thread != b->thread)
-        return COMPARE(a->thread, b->thread);
-    if (a->start != b->start)
-        return COMPARE(a->start, b->start);
-    return a->is_call != b->is_call ? COMPARE(b->is_call, a->is_call)
-                                    : COMPARE(places[a->node], places[b->node]);
+    switch (key) {
+    case 0:
+        return sort_ascending(step->thread);
+    case 1:
+        return sort_ascending(step->start);
+    case 2:
+        return sort_descending(step->is_call);
+    default:
+        return sort_ascending(places[step->node]);
+    }
 }
 
 static void sort_steps(struct timeline *timeline)
 {
     const struct tree *tree = &timeline->analysis->tree;
-    struct trie_place *order = trie_preorder(tree->shape);
-    uint32_t *places = memory_zeroed(tree_size(tree), sizeof *places);
+    uint32_t *places = memory_zeroed(tree_size(tree), sizeof *places), place = 0;
 
-    for (uint32_t place = 0; place < tree_size(tree); place++)
-        places[order[place].node] = place;
-    free(order);
-    ARRAY_SORT(&timeline->steps, compare_steps, places);
+    for (struct trie_order order = trie_order_begin(tree->shape); trie_order_next(&order);)
+        places[order.node] = ++place;
+    RADIX_SORT(&timeline->steps, &(struct sort_order){key_of, 4, places});
     free(places);
 }
 

@@ -199,6 +199,15 @@ stack_id profile_outside_kernel(const struct profile *profile, stack_id stack)
     return stack;
 }
 
+void profile_prefetch_function(const struct profile *profile, function_id function)
+{
+    const struct span name = profile_display_name(profile, function);
+
+    memory_prefetch(name.data);
+    memory_prefetch(span_end(name));
+    memory_prefetch(profile_function_frame(profile, function));
+}
+
 bool profile_function_is_unnamed(const struct profile *profile, function_id function)
 {
     const struct module *module =

@@ -328,6 +328,13 @@ static inline const struct frame *profile_function_frame(const struct profile *p
     return &profile->frames.items[profile->functions.items[function].first_frame];
 }
 
+/*
+ * Starts to fetch the function's name and frame. A sorted list has them all over memory, so call it
+ * for PREFETCHED_FUNCTIONS rows in one loop, where the waits overlap, and then use them.
+ */
+enum { PREFETCHED_FUNCTIONS = 32 };
+void profile_prefetch_function(const struct profile *profile, function_id function);
+
 /* Whether the name only stands in for a missing symbol: "[unknown]", "0x7f00", "[libc.so+0x20]". */
 bool profile_function_is_unnamed(const struct profile *profile, function_id function);
 

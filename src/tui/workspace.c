@@ -256,8 +256,7 @@ bool workspace_search(struct workspace *work, struct pattern *pattern, struct er
     const bool done = analysis_search(work->analysis, error);
     if (!done)
         query_set_search(workspace_query(work), NULL);
-    if (!work->view->type->builds_without_search)
-        workspace_rebuild(work);
+    view_search(work->view);
     return done;
 }
 

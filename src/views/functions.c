@@ -151,8 +151,23 @@ static void draw_heading(const struct view *view, struct line *line)
         add_times(line, view, NULL);
 }
 
+/* A report takes every row in turn. */
+static void prefetch_rows(const struct view *view, uint32_t first)
+{
+    const struct list *list = view->state;
+
+    if (first % PREFETCHED_FUNCTIONS != 0)
+        return;
+    for (uint32_t row = first; row < view->row_count && row - first < PREFETCHED_FUNCTIONS; row++) {
+        memory_prefetch(&list->functions.tallies[row_function(view, row)]);
+        profile_prefetch_function(view->analysis->profile, row_function(view, row));
+    }
+}
+
 static void draw_row(const struct view *view, uint32_t row, struct line *line)
 {
+    prefetch_rows(view, row);
+
     const struct list *list = view->state;
     const struct profile *profile = view->analysis->profile;
     const function_id function = row_function(view, row);
@@ -263,6 +278,8 @@ static void write_members(const struct view *view, struct json_writer *json)
 
 static void write_row(const struct view *view, uint32_t row, struct json_writer *json)
 {
+    prefetch_rows(view, row);
+
     const struct list *list = view->state;
     const struct profile *profile = view->analysis->profile;
     const function_id function = row_function(view, row);

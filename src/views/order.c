@@ -1,6 +1,7 @@
 #include "views/order.h"
 
 #include "analysis/change.h"
+#include "base/radix_sort.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -86,81 +87,31 @@ int order_by_figures(const struct ranked *a, const struct ranked *b)
     return a->first != b->first ? COMPARE(b->first, a->first) : COMPARE(b->second, a->second);
 }
 
-struct named {
-    const char *name;
-    function_id function;
-    uint32_t item;
-};
-
-static struct named named(const struct profile *profile, const struct ranked *ranked)
+static struct sort_key key_of(const void *item, unsigned key, const void *context)
 {
-    return (struct named){profile_function_name(profile, ranked->function), ranked->function,
-                          ranked->item};
+    const struct ranked *ranked = item;
+    const struct profile *profile = context;
+
+    switch (key) {
+    case 0:
+        return sort_descending_real(ranked->first);
+    case 1:
+        return sort_descending_real(ranked->second);
+    case 2:
+        return sort_text(profile_span(profile, profile->functions.items[ranked->function].name));
+    default:
+        return sort_ascending(ranked->item);
+    }
 }
 
-static int by_figures(const void *left, const void *right, void *context)
-{
-    (void)context;
-    return order_by_figures(left, right);
-}
-
-static int by_name(const void *left, const void *right, void *context)
-{
-    const struct named *a = left, *b = right;
-    const int order = strcmp(a->name, b->name);
-
-    (void)context;
-    return order ? order : COMPARE(a->item, b->item);
-}
-
-static bool goes_before(const struct profile *profile, const struct ranked *a,
-                        const struct ranked *b)
-{
-    if (order_by_figures(a, b) != 0)
-        return order_by_figures(a, b) < 0;
-
-    const struct named first = named(profile, a), second = named(profile, b);
-    return by_name(&first, &second, NULL) < 0;
-}
-
-/* Names lie all over memory, so each is found once, and compared only within its run of ties. */
 void order_sort(const struct view *view, struct ranking *ranking)
 {
-    struct ranked *items = ranking->items;
-    ARRAY(struct named) ties = {0};
-
-    ARRAY_SORT(ranking, by_figures, NULL);
-    for (uint32_t first = 0; first < ranking->count; first += ties.count) {
-        ties.count = 0;
-        for (uint32_t i = first;
-             i < ranking->count && order_by_figures(&items[first], &items[i]) == 0; i++)
-            ARRAY_PUSH(&ties, named(view->analysis->profile, &items[i]));
-        ARRAY_SORT(&ties, by_name, NULL);
-        for (uint32_t i = 0; i < ties.count; i++) {
-            items[first + i].function = ties.items[i].function;
-            items[first + i].item = ties.items[i].item;
-        }
-    }
-    ARRAY_FREE(&ties);
+    order_sort_first(view, ranking, ranking->count);
 }
 
 void order_sort_first(const struct view *view, struct ranking *ranking, uint32_t count)
 {
-    enum { FEW = 64 };
-    struct ranked *items = ranking->items;
+    const struct sort_order order = {key_of, 4, view->analysis->profile};
 
-    if (count > FEW) {
-        order_sort(view, ranking);
-        return;
-    }
-    for (uint32_t i = 1; i < ranking->count; i++) {
-        const struct ranked item = items[i];
-        uint32_t hole = i;
-        for (uint32_t place = MIN(i, count);
-             place > 0 && goes_before(view->analysis->profile, &item, &items[place - 1]); place--) {
-            items[hole] = items[place - 1];
-            hole = place - 1;
-        }
-        items[hole] = item;
-    }
+    RADIX_SORT_FIRST(ranking, count, &order);
 }

@@ -38,7 +38,7 @@ void order_rank_functions(const struct view *view, const struct functions *funct
 int order_by_figures(const struct ranked *a, const struct ranked *b);
 void order_sort(const struct view *view, struct ranking *ranking);
 
-/* Puts only the first `count` in order, in one pass where they are few. */
+/* Puts only the first `count` in order. */
 void order_sort_first(const struct view *view, struct ranking *ranking, uint32_t count);
 
 #endif

@@ -172,6 +172,22 @@ void view_build(struct view *view, const struct analysis *analysis)
     view_settle(view);
 }
 
+void view_search(struct view *view)
+{
+    if (view->type->builds_without_search)
+        return;
+    if (!view->type->search || view->row_count == 0) {
+        view_build(view, view->analysis);
+        return;
+    }
+
+    const uint32_t offset = view->cursor - view->top;
+    view->type->search(view);
+    if (view->top > 0)
+        view->top = view->cursor - MIN(offset, view->cursor);
+    view_settle(view);
+}
+
 /* After a jump, a cursor that had to scroll is shown with what is around it. */
 static void centre(struct view *view)
 {

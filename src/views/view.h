@@ -115,6 +115,8 @@ struct view_type {
     /* Runs before `build` where a seek will follow, for a view that the seek would build anew. */
     void (*expect)(struct view *view, const struct analysis *analysis,
                    const struct position *position);
+    /* Follows a change of the search, where that is quicker than a build. */
+    void (*search)(struct view *view);
     /* Lays the rows out for a new height, where they depend on it. */
     void (*resize)(struct view *view);
     /* For trees: zooms to a path as position_add_zoom writes it. */
@@ -142,6 +144,9 @@ void view_free(struct view *view);
 /* The analysis must outlive the rows: build again, or release, before it goes. */
 void view_build(struct view *view, const struct analysis *analysis);
 void view_release(struct view *view);
+
+/* Brings the rows in line with a change of the analysis's search. */
+void view_search(struct view *view);
 
 /* Why there are no rows, translated. */
 const char *view_why_empty(const struct view *view);

@@ -1,6 +1,7 @@
 /* The slices view: the single calls of a trace, and what their threads did meanwhile. */
 #include "analysis/matching.h"
 #include "base/i18n.h"
+#include "base/radix_sort.h"
 #include "views/names.h"
 #include "views/states/breakdown.h"
 #include "views/states/timeline.h"
@@ -63,18 +64,14 @@ static const char *lacks(const struct analysis *analysis)
                : _("There are no slices: only traces have them.");
 }
 
-static int compare(const void *left, const void *right, void *context)
+static struct sort_key key_of(const void *item, unsigned key, const void *context)
 {
-    const struct ranked_slice *a = left, *b = right;
+    const struct ranked_slice *row = item;
     const struct slice *slices = context;
 
-    if (a->size != b->size)
-        return COMPARE(b->size, a->size);
-    if (slices[a->id].start != slices[b->id].start)
-        return COMPARE(slices[a->id].start, slices[b->id].start);
-    return slices[a->id].depth != slices[b->id].depth
-               ? COMPARE(slices[a->id].depth, slices[b->id].depth)
-               : COMPARE(a->id, b->id);
+    if (key == 0)
+        return sort_descending(row->size);
+    return sort_ascending(key == 1 ? slices[row->id].start : slices[row->id].depth);
 }
 
 static void build(struct view *view)
@@ -83,6 +80,7 @@ static void build(struct view *view)
     const enum state_group group = breakdown_sorted_group(view);
     const bool by_start = view_sorts_by(view, "start");
     const bool needs_times = group < STATE_GROUP_COUNT || view->analysis->query->transforms.count;
+    const struct sort_order order = {key_of, 3, profile->slices.items};
     struct slices_state *state = state_of(view);
 
     state->index = state_index_new(view->analysis);
@@ -99,8 +97,8 @@ static void build(struct view *view)
         }
         ARRAY_PUSH(&state->rows, row);
     }
-    ARRAY_SORT(&state->rows, compare, profile->slices.items);
     view->row_count = view_limit(view, state->rows.count);
+    RADIX_SORT_FIRST(&state->rows, view->row_count, &order);
     view->panel_height = view->row_count ? breakdown_panel_height(view) : 0;
 }
 
@@ -115,13 +113,11 @@ static void release(struct view *view)
 }
 
 /* Seconds from the trace's start, as --time takes them. */
-static struct figure start_of(const struct view *view, const struct slice *slice, int decimals)
+static struct figure start_of(const struct view *view, const struct slice *slice, unsigned decimals)
 {
-    struct figure figure;
+    const int64_t offset = selection_offset(view->analysis->profile, slice->start);
 
-    snprintf(figure.text, sizeof figure.text, "%.*f", decimals,
-             (double)selection_offset(view->analysis->profile, slice->start) / NS_PER_SECOND);
-    return figure;
+    return units_fixed((double)offset / NS_PER_SECOND, decimals, "");
 }
 
 /* Names come first on a narrow screen; the detail line has the rest. */

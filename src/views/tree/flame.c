@@ -157,6 +157,13 @@ static void resize(struct view *view)
     follow(view);
 }
 
+static void search(struct view *view)
+{
+    navigator_search(flame_navigator(view));
+    lay_out(view);
+    follow(view);
+}
+
 static bool is_json(const struct view *view)
 {
     return view->display->medium == MEDIUM_JSON;
@@ -313,6 +320,7 @@ const struct view_type flame_view = {
     .draw_detail = flame_draw_detail,
     .write_row = outline_write_row,
     .seek = seek,
+    .search = search,
     .resize = resize,
     .zoom_to = zoom_to,
     .moved = moved,

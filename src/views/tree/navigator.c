@@ -7,6 +7,32 @@
 
 const char *const navigator_sorts[] = {"total", "self", "name", "change", NULL};
 
+/* A node's children come after it, so the pass goes backwards. */
+static bool *find_ways_to_matches(const struct tree *tree, const bool *matches)
+{
+    bool *towards = memory_zeroed(tree_size(tree), sizeof *towards);
+
+    for (node_id node = tree_size(tree); node-- > 1;) {
+        const bool leads_there =
+            towards[node] || (matches[tree_function(tree, node)] && !tree_is_empty(tree, node));
+        towards[node] = leads_there;
+        towards[tree_parent(tree, node)] |= leads_there;
+    }
+    return towards;
+}
+
+static void note_search(struct navigator *navigator)
+{
+    const bool *matches = navigator->view->analysis->search.functions;
+
+    free(navigator->towards);
+    navigator->towards = NULL;
+    if (navigator->inverted)
+        inverted_search(navigator->inverted, matches);
+    else if (matches)
+        navigator->towards = find_ways_to_matches(navigator->tree, matches);
+}
+
 void navigator_init(struct navigator *navigator, struct view *view, bool inverted,
                     bool merge_recursion)
 {
@@ -29,6 +55,7 @@ void navigator_init(struct navigator *navigator, struct view *view, bool inverte
     /* Until the user moves, the cursor keeps to the first row and not to a function. */
     if (!view->moved)
         position_choose(&view->position, NO_INDEX);
+    note_search(navigator);
     navigator_seek(navigator);
 }
 
@@ -37,6 +64,7 @@ void navigator_free(struct navigator *navigator)
     if (navigator->inverted)
         inverted_free(navigator->inverted);
     free(navigator->inverted);
+    free(navigator->towards);
     waits_free(&navigator->waits);
     reshape_free(navigator->merged);
     reshape_free(navigator->cut);
@@ -147,19 +175,6 @@ static node_id step(struct navigator *navigator, node_id node, function_id funct
     return child == NO_INDEX || tree_is_empty(navigator->tree, child) ? NO_INDEX : child;
 }
 
-static int64_t matched_in_inverted_zoom(const struct navigator *navigator)
-{
-    const struct cursor_group group = navigator->inverted->groups.items[navigator->zoom];
-    int64_t sum = 0;
-
-    for (uint32_t i = group.begin; i < group.end; i++) {
-        const node_id leaf = navigator->inverted->cursors.items[i].leaf;
-        if (navigator->calls->search.reach[leaf] >= group.level)
-            sum += tree_weights(&navigator->calls->tree, LAYER_NOW, leaf).self;
-    }
-    return sum;
-}
-
 /* A match above the zoom is out of sight, and does not count. */
 static int64_t matched_in_zoom(const struct navigator *navigator)
 {
@@ -170,9 +185,9 @@ static int64_t matched_in_zoom(const struct navigator *navigator)
     ARRAY_PUSH(&pending, navigator->zoom);
     while (pending.count) {
         const node_id node = pending.items[--pending.count];
-        if (analysis_matches(navigator->calls, tree_function(tree, node))) {
+        if (analysis_matches(navigator->view->analysis, tree_function(tree, node))) {
             sum += tree_weights(tree, LAYER_NOW, node).total;
-        } else if (navigator->calls->search.towards[node]) {
+        } else if (navigator->towards[node]) {
             tree_children(tree, node, &children);
             for (uint32_t i = 0; i < children.count; i++)
                 ARRAY_PUSH(&pending, children.items[i]);
@@ -195,9 +210,16 @@ static void describe_zoom(const struct navigator *navigator)
     for (node_id node = navigator->zoom; node != TRIE_ROOT;
          node = tree_parent(navigator->tree, node))
         view->zoom_is_merged |= navigator_calls(navigator, node) > 1;
-    if (navigator->zoom != TRIE_ROOT && navigator->calls->search.functions)
-        view->zoom_matched =
-            navigator->inverted ? matched_in_inverted_zoom(navigator) : matched_in_zoom(navigator);
+    if (navigator->zoom != TRIE_ROOT && view->analysis->search.functions)
+        view->zoom_matched = navigator->inverted
+                                 ? inverted_matched(navigator->inverted, navigator->zoom)
+                                 : matched_in_zoom(navigator);
+}
+
+void navigator_search(struct navigator *navigator)
+{
+    note_search(navigator);
+    describe_zoom(navigator);
 }
 
 void navigator_move(struct navigator *navigator, node_id node)
@@ -279,10 +301,8 @@ void navigator_seek(struct navigator *navigator)
 
 bool navigator_leads_to_match(const struct navigator *navigator, node_id node)
 {
-    const struct search *search = &navigator->calls->search;
-
     return navigator->inverted ? inverted_leads_to_match(navigator->inverted, node)
-                               : search->functions && search->towards[node];
+                               : navigator->towards && navigator->towards[node];
 }
 
 static bool matches(const struct navigator *navigator, node_id node)

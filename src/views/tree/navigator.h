@@ -17,6 +17,7 @@ struct navigator {
     struct inverted *inverted;     /* NULL for the call tree */
     node_id zoom;                  /* the top of what is shown; TRIE_ROOT is not itself shown */
     node_id cursor;                /* TRIE_ROOT only in an empty tree */
+    bool *towards; /* in a search of the call tree: by node, whether it leads to a match */
     struct ranking ranking;
     struct map long_list_of_node; /* by order too: where its count and children are in the next */
     struct index_list long_lists;
@@ -35,6 +36,9 @@ void navigator_free(struct navigator *navigator);
  * heaviest node of its function, or else as far along the path as there is.
  */
 void navigator_seek(struct navigator *navigator);
+
+/* Follows a change of the search. */
+void navigator_search(struct navigator *navigator);
 
 /* Moves the cursor and notes it in the position. The zoom widens if the node is outside it. */
 void navigator_move(struct navigator *navigator, node_id node);

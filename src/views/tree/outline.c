@@ -60,6 +60,12 @@ static void resize(struct view *view)
     outline_lay_out(view);
 }
 
+static void search(struct view *view)
+{
+    navigator_search(&((struct outline *)view->state)->navigator);
+    outline_lay_out(view);
+}
+
 /* Whether some of the function's weight is not its own, and so is in other rows of the inverse. */
 static bool calls_and_is_called(const struct tree *tree, function_id function)
 {
@@ -268,9 +274,10 @@ static enum effect act(struct view *view, enum action action, struct query *quer
 #define OUTLINE_OPERATIONS \
     .hints = N_("Space open  Enter zoom  * hot path"), .sorts = navigator_sorts, \
     .state_size = sizeof(struct outline), .timeless = true, .uses_threshold = true, \
-    .resize = resize, .release = release, .forget = forget, .draw_heading = outline_draw_heading, \
-    .draw_row = outline_draw_row, .draw_detail = outline_draw_detail, \
-    .write_row = outline_write_row, .seek = seek, .zoom_to = zoom_to, .moved = moved, .act = act
+    .resize = resize, .search = search, .release = release, .forget = forget, \
+    .draw_heading = outline_draw_heading, .draw_row = outline_draw_row, \
+    .draw_detail = outline_draw_detail, .write_row = outline_write_row, .seek = seek, \
+    .zoom_to = zoom_to, .moved = moved, .act = act
 
 const struct view_type tree_view = {
     .name = "tree",

@@ -25,6 +25,12 @@ struct pending {
     bool above_cursor; /* on the cursor's path, its own node included */
 };
 
+/* What trials need of a node's many children: the large ones, and a windowful of the others. */
+struct abridgement {
+    struct index_list kept;
+    struct small_rows omitted;
+};
+
 struct layout {
     struct view *view;
     struct outline *outline;
@@ -33,7 +39,9 @@ struct layout {
     bool trial; /* it only counts the rows that the tree has before the user does anything */
     ARRAY(struct pending) stack;
     struct index_list children;
-    ARRAY(struct pending) below; /* the children of the row being made */
+    ARRAY(struct pending) below;            /* the children of the row being made */
+    ARRAY(struct abridgement) abridgements; /* only during trials */
+    struct map abridgement_of_node;
 };
 
 static uint64_t extend_hash(uint64_t hash, function_id function)
@@ -147,21 +155,69 @@ static int by_size(const void *left, const void *right, void *context)
     return a->size != b->size ? COMPARE(b->size, a->size) : COMPARE(a->node, b->node);
 }
 
-static bool is_large(const struct layout *layout, node_id node)
+static bool reaches_threshold(const struct layout *layout, node_id node)
 {
     const struct tally tally = tree_tally(layout->tree, node);
+
+    return analysis_is_large(layout->view->analysis, &tally, &layout->whole);
+}
+
+static bool is_large(const struct layout *layout, node_id node)
+{
     const struct fit *fit = &layout->outline->fit;
 
-    return analysis_is_large(layout->view->analysis, &tally, &layout->whole) &&
-           (!fit->compact ||
-            by_size(&(struct sized_node){size_of(layout, node), node}, &fit->smallest, NULL) <= 0);
+    return (!fit->compact || by_size(&(struct sized_node){size_of(layout, node), node},
+                                     &fit->smallest, NULL) <= 0) &&
+           reaches_threshold(layout, node);
+}
+
+/* Of the children in the layout's list. */
+static struct abridgement abridge(const struct layout *layout, uint32_t most_small)
+{
+    struct abridgement abridgement = {0};
+
+    for (uint32_t i = 0, small = 0; i < layout->children.count; i++) {
+        const node_id child = layout->children.items[i];
+        if (reaches_threshold(layout, child) || small++ < most_small) {
+            ARRAY_PUSH(&abridgement.kept, child);
+            continue;
+        }
+        const struct tally tally = tree_tally(layout->tree, child);
+        tally_add(&abridgement.omitted.tally, &tally);
+        abridgement.omitted.count++;
+    }
+    return abridgement;
+}
+
+/* The list is good until the next call. Children that a trial omits are added to any `rest`. */
+static const struct index_list *list_children(struct layout *layout, node_id node,
+                                              struct small_rows *rest)
+{
+    const uint32_t most_small = layout->view->display->height + SHOWN_OF_ALL_SMALL + FEWEST_IN_REST;
+    uint32_t row = map_get(&layout->abridgement_of_node, node);
+
+    if (row >= layout->abridgements.count) {
+        navigator_list_children(&layout->outline->navigator, node, &layout->children);
+        if (!layout->trial || layout->children.count <= most_small)
+            return &layout->children;
+        row = *map_slot(&layout->abridgement_of_node, node) = layout->abridgements.count;
+        ARRAY_PUSH(&layout->abridgements, abridge(layout, most_small));
+    }
+
+    const struct abridgement *abridgement = &layout->abridgements.items[row];
+    if (rest) {
+        rest->count += abridgement->omitted.count;
+        tally_add(&rest->tally, &abridgement->omitted.tally);
+    }
+    return &abridgement->kept;
 }
 
 static bool has_large_child(struct layout *layout, node_id node)
 {
-    navigator_list_children(&layout->outline->navigator, node, &layout->children);
-    for (uint32_t i = 0; i < layout->children.count; i++)
-        if (is_large(layout, layout->children.items[i]))
+    const struct index_list *children = list_children(layout, node, NULL);
+
+    for (uint32_t i = 0; i < children->count; i++)
+        if (is_large(layout, children->items[i]))
             return true;
     return false;
 }
@@ -282,12 +338,14 @@ static void queue_children(struct layout *layout, const struct pending *parent,
         ARRAY_PUSH(&layout->stack, layout->below.items[ranking->items[--kept].item]);
 }
 
-static void gather_children(struct layout *layout, const struct pending *parent)
+static void gather_children(struct layout *layout, const struct pending *parent,
+                            struct small_rows *rest)
 {
-    navigator_list_children(&layout->outline->navigator, parent->node, &layout->children);
+    const struct index_list *children = list_children(layout, parent->node, rest);
+
     layout->below.count = 0;
-    for (uint32_t i = 0; i < layout->children.count; i++)
-        ARRAY_PUSH(&layout->below, descend(layout, parent, layout->children.items[i]));
+    for (uint32_t i = 0; i < children->count; i++)
+        ARRAY_PUSH(&layout->below, descend(layout, parent, children->items[i]));
 }
 
 /* Whether a node has callees follows from its weights, without growing the inverted tree. */
@@ -334,14 +392,14 @@ static bool follow_chain(struct layout *layout, struct pending *at)
 {
     struct small_rows rest = {.first = at->node};
 
-    gather_children(layout, at);
+    gather_children(layout, at, &rest);
     for (uint32_t next; (next = next_in_row(layout, rest.first, at)) != NO_INDEX;) {
         for (uint32_t i = 0; i < layout->below.count; i++)
             if (i != next)
                 join_rest(layout, &rest, layout->below.items[i].node);
         *at = layout->below.items[next];
         at->level--;
-        gather_children(layout, at);
+        gather_children(layout, at, &rest);
     }
     if (is_compact(layout) && (layout->below.count || rest.count) && is_large(layout, at->node) &&
         !is_open(layout, at))
@@ -386,9 +444,10 @@ static void make_rows(struct layout *layout, uint32_t most)
 
     outline->rows.count = outline->rests.count = layout->stack.count = 0;
     if (zoom == TRIE_ROOT) {
+        struct small_rows rest = {0};
         top.level = UINT32_MAX; /* its children are at level 0 */
-        gather_children(layout, &top);
-        queue_children(layout, &top, &(struct small_rows){0});
+        gather_children(layout, &top, &rest);
+        queue_children(layout, &top, &rest);
     } else {
         ARRAY_PUSH(&layout->stack, top);
     }
@@ -413,11 +472,11 @@ static void choose_smallest(struct layout *layout)
     for (uint32_t i = 0;
          i < large.count && !(navigator->inverted && inverted_is_overgrown(navigator->inverted));
          i++) {
-        navigator_list_children(navigator, large.items[i].node, &layout->children);
-        for (uint32_t k = 0; k < layout->children.count; k++)
-            if (is_large(layout, layout->children.items[k]))
-                ARRAY_PUSH(&large, (struct sized_node){size_of(layout, layout->children.items[k]),
-                                                       layout->children.items[k]});
+        const struct index_list *children = list_children(layout, large.items[i].node, NULL);
+        for (uint32_t k = 0; k < children->count; k++)
+            if (is_large(layout, children->items[k]))
+                ARRAY_PUSH(&large, (struct sized_node){size_of(layout, children->items[k]),
+                                                       children->items[k]});
     }
     ARRAY_SORT(&large, by_size, NULL);
     fit->compact = true;
@@ -454,6 +513,10 @@ static void fit_to_window(struct layout *layout)
             choose_smallest(layout);
     }
     layout->trial = false;
+    for (uint32_t i = 0; i < layout->abridgements.count; i++)
+        ARRAY_FREE(&layout->abridgements.items[i].kept);
+    ARRAY_FREE(&layout->abridgements);
+    map_free(&layout->abridgement_of_node);
 }
 
 /* The root has no row but that of its small children. Once they have their own, take one. */

@@ -17,7 +17,6 @@ static struct reshaped *begin(const struct analysis *analysis)
 static void finish(struct reshaped *reshaped, const struct analysis *analysis, node_id *moved)
 {
     const uint32_t stacks = analysis->rewrite.stacks->nodes.count;
-    struct error unused; /* the same pattern has been through the same names */
 
     reshaped->analysis.node_of_stack = moved;
     if (analysis->node_of_stack) {
@@ -28,7 +27,6 @@ static void finish(struct reshaped *reshaped, const struct analysis *analysis, n
         }
         free(moved);
     }
-    analysis_search(&reshaped->analysis, &unused);
 }
 
 static bool calls_itself(const struct tree *tree, node_id node)
@@ -181,9 +179,6 @@ void reshape_free(struct reshaped *reshaped)
 {
     if (!reshaped)
         return;
-    free(reshaped->analysis.search.functions);
-    free(reshaped->analysis.search.reach);
-    free(reshaped->analysis.search.towards);
     free(reshaped->analysis.node_of_stack);
     tree_free(&reshaped->analysis.tree);
     map_free(&reshaped->calls);

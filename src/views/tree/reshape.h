@@ -1,6 +1,6 @@
 /*
  * Analyses that differ from a view's own in their tree alone. They borrow all else from it, so
- * whatever reads an analysis can read them.
+ * whatever reads an analysis can read them. They have no search.
  */
 #ifndef TPROF_VIEWS_TREE_RESHAPE_H
 #define TPROF_VIEWS_TREE_RESHAPE_H
