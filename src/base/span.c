@@ -26,12 +26,12 @@ bool span_take_word(struct span *span, struct span *word)
     return true;
 }
 
+/* Without a branch, like is_hex_digit. Letters have bit 6, and count from 1 in the lowest bits. */
 static unsigned digit_value(char c)
 {
-    if (is_digit(c))
-        return (unsigned)(c - '0');
-    const unsigned letter = ((unsigned char)c | 0x20U) - 'a';
-    return letter < 6 ? letter + 10 : 16;
+    const unsigned byte = (unsigned char)c;
+
+    return ((byte & 15) + 9 * (byte >> 6)) | (unsigned)!is_hex_digit(c) << 4;
 }
 
 bool span_take_unsigned(struct span *span, unsigned base, uint64_t *value)

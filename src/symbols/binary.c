@@ -179,6 +179,11 @@ static bool wait_for_debug_info(struct binary *binary, int64_t deadline)
     return ready;
 }
 
+void binary_start_reading(struct binary *binary)
+{
+    wait_for_debug_info(binary, 0);
+}
+
 bool binary_has_symbols_at_hand(struct binary *binary)
 {
     return binary->image->size < QUICK_TO_READ || binary->has_symbols ||

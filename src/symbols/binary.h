@@ -24,6 +24,9 @@ const struct image *binary_debug_file(struct binary *binary);
 const struct symtab *binary_symbols(struct binary *binary);
 const struct golang_table *binary_golang(struct binary *binary);
 
+/* Starts to read in the background what binary_describe will need. */
+void binary_start_reading(struct binary *binary);
+
 /* Whether the symbols and the debug file can be had quickly. If not, they are on their way. */
 bool binary_has_symbols_at_hand(struct binary *binary);
 

@@ -216,9 +216,35 @@ void debug_info_close(struct debug_info *info)
     free(info);
 }
 
-/* Functions may be anywhere: in namespaces, in classes and in other functions. */
+static bool is_c(struct unit *unit)
+{
+    const int language = dwarf_srclang(&unit->contents);
+
+    return language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
+}
+
+/* Functions may be in namespaces, in classes and in other functions. Most entries are in types. */
+static bool may_hold_functions(int tag, bool in_c)
+{
+    switch (tag) {
+    case DW_TAG_inlined_subroutine:
+    case DW_TAG_call_site:
+    case DW_TAG_GNU_call_site:
+    case DW_TAG_array_type:
+    case DW_TAG_subroutine_type:
+        return false;
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+    case DW_TAG_enumeration_type:
+        return !in_c;
+    default:
+        return true;
+    }
+}
+
 static void index_functions(struct unit *unit)
 {
+    const bool in_c = is_c(unit);
     struct die_list pending = {0};
     Dwarf_Die next;
 
@@ -231,7 +257,7 @@ static void index_functions(struct unit *unit)
             ARRAY_PUSH(&unit->functions, die);
         if (die.addr != unit->contents.addr && dwarf_siblingof(&die, &next) == 0)
             ARRAY_PUSH(&pending, next);
-        if (tag != DW_TAG_inlined_subroutine && dwarf_child(&die, &next) == 0)
+        if (may_hold_functions(tag, in_c) && dwarf_child(&die, &next) == 0)
             ARRAY_PUSH(&pending, next);
     }
     ARRAY_FREE(&pending);
@@ -403,20 +429,31 @@ static char *defining_file(const struct unit *unit, const Dwarf_Die *function)
     for (const char *part; (part = strsep(&rest, "/"));) {
         const char *slash = span_find_last(buffer_span(&plain), '/');
 
-        if (strcmp(part, "..") == 0)
+        if (strcmp(part, "..") == 0) {
             buffer_resize(&plain, slash ? (size_t)(slash - plain.data) : 0);
-        else if (part[0] && strcmp(part, ".") != 0)
-            buffer_printf(&plain, "%s%s", plain.length > 0 || !path[0] ? "/" : "", part);
+        } else if (part[0] && strcmp(part, ".") != 0) {
+            buffer_add_text(&plain, plain.length > 0 || !path[0] ? "/" : "");
+            buffer_add_text(&plain, part);
+        }
     }
     free(path);
     return plain.data;
+}
+
+/* The tag is much quicker to read than the addresses. */
+static bool may_have_code(Dwarf_Die *die)
+{
+    const int tag = dwarf_tag(die);
+
+    return tag != DW_TAG_formal_parameter && tag != DW_TAG_variable && tag != DW_TAG_call_site &&
+           tag != DW_TAG_GNU_call_site;
 }
 
 /* Moves to the block or the inlined call inside `scope` that holds the address. */
 static bool descend(Dwarf_Die *scope, uint64_t address)
 {
     for (int end = dwarf_child(scope, scope); end == 0; end = dwarf_siblingof(scope, scope))
-        if (dwarf_haspc(scope, address) > 0)
+        if (may_have_code(scope) && dwarf_haspc(scope, address) > 0)
             return true;
     return false;
 }

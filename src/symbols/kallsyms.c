@@ -50,13 +50,13 @@ void kallsyms_read(struct kallsyms *table, int descriptor)
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
     char text[LONGEST_LINE];
 
-    while (file && fgets(text, sizeof text, file)) {
-        struct span line = span_of(text), type, name;
+    while (file && fgets_unlocked(text, sizeof text, file)) {
+        struct span line = span_of(text), type;
         uint64_t start;
 
         if (span_take_unsigned(&line, 16, &start) && start != 0 && span_take_word(&line, &type) &&
-            is_code(type) && span_take_word(&line, &name))
-            add_symbol(table, start, name);
+            is_code(type) && (line = span_trim_start(line)).length > 0)
+            add_symbol(table, start, span_head(line, strcspn(line.data, " \t\r\n")));
     }
     if (file)
         fclose(file);

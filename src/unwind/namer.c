@@ -31,6 +31,7 @@ struct namer {
     int64_t deadline;
     ARRAY(struct naming) namings; /* by raw frame */
     struct index_list frames;
+    frame_id prepared; /* the raw frames that namer_prepare has seen */
     struct place place;
     struct map noted; /* the binaries whose problems have been told */
     struct kallsyms kernel;
@@ -215,6 +216,20 @@ static void name_stack(struct namer *namer, stack_id stack)
         stack = namer->unnamed.items[--namer->unnamed.count];
         named = call(namer, named, nodes[stack].key);
         copies->items[stack] = named + 1;
+    }
+}
+
+void namer_prepare(struct namer *namer)
+{
+    const struct profile *raw = namer->merger.from;
+
+    for (; namer->prepared < raw->frames.count; namer->prepared++) {
+        const uint32_t row = raw_frames_row(&raw->frames.items[namer->prepared]);
+        struct binary *binary =
+            row == NO_INDEX ? NULL : raw_frames_get(namer->raw_frames, row).binary;
+
+        if (binary)
+            binary_start_reading(binary);
     }
 }
 

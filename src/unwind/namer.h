@@ -18,6 +18,9 @@ void namer_free(struct namer *namer);
  */
 void namer_copy_all(struct namer *namer, int64_t deadline);
 
+/* Starts to read, in the background, the files that the raw frames so far are in. */
+void namer_prepare(struct namer *namer);
+
 /* The named stack for one raw stack, for a reader of files. It waits for debug information. */
 stack_id namer_stack(struct namer *namer, stack_id raw);
 

@@ -25,7 +25,16 @@ struct snapshot {
 };
 
 /* Where the copies have the word at this address, or NULL. It may not be aligned. */
-const char *snapshot_find_word(const struct snapshot *snapshot, uint64_t address);
+static inline const char *snapshot_find_word(const struct snapshot *snapshot, uint64_t address)
+{
+    const struct span copies[] = {
+        span_skip(snapshot->stack, address - snapshot->registers.value[REGISTER_SP]),
+        span_skip(snapshot->other_stack, address - snapshot->other_address)};
+
+    return copies[0].length >= ARCH_WORD   ? copies[0].data
+           : copies[1].length >= ARCH_WORD ? copies[1].data
+                                           : NULL;
+}
 
 /* False unless the copies have the word. */
 bool snapshot_read_word(const struct snapshot *snapshot, uint64_t address, uint64_t *word);

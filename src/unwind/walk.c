@@ -27,7 +27,7 @@ static const char *read_beyond_copy(struct walk *walk, uint64_t address)
     return (char *)walk->window + (address - walk->window_address);
 }
 
-static bool read_word(void *context, uint64_t address, uint64_t *word)
+static inline bool read_word(void *context, uint64_t address, uint64_t *word)
 {
     struct walk *walk = context;
     const struct snapshot *snapshot = walk->snapshot;

@@ -15,6 +15,15 @@
 /* A mapping's inode says what it is. */
 enum { MAPS_KERNEL = 1, MAPS_MODULE, MAPS_SYMBOL };
 
+/* A kallsyms file that is read in the background. */
+struct listing {
+    bool has_started;
+    bool has_thread; /* which has the symbols until it is joined */
+    pthread_t thread;
+    int descriptor; /* -1 if there is no such file */
+    struct kallsyms symbols;
+};
+
 struct kernel {
     struct profile *profile;
     const struct data_header *header;
@@ -24,9 +33,10 @@ struct kernel {
     char *anchor; /* a symbol, and its address in the recording */
     uint64_t anchor_address;
 
-    bool has_prepared, has_searched;
-    bool has_thread; /* which has the symbols until it is joined */
-    pthread_t thread;
+    /* The copy in perf's cache is far quicker to read, but its modules may have moved since. */
+    struct listing cached, running;
+
+    bool has_searched;
     struct kallsyms symbols;
     uint64_t shift;     /* an address in the symbols less the same in the recording */
     bool has_same_boot; /* so that modules lie where they did */
@@ -43,10 +53,18 @@ struct kernel *kernel_new(struct profile *profile, const struct data_header *hea
     return kernel;
 }
 
+static struct kallsyms *finish_listing(struct listing *listing)
+{
+    if (listing->has_thread)
+        pthread_join(listing->thread, NULL);
+    listing->has_thread = false;
+    return &listing->symbols;
+}
+
 void kernel_free(struct kernel *kernel)
 {
-    if (kernel->has_thread && !kernel->has_searched)
-        pthread_join(kernel->thread, NULL);
+    kallsyms_free(finish_listing(&kernel->cached));
+    kallsyms_free(finish_listing(&kernel->running));
     mappings_free(&kernel->mappings);
     kallsyms_free(&kernel->symbols);
     map_free(&kernel->frame_of_address);
@@ -139,29 +157,77 @@ static const char *build_id_of(const struct kernel *kernel)
                                : data_header_build_id(kernel->header, span_of(KERNEL_PATH));
 }
 
-static void *read_running(void *symbols)
+static void *read_listing(void *context)
 {
-    kallsyms_read(symbols, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+    struct listing *listing = context;
+
+    kallsyms_read(&listing->symbols, listing->descriptor);
     return NULL;
 }
 
-void kernel_prepare(struct kernel *kernel)
+/* Takes the descriptor, which may be -1. */
+static void start_listing(struct listing *listing, int descriptor)
 {
-    if (!kernel->has_prepared && !kernel->has_searched)
-        kernel->has_thread =
-            !kernel->files->root && is_running(kernel, build_id_of(kernel)) &&
-            interrupt_start_thread(&kernel->thread, read_running, &kernel->symbols) == 0;
-    kernel->has_prepared = true;
+    *listing = (struct listing){.has_started = true, .descriptor = descriptor};
+    listing->has_thread =
+        descriptor >= 0 && interrupt_start_thread(&listing->thread, read_listing, listing) == 0;
+    if (!listing->has_thread)
+        read_listing(listing);
+}
+
+/* Without the anchor, nothing tells where the kernel lay in the boot that the cache is from. */
+static bool start_cached(struct kernel *kernel)
+{
+    if (!kernel->cached.has_started)
+        start_listing(&kernel->cached,
+                      kernel->files->root || kernel->anchor_address == 0
+                          ? -1
+                          : recorded_files_open_cached(build_id_of(kernel), "kallsyms"));
+    return kernel->cached.descriptor >= 0;
+}
+
+static void start_running(struct kernel *kernel)
+{
+    if (!kernel->running.has_started)
+        start_listing(&kernel->running, is_running(kernel, build_id_of(kernel))
+                                            ? open("/proc/kallsyms", O_RDONLY | O_CLOEXEC)
+                                            : -1);
+}
+
+static uint64_t kind_at(const struct kernel *kernel, uint64_t address)
+{
+    const struct mapping *mapping = mappings_find(&kernel->mappings, address);
+
+    return mapping ? mapping->inode : 0;
+}
+
+void kernel_prepare(struct kernel *kernel, const uint64_t *chain, uint32_t count)
+{
+    for (uint32_t i = 0; i < count && !kernel->files->root && !kernel->running.has_started; i++) {
+        const uint64_t kind = kind_at(kernel, chain[i]);
+
+        if (kind != MAPS_SYMBOL && (kind != MAPS_KERNEL || !start_cached(kernel)))
+            start_running(kernel);
+    }
+}
+
+/* For an address in the kernel itself. NULL if the cache has no name for it. */
+static const char *cached_name(struct kernel *kernel, uint64_t address)
+{
+    if (!start_cached(kernel))
+        return NULL;
+
+    const struct kallsyms *symbols = finish_listing(&kernel->cached);
+    const uint64_t anchor = kallsyms_address(symbols, kernel->anchor);
+    return anchor ? kallsyms_find(symbols, address + anchor - kernel->anchor_address) : NULL;
 }
 
 static bool load_running(struct kernel *kernel, const char *build_id)
 {
-    if (kernel->has_thread)
-        pthread_join(kernel->thread, NULL);
-    else if (is_running(kernel, build_id))
-        read_running(&kernel->symbols);
-    else
-        return false;
+    start_running(kernel);
+    kallsyms_free(&kernel->symbols);
+    kernel->symbols = *finish_listing(&kernel->running);
+    kernel->running.symbols = (struct kallsyms){0};
     return load_kallsyms(kernel, -1, build_id[0]);
 }
 
@@ -185,8 +251,10 @@ static void find_symbols(struct kernel *kernel)
 static frame_id new_frame(struct kernel *kernel, uint64_t address)
 {
     const struct mapping *mapping = mappings_find(&kernel->mappings, address);
-    const uint64_t kind = mapping ? mapping->inode : 0;
-    const char *name = kind == MAPS_SYMBOL ? mapping->path : NULL;
+    const uint64_t kind = kind_at(kernel, address);
+    const char *name = kind == MAPS_SYMBOL   ? mapping->path
+                       : kind == MAPS_KERNEL ? cached_name(kernel, address)
+                                             : NULL;
     struct frame_info frame = {.kind = FRAME_KERNEL};
 
     if (!name && !kernel->has_searched)

@@ -22,8 +22,8 @@ void kernel_map(struct kernel *kernel, const struct mapping *mapping, const char
 /* Code that was made at run time, such as a BPF program. */
 void kernel_add_symbol(struct kernel *kernel, uint64_t start, uint64_t size, struct span name);
 
-/* The running kernel takes long to list its symbols. Starts that on a thread, if they will do. */
-void kernel_prepare(struct kernel *kernel);
+/* Starts to read, in the background, the symbols that these addresses will need. */
+void kernel_prepare(struct kernel *kernel, const uint64_t *chain, uint32_t count);
 
 /* `caller` with a frame for the address. */
 stack_id kernel_call(struct kernel *kernel, stack_id caller, uint64_t address);

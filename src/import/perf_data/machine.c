@@ -332,17 +332,19 @@ static stack_id user_stack(struct machine *machine, const struct record *sample)
                                    machine->user_chain.count);
 }
 
-stack_id machine_user_stack(struct machine *machine, const struct record *sample)
+stack_id machine_unwind(struct machine *machine, const struct record *sample)
 {
     split_chain(machine, sample);
-    if (machine->kernel_chain.count > 0)
-        kernel_prepare(machine->kernel);
-    return namer_stack(machine->namer, user_stack(machine, sample));
+    kernel_prepare(machine->kernel, machine->kernel_chain.items, machine->kernel_chain.count);
+
+    const stack_id stack = user_stack(machine, sample);
+    namer_prepare(machine->namer);
+    return stack;
 }
 
-stack_id machine_whole_stack(struct machine *machine, const struct record *sample, stack_id user)
+stack_id machine_name(struct machine *machine, const struct record *sample, stack_id unwound)
 {
-    stack_id stack = user;
+    stack_id stack = namer_stack(machine->namer, unwound);
 
     split_chain(machine, sample);
     for (uint32_t i = machine->kernel_chain.count; i-- > 0;)

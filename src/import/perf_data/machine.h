@@ -21,13 +21,13 @@ bool machine_follow(struct machine *machine, const struct record *record);
 /* The profile's row for the thread, by the name that it has now. */
 thread_id machine_thread(struct machine *machine, int32_t pid, int32_t tid);
 
-/* The sample's stack outside the kernel, in the import's profile. */
-stack_id machine_user_stack(struct machine *machine, const struct record *sample);
+/* The sample's stack outside the kernel, without names. Its symbols are read in the background. */
+stack_id machine_unwind(struct machine *machine, const struct record *sample);
 
 /*
- * That with the kernel's frames, for which it reads no span of the record but the chain. It may
- * wait for the kernel's symbols, which the first user stack has asked for.
+ * The unwound stack in the import's profile, with the kernel's frames, for which it reads no span
+ * of the record but the chain. It waits for the symbols.
  */
-stack_id machine_whole_stack(struct machine *machine, const struct record *sample, stack_id user);
+stack_id machine_name(struct machine *machine, const struct record *sample, stack_id unwound);
 
 #endif

@@ -19,7 +19,7 @@
 
 enum { MAX_STREAM_HEADER = 64 << 20, MISC_SWITCH_PREEMPT = 1 << 14 };
 
-/* A file's first samples get their kernel frames late, so that the symbols are read meanwhile. */
+/* A file's first samples get their names late, so that the symbols are read meanwhile. */
 enum { MOST_HELD = 50000 };
 
 struct held_sample {
@@ -99,10 +99,10 @@ static int64_t time_of(const struct record *record)
     return record->time == 0 || record->time > INT64_MAX ? NO_TIME : (int64_t)record->time;
 }
 
-/* The sample comes with its user stack. */
+/* The sample comes with its unwound stack. */
 static void finish_sample(struct reader *reader, const struct record *record, struct sample sample)
 {
-    sample.stack = machine_whole_stack(reader->machine, record, sample.stack);
+    sample.stack = machine_name(reader->machine, record, sample.stack);
     if (record->counts.length > 0 &&
         (reader->header.events.items[record->event].attr.read_format & PERF_FORMAT_ID))
         add_counts(reader, record, &sample);
@@ -129,7 +129,7 @@ static void add_sample(struct reader *reader, const struct record *record)
 {
     const struct sample sample = {
         .start = time_of(record),
-        .stack = machine_user_stack(reader->machine, record),
+        .stack = machine_unwind(reader->machine, record),
         .thread = machine_thread(reader->machine, record->pid, record->tid),
         .observations = 1,
     };
@@ -153,9 +153,9 @@ static bool add_deferred_chain(struct reader *reader, struct record *record)
     record->chain = fields_words(&fields, fields_64(&fields));
     record->misc = PERF_RECORD_MISC_USER;
     if (!fields.is_short && record->chain.length > 0)
-        perf_deferred_release(&reader->deferred, reader->import->profile, record->tid, cookie,
-                              machine_whole_stack(reader->machine, record,
-                                                  machine_user_stack(reader->machine, record)));
+        perf_deferred_release(
+            &reader->deferred, reader->import->profile, record->tid, cookie,
+            machine_name(reader->machine, record, machine_unwind(reader->machine, record)));
     return !fields.is_short;
 }
 
