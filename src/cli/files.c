@@ -148,12 +148,15 @@ static bool load(struct run_state *run, struct profile *profile, const char *pat
                               .may_go_live = may_go_live,
                               .progress.exit_now =
                                   run->options->verb == VERB_VIEW ? run_exit_now : run_fail_now};
+    const bool totals_only = needs_only_totals(run->options);
     const struct import_options options = {.format = run->options->input_format,
                                            .instr_map = run->options->instr_map,
                                            .before_read = before_read,
                                            .context = &loading,
                                            .sysroot = run->options->sysroot,
-                                           .totals_only = needs_only_totals(run->options)};
+                                           .totals_only = totals_only,
+                                           .omits_slices = totals_only &&
+                                                           !run->options->view.type->counts_calls};
     struct error error = {0};
     char *file = file_behind(path);
     const bool loaded = import_file(profile, file, &options, &error);

@@ -94,8 +94,7 @@ void profile_round(struct profile *profile, metric_id metric, unsigned scale)
     }
 }
 
-/* Widens the profile's span of time. False, for good, if the stretch cannot be held. */
-static bool cover(struct profile *profile, thread_id thread, int64_t start, int64_t length)
+bool profile_cover(struct profile *profile, thread_id thread, int64_t start, int64_t length)
 {
     int64_t end;
 
@@ -113,8 +112,8 @@ static bool cover(struct profile *profile, thread_id thread, int64_t start, int6
 
 sample_id profile_add_sample(struct profile *profile, const struct sample *sample)
 {
-    const bool is_timed =
-        sample->start != NO_TIME && cover(profile, sample->thread, sample->start, sample->length);
+    const bool is_timed = sample->start != NO_TIME &&
+                          profile_cover(profile, sample->thread, sample->start, sample->length);
     const struct sample row = {is_timed ? sample->start : NO_TIME,
                                is_timed ? sample->length : 0,
                                sample->stack,
@@ -184,7 +183,7 @@ void profile_store_weights(struct profile *profile)
 
 void profile_add_slice(struct profile *profile, const struct slice *slice)
 {
-    if (cover(profile, slice->thread, slice->start, slice->length))
+    if (profile_cover(profile, slice->thread, slice->start, slice->length))
         ARRAY_PUSH(&profile->slices, *slice);
 }
 

@@ -384,6 +384,9 @@ void profile_rescale(struct profile *profile, metric_id metric, unsigned scale);
 /* Lowers it, and rounds each weight. */
 void profile_round(struct profile *profile, metric_id metric, unsigned scale);
 
+/* Widens the profile's span of time. False, for good, if the stretch cannot be held. */
+bool profile_cover(struct profile *profile, thread_id thread, int64_t start, int64_t length);
+
 sample_id profile_add_sample(struct profile *profile, const struct sample *sample);
 void profile_add_weight(struct profile *profile, sample_id sample, metric_id metric,
                         int64_t weight);

@@ -311,6 +311,7 @@ const struct view_type functions_view = {
     .state_size = sizeof(struct list),
     .builds_without_search = true,
     .timeless = true,
+    .counts_calls = true,
     .build = build,
     .release = release,
     .draw_heading = draw_heading,

@@ -352,6 +352,7 @@ const struct view_type stacks_view = {
     .state_size = sizeof(struct listing),
     .builds_without_search = true,
     .timeless = true,
+    .counts_calls = true,
     .opens_rows = true,
     .build = build,
     .release = release,

@@ -84,6 +84,7 @@ struct view_type {
     bool builds_without_search; /* a search changes only how its rows are drawn */
     bool opens_rows;            /* ACTION_RIGHT opens a row and ACTION_LEFT closes it */
     bool timeless;              /* its rows are the same at whatever times the samples were */
+    bool counts_calls;          /* a timeless view that still needs a trace's slices */
 
     /* Why this source has nothing for the view, translated, or NULL. It must be quick. */
     const char *(*lacks)(const struct analysis *analysis);

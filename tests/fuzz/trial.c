@@ -195,6 +195,7 @@ bool trial_run(struct span bytes, struct import_options options)
     struct error error = {0};
 
     options.totals_only = one_in(&trial, 8);
+    options.omits_slices = options.totals_only && one_in(&trial, 2);
     const bool imported = import_memory(trial.profile, bytes, "input", &options, &error);
     PROMISE(imported != error_is_set(&error));
     if (imported)

@@ -1,21 +1,14 @@
 #include "import/build/call_stream.h"
 
 #include "import/build/open_calls.h"
+#include "import/build/sample_cache.h"
 
 #include <sys/param.h>
 
-/* A stack of one thread. */
-struct path {
-    int64_t weight; /* not yet in the profile */
-    stack_id stack;
-    uint32_t thread;
-};
-
 struct call_thread {
-    struct open_calls open; /* tagged with their paths */
+    struct open_calls open; /* tagged with their stacks */
     thread_id id;
-    uint32_t root; /* the path of its empty stack */
-    int64_t first, now, last_given;
+    int64_t now, last_given;
     bool just_entered;
 };
 
@@ -25,8 +18,7 @@ struct call_stream {
     enum call_stream_output output;
     bool totals_only;
     ARRAY(struct call_thread) threads;
-    struct trie trie;         /* keys are a thread, and then frames */
-    ARRAY(struct path) paths; /* by node */
+    struct sample_cache totals;
     bool too_deep;
 };
 
@@ -39,8 +31,6 @@ struct call_stream *call_stream_new(struct import *import, metric_id metric,
     calls->metric = metric;
     calls->output = output;
     calls->totals_only = output == CALLS_WEIGHTS || import->options->totals_only;
-    trie_init(&calls->trie);
-    ARRAY_EXTEND(&calls->paths, 1);
     return calls;
 }
 
@@ -51,31 +41,43 @@ void call_stream_free(struct call_stream *calls)
     for (uint32_t number = 0; number < calls->threads.count; number++)
         open_calls_free(&calls->threads.items[number].open);
     ARRAY_FREE(&calls->threads);
-    trie_free(&calls->trie);
-    ARRAY_FREE(&calls->paths);
+    sample_cache_free(&calls->totals);
     free(calls);
 }
 
 uint32_t call_stream_add_thread(struct call_stream *calls, thread_id id)
 {
-    const uint32_t number = calls->threads.count;
-    const uint32_t root = trie_child(&calls->trie, TRIE_ROOT, number);
-
-    ARRAY_PUSH(&calls->paths, (struct path){.thread = number});
-    ARRAY_PUSH(&calls->threads, (struct call_thread){.id = id, .root = root, .first = INT64_MAX});
-    return number;
+    ARRAY_PUSH(&calls->threads, (struct call_thread){.id = id});
+    return calls->threads.count - 1;
 }
 
-static void add_sample(const struct call_stream *calls, const struct path *path, int64_t start,
-                       int64_t length, int64_t weight)
+/* Asynchronous tracks share a thread and overlap, so merged samples can outlast the trace. */
+static void add_sample(const struct call_stream *calls, struct sample *sample)
 {
     struct profile *profile = calls->import->profile;
-    const struct sample sample = {.start = start,
-                                  .length = length,
-                                  .stack = path->stack,
-                                  .thread = calls->threads.items[path->thread].id};
+    const int64_t weight = sample->length;
 
-    profile_add_weight(profile, profile_add_sample(profile, &sample), calls->metric, weight);
+    if (calls->totals_only && sample->start != NO_TIME)
+        sample->length = MIN(weight, profile->end - sample->start);
+    profile_add_weight(profile, profile_add_sample(profile, sample), calls->metric, weight);
+}
+
+/* For totals, a call gives all its own time at once, as it ends. */
+static void add_own_time(struct call_stream *calls, const struct call_thread *thread,
+                         const struct open_call *call)
+{
+    struct profile *profile = calls->import->profile;
+    struct sample sample = {.start = calls->output == CALLS_WEIGHTS ? NO_TIME : call->start,
+                            .length = call->own_time,
+                            .stack = call->tag,
+                            .thread = thread->id};
+
+    if (sample.length == 0 ||
+        (sample.start != NO_TIME &&
+         !profile_cover(profile, thread->id, call->start, thread->now - call->start)))
+        return;
+    if (sample_cache_swap(&calls->totals, &sample))
+        add_sample(calls, &sample);
 }
 
 /* The thread, with the time until now given to its stack. */
@@ -87,14 +89,14 @@ static inline struct call_thread *advance(struct call_stream *calls, uint32_t nu
     if (time < thread->last_given)
         notes_count(&calls->import->profile->notes, NOTE_TIME_BACKWARDS, 1);
     if (passed > 0 && thread->open.count > 0) {
-        struct path *path = &calls->paths.items[ARRAY_LAST(&thread->open).tag];
+        struct open_call *call = &ARRAY_LAST(&thread->open);
         if (calls->totals_only)
-            path->weight += passed;
+            call->own_time += passed;
         else
-            add_sample(calls, path, thread->now, passed, passed);
+            add_sample(calls,
+                       &(struct sample){thread->now, passed, call->tag, .thread = thread->id});
     }
     thread->last_given = time;
-    thread->first = MIN(thread->first, time);
     thread->now = MAX(thread->now, time);
     return thread;
 }
@@ -102,19 +104,14 @@ static inline struct call_thread *advance(struct call_stream *calls, uint32_t nu
 void call_stream_enter(struct call_stream *calls, uint32_t number, int64_t time, frame_id frame)
 {
     struct call_thread *thread = advance(calls, number, time);
-    const uint32_t caller = thread->open.count ? ARRAY_LAST(&thread->open).tag : thread->root;
+    const stack_id caller = thread->open.count ? ARRAY_LAST(&thread->open).tag : EMPTY_STACK;
 
     calls->too_deep |= thread->open.count == LIMIT_STACK_DEPTH;
     if (calls->too_deep)
         return;
 
-    const uint32_t path = trie_child(&calls->trie, caller, frame);
-    if (path == calls->paths.count) {
-        const stack_id stack =
-            profile_stack(calls->import->profile, calls->paths.items[caller].stack, frame);
-        ARRAY_PUSH(&calls->paths, (struct path){.stack = stack, .thread = number});
-    }
-    ARRAY_PUSH(&thread->open, (struct open_call){thread->now, frame, path});
+    const stack_id stack = profile_stack(calls->import->profile, caller, frame);
+    ARRAY_PUSH(&thread->open, (struct open_call){thread->now, frame, .tag = stack});
     thread->just_entered = true;
 }
 
@@ -128,15 +125,16 @@ void call_stream_exit(struct call_stream *calls, uint32_t number, int64_t time, 
         const struct slice slice = {
             .start = call.start,
             .length = thread->now - call.start,
-            .stack = calls->paths.items[call.tag].stack,
+            .stack = call.tag,
             .thread = thread->id,
             .depth = thread->open.count,
             .terminal = thread->just_entered,
         };
 
         thread->just_entered = false;
+        add_own_time(calls, thread, &call);
         if (calls->output == CALLS_SLICES)
-            profile_add_slice(profile, &slice);
+            reader_add_slice(calls->import, &slice);
     }
 }
 
@@ -148,15 +146,14 @@ void call_stream_extend(struct call_stream *calls, uint32_t number, int64_t time
 
 bool call_stream_finish(struct call_stream *calls)
 {
-    for (uint32_t number = 0; number < calls->threads.count; number++)
-        open_calls_note_unfinished(&calls->threads.items[number].open, calls->import->profile);
-    for (uint32_t i = 0; i < calls->paths.count; i++) {
-        const struct path *path = &calls->paths.items[i];
-        if (path->weight == 0)
-            continue;
-        const struct call_thread *thread = &calls->threads.items[path->thread];
-        add_sample(calls, path, calls->output == CALLS_WEIGHTS ? NO_TIME : thread->first,
-                   thread->now - thread->first, path->weight);
+    for (uint32_t number = 0; number < calls->threads.count; number++) {
+        const struct call_thread *thread = &calls->threads.items[number];
+
+        open_calls_note_unfinished(&thread->open, calls->import->profile);
+        for (uint32_t i = 0; i < thread->open.count; i++)
+            add_own_time(calls, thread, &thread->open.items[i]);
     }
+    for (struct sample sample; sample_cache_drain(&calls->totals, &sample);)
+        add_sample(calls, &sample);
     return !calls->too_deep || reader_check_depth(calls->import, LIMIT_STACK_DEPTH + 1);
 }

@@ -3,6 +3,7 @@ libtprof_a_SOURCES += src/import/build/call_stream.c src/import/build/call_strea
 libtprof_a_SOURCES += src/import/build/inclusive_tree.c src/import/build/inclusive_tree.h
 libtprof_a_SOURCES += src/import/build/open_calls.c src/import/build/open_calls.h
 libtprof_a_SOURCES += src/import/build/perf_metrics.c src/import/build/perf_metrics.h
+libtprof_a_SOURCES += src/import/build/sample_cache.c src/import/build/sample_cache.h
 libtprof_a_SOURCES += src/import/build/sample_tree.c src/import/build/sample_tree.h
 libtprof_a_SOURCES += src/import/build/sched_log.c src/import/build/sched_log.h
 libtprof_a_SOURCES += src/import/build/scheduler.c src/import/build/scheduler.h

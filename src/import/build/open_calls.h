@@ -11,7 +11,8 @@
 struct open_call {
     int64_t start;
     frame_id frame;
-    uint32_t tag; /* the user's own */
+    uint32_t tag; /* these two are the user's own */
+    int64_t own_time;
 };
 
 struct open_calls {

@@ -90,12 +90,15 @@ struct sched_event *sched_log_new_event(struct sched_log *sched, int64_t tid, st
 
 static struct sched_cpu *find_cpu(struct sched_log *sched, uint64_t number)
 {
-    uint32_t *row = map_slot(&sched->cpu_of_number, number);
+    if (sched->cpus.count > 0 && sched->cpus.items[sched->likely_cpu].number == number)
+        return &sched->cpus.items[sched->likely_cpu];
 
+    uint32_t *row = map_slot(&sched->cpu_of_number, number);
     if (*row == NO_INDEX) {
         *row = sched->cpus.count;
-        ARRAY_PUSH(&sched->cpus, (struct sched_cpu){.running = NO_TASK});
+        ARRAY_PUSH(&sched->cpus, (struct sched_cpu){number, .running = NO_TASK});
     }
+    sched->likely_cpu = *row;
     return &sched->cpus.items[*row];
 }
 
@@ -126,7 +129,7 @@ void sched_log_switch(struct sched_log *sched, const struct sched_switch *change
     sched_log_schedule(sched, from, change->from_name, leaving);
     sched_log_schedule(sched, change->to, change->to_name,
                        (struct sched_event){.time = change->time, .kind = SCHED_SWITCHED_IN});
-    *cpu = (struct sched_cpu){change->to, change->time};
+    *cpu = (struct sched_cpu){change->cpu, change->to, change->time};
 }
 
 static void begin_slice(struct sched_log *sched, int64_t tid, int64_t time, struct span text)

@@ -58,6 +58,7 @@ struct sched_task {
 };
 
 struct sched_cpu {
+    uint64_t number;
     int64_t running; /* the tid last switched in, or NO_TASK */
     int64_t since;
 };
@@ -78,6 +79,7 @@ struct sched_log {
     ARRAY(struct sched_cpu) cpus;
     struct map task_of_tid, task_of_pid_and_tid, name_of_pid, cpu_of_number;
     sched_task_id likely_task[1024]; /* by the low bits of a tid; a hint that saves hashing */
+    uint32_t likely_cpu;             /* the row last found, as events come in runs of one CPU */
     uint32_t kinds;                  /* a bit for each kind of event that was added */
     struct async_slices async;
     struct text_index slice_names;
@@ -103,18 +105,34 @@ sched_task_id sched_log_find_named(struct sched_log *sched, int64_t tid, struct 
 /* A trace has more tasks than the processor can follow, so the room for later events is fetched. */
 static inline struct sched_event *sched_log_append(struct sched_task *task)
 {
-    enum { AHEAD = 4 };
+    enum { AHEAD = 4, GROWTH = 4 };
 
-    ARRAY_RESERVE(&task->events, (size_t)task->events.count + AHEAD);
+    /* Doubling would copy every event once more, and room that stays empty is free. */
+    if (task->events.capacity - task->events.count <= AHEAD)
+        ARRAY_RESERVE(&task->events, GROWTH * ((size_t)task->events.count + AHEAD));
     memory_prefetch(&task->events.items[task->events.count + AHEAD]);
     return &task->events.items[task->events.count++];
+}
+
+/* Sets all but the name. A copy of the whole would wait for the caller's small stores. */
+static inline void sched_log_fill(struct sched_log *sched, struct sched_event *row,
+                                  struct sched_event event)
+{
+    row->time = event.time;
+    row->stack = event.stack;
+    row->kind = event.kind;
+    row->state = event.state;
+    row->io_wait = event.io_wait;
+    sched->kinds |= 1U << event.kind;
 }
 
 static inline void sched_log_push(struct sched_log *sched, sched_task_id task,
                                   struct sched_event event)
 {
-    *sched_log_append(&sched->rows.items[task]) = event;
-    sched->kinds |= 1U << event.kind;
+    struct sched_event *row = sched_log_append(&sched->rows.items[task]);
+
+    row->name = event.name;
+    sched_log_fill(sched, row, event);
 }
 
 /* For the next function: an event with only its name set. */
@@ -124,16 +142,8 @@ struct sched_event *sched_log_new_event(struct sched_log *sched, int64_t tid, st
 static inline void sched_log_schedule(struct sched_log *sched, int64_t tid, struct span name,
                                       struct sched_event event)
 {
-    if (tid <= 0)
-        return;
-
-    struct sched_event *row = sched_log_new_event(sched, tid, name);
-    row->time = event.time; /* a copy of the whole would wait for the caller's small stores */
-    row->stack = event.stack;
-    row->kind = event.kind;
-    row->state = event.state;
-    row->io_wait = event.io_wait;
-    sched->kinds |= 1U << event.kind;
+    if (tid > 0)
+        sched_log_fill(sched, sched_log_new_event(sched, tid, name), event);
 }
 
 /* A CPU's switches must come in order of time. */

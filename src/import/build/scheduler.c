@@ -3,6 +3,9 @@
 #include "base/i18n.h"
 #include "base/sort.h"
 #include "import/build/timeline.h"
+#include "import/io/work_ahead.h"
+
+enum { WORTH_A_THREAD = 20000 }; /* events to sort */
 
 /* A state that began at `time`, and where the task stood meanwhile. */
 struct period {
@@ -40,7 +43,8 @@ enum thread_state scheduler_state_of_letters(struct span letters)
 enum thread_state scheduler_state_of_bits(uint64_t bits, bool before_4_14)
 {
     static const char modern[] = "SDTtXZPI+", old[] = "SDTtXZxKWPN++";
-    static const enum thread_state commonest[] = {STATE_RUNNABLE, STATE_SLEEPING};
+    static const enum thread_state commonest[] = {STATE_RUNNABLE, STATE_SLEEPING,
+                                                  STATE_UNINTERRUPTIBLE};
 
     if (bits < COUNT_OF(commonest))
         return commonest[bits];
@@ -233,7 +237,6 @@ static bool replay_task(struct replay *replay, struct sched_task *task, sched_ta
 {
     uint32_t next = 0;
 
-    SORT_BY_TIME(&task->events);
     do {
         string_id name = task->seen_name;
         const uint32_t end = end_of_life(task, next, &name);
@@ -261,29 +264,46 @@ static void note_missing_switches(struct import *import, const struct sched_log 
                   input_name(import->input));
 }
 
-/* An event ends at most about one sample, and a slice takes two. Room that stays empty is free. */
-static void reserve_rows(struct profile *profile, const struct sched_log *sched)
+static size_t count_events(const struct sched_log *sched)
 {
     size_t events = 0;
 
     for (sched_task_id id = 0; id < sched->rows.count; id++)
         events += sched->rows.items[id].events.count;
+    return events;
+}
+
+/* An event ends at most about one sample, and a slice takes two. Room that stays empty is free. */
+static void reserve_rows(struct profile *profile, const struct sched_log *sched, size_t events)
+{
     ARRAY_RESERVE(&profile->samples, profile->samples.count + events);
     if (sched_log_have(sched, SCHED_SLICE_BEGAN))
         ARRAY_RESERVE(&profile->slices, profile->slices.count + events / 2);
 }
 
+static void sort_events(void *tasks, uint32_t id)
+{
+    SORT_BY_TIME(&((struct sched_task *)tasks)[id].events);
+}
+
 bool scheduler_replay(struct import *import, struct sched_log *sched, const char *unit)
 {
     struct replay replay = {import->profile, timeline_new(import, unit), .sched = sched};
+    const size_t events = count_events(sched);
     bool sound = true;
 
-    reserve_rows(import->profile, sched);
+    if (!import->options->totals_only)
+        reserve_rows(import->profile, sched, events);
+
+    struct work_ahead *sorting = work_ahead_start(sort_events, sched->rows.items, sched->rows.count,
+                                                  events > WORTH_A_THREAD);
     for (sched_task_id id = 0; sound && id < sched->rows.count; id++) {
         struct sched_task *task = &sched->rows.items[id];
+        work_ahead_wait(sorting, id);
         if (task->events.count > 0 || task->calls.count > 0)
             sound = replay_task(&replay, task, id);
     }
+    work_ahead_stop(sorting);
     note_missing_switches(import, sched);
     sound = sound && timeline_finish(replay.timeline) &&
             async_slices_finish(&sched->async, import, unit);

@@ -8,6 +8,7 @@
 #include "base/sort.h"
 #include "base/units.h"
 #include "import/build/open_calls.h"
+#include "import/build/sample_cache.h"
 
 #include <sys/param.h>
 
@@ -59,6 +60,7 @@ struct timeline {
     struct open_calls unpaired; /* tagged with their rows in `paired` */
     struct call_list paired;
     ARRAY(struct enclosing_call) open;
+    struct sample_cache totals;
 };
 
 /* How far one thread's samples have been written. */
@@ -97,6 +99,7 @@ void timeline_free(struct timeline *timeline)
     open_calls_free(&timeline->unpaired);
     ARRAY_FREE(&timeline->paired);
     ARRAY_FREE(&timeline->open);
+    sample_cache_free(&timeline->totals);
     free(timeline);
 }
 
@@ -201,7 +204,8 @@ static void pair_edges(struct timeline *timeline, struct track *track)
         }
         const struct call call = {
             .start = edge->time, .frame = edge->frame, .rank = unpaired->count, .paired = true};
-        ARRAY_PUSH(unpaired, (struct open_call){call.start, call.frame, timeline->paired.count});
+        ARRAY_PUSH(unpaired,
+                   (struct open_call){call.start, call.frame, .tag = timeline->paired.count});
         ARRAY_PUSH(&timeline->paired, call);
     }
     open_calls_note_unfinished(unpaired, profile);
@@ -218,9 +222,9 @@ static stack_id current_stack(const struct timeline *timeline)
 /* Writes the time until `end`, over which neither the stack nor the state changes. */
 static void add_sample(struct sweep *sweep, int64_t end)
 {
-    const struct timeline *timeline = sweep->timeline;
+    struct timeline *timeline = sweep->timeline;
     struct profile *profile = timeline->import->profile;
-    const struct sample sample = {
+    struct sample sample = {
         .start = sweep->now - timeline->earliest,
         .length = end - sweep->now,
         .stack = timeline->open.count ? current_stack(timeline) : sweep->state.stack,
@@ -229,7 +233,11 @@ static void add_sample(struct sweep *sweep, int64_t end)
     };
 
     sweep->now = end;
-    if (sample.length > 0 && (sample.stack != EMPTY_STACK || sample.context != NO_CONTEXT))
+    if (sample.length <= 0 || (sample.stack == EMPTY_STACK && sample.context == NO_CONTEXT))
+        return;
+    if (!timeline->import->options->totals_only ||
+        (profile_cover(profile, sample.thread, sample.start, sample.length) &&
+         sample_cache_swap(&timeline->totals, &sample)))
         profile_add_stretch(profile, &sample);
 }
 
@@ -264,7 +272,7 @@ static void close_call(struct sweep *sweep)
         .depth = timeline->open.count,
         .terminal = open->terminal,
     };
-    profile_add_slice(timeline->import->profile, &slice);
+    reader_add_slice(timeline->import, &slice);
 }
 
 /* At the very end of a call, only the order of entries and exits can put another inside it. */
@@ -373,5 +381,7 @@ bool timeline_finish(struct timeline *timeline)
     for (thread_id thread = 0; thread < timeline->tracks.count; thread++)
         if (!finish_track(timeline, thread))
             return false;
+    for (struct sample sample; sample_cache_drain(&timeline->totals, &sample);)
+        profile_add_stretch(timeline->import->profile, &sample);
     return true;
 }

@@ -35,6 +35,8 @@ struct import_options {
     void *context;
     /* Nothing will ask when a sample was, so those of one stack and thread may be merged. */
     bool totals_only;
+    bool omits_slices;   /* nor for the single calls of a trace, which then only widen its span of
+                            time */
     const char *sysroot; /* where the files that perf.data or a core names are, or NULL */
 };
 

@@ -1,8 +1,8 @@
 #include "import/io/read_ahead.h"
 
 #include "base/interrupt.h"
+#include "import/io/work_ahead.h"
 
-#include <sched.h>
 #include <sys/param.h>
 
 enum {
@@ -75,19 +75,12 @@ static void *help(void *context)
     return NULL;
 }
 
-static unsigned spare_processors(void)
-{
-    cpu_set_t allowed;
-
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) - 1
-                                                               : 0;
-}
-
 struct read_ahead *read_ahead_start(struct input *input, struct block_scanner scanner)
 {
     struct read_ahead *ahead = memory_zeroed(1, sizeof *ahead);
-    const unsigned wanted =
-        input_file_size(input) < SMALLEST_FILE ? 0 : MIN(spare_processors(), MOST_THREADS);
+    const unsigned wanted = input_file_size(input) < SMALLEST_FILE
+                                ? 0
+                                : MIN(work_ahead_spare_processors(), MOST_THREADS);
 
     ahead->input = input;
     ahead->scanner = scanner;

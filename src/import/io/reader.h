@@ -56,4 +56,14 @@ static inline bool reader_decline(struct import *import)
 
 /* Whether a stack of this depth is within the limit; sets the error if not. */
 bool reader_check_depth(struct import *import, size_t depth);
+
+/* Where slices are omitted, the first is still kept, as it tells a trace from a profile. */
+static inline void reader_add_slice(struct import *import, const struct slice *slice)
+{
+    if (import->options->omits_slices && import->profile->slices.count > 0)
+        profile_cover(import->profile, slice->thread, slice->start, slice->length);
+    else
+        profile_add_slice(import->profile, slice);
+}
+
 #endif
