@@ -1,6 +1,7 @@
 #include "base/hash.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -8,6 +9,29 @@
 uint32_t hash_bytes(const void *bytes, size_t length)
 {
     return (uint32_t)XXH3_64bits(bytes, length);
+}
+
+/* Apart, so that the usual case need not save registers. */
+__attribute__((noinline)) static uint64_t hash_any_text(const char *text, size_t length)
+{
+    return XXH3_64bits(text, length);
+}
+
+/*
+ * A branch on a name's length is often mispredicted. So the usual lengths are all hashed as four
+ * parts, which overlap as far as they must.
+ */
+__attribute__((flatten)) uint64_t hash_text(const char *text, size_t length)
+{
+    enum { PART = 16, PARTS = 4 };
+    char parts[PARTS][PART];
+
+    if (length < PART || length > sizeof parts)
+        return hash_any_text(text, length);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < PARTS; i++)
+        memcpy(parts[i], text + MIN(i * PART, length - PART), PART);
+    return XXH3_64bits(parts, sizeof parts) + length * 0x9e3779b97f4a7c15U;
 }
 
 static void place(struct hash_index *index, struct hash_slot slot)
@@ -37,7 +61,7 @@ static void grow(struct hash_index *index)
 
 void hash_insert(struct hash_index *index, uint32_t hash, uint32_t row)
 {
-    if (!index->slots || index->count > index->mask / 2)
+    if (!index->slots || index->count > index->mask / 8 * 5)
         grow(index);
     place(index, (struct hash_slot){hash, row + 1});
     index->count++;

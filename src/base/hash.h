@@ -31,6 +31,9 @@ struct hash_probe {
 
 uint32_t hash_bytes(const void *bytes, size_t length);
 
+/* For names, which it hashes more quickly. */
+uint64_t hash_text(const char *text, size_t length);
+
 static inline uint32_t hash_number(uint64_t number)
 {
     number = (number ^ (number >> 32)) * 0x9e3779b97f4a7c15U;

@@ -84,6 +84,16 @@ void memory_return_spare(void)
 #endif
 }
 
+/* Left alone, the C library raises this limit to the size of each such block that is freed. */
+void memory_keep_no_spare(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    enum { LARGEST_IN_HEAP = 256 << 10 };
+
+    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+#endif
+}
+
 void memory_keep_spare(void)
 {
 #ifdef M_MMAP_THRESHOLD

@@ -32,6 +32,10 @@ static inline void memory_prefetch(const void *address)
 /* Gives freed pages back to the system, where the C library would hold on to them. */
 void memory_return_spare(void);
 
+/* From now on a large block has its own pages: it grows without a copy, and is given back at once.
+ */
+void memory_keep_no_spare(void);
+
 /* From now on large blocks are used again, which is quicker than having fresh pages cleared. */
 void memory_keep_spare(void);
 

@@ -53,7 +53,8 @@ void string_pool_free(struct string_pool *pool)
 
 string_id string_pool_find(const struct string_pool *pool, struct span text)
 {
-    return text.length ? find(pool, text, hash_bytes(text.data, text.length)) : EMPTY_STRING;
+    return text.length ? find(pool, text, (uint32_t)hash_text(text.data, text.length))
+                       : EMPTY_STRING;
 }
 
 static string_id add_repaired(struct string_pool *pool, struct span bytes)
@@ -62,7 +63,7 @@ static string_id add_repaired(struct string_pool *pool, struct span bytes)
 
     text_add_valid(&repaired, bytes);
     const struct span text = buffer_span(&repaired);
-    const uint32_t hash = hash_bytes(text.data, text.length);
+    const uint32_t hash = (uint32_t)hash_text(text.data, text.length);
     string_id id = find(pool, text, hash);
     if (id == NO_INDEX)
         id = append(pool, text, hash);
@@ -75,7 +76,7 @@ string_id string_pool_add(struct string_pool *pool, struct span bytes)
     if (bytes.length == 0)
         return EMPTY_STRING;
 
-    const uint32_t hash = hash_bytes(bytes.data, bytes.length);
+    const uint32_t hash = (uint32_t)hash_text(bytes.data, bytes.length);
     const string_id id = find(pool, bytes, hash);
     if (id != NO_INDEX)
         return id;

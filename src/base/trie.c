@@ -42,7 +42,7 @@ uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t key)
     return NO_INDEX;
 }
 
-uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t key)
+uint32_t trie_any_child(struct trie *trie, uint32_t parent, uint32_t key)
 {
     uint32_t child = trie_find(trie, parent, key);
 

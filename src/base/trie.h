@@ -27,8 +27,23 @@ void trie_free(struct trie *trie);
 /* The child with this key, or NO_INDEX. */
 uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t key);
 
-/* The child with this key, added if it is new. */
-uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t key);
+uint32_t trie_any_child(struct trie *trie, uint32_t parent, uint32_t key);
+
+/* The child with this key, added if it is new. Most are first children, which need no call. */
+static inline uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t key)
+{
+    struct trie_node *nodes = trie->nodes.items;
+    const uint32_t first = nodes[parent].first_child, child = trie->nodes.count;
+
+    if (first != TRIE_ROOT && nodes[first].key == key)
+        return first;
+    if (first != TRIE_ROOT || child == trie->nodes.capacity)
+        return trie_any_child(trie, parent, key);
+    nodes[child] = (struct trie_node){.parent = parent, .key = key};
+    nodes[parent].first_child = child;
+    trie->nodes.count++;
+    return child;
+}
 
 /* Starts to fetch a node, and the ones after it, which are often the chain of its descendants. */
 static inline void trie_prefetch(const struct trie *trie, uint32_t node)

@@ -217,6 +217,7 @@ bool files_load_base(struct run_state *run)
 bool files_load(struct run_state *run)
 {
     run_prepare_writing(run);
+    memory_keep_no_spare();
     if (!load_all(run, run->profile, &run->options->files, run->options->verb == VERB_VIEW))
         return false;
     if (run->tui)

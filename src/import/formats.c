@@ -1,5 +1,7 @@
 #include "import/formats.h"
 
+#include "import/io/work_ahead.h"
+
 extern const struct format bcc_format;
 extern const struct format bpftrace_format;
 extern const struct format callgrind_format;
@@ -74,17 +76,34 @@ const struct format *formats_named(const char *name)
     return NULL;
 }
 
+struct detection {
+    struct span head;
+    enum likeness of[COUNT_OF(formats)];
+};
+
+static void detect(void *context, uint32_t row)
+{
+    struct detection *detection = context;
+
+    if (formats[row]->detect)
+        detection->of[row] = formats[row]->detect(detection->head);
+}
+
 const struct format *formats_detect(struct span head, enum likeness *likeness)
 {
+    struct detection detection = {.head = head};
+    struct work_ahead *work =
+        work_ahead_start(detect, &detection, COUNT_OF(formats), head.length >= DETECT_BYTES);
     const struct format *best = NULL;
 
     *likeness = LIKENESS_NONE;
-    for (size_t i = 0; i < COUNT_OF(formats) && *likeness != LIKENESS_CERTAIN; i++) {
-        const enum likeness found = formats[i]->detect ? formats[i]->detect(head) : LIKENESS_NONE;
-        if (found > *likeness) {
-            *likeness = found;
+    for (uint32_t i = 0; i < COUNT_OF(formats) && *likeness != LIKENESS_CERTAIN; i++) {
+        work_ahead_wait(work, i);
+        if (detection.of[i] > *likeness) {
+            *likeness = detection.of[i];
             best = formats[i];
         }
     }
+    work_ahead_stop(work);
     return best;
 }

@@ -154,6 +154,8 @@ static bool read_content(struct import *import, const struct watch *watch)
     const struct format *format = choose_format(import);
     if (!format)
         return false;
+    if (format->holds_all && format->holds_all(input_peek(import->input, 1)))
+        input_unpack_whole(import->input);
     if (!read_ahead_unpacking(import, format->read))
         return import->declined && refuse_unknown(import);
     if (!watch->had_content && !has_content(import->profile))

@@ -3,6 +3,7 @@
 #define TPROF_IMPORT_BUILD_SYMBOL_H
 
 #include "import/build/text_index.h"
+#include "import/io/vector.h"
 #include "runtime/symbol_name.h"
 
 /* symbol_text_frame() for a slice. Traces repeat few names very often, so `known` remembers them.
@@ -20,6 +21,10 @@ static inline struct span symbol_without_offset(struct span name)
 {
     size_t digits = name.length;
 
+    if (digits >= VECTOR_BYTES) {
+        const uint32_t are_hex = vector_hex_digits(vector_load(span_end(name) - VECTOR_BYTES));
+        digits -= (size_t)__builtin_clz(~(are_hex << VECTOR_BYTES));
+    }
     while (digits > 0 && is_hex_digit(name.data[digits - 1]))
         digits--;
     name.length = span_ends_with(span_head(name, digits), "+0x") ? digits - 3 : name.length;

@@ -1,14 +1,6 @@
 #include "import/build/text_index.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 enum { FIRST_SLOT_COUNT = 256 };
-
-uint64_t text_index_hash(struct span text, uint64_t seed)
-{
-    return XXH3_64bits(text.data, text.length) ^ seed * 0x9e3779b97f4a7c15U;
-}
 
 static void place(struct text_index *index, struct text_slot slot)
 {

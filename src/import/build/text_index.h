@@ -6,7 +6,7 @@
 #ifndef TPROF_IMPORT_BUILD_TEXT_INDEX_H
 #define TPROF_IMPORT_BUILD_TEXT_INDEX_H
 
-#include "base/array.h"
+#include "base/hash.h"
 #include "base/span.h"
 
 struct text_slot {
@@ -19,8 +19,11 @@ struct text_index {
     size_t mask, count;
 };
 
-/* Texts with different seeds are different. With zero, the low half is that of hash_bytes. */
-uint64_t text_index_hash(struct span text, uint64_t seed);
+/* Texts with different seeds are different. With zero, the low half is the string pool's. */
+static inline uint64_t text_index_hash(struct span text, uint64_t seed)
+{
+    return hash_text(text.data, text.length) ^ seed * 0x9e3779b97f4a7c15U;
+}
 
 /* The value, or NO_INDEX. */
 static inline uint32_t text_index_get(const struct text_index *index, uint64_t hash)

@@ -1,5 +1,7 @@
 #include "import/build/weights.h"
 
+#include "symbols/ranges.h"
+
 #include <sys/param.h>
 
 metric_id weights_metric(struct profile *profile, struct span name, struct span unit)
@@ -61,16 +63,27 @@ void weights_count_sample(struct weights_counts *counts, struct profile *profile
                                                                                 : counts->first;
 }
 
+/* Where the stack's sample is kept. */
+static sample_id *find_slot(struct weights_side *side, stack_id stack)
+{
+    if (side->ascending.count == 0 || stack > ARRAY_LAST(&side->ascending).key) {
+        ARRAY_PUSH(&side->ascending, (struct map_entry){stack, NO_INDEX});
+        return &ARRAY_LAST(&side->ascending).value;
+    }
+
+    sample_id *slot = map_slot(&side->others, stack);
+    const uint32_t below = *slot == NO_INDEX ? RANGES_UP_TO(&side->ascending, stack) : 0;
+    if (below > 0 && side->ascending.items[below - 1].key == stack)
+        *slot = side->ascending.items[below - 1].value;
+    return slot;
+}
+
 sample_id weights_sample(struct weights_index *samples, struct profile *profile, stack_id stack,
                          thread_id thread)
 {
-    struct index_list *known = &samples->sample_of_stack[profile->threads.items[thread].in_base];
-
-    if (stack >= known->count)
-        ARRAY_EXTEND(known, (size_t)stack + 1);
+    sample_id *id = find_slot(&samples->sides[profile->threads.items[thread].in_base], stack);
 
     /* Samples may have been cleared or merged since, so the index is only a hint. */
-    sample_id *id = &known->items[stack];
     if (*id >= profile->samples.count || profile->samples.items[*id].stack != stack ||
         profile->samples.items[*id].thread != thread)
         *id = profile_add_sample(
@@ -80,6 +93,8 @@ sample_id weights_sample(struct weights_index *samples, struct profile *profile,
 
 void weights_index_free(struct weights_index *samples)
 {
-    ARRAY_FREE(&samples->sample_of_stack[0]);
-    ARRAY_FREE(&samples->sample_of_stack[1]);
+    for (size_t side = 0; side < COUNT_OF(samples->sides); side++) {
+        ARRAY_FREE(&samples->sides[side].ascending);
+        map_free(&samples->sides[side].others);
+    }
 }

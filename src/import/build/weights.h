@@ -2,6 +2,7 @@
 #ifndef TPROF_IMPORT_BUILD_WEIGHTS_H
 #define TPROF_IMPORT_BUILD_WEIGHTS_H
 
+#include "base/map.h"
 #include "import/io/number.h"
 #include "model/profile.h"
 
@@ -25,9 +26,17 @@ struct weights_counts {
 /* Makes the first metric the default, unless another has ten times its samples. */
 void weights_count_sample(struct weights_counts *counts, struct profile *profile, metric_id metric);
 
-/* Lets a stack that comes again share its sample. A zeroed index is empty. */
+/*
+ * Lets a stack that comes again share its sample. Most stacks come once, as the trie's newest, so
+ * those are only listed, and hashed if they do come again. A zeroed index is empty.
+ */
+struct weights_side {
+    ARRAY(struct map_entry) ascending; /* by stack */
+    struct map others;
+};
+
 struct weights_index {
-    struct index_list sample_of_stack[2]; /* outside and in the base */
+    struct weights_side sides[2]; /* outside and in the base */
 };
 
 /* A sample without a time for this stack and thread. */

@@ -5,10 +5,10 @@
 #include "import/build/text_index.h"
 #include "import/build/weights.h"
 #include "import/folded/prefix_cache.h"
-#include "import/folded/semicolons.h"
 #include "import/io/number.h"
 #include "import/io/reader.h"
 #include "import/io/scanned_lines.h"
+#include "import/io/separators.h"
 
 #include <sys/param.h>
 
@@ -24,8 +24,8 @@ enum { LINES_AHEAD = 16, FRAMES_AHEAD = PREFIX_STEP + 1 };
 /* One of a line's frames. The last is a guess, of which only the hash is set. */
 struct caller {
     uint64_t hash;
-    uint64_t prefix_hash; /* of the callers up to it */
-    size_t end;           /* within the line */
+    uint32_t end;         /* within the line */
+    uint32_t prefix_half; /* the last two of each step hold the hash of the callers up to its end */
 };
 
 /* A stack as far as it has been read. */
@@ -84,23 +84,32 @@ static bool take_weight(struct span *text, struct span *weight)
     return true;
 }
 
+/* How many brackets are open after the text, if so many were before it. */
+static size_t count_open_brackets(struct span text, size_t open)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.data[i] == '[')
+            open++;
+        else if (text.data[i] == ']' && open > 0)
+            open--;
+    }
+    return open;
+}
+
 /* Where the frame at `start` ends. The semicolon of Rust's "[T; N]" does not end one. */
-static inline size_t frame_end(struct semicolons *search, size_t start)
+static inline __attribute__((always_inline)) size_t frame_end(struct separators *search,
+                                                              size_t start)
 {
     const struct span text = search->text;
 
-    for (size_t counted = start, open = 0;;) {
-        const size_t at = semicolons_next(search);
-        if (at + 1 >= text.length || text.data[at + 1] != ' ')
+    for (size_t open = 0;;) {
+        const size_t at = separators_next(search, ';');
+        if (__builtin_expect(at + 1 >= text.length || text.data[at + 1] != ' ', true))
             return at;
-        for (; counted < at; counted++) {
-            if (text.data[counted] == '[')
-                open++;
-            else if (text.data[counted] == ']' && open > 0)
-                open--;
-        }
+        open = count_open_brackets((struct span){text.data + start, at - start}, open);
         if (open == 0)
             return at;
+        start = at;
     }
 }
 
@@ -120,7 +129,7 @@ static size_t stack_start(struct span line)
 static void scan_callers(struct span line, struct buffer *findings)
 {
     const size_t lead = stack_start(line);
-    struct semicolons search = {.text = span_skip(line, lead)};
+    struct separators search = {.text = span_skip(line, lead)};
     const struct span stack = search.text;
     uint64_t prefix_hash = 0;
     size_t start = 0;
@@ -130,8 +139,11 @@ static void scan_callers(struct span line, struct buffer *findings)
         const uint64_t hash = text_index_hash((struct span){stack.data + start, end - start}, 0);
 
         prefix_hash = (prefix_hash ^ prefix_hash >> 29) * 0xbf58476d1ce4e5b9U + hash;
-        *(struct caller *)buffer_extend(findings, sizeof(struct caller)) =
-            (struct caller){hash, prefix_hash, lead + end};
+
+        struct caller *caller = buffer_extend(findings, sizeof *caller);
+        *caller = (struct caller){hash, (uint32_t)(lead + end), (uint32_t)prefix_hash};
+        if ((depth + 1) % PREFIX_STEP == 0)
+            caller[-1].prefix_half = (uint32_t)(prefix_hash >> 32);
         start = end + 1;
     }
 
@@ -146,7 +158,8 @@ static frame_id make_frame(struct reader *reader, struct span text, bool is_kern
     struct span name = text, number;
 
     reader->seen_frame = true;
-    reader->seen_frame_without_number |= !take_weight(&name, &number);
+    reader->seen_frame_without_number =
+        reader->seen_frame_without_number || !take_weight(&name, &number);
     return symbol_frame(
         reader->import->profile,
         (struct frame_info){.name = text, .kind = is_kernel ? FRAME_KERNEL : FRAME_USER});
@@ -171,6 +184,12 @@ static inline void add_frame(struct reader *reader, struct path *path, struct sp
     path->stack = profile_stack(reader->import->profile, path->stack, frame);
 }
 
+/* For a whole number of steps. */
+static uint64_t prefix_hash_of(const struct caller *callers, size_t depth)
+{
+    return hash_pair(callers[depth - 2].prefix_half, callers[depth - 1].prefix_half);
+}
+
 static size_t count_callers(const struct scanned_line *line)
 {
     return line->size / sizeof(struct caller) - 1;
@@ -185,7 +204,7 @@ static size_t find_prefix(const struct reader *reader, const struct scanned_line
 
     *stack = EMPTY_STACK;
     while (depth > 0 && (*stack = prefix_cache_get(&reader->prefixes,
-                                                   callers[depth - 1].prefix_hash)) == EMPTY_STACK)
+                                                   prefix_hash_of(callers, depth))) == EMPTY_STACK)
         depth -= PREFIX_STEP;
     return depth;
 }
@@ -195,7 +214,7 @@ static void prefetch_prefixes(const struct reader *reader, const struct scanned_
     const struct caller *callers = scanned_lines_findings(line);
 
     for (size_t depth = PREFIX_STEP; depth <= count_callers(line); depth += PREFIX_STEP)
-        prefix_cache_prefetch(&reader->prefixes, callers[depth - 1].prefix_hash);
+        prefix_cache_prefetch(&reader->prefixes, prefix_hash_of(callers, depth));
     memory_prefetch(span_end(line->text));
     if (count_callers(line) > 0)
         memory_prefetch(line->text.data + callers[count_callers(line) - 1].end);
@@ -272,7 +291,7 @@ static size_t follow_callers(struct reader *reader, const struct scanned_line *l
         add_frame(reader, path, (struct span){line->text.data + start, callers[depth].end - start},
                   callers[depth].hash);
         if ((depth + 1) % PREFIX_STEP == 0 && path->side == SIDE_USER)
-            prefix_cache_put(&reader->prefixes, callers[depth].prefix_hash, path->stack);
+            prefix_cache_put(&reader->prefixes, prefix_hash_of(callers, depth + 1), path->stack);
     }
     return start;
 }
@@ -452,7 +471,7 @@ static bool read_folded_diff(struct import *import)
 /* Prose and code put a blank after a semicolon. */
 static bool has_callers(struct span text)
 {
-    const size_t length = frame_end(&(struct semicolons){.text = text}, 0);
+    const size_t length = frame_end(&(struct separators){.text = text}, 0);
 
     return length + 1 < text.length && !is_blank(text.data[length + 1]);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "import/io/binary.h"
 
+#include <libdeflate.h>
 #include <limits.h>
 #include <lzma.h>
 #include <zstd.h>
@@ -212,4 +213,33 @@ enum decoding decoder_run(struct decoder *decoder, struct span *in, struct buffe
     buffer_resize(out, out->length + room - unwritten.length);
     decoder->between_streams = result == DECODING_COMPLETE;
     return result;
+}
+
+bool decoder_can_run_whole(const struct decoder *decoder)
+{
+    return decoder->codec->run == run_gzip;
+}
+
+/* A gzip stream ends with its size. */
+bool decoder_run_whole(struct span in, struct buffer *out, uint64_t limit)
+{
+    struct span trailer = span_skip(in, in.length - sizeof(uint32_t));
+    uint64_t size;
+    size_t taken;
+
+    if (!binary_take_number(&trailer, sizeof(uint32_t), LEAST_FIRST, &size) || size > limit)
+        return false;
+
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    if (!inflater)
+        memory_exhausted();
+    buffer_clear(out);
+
+    const bool whole =
+        libdeflate_gzip_decompress_ex(inflater, in.data, in.length, buffer_reserve(out, size), size,
+                                      &taken, NULL) == LIBDEFLATE_SUCCESS &&
+        taken == in.length;
+    libdeflate_free_decompressor(inflater);
+    buffer_resize(out, whole ? size : 0);
+    return whole;
 }

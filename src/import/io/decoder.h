@@ -28,4 +28,13 @@ const char *decoder_name(const struct decoder *decoder);
 enum decoding decoder_run(struct decoder *decoder, struct span *in, struct buffer *out,
                           size_t room);
 
+/*
+ * Replaces `out` by all that `in` decodes to, several times as fast as decoder_run would. False
+ * unless that is exactly one sound gzip stream, of at most `limit` bytes.
+ */
+bool decoder_run_whole(struct span in, struct buffer *out, uint64_t limit);
+
+/* Whether that may succeed on this decoder's data. */
+bool decoder_can_run_whole(const struct decoder *decoder);
+
 #endif

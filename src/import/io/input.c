@@ -12,6 +12,8 @@
 enum {
     CHUNK_BYTES = 128 << 10, /* small enough to be parsed while it is in the cache */
     MAX_LAYERS = 4,
+    MOST_AT_ONCE = 512 << 20, /* about a second's work, which cannot be interrupted */
+    LIKELY_EXPANSION = 32,    /* a file that claims more may be damaged, or several streams */
 };
 
 /* The first layer holds the file's own bytes, and each other decodes the one below it. */
@@ -69,6 +71,11 @@ static void drop_passed(struct layer *layer)
 static bool readable(int descriptor, int milliseconds)
 {
     return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, milliseconds) > 0;
+}
+
+static bool is_read_from_start(const struct input *input)
+{
+    return lseek(input->progress.descriptor, 0, SEEK_CUR) == (off_t)input->progress.done;
 }
 
 static bool call_before_read(const struct input *input, uint64_t done)
@@ -264,6 +271,34 @@ struct span input_peek(struct input *input, size_t wanted)
     return gather(input, wanted);
 }
 
+void input_unpack_whole(struct input *input)
+{
+    const uint64_t size = input->progress.size;
+    const int descriptor = input->progress.descriptor;
+    struct layer *layer = input->top;
+    struct buffer packed = {0}, whole = {0};
+
+    if (layer != input->layers + 1 || layer->ended || !decoder_can_run_whole(layer->decoder) ||
+        size == 0 || size > MOST_AT_ONCE || !is_read_from_start(input))
+        return;
+    if (pread(descriptor, buffer_reserve(&packed, size), size, 0) == (ssize_t)size &&
+        decoder_run_whole((struct span){packed.data, size}, &whole,
+                          MIN(LIKELY_EXPANSION * size, MOST_AT_ONCE)) &&
+        whole.length >= layer_offset(layer)) {
+        buffer_free(&layer->bytes);
+        *layer = (struct layer){layer->decoder, whole, layer_offset(layer), .ended = true};
+        whole = (struct buffer){0};
+        input->progress.done = size;
+    }
+    buffer_free(&whole);
+    buffer_free(&packed);
+}
+
+bool input_is_whole(const struct input *input)
+{
+    return input->top->ended;
+}
+
 void input_allow_expansion(struct input *input, uint64_t bytes)
 {
     input = input->relay.origin ? input->relay.origin : input;
@@ -403,8 +438,7 @@ bool input_wait(const struct input *input, int milliseconds)
 
 bool input_is_plain_file(const struct input *input)
 {
-    return input->top == input->layers && input->progress.size > 0 &&
-           lseek(input->progress.descriptor, 0, SEEK_CUR) == (off_t)input->progress.done;
+    return input->top == input->layers && input->progress.size > 0 && is_read_from_start(input);
 }
 
 int input_descriptor(const struct input *input)

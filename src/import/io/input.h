@@ -23,6 +23,15 @@ void input_free(struct input *input);
 /* All that is buffered, which is at least `wanted` bytes unless the input ends or fails first. */
 struct span input_peek(struct input *input, size_t wanted);
 
+/*
+ * For a reader that holds all of its input anyway: unpacks a gzip file at once, which is quicker.
+ * Does nothing to any other input, or to one that is damaged or very large.
+ */
+void input_unpack_whole(struct input *input);
+
+/* Whether all of the input is buffered, so that spans stay good for as long as it does. */
+bool input_is_whole(const struct input *input);
+
 /* Lets compressed data grow to this size, for a format that is mostly zeroes and states its own. */
 void input_allow_expansion(struct input *input, uint64_t bytes);
 

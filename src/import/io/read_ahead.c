@@ -155,7 +155,7 @@ bool read_ahead_unpacking(struct import *import, bool (*read)(struct import *imp
     struct input *const origin = import->input;
     struct read_ahead *ahead;
 
-    if (!input_is_packed(origin) || input_file_size(origin) == 0)
+    if (!input_is_packed(origin) || input_file_size(origin) == 0 || input_is_whole(origin))
         return read(import);
     import->input = input_new_relay((struct input_relay){origin, add_next_block, (void *)&ahead});
     ahead = read_ahead_start(origin, (struct block_scanner){.whole_records = all_bytes});

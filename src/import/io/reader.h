@@ -29,6 +29,8 @@ struct format {
     enum likeness (*detect)(struct span head);
     /* False, with a message that names the line or offset, if the file is damaged beyond use. */
     bool (*read)(struct import *import);
+    /* Whether `read` will hold all of an input that starts like this. May be NULL. */
+    bool (*holds_all)(struct span head);
     bool reads_lines; /* every line, so that most of them must fit */
 };
 

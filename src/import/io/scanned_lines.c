@@ -1,5 +1,7 @@
 #include "import/io/scanned_lines.h"
 
+#include "import/io/separators.h"
+
 static size_t whole_lines(struct span bytes)
 {
     const char *end = span_find_last(bytes, '\n');
@@ -20,10 +22,14 @@ static void scan_line(const struct scanned_lines *lines, struct span text, struc
 
 static void scan_block(struct block *block, const void *lines)
 {
-    struct span rest = buffer_span(&block->bytes);
+    const struct span bytes = buffer_span(&block->bytes);
+    struct separators search = {.text = bytes};
 
-    for (struct span text; span_take_until(&rest, '\n', &text);)
-        scan_line(lines, span_trim_end(text), &block->scanned);
+    for (size_t start = 0, end; start < bytes.length; start = end + 1) {
+        end = separators_next(&search, '\n');
+        scan_line(lines, span_trim_end((struct span){bytes.data + start, end - start}),
+                  &block->scanned);
+    }
 }
 
 static void stop(struct scanned_lines *lines)

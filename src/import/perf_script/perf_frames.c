@@ -90,17 +90,26 @@ void perf_frames_prefetch(const struct perf_frames *frames, uint64_t hash)
     text_index_prefetch(&frames->site_of_hash, hash);
 }
 
-size_t perf_frames_add(struct perf_frames *frames, const struct perf_frame *frame, uint64_t hash)
+bool perf_frames_add_known(struct perf_frames *frames, uint64_t hash)
 {
-    uint32_t site = text_index_get(&frames->site_of_hash, hash);
+    const uint32_t site = text_index_get(&frames->site_of_hash, hash);
 
-    if (site == NO_INDEX) {
-        site = text_index_add(&frames->site_of_hash, hash, frames->sites.count);
-        ARRAY_PUSH(&frames->sites, new_site(frames->profile, frame));
-    }
+    if (site == NO_INDEX)
+        return false;
     memory_prefetch(&frames->sites.items[site]);
     ARRAY_PUSH(&frames->chain, (struct link){.site = site});
-    return frames->chain.count;
+    return true;
+}
+
+void perf_frames_add(struct perf_frames *frames, const struct perf_frame *frame)
+{
+    const uint64_t hash = perf_frames_hash(frame);
+
+    if (perf_frames_add_known(frames, hash))
+        return;
+    ARRAY_PUSH(&frames->chain, (struct link){.site = text_index_add(&frames->site_of_hash, hash,
+                                                                    frames->sites.count)});
+    ARRAY_PUSH(&frames->sites, new_site(frames->profile, frame));
 }
 
 void perf_frames_locate(struct perf_frames *frames, const struct perf_source *source)

@@ -15,8 +15,9 @@ uint64_t perf_frames_hash(const struct perf_frame *frame);
 /* Starts fetching what adding a frame with this hash will need. */
 void perf_frames_prefetch(const struct perf_frames *frames, uint64_t hash);
 
-/* Adds a caller to the chain, and gives the chain's length. */
-size_t perf_frames_add(struct perf_frames *frames, const struct perf_frame *frame, uint64_t hash);
+/* Adds a caller to the chain. The second is false unless a frame with the hash was added before. */
+void perf_frames_add(struct perf_frames *frames, const struct perf_frame *frame);
+bool perf_frames_add_known(struct perf_frames *frames, uint64_t hash);
 
 /* Says where the frame last added is. The chain must not be empty. */
 void perf_frames_locate(struct perf_frames *frames, const struct perf_source *source);

@@ -213,10 +213,17 @@ bool perf_line_bare_header(struct span line, struct perf_header *header)
 /* The parenthesis that the text's last one closes, or NULL. */
 static const char *opening_parenthesis(struct span text)
 {
-    const char *open = span_find_last(text, '(');
+    for (size_t end = text.length - 1; end >= VECTOR_BYTES; end -= VECTOR_BYTES) {
+        const char *start = text.data + end - VECTOR_BYTES;
+        const byte_vector bytes = vector_load(start);
+        const uint32_t found =
+            vector_bits((byte_vector)(bytes == '(') | (byte_vector)(bytes == ')'));
 
-    if (!open || memchr(open, ')', (size_t)(span_end(text) - open)) == span_end(text) - 1)
-        return open;
+        if (found) {
+            const char *last = start + 31 - __builtin_clz(found);
+            return *last == '(' ? last : symbol_last_group(text);
+        }
+    }
     return symbol_last_group(text);
 }
 
@@ -227,6 +234,8 @@ bool perf_line_frame(struct span line, struct perf_frame *frame)
     while (at < end && is_blank(*at))
         at++;
     const char *const address = at;
+    if (end - at >= VECTOR_BYTES)
+        at += __builtin_ctz(~vector_hex_digits(vector_load(at)));
     while (at < end && is_hex_digit(*at))
         at++;
     if (at == address || at - address > 16 || (at < end && !is_blank(*at)))

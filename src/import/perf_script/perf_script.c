@@ -21,11 +21,11 @@ struct pending {
     uint64_t cookie;
 };
 
-/* A line of a call chain. */
+/* What is needed of every line of a call chain. The rest is parsed again for a frame that is new.
+ */
 struct chain_line {
-    struct perf_frame frame;
     uint64_t hash;
-    bool is_cookie;
+    bool has_module, is_cookie;
 };
 
 struct reader {
@@ -148,7 +148,7 @@ static void begin_sample(struct reader *reader, struct span line, struct perf_he
     pending->line_number = input_line_number(reader->import->input);
     pending->has_location = perf_line_payload_frame(&header, &frame);
     if (pending->has_location) {
-        perf_frames_add(reader->frames, &frame, perf_frames_hash(&frame));
+        perf_frames_add(reader->frames, &frame);
         pending->has_modules = frame.has_module;
     }
     pending->state = header.time != NO_TIME || pending->has_location ||
@@ -173,16 +173,16 @@ static bool read_record(struct reader *reader, struct span line)
     return true;
 }
 
-/* Fills in the rest from the frame. */
-static void complete_chain_line(struct chain_line *line)
+static void describe_frame(const struct perf_frame *frame, struct chain_line *line)
 {
-    line->hash = perf_frames_hash(&line->frame);
-    line->is_cookie = span_is(line->frame.symbol, "(cookie)");
+    line->hash = perf_frames_hash(frame);
+    line->has_module = frame->has_module;
+    line->is_cookie = span_is(frame->symbol, "(cookie)");
 }
 
-static bool read_frame(struct reader *reader, const struct chain_line *line)
+static bool read_frame(struct reader *reader, struct span text, const struct chain_line *line)
 {
-    const struct perf_frame *frame = &line->frame;
+    struct perf_frame frame;
     struct pending *pending = &reader->pending;
 
     if (pending->state == PENDING_NONE) {
@@ -195,14 +195,18 @@ static bool read_frame(struct reader *reader, const struct chain_line *line)
     if (pending->depth == 0)
         perf_frames_clear(reader->frames);
     pending->state = PENDING_SAMPLE;
-    pending->has_modules = frame->has_module;
+    pending->has_modules = line->has_module;
     if (line->is_cookie) {
-        struct span digits = frame->address;
-        pending->has_cookie = span_take_unsigned(&digits, 16, &pending->cookie);
+        perf_line_frame(text, &frame);
+        pending->has_cookie = span_take_unsigned(&frame.address, 16, &pending->cookie);
         return true;
     }
-    pending->depth = perf_frames_add(reader->frames, frame, line->hash);
-    return reader_check_depth(reader->import, pending->depth);
+    if (!perf_frames_add_known(reader->frames, line->hash)) {
+        perf_line_frame(text, &frame);
+        perf_frames_add(reader->frames, &frame);
+    }
+    return ++pending->depth <= LIMIT_STACK_DEPTH ||
+           reader_check_depth(reader->import, pending->depth);
 }
 
 /* Comments, source code, registers, instructions, perf's own messages and the fields that
@@ -230,6 +234,7 @@ static bool read_other_line(struct reader *reader, struct span line)
 {
     const struct pending *pending = &reader->pending;
     struct perf_header header;
+    struct perf_frame frame;
     struct chain_line chain_line;
     struct perf_source source;
 
@@ -241,10 +246,9 @@ static bool read_other_line(struct reader *reader, struct span line)
         begin_sample(reader, line, header);
         return true;
     }
-    if (perf_line_frame(line, &chain_line.frame) &&
-        (is_blank(line.data[0]) || chain_line.frame.has_module)) {
-        complete_chain_line(&chain_line);
-        return read_frame(reader, &chain_line);
+    if (perf_line_frame(line, &frame) && (is_blank(line.data[0]) || frame.has_module)) {
+        describe_frame(&frame, &chain_line);
+        return read_frame(reader, line, &chain_line);
     }
     if ((pending->depth > 0 || pending->has_location) && perf_line_source(line, &source)) {
         perf_frames_locate(reader->frames, &source);
@@ -282,13 +286,11 @@ static void drop_cut_sample(struct reader *reader)
 /* Finds a `struct chain_line` where the line is plainly one, as nearly all are. */
 static void scan_line(struct span line, struct buffer *findings)
 {
-    struct chain_line *found = buffer_extend(findings, sizeof *found);
+    struct perf_frame frame;
 
-    if (span_starts_with(line, "\t") && perf_line_frame(line, &found->frame) &&
-        !span_starts_with(found->frame.symbol, ": "))
-        complete_chain_line(found);
-    else
-        buffer_resize(findings, findings->length - sizeof *found);
+    if (span_starts_with(line, "\t") && perf_line_frame(line, &frame) &&
+        !span_starts_with(frame.symbol, ": "))
+        describe_frame(&frame, buffer_extend(findings, sizeof(struct chain_line)));
 }
 
 /* The slots of a whole call chain come from memory together. */
@@ -304,7 +306,7 @@ static bool read_line(struct reader *reader, const struct scanned_lines *lines,
                       const struct scanned_line *line)
 {
     if (line->size > 0)
-        return read_frame(reader, scanned_lines_findings(line));
+        return read_frame(reader, line->text, scanned_lines_findings(line));
     prefetch_chain(reader, lines);
     if (line->text.length > 0)
         return read_other_line(reader, line->text);

@@ -31,6 +31,7 @@ struct reader {
     struct pprof_stacks stacks;
     ARRAY(struct waiting_sample) waiting;
     struct buffer waiting_bytes;
+    const char *whole_input; /* in place of those, where it is all in memory */
     bool is_cut;
     uint32_t fields_seen; /* as bits, by number */
     uint32_t last_field;
@@ -166,6 +167,20 @@ static bool take_sample(struct reader *reader, struct span message)
     return true;
 }
 
+static void hold_sample(struct reader *reader, struct span message)
+{
+    struct waiting_sample sample = {reader->stream->offset, reader->waiting_bytes.length,
+                                    message.length};
+
+    if (reader->waiting.count == 0 && input_is_whole(reader->import->input))
+        reader->whole_input = message.data;
+    if (reader->whole_input)
+        sample.start = (size_t)(message.data - reader->whole_input);
+    else
+        buffer_add(&reader->waiting_bytes, message);
+    ARRAY_PUSH(&reader->waiting, sample);
+}
+
 static bool take_field(struct reader *reader, const struct protobuf_field *field)
 {
     reader->tables.allowed =
@@ -173,10 +188,7 @@ static bool take_field(struct reader *reader, const struct protobuf_field *field
     if (field->number == PPROF_SAMPLE) {
         if (reader->heading.has_metrics)
             return take_sample(reader, field->bytes);
-        ARRAY_PUSH(&reader->waiting,
-                   (struct waiting_sample){reader->stream->offset, reader->waiting_bytes.length,
-                                           field->bytes.length});
-        buffer_add(&reader->waiting_bytes, field->bytes);
+        hold_sample(reader, field->bytes);
         return true;
     }
     if (!pprof_tables_add(&reader->tables, field) || !pprof_heading_add(&reader->heading, field))
@@ -192,9 +204,11 @@ static struct span waiting_message(const struct reader *reader, uint32_t index)
 {
     if (index >= reader->waiting.count)
         return (struct span){0};
-    return span_head(
-        span_skip(buffer_span(&reader->waiting_bytes), reader->waiting.items[index].start),
-        reader->waiting.items[index].length);
+
+    const char *bytes =
+        reader->whole_input ? reader->whole_input : buffer_text(&reader->waiting_bytes);
+    return (struct span){bytes + reader->waiting.items[index].start,
+                         reader->waiting.items[index].length};
 }
 
 /* Nearly every sample begins with its packed locations. */
@@ -419,6 +433,16 @@ static bool is_telling(const struct protobuf_field *field)
     return shapes[field->number].last != 0 && field->bytes.length > 0;
 }
 
+static bool is_recording(struct span head)
+{
+    return span_find(span_head(head, 32), RECORDING_VERSION_COMMENT) && head.data[1] == '\0';
+}
+
+static bool holds_all(struct span head)
+{
+    return !is_recording(head);
+}
+
 static enum likeness detect_pprof(struct span head)
 {
     enum { ENOUGH_FIELDS = 4 };
@@ -426,7 +450,7 @@ static enum likeness detect_pprof(struct span head)
     struct protobuf_field field;
     uint64_t missing;
 
-    if (span_find(span_head(head, 32), RECORDING_VERSION_COMMENT) && head.data[1] == '\0')
+    if (is_recording(head))
         return LIKENESS_CERTAIN;
     for (unsigned count = 0; count < ENOUGH_FIELDS || !any_telling; count++) {
         const enum protobuf_status status = protobuf_take_field(&head, &field, &missing);
@@ -444,4 +468,5 @@ const struct format pprof_format = {
     .description = N_("pprof profiles, and tprof's recordings"),
     .detect = detect_pprof,
     .read = read_pprof,
+    .holds_all = holds_all,
 };

@@ -64,9 +64,8 @@ static bool add_calls(struct pprof_stacks *stacks, struct span packed,
             return false;
         ARRAY_PUSH(&stacks->locations, id);
     }
-    for (uint32_t i = stacks->locations.count; i-- > 0;)
-        callers->depth +=
-            pprof_tables_call(stacks->tables, stacks->locations.items[i], &callers->stack);
+    callers->depth += pprof_tables_call(stacks->tables, stacks->locations.items,
+                                        stacks->locations.count, &callers->stack);
     return true;
 }
 

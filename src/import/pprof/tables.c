@@ -281,7 +281,7 @@ frame_id pprof_tables_only_frame(const struct pprof_tables *tables, uint64_t id)
     return row == NO_INDEX ? NO_INDEX : tables->only_frames.items[row];
 }
 
-uint32_t pprof_tables_call(struct pprof_tables *tables, uint64_t id, stack_id *stack)
+static uint32_t call_location(struct pprof_tables *tables, uint64_t id, stack_id *stack)
 {
     struct profile *profile = tables->profile;
     const uint32_t row = find_row(&tables->location_ids, id);
@@ -304,6 +304,18 @@ uint32_t pprof_tables_call(struct pprof_tables *tables, uint64_t id, stack_id *s
         *stack =
             profile_stack(profile, *stack, tables->lines.items[location->first_line + i].frame);
     return location->line_count;
+}
+
+uint32_t pprof_tables_call(struct pprof_tables *tables, const uint64_t *ids, uint32_t count,
+                           stack_id *stack)
+{
+    stack_id caller = *stack;
+    uint32_t depth = 0;
+
+    while (count > 0)
+        depth += call_location(tables, ids[--count], &caller);
+    *stack = caller;
+    return depth;
 }
 
 bool pprof_tables_have(const struct pprof_tables *tables, const struct protobuf_field *field)

@@ -68,8 +68,10 @@ static inline struct span pprof_tables_span(struct pprof_tables *tables, uint64_
 /* Once the tables are whole, making all frames in order is quicker than each on its first use. */
 void pprof_tables_make_frames(struct pprof_tables *tables);
 
-/* Puts a location's frames on the stack, and counts them. One that is missing is NAME_UNKNOWN. */
-uint32_t pprof_tables_call(struct pprof_tables *tables, uint64_t id, stack_id *stack);
+/* Puts the frames of locations on the stack, the last first, and counts them. One that is missing
+ * is NAME_UNKNOWN. */
+uint32_t pprof_tables_call(struct pprof_tables *tables, const uint64_t *ids, uint32_t count,
+                           stack_id *stack);
 
 /* The frame of a location that has just one, once that is made; or NO_INDEX. */
 frame_id pprof_tables_only_frame(const struct pprof_tables *tables, uint64_t id);
