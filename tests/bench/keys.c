@@ -4,7 +4,8 @@
  *     keys STEP... -- COMMAND...
  *
  * A step is NAME=KEYS, and prints "NAME SECONDS BYTES" for the slowest and the largest answer to
- * one of those keys. With no keys it watches, and prints the bytes a second.
+ * one of those keys, in a command that is otherwise idle. With no keys it watches, and prints the
+ * bytes a second.
  */
 #include "base/span.h"
 #include "base/units.h"
@@ -41,7 +42,22 @@ static struct answer take_answer(int terminal, int patience_ms)
     return answer;
 }
 
-static void time_keys(int terminal, struct span name, struct span keys)
+/* A slow key is first answered by a notice, so this goes on until the command's clock stands. */
+static struct answer take_whole_answer(int terminal, clockid_t cpu)
+{
+    struct answer whole = take_answer(terminal, ANSWER_MS);
+
+    for (int64_t before = 0; units_clock(cpu) - before > NS_PER_MS;) {
+        before = units_clock(cpu);
+
+        const struct answer more = take_answer(terminal, QUIET_MS);
+        whole.ended = MAX(whole.ended, more.ended);
+        whole.bytes += more.bytes;
+    }
+    return whole;
+}
+
+static void time_keys(int terminal, clockid_t cpu, struct span name, struct span keys)
 {
     int64_t slowest = 0;
     size_t largest = 0;
@@ -50,7 +66,7 @@ static void time_keys(int terminal, struct span name, struct span keys)
         const int64_t began = units_now();
         if (write(terminal, &keys.data[i], 1) != 1)
             exit(EXIT_FAILURE);
-        const struct answer answer = take_answer(terminal, ANSWER_MS);
+        const struct answer answer = take_whole_answer(terminal, cpu);
         slowest = MAX(slowest, answer.ended - began);
         largest = MAX(largest, answer.bytes);
     }
@@ -70,6 +86,7 @@ int main(int argc, char **argv)
 {
     const struct winsize size = {.ws_row = 24, .ws_col = 80};
     int dashes = 1, terminal;
+    clockid_t cpu;
 
     while (dashes < argc && strcmp(argv[dashes], "--") != 0)
         dashes++;
@@ -79,7 +96,7 @@ int main(int argc, char **argv)
     const pid_t child = forkpty(&terminal, NULL, NULL, &size);
     if (child == 0)
         execvp(argv[dashes + 1], argv + dashes + 1);
-    if (child <= 0)
+    if (child <= 0 || clock_getcpuclockid(child, &cpu) != 0)
         return EXIT_FAILURE;
     for (struct answer answer = {0}; !answer.has_footer;)
         if ((answer = take_answer(terminal, LOAD_MS)).bytes == 0)
@@ -87,7 +104,7 @@ int main(int argc, char **argv)
     for (int i = 1; i < dashes; i++) {
         struct span keys = span_of(argv[i]), name = keys;
         if (span_take_until(&keys, '=', &name) && keys.length)
-            time_keys(terminal, name, keys);
+            time_keys(terminal, cpu, name, keys);
         else
             watch(terminal, name);
     }
