@@ -250,6 +250,9 @@ static bool write_result(struct run_state *run)
         return false;
     if (analysis->idle && (options->verb == VERB_EXPORT || options->display.medium == MEDIUM_JSON))
         message("%s", _("almost no CPU used: showing wall time"));
+    if (options->verb == VERB_EXPORT && export_drops_base(options->exporter, analysis))
+        message(_("%s holds only the later side of a comparison; folded, svg and pprof show both"),
+                options->exporter->name);
     if (options->verb == VERB_EXPORT)
         done = export_write(options->exporter, analysis, options->output ? options->output : "-",
                             &run->error);

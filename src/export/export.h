@@ -11,6 +11,7 @@ struct exporter {
     const char *description; /* marked with N_ */
     const char *extension;   /* such as ".svg" */
     bool binary;             /* not for a terminal */
+    bool compares;           /* it shows a comparison; the others hold only the later side */
     /* Failed writes need no check, since the stream remembers them; stop early on ferror. */
     bool (*write)(FILE *out, const struct analysis *analysis, struct error *error);
 };
@@ -22,6 +23,13 @@ const struct exporter *export_find(const char *name);
 /* "-" is standard output. A file appears whole or not at all. */
 bool export_write(const struct exporter *exporter, const struct analysis *analysis,
                   const char *path, struct error *error);
+
+/* Whether the user has to be told that the file lacks the base of a comparison. */
+static inline bool export_drops_base(const struct exporter *exporter,
+                                     const struct analysis *analysis)
+{
+    return analysis->selection.compared && !exporter->compares;
+}
 
 /* Other tools know marks for kernel, inlined and JIT frames, and for no others. */
 const char *export_mark(const struct frame *frame);

@@ -170,5 +170,6 @@ const struct exporter folded_exporter = {
     .name = "folded",
     .description = N_("folded stacks, for flamegraph.pl and most other tools"),
     .extension = ".folded",
+    .compares = true,
     .write = write_folded,
 };

@@ -21,5 +21,6 @@ const struct exporter pprof_exporter = {
     .description = N_("a recording, with every metric, for tprof and go tool pprof"),
     .extension = ".pb.gz",
     .binary = true,
+    .compares = true,
     .write = write_pprof,
 };

@@ -326,5 +326,6 @@ const struct exporter svg_exporter = {
     .name = "svg",
     .description = N_("an interactive flame graph for a browser"),
     .extension = ".svg",
+    .compares = true,
     .write = write_svg,
 };

@@ -118,7 +118,9 @@ static bool save(struct tui *tui, struct error *error)
             : write_view(tui, path,
                          span_ends_with(span_of(path), ".json") ? MEDIUM_JSON : MEDIUM_TEXT, error);
 
-    if (saved)
+    if (saved && exporter && export_drops_base(exporter, tui->work.analysis))
+        footer_tell(&tui->footer, _("Saved only the later side of the comparison in %s."), path);
+    else if (saved)
         footer_tell(&tui->footer, _("Saved %s."), path);
     free(path);
     return saved;
