@@ -4,6 +4,7 @@
 #include "base/i18n.h"
 #include "base/units.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 /* Under a fiftieth of one core, and too little in all for a picture. */
@@ -113,6 +114,8 @@ node_id analysis_slice_node(const struct analysis *analysis, const struct slice 
         return NO_INDEX;
 
     const node_id node = analysis_node(analysis, slice->thread, slice->stack);
+    if (analysis->rewrite.stacks == &analysis->profile->stacks)
+        return node;
     if (node == NO_INDEX || tree_function(&analysis->tree, node) !=
                                 profile_leaf(analysis->profile, slice->stack)->function)
         return NO_INDEX;
@@ -296,17 +299,19 @@ bool analysis_search(struct analysis *analysis, struct error *error)
     return true;
 }
 
-static bool reaches(int64_t weight, int64_t total, double threshold)
+int64_t analysis_least_large(const struct analysis *analysis, int64_t whole)
 {
     /* The slack keeps a share of exactly 0.1% at a threshold that binary cannot write. */
-    return weight > 0 && (double)weight * 100 >= (double)total * threshold * (1 - 1e-12);
+    const double least = ceil((double)whole * analysis->query->threshold * (1 - 1e-12) / 100);
+
+    return least < 0x1p63 ? MAX((int64_t)least, 1) : INT64_MAX;
 }
 
 bool analysis_is_large(const struct analysis *analysis, const struct tally *part,
                        const struct tally *whole)
 {
-    const double threshold = analysis->query->threshold;
-
-    return reaches(part->of[LAYER_NOW].total, whole->of[LAYER_NOW].total, threshold) ||
-           reaches(part->of[LAYER_BASE].total, whole->of[LAYER_BASE].total, threshold);
+    return part->of[LAYER_NOW].total >=
+               analysis_least_large(analysis, whole->of[LAYER_NOW].total) ||
+           part->of[LAYER_BASE].total >=
+               analysis_least_large(analysis, whole->of[LAYER_BASE].total);
 }

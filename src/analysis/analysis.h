@@ -80,6 +80,9 @@ static inline int64_t analysis_weight(const struct analysis *analysis, enum side
                            profile_weight(profile, sample, metric));
 }
 
+/* The least weight that reaches the threshold's share of the whole. It is above zero. */
+int64_t analysis_least_large(const struct analysis *analysis, int64_t whole);
+
 /* Whether the part reaches the threshold's share of the whole, now or in the base. */
 bool analysis_is_large(const struct analysis *analysis, const struct tally *part,
                        const struct tally *whole);

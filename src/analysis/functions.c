@@ -203,35 +203,45 @@ void functions_neighbours(const struct functions *functions, function_id functio
     ARRAY_FREE(&calls);
 }
 
-static int ascending(const void *left, const void *right, void *context)
+struct call {
+    int64_t length;
+    function_id function;
+};
+
+static struct sort_key call_key(const void *item, unsigned key, const void *context)
 {
+    const struct call *call = item;
+
     (void)context;
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+    return sort_ascending(key == 0 ? call->function : call->length);
 }
 
 struct call_times *functions_call_times(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
     struct call_times *times = memory_zeroed(profile->functions.count, sizeof *times);
-    ARRAY(int64_t) *lengths = memory_zeroed(profile->functions.count, sizeof *lengths);
+    ARRAY(struct call) calls = {0};
 
     for (slice_id id = 0; id < profile->slices.count; id++) {
-        const node_id node = analysis_slice_node(analysis, &profile->slices.items[id]);
-        if (node != NO_INDEX)
-            ARRAY_PUSH(&lengths[tree_function(&analysis->tree, node)],
-                       profile->slices.items[id].length);
+        const struct slice *slice = &profile->slices.items[id];
+        if (analysis_slice_node(analysis, slice) != NO_INDEX)
+            ARRAY_PUSH(&calls,
+                       (struct call){slice->length, profile_leaf(profile, slice->stack)->function});
     }
-    for (function_id function = 0; function < profile->functions.count; function++) {
-        const int64_t *sorted = lengths[function].items;
-        const uint64_t count = lengths[function].count;
-        ARRAY_SORT(&lengths[function], ascending, NULL);
-        if (count)
-            times[function] =
-                (struct call_times){(uint32_t)count,          sorted[0],
-                                    sorted[count / 2],        sorted[count * 90 / 100],
-                                    sorted[count * 99 / 100], sorted[count - 1]};
-        ARRAY_FREE(&lengths[function]);
+    RADIX_SORT(&calls, &(struct sort_order){call_key, 2, NULL});
+    for (uint32_t begin = 0, end = 0; begin < calls.count; begin = end) {
+        const struct call *sorted = &calls.items[begin];
+        while (end < calls.count && calls.items[end].function == sorted->function)
+            end++;
+
+        const uint64_t count = end - begin;
+        times[sorted->function] = (struct call_times){.calls = end - begin,
+                                                      .min = sorted[0].length,
+                                                      .median = sorted[count / 2].length,
+                                                      .p90 = sorted[count * 90 / 100].length,
+                                                      .p99 = sorted[count * 99 / 100].length,
+                                                      .max = sorted[count - 1].length};
     }
-    free(lengths);
+    ARRAY_FREE(&calls);
     return times;
 }

@@ -2,6 +2,8 @@
 
 #include "base/radix_sort.h"
 
+#include <sys/param.h>
+
 /* So many cursors that are still together so far up are in a recursion. */
 enum { RECURSION_LEVEL = 256, RECURSION_CLIMBERS = 32 };
 
@@ -53,6 +55,7 @@ const struct tree *inverted_init(struct inverted *inverted, const struct analysi
 
     *inverted = (struct inverted){.analysis = analysis};
     trie_init(&inverted->tree.own);
+    inverted->tree.own.has_no_index = true;
     inverted->tree.shape = &inverted->tree.own;
     for (node_id node = 1; node < tree_size(calls); node++)
         if (tree_weights(calls, LAYER_NOW, node).self || tree_weights(calls, LAYER_BASE, node).self)
@@ -141,8 +144,9 @@ static uint32_t end_of_function(const struct inverted *inverted, struct cursor_g
 {
     uint32_t low = begin + 1, high = group.end;
 
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
+    /* Most are near, so the steps begin small. */
+    for (size_t step = 1; low < high; step = MIN(2 * step, UINT32_MAX)) {
+        const uint32_t middle = low + (uint32_t)MIN(step - 1, (high - low) / 2);
         if (tree_function(&inverted->analysis->tree, next_call(inverted, group, middle)) ==
             function)
             low = middle + 1;
@@ -170,7 +174,8 @@ void inverted_expand(struct inverted *inverted, node_id node)
         if (call == TRIE_ROOT)
             break;
         end = end_of_function(inverted, group, begin, tree_function(calls, call));
-        trie_child(&inverted->tree.own, node, tree_function(calls, call));
+        ARRAY_RESERVE(&inverted->tree.own.nodes, (size_t)tree_size(&inverted->tree) + 1);
+        trie_append(&inverted->tree.own, node, tree_function(calls, call));
         add_node(inverted, tree_frame(calls, call),
                  (struct cursor_group){begin, end, group.level + 1, .sorted = group.sorted});
     }

@@ -55,6 +55,16 @@ static enum interest interest_of(const struct profile *profile, frame_id id)
     return starts_with_any(name, templates) ? OF_TEMPLATE : OF_PROGRAM;
 }
 
+static enum interest recall_interest(struct lock_stack *stack, const struct profile *profile,
+                                     frame_id id)
+{
+    if (!stack->interests)
+        return interest_of(profile, id);
+    if (stack->interests[id] == 0)
+        stack->interests[id] = (unsigned char)(interest_of(profile, id) + 1);
+    return stack->interests[id] - 1U;
+}
+
 /* Takes the frames innermost first. */
 static void finish(struct lock_stack *stack, const struct analysis *analysis)
 {
@@ -70,7 +80,8 @@ static void finish(struct lock_stack *stack, const struct analysis *analysis)
 
     enum interest best = OF_KERNEL;
     for (uint32_t place = 0; place < frames->count; place++) {
-        const enum interest interest = interest_of(analysis->profile, frames->items[place]);
+        const enum interest interest =
+            recall_interest(stack, analysis->profile, frames->items[place]);
         if (interest < best)
             continue;
         const bool is_first = interest > best || place == 0;

@@ -10,6 +10,8 @@ struct lock_stack {
     uint32_t own;
     uint32_t own_caller; /* of the next such frame outwards, or NO_INDEX */
     uint32_t outermost;  /* and of the first */
+    /* Optional, for a reader of many stacks: a zeroed byte for each frame, to judge it once. */
+    unsigned char *interests;
 };
 
 /*

@@ -278,6 +278,7 @@ void lock_ranking_init(struct lock_ranking *ranking, const struct analysis *anal
         .analysis = analysis,
         .ranking = ranking,
         .locks = memory_zeroed(profile->locks.rows.count, sizeof *builder.locks),
+        .stack.interests = memory_zeroed(profile->frames.count, 1),
     };
     struct map alike = {0};
 
@@ -298,6 +299,7 @@ void lock_ranking_init(struct lock_ranking *ranking, const struct analysis *anal
     ARRAY_FREE(&builder.blame_keys);
     hash_free(&builder.blame_index);
     ARRAY_FREE(&builder.stack.frames);
+    free(builder.stack.interests);
 }
 
 void lock_ranking_free(struct lock_ranking *ranking)

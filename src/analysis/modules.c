@@ -101,7 +101,7 @@ static struct span java_package(struct span name, struct buffer *dotted)
                        : (struct span){0};
         if (!ends_part && !isalnum((unsigned char)name.data[i]) && name.data[i] != '_')
             break;
-        buffer_add(dotted, ends_part ? span_of(".") : (struct span){name.data + i, 1});
+        buffer_add_byte(dotted, (char)(ends_part ? '.' : name.data[i]));
     }
     return (struct span){0};
 }

@@ -230,7 +230,7 @@ static stack_id graft(struct grafter *grafter, stack_id stack)
     while (grafter->pending.count) {
         stack = grafter->pending.items[--grafter->pending.count];
         copy = grafter->copies[stack] =
-            trie_copier_append(&grafter->into, copy, grafter->from[stack].key);
+            trie_append(&grafter->into.trie, copy, grafter->from[stack].key);
     }
     return copy;
 }
@@ -259,7 +259,7 @@ static void group(struct rewrite *rewrite)
     trie_copier_init(&grafter.into, rewrite->stacks->nodes.count);
     for (frame_id root = 0; root < profile->frames.count; root++) {
         if (first_entries[root] > 0)
-            grafter.root = trie_copier_append(&grafter.into, EMPTY_STACK, root);
+            grafter.root = trie_append(&grafter.into.trie, EMPTY_STACK, root);
         for (uint32_t entry = first_entries[root] - 1, next; entry != NO_INDEX; entry = next) {
             next = entries[entry].value;
             entries[entry].value = graft(&grafter, (stack_id)entries[entry].key);

@@ -32,6 +32,7 @@ struct level {
 struct boundary {
     int64_t time;
     uint32_t lane;
+    uint32_t near;
     bool opens;
 };
 
@@ -153,20 +154,6 @@ void state_index_free(struct state_index *index)
     free(index);
 }
 
-struct stretch state_index_slice(const struct state_index *index, const struct slice *slice)
-{
-    const struct window window = index->layout.analysis->selection.window[SIDE_NOW];
-    const int64_t from = MAX(slice->start, window.from);
-
-    return (struct stretch){from, MAX(from, MIN(slice->start + slice->length, window.to)),
-                            index->layout.lane_of_thread.items[slice->thread]};
-}
-
-struct stretch state_index_node(const struct state_index *index, node_id node)
-{
-    return index->layout.nodes.items[node];
-}
-
 static bool is_before(const struct state_index *index, uint32_t row, uint32_t lane, int64_t time)
 {
     const struct run_of_time *run = &index->layout.runs.items[row];
@@ -174,14 +161,12 @@ static bool is_before(const struct state_index *index, uint32_t row, uint32_t la
     return run->lane < lane || (run->lane == lane && run->to <= time);
 }
 
-/*
- * The first run that is not wholly before this time on this lane. Times are mostly asked for in
- * order, so the search widens from the lane's last answer.
- */
-static uint32_t find_run(const struct state_index *index, uint32_t lane, int64_t time)
+/* The first run that is not wholly before this time on this lane. The search widens from `near`. */
+static uint32_t find_run(const struct state_index *index, uint32_t near, uint32_t lane,
+                         int64_t time)
 {
     const uint32_t count = index->layout.runs.count;
-    uint32_t low = index->last_found[lane], high = low;
+    uint32_t low = near, high = near;
 
     for (size_t step = 1; low > 0 && !is_before(index, low - 1, lane, time); step *= 2) {
         high = low - 1;
@@ -198,7 +183,31 @@ static uint32_t find_run(const struct state_index *index, uint32_t lane, int64_t
         else
             high = middle;
     }
-    return index->last_found[lane] = low;
+    return low;
+}
+
+/* Stretches are mostly asked for in the order of their lane. */
+static struct stretch locate(const struct state_index *index, struct stretch stretch)
+{
+    uint32_t *last_found = &index->last_found[stretch.lane];
+
+    stretch.near = *last_found = find_run(index, *last_found, stretch.lane, stretch.from);
+    return stretch;
+}
+
+struct stretch state_index_slice(const struct state_index *index, const struct slice *slice)
+{
+    const struct window window = index->layout.analysis->selection.window[SIDE_NOW];
+    const int64_t from = MAX(slice->start, window.from);
+    const int64_t to = MAX(from, MIN(slice->start + slice->length, window.to));
+
+    return locate(index, (struct stretch){
+                             from, to, .lane = index->layout.lane_of_thread.items[slice->thread]});
+}
+
+struct stretch state_index_node(const struct state_index *index, node_id node)
+{
+    return locate(index, index->layout.nodes.items[node]);
 }
 
 /* The part of the run, if there is such a run, that lies within the stretch. */
@@ -212,33 +221,65 @@ static struct share overlap(const struct state_index *index, uint32_t row, struc
                           run->cause};
 }
 
-static struct totals totals_before(const struct state_index *index, uint32_t lane, int64_t time)
+/* Adds the runs [first, end): whole blocks by their running totals, and the others one by one. */
+static void add_runs(const struct state_index *index, struct totals *totals, uint32_t first,
+                     uint32_t end)
 {
-    const uint32_t row = find_run(index, lane, time);
-    const struct share begun = overlap(index, row, (struct stretch){0, time, lane});
-    struct totals totals = index->totals.items[row / BLOCK];
+    while (first < end) {
+        if (first % BLOCK != 0 || end - first < BLOCK) {
+            const struct run_of_time *run = &index->layout.runs.items[first++];
+            add_to_totals(index, totals, run->cause, run->to - run->from);
+            continue;
+        }
+        for (unsigned group = 0; group <= GROUP_EXCLUDED; group++)
+            totals->of[group] += index->totals.items[end / BLOCK].of[group] -
+                                 index->totals.items[first / BLOCK].of[group];
+        first = end - end % BLOCK;
+    }
+}
 
-    for (uint32_t i = row - row % BLOCK; i < row; i++)
-        add_to_totals(index, &totals, index->layout.runs.items[i].cause,
-                      index->layout.runs.items[i].to - index->layout.runs.items[i].from);
-    add_to_totals(index, &totals, begun.cause, begun.time);
+/* A stretch as its parts of two runs, and the whole runs [first, end) between them. */
+struct parts {
+    struct share head, tail;
+    uint32_t first, end;
+};
+
+static struct parts parts_of(const struct state_index *index, struct stretch stretch)
+{
+    const uint32_t first = find_run(index, stretch.near, stretch.lane, stretch.from);
+    const uint32_t last = find_run(index, first, stretch.lane, stretch.to);
+
+    if (last == first)
+        return (struct parts){.head = overlap(index, first, stretch)};
+    return (struct parts){overlap(index, first, stretch), overlap(index, last, stretch), first + 1,
+                          last};
+}
+
+/* The time of `length` that the parts leave is unknown. */
+static struct totals totals_of(const struct state_index *index, struct parts parts, int64_t length)
+{
+    struct totals totals = {0};
+
+    add_to_totals(index, &totals, parts.head.cause, parts.head.time);
+    add_runs(index, &totals, parts.first, parts.end);
+    add_to_totals(index, &totals, parts.tail.cause, parts.tail.time);
+    for (unsigned group = 0; group <= GROUP_EXCLUDED; group++)
+        length -= (int64_t)totals.of[group];
+    totals.of[STATES_UNKNOWN] = (uint64_t)length;
     return totals;
 }
 
 void state_index_add_times(const struct state_index *index, struct stretch stretch,
                            struct state_times *times)
 {
-    const struct totals before = totals_before(index, stretch.lane, stretch.from);
-    const struct totals after = totals_before(index, stretch.lane, stretch.to);
-    int64_t unknown = stretch.to - stretch.from, room = INT64_MAX - state_times_sum(times);
+    const struct totals totals =
+        totals_of(index, parts_of(index, stretch), stretch.to - stretch.from);
+    int64_t room = INT64_MAX - state_times_sum(times);
 
-    for (unsigned group = 0; group <= GROUP_EXCLUDED; group++)
-        unknown -= (int64_t)(after.of[group] - before.of[group]);
     for (enum state_group group = 0; group < STATE_GROUP_COUNT; group++) {
-        const int64_t time =
-            group == STATES_UNKNOWN ? unknown : (int64_t)(after.of[group] - before.of[group]);
-        times->of[group] += MIN(time, room);
-        room -= MIN(time, room);
+        const int64_t time = MIN((int64_t)totals.of[group], room);
+        times->of[group] += time;
+        room -= time;
     }
 }
 
@@ -254,18 +295,13 @@ static void sum_runs(struct state_index *index, uint32_t first, uint32_t end, in
 
 static void sum_stretch(struct state_index *index, struct stretch stretch, int64_t factor)
 {
-    const uint32_t first = find_run(index, stretch.lane, stretch.from);
-    const uint32_t last = find_run(index, stretch.lane, stretch.to);
-    const struct share head = overlap(index, first, stretch), tail = overlap(index, last, stretch);
-    struct state_times times = {0};
+    const struct parts parts = parts_of(index, stretch);
+    const struct totals totals = totals_of(index, parts, stretch.to - stretch.from);
 
-    sum_share(index, head.cause, head.time, factor);
-    if (last > first) {
-        sum_runs(index, first + 1, last, factor);
-        sum_share(index, tail.cause, tail.time, factor);
-    }
-    state_index_add_times(index, stretch, &times);
-    sum_share(index, CAUSE_UNKNOWN, times.of[STATES_UNKNOWN], factor);
+    sum_share(index, parts.head.cause, parts.head.time, factor);
+    sum_runs(index, parts.first, parts.end, factor);
+    sum_share(index, parts.tail.cause, parts.tail.time, factor);
+    sum_share(index, CAUSE_UNKNOWN, (int64_t)totals.of[STATES_UNKNOWN], factor);
 }
 
 static struct sort_key boundary_key(const void *item, unsigned key, const void *context)
@@ -276,23 +312,39 @@ static struct sort_key boundary_key(const void *item, unsigned key, const void *
     return sort_ascending(key == 0 ? boundary->lane : boundary->time);
 }
 
+/* The runs that a short stretch is likely to need. */
+static void prefetch_runs(const struct state_index *index, uint32_t near)
+{
+    enum { RUNS = 8 };
+
+    for (uint32_t row = near - MIN(near, 1); row < MIN(near + RUNS, index->layout.runs.count);
+         row += 2)
+        memory_prefetch(&index->layout.runs.items[row]);
+}
+
 /* Goes over each time once, however many stretches cover it. */
 static void sum_stretches(struct state_index *index, const struct stretch *stretches,
                           uint32_t count)
 {
+    enum { BOUNDARIES_AHEAD = 16 };
     int64_t open = 0;
 
     index->boundaries.count = 0;
     for (const struct stretch *stretch = stretches; stretch < stretches + count; stretch++) {
-        ARRAY_PUSH(&index->boundaries, (struct boundary){stretch->from, stretch->lane, true});
-        ARRAY_PUSH(&index->boundaries, (struct boundary){stretch->to, stretch->lane, false});
+        ARRAY_PUSH(&index->boundaries,
+                   (struct boundary){stretch->from, stretch->lane, stretch->near, true});
+        ARRAY_PUSH(&index->boundaries,
+                   (struct boundary){stretch->to, stretch->lane, stretch->near, false});
     }
     RADIX_SORT(&index->boundaries, &(struct sort_order){boundary_key, 2, NULL});
     for (uint32_t i = 0; i + 1 < index->boundaries.count; i++) {
         const struct boundary *here = &index->boundaries.items[i];
+        if (index->boundaries.count - i > BOUNDARIES_AHEAD)
+            prefetch_runs(index, here[BOUNDARIES_AHEAD].near);
         open += here->opens ? 1 : -1;
         if (open > 0 && here[1].time > here->time)
-            sum_stretch(index, (struct stretch){here->time, here[1].time, here->lane}, open);
+            sum_stretch(index, (struct stretch){here->time, here[1].time, here->lane, here->near},
+                        open);
     }
 }
 

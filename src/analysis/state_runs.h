@@ -12,6 +12,7 @@
 struct stretch {
     int64_t from, to;
     uint32_t lane;
+    uint32_t near; /* a run from which to search for it; any will do, and a near one is quick */
 };
 
 struct stretch_list {

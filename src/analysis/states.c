@@ -23,9 +23,8 @@ static void add_slices(struct states *states, const struct analysis *analysis,
 
     for (slice_id id = 0; id < profile->slices.count; id++) {
         const struct slice *slice = &profile->slices.items[id];
-        const node_id node = analysis_slice_node(analysis, slice);
-        if (node != NO_INDEX)
-            add_stretch(states, row_of_function, tree_function(&analysis->tree, node),
+        if (analysis_slice_node(analysis, slice) != NO_INDEX)
+            add_stretch(states, row_of_function, profile_leaf(profile, slice->stack)->function,
                         state_index_slice(states->index, slice));
     }
 }

@@ -23,10 +23,8 @@ void buffer_resize(struct buffer *buffer, size_t length)
 
 void buffer_add(struct buffer *buffer, struct span bytes)
 {
-    if (bytes.length == 0)
-        return;
-    memcpy(buffer_reserve(buffer, bytes.length), bytes.data, bytes.length);
-    buffer_resize(buffer, buffer->length + bytes.length);
+    if (bytes.length > 0)
+        memcpy(buffer_extend(buffer, bytes.length), bytes.data, bytes.length);
 }
 
 void buffer_add_text(struct buffer *buffer, const char *text)
@@ -36,7 +34,7 @@ void buffer_add_text(struct buffer *buffer, const char *text)
 
 void buffer_add_byte(struct buffer *buffer, char byte)
 {
-    buffer_add(buffer, (struct span){&byte, 1});
+    *(char *)buffer_extend(buffer, 1) = byte;
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

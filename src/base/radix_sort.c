@@ -8,7 +8,7 @@
 #include <endian.h>
 #include <sys/param.h>
 
-enum { MOST_INSERTED = 24, MOST_DIGIT_BITS = 11, ITEMS_AHEAD = 16 };
+enum { MOST_INSERTED = 24, MOST_DIGIT_BITS = 11, BATCH = 32 };
 
 struct entry {
     uint64_t word;
@@ -70,17 +70,28 @@ static uint64_t word_of_text(const char *text, size_t length)
     return be64toh(word);
 }
 
+/* Texts lie anywhere, so a batch of them is fetched before the first is read. */
 static void take_words(struct sorter *sorter, struct group group)
 {
     const struct sort_order *order = sorter->order;
+    struct sort_key keys[BATCH];
 
-    for (uint32_t i = group.begin; i < group.end; i++) {
-        struct entry *entry = &sorter->entries[i];
-        const struct sort_key key =
-            order->key_of(item_at(sorter, entry->item), group.key, order->context);
-        entry->text_goes_on = key.text && key.number - group.offset >= sizeof entry->word;
-        entry->word = key.text ? word_of_text(key.text + group.offset, key.number - group.offset)
-                               : key.number;
+    for (uint32_t begin = group.begin, count; begin < group.end; begin += count) {
+        struct entry *entries = sorter->entries + begin;
+        count = MIN(group.end - begin, BATCH);
+        for (uint32_t i = 0; i < count; i++) {
+            keys[i] = order->key_of(item_at(sorter, entries[i].item), group.key, order->context);
+            if (keys[i].text)
+                memory_prefetch(keys[i].text + group.offset);
+            if (group.end - (begin + i) > BATCH)
+                memory_prefetch(item_at(sorter, entries[i + BATCH].item));
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            const size_t length = keys[i].number - group.offset;
+            entries[i].text_goes_on = keys[i].text && length >= sizeof(uint64_t);
+            entries[i].word =
+                keys[i].text ? word_of_text(keys[i].text + group.offset, length) : keys[i].number;
+        }
     }
 }
 
@@ -188,8 +199,8 @@ void radix_sort(void *items, uint32_t count, size_t size, uint32_t wanted,
             divide_by_digit(&sorter, group);
     }
     for (uint32_t i = 0; i < sorter.wanted; i++) {
-        if (sorter.wanted - i > ITEMS_AHEAD)
-            memory_prefetch(item_at(&sorter, sorter.entries[i + ITEMS_AHEAD].item));
+        if (sorter.wanted - i > BATCH)
+            memory_prefetch(item_at(&sorter, sorter.entries[i + BATCH].item));
         memcpy(sorted + i * size, item_at(&sorter, sorter.entries[i].item), size);
     }
     if (sorter.wanted < count)

@@ -34,7 +34,7 @@ uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t key)
         return NO_INDEX;
     if (nodes[first].key == key)
         return first;
-    if (!trie->is_copy)
+    if (!trie->has_no_index)
         return find_indexed(&trie->later_children, nodes, parent, key);
     for (uint32_t child = first; child != TRIE_ROOT; child = nodes[child].next_sibling)
         if (nodes[child].key == key)
@@ -128,7 +128,7 @@ void trie_copier_init(struct trie_copier *copier, size_t most)
     *copier = (struct trie_copier){.is_meeting = memory_zeroed(most + 1, sizeof(bool))};
     ARRAY_RESERVE(&copier->trie.nodes, most + 1);
     ARRAY_PUSH(&copier->trie.nodes, (struct trie_node){.key = NO_INDEX});
-    copier->trie.is_copy = true;
+    copier->trie.has_no_index = true;
 }
 
 void trie_copier_init_with(struct trie_copier *copier, const struct trie *trie, size_t most)
@@ -173,7 +173,7 @@ uint32_t trie_copier_merge(struct trie_copier *copier, uint32_t parent, uint32_t
         trie_copier_meet_at(copier, child);
         return child;
     }
-    child = trie_copier_append(copier, parent, key);
+    child = trie_append(&copier->trie, parent, key);
     index_child(copier, child);
     return child;
 }

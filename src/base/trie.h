@@ -18,7 +18,7 @@ struct trie {
     ARRAY(struct trie_node) nodes;
     /* Most nodes are only children, so first children are not hashed. */
     struct hash_index later_children;
-    bool is_copy; /* it has no index, so it cannot grow, and trie_find looks at every sibling */
+    bool has_no_index; /* so it grows only by trie_append, and trie_find looks at every sibling */
 };
 
 void trie_init(struct trie *trie);
@@ -42,6 +42,17 @@ static inline uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t k
     nodes[child] = (struct trie_node){.parent = parent, .key = key};
     nodes[parent].first_child = child;
     trie->nodes.count++;
+    return child;
+}
+
+/* Adds a child that is known to be new to a trie without an index. Reserve the node first. */
+static inline uint32_t trie_append(struct trie *trie, uint32_t parent, uint32_t key)
+{
+    struct trie_node *nodes = trie->nodes.items;
+    const uint32_t child = trie->nodes.count++;
+
+    nodes[child] = (struct trie_node){parent, key, TRIE_ROOT, nodes[parent].first_child};
+    nodes[parent].first_child = child;
     return child;
 }
 
@@ -104,16 +115,6 @@ struct trie trie_copier_finish(struct trie_copier *copier);
 void trie_copier_meet_at(struct trie_copier *copier, uint32_t node);
 uint32_t trie_copier_merge(struct trie_copier *copier, uint32_t parent, uint32_t key);
 
-static inline uint32_t trie_copier_append(struct trie_copier *copier, uint32_t parent, uint32_t key)
-{
-    struct trie_node *nodes = copier->trie.nodes.items;
-    const uint32_t child = copier->trie.nodes.count++;
-
-    nodes[child] = (struct trie_node){parent, key, TRIE_ROOT, nodes[parent].first_child};
-    nodes[parent].first_child = child;
-    return child;
-}
-
 /* Starts to fetch what adding a child will need. It takes NO_INDEX. */
 static inline void trie_copier_prefetch(const struct trie_copier *copier, uint32_t parent)
 {
@@ -126,7 +127,7 @@ static inline void trie_copier_prefetch(const struct trie_copier *copier, uint32
 static inline uint32_t trie_copier_child(struct trie_copier *copier, uint32_t parent, uint32_t key)
 {
     return copier->is_meeting[parent] ? trie_copier_merge(copier, parent, key)
-                                      : trie_copier_append(copier, parent, key);
+                                      : trie_append(&copier->trie, parent, key);
 }
 
 /*

@@ -139,6 +139,12 @@ struct figure units_count(double count)
 
 int64_t units_scale(int64_t value, int64_t numerator, int64_t denominator)
 {
+    int64_t product;
+
+    /* A division of 128 bits is several times as slow. */
+    if (!__builtin_mul_overflow(value, numerator, &product) && product != INT64_MIN)
+        return product / denominator;
+
     __extension__ const __int128 result = (__int128)value * numerator / denominator;
 
     return result > INT64_MAX ? INT64_MAX : result < -INT64_MAX ? -INT64_MAX : (int64_t)result;

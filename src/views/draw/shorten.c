@@ -59,6 +59,8 @@ static void drop_brackets(struct buffer *name, char open, char close)
     struct buffer kept = {0};
     bool balanced = true, after_operator = false;
 
+    if (!strchr(buffer_text(name), open))
+        return;
     for (struct span rest = buffer_span(name); rest.length;) {
         if (copy_operator(&rest, &kept)) {
             after_operator = true;

@@ -23,6 +23,7 @@ struct pending {
     uint32_t level, depth, rest;
     uint64_t hash;
     bool above_cursor; /* on the cursor's path, its own node included */
+    bool is_large;     /* set for the children in `below` */
 };
 
 /* What trials need of a node's many children: the large ones, and a windowful of the others. */
@@ -35,7 +36,7 @@ struct layout {
     struct view *view;
     struct outline *outline;
     const struct tree *tree;
-    struct tally whole;
+    int64_t least[SIDE_COUNT]; /* the weight that reaches the threshold */
     bool trial; /* it only counts the rows that the tree has before the user does anything */
     ARRAY(struct pending) stack;
     struct index_list children;
@@ -157,9 +158,8 @@ static int by_size(const void *left, const void *right, void *context)
 
 static bool reaches_threshold(const struct layout *layout, node_id node)
 {
-    const struct tally tally = tree_tally(layout->tree, node);
-
-    return analysis_is_large(layout->view->analysis, &tally, &layout->whole);
+    return tree_weights(layout->tree, LAYER_NOW, node).total >= layout->least[SIDE_NOW] ||
+           tree_weights(layout->tree, LAYER_BASE, node).total >= layout->least[SIDE_BASE];
 }
 
 static bool is_large(const struct layout *layout, node_id node)
@@ -245,8 +245,7 @@ static bool stands_out(const struct layout *layout, const struct pending *child)
 {
     const bool chosen = child->above_cursor && layout->view->display->medium == MEDIUM_SCREEN;
 
-    return chosen || is_large(layout, child->node) ||
-           (marks_at(layout, child) & (MARK_SHOWN | MARK_OPEN));
+    return chosen || child->is_large || (marks_at(layout, child) & (MARK_SHOWN | MARK_OPEN));
 }
 
 /* How many small children still get rows of their own: none, a few, or NO_INDEX for all. */
@@ -261,7 +260,7 @@ static uint32_t small_to_show(const struct layout *layout, const struct pending 
         return NO_INDEX;
     for (uint32_t i = 0; i < layout->below.count; i++) {
         small += !stands_out(layout, &layout->below.items[i]);
-        large += is_large(layout, layout->below.items[i].node);
+        large += layout->below.items[i].is_large;
     }
     if (large && is_compact(layout))
         return 0;
@@ -344,8 +343,10 @@ static void gather_children(struct layout *layout, const struct pending *parent,
     const struct index_list *children = list_children(layout, parent->node, rest);
 
     layout->below.count = 0;
-    for (uint32_t i = 0; i < children->count; i++)
+    for (uint32_t i = 0; i < children->count; i++) {
         ARRAY_PUSH(&layout->below, descend(layout, parent, children->items[i]));
+        ARRAY_LAST(&layout->below).is_large = is_large(layout, children->items[i]);
+    }
 }
 
 /* Whether a node has callees follows from its weights, without growing the inverted tree. */
@@ -435,12 +436,11 @@ static void make_rows(struct layout *layout, uint32_t most)
 {
     struct outline *outline = layout->outline;
     const node_id zoom = outline->navigator.zoom;
-    struct pending top = {zoom,
-                          0,
-                          position_zoom_depth(&layout->view->position),
-                          NO_INDEX,
-                          walk_path(outline, zoom, false),
-                          !layout->trial};
+    struct pending top = {.node = zoom,
+                          .depth = position_zoom_depth(&layout->view->position),
+                          .rest = NO_INDEX,
+                          .hash = walk_path(outline, zoom, false),
+                          .above_cursor = !layout->trial};
 
     outline->rows.count = outline->rests.count = layout->stack.count = 0;
     if (zoom == TRIE_ROOT) {
@@ -537,8 +537,10 @@ void outline_lay_out(struct view *view)
 {
     struct outline *outline = view->state;
     struct layout layout = {.view = view, .outline = outline, .tree = outline->navigator.tree};
+    const struct tally whole = tree_tally(layout.tree, outline->navigator.zoom);
 
-    layout.whole = tree_tally(layout.tree, outline->navigator.zoom);
+    layout.least[SIDE_NOW] = analysis_least_large(view->analysis, whole.of[LAYER_NOW].total);
+    layout.least[SIDE_BASE] = analysis_least_large(view->analysis, whole.of[LAYER_BASE].total);
     if (!outline->fit.known || outline->fit.zoom != outline->navigator.zoom)
         fit_to_window(&layout);
     make_rows(&layout,
