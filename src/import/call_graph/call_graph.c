@@ -279,17 +279,29 @@ static void add_call_counts(struct builder *builder)
     free(callers);
 }
 
-bool call_graph_finish(const struct call_graph *graph, struct import *import)
+static bool add_graph(struct builder *builder, const struct call_graph *graph, metric_id metrics)
 {
-    struct profile *profile = import->profile;
-    struct builder builder = {graph, import,
-                              .stack_of_arc = memory_zeroed(graph->arcs.count, sizeof(stack_id))};
     bool within_limits = true;
 
-    for (; within_limits && builder.metric < profile->metrics.count; builder.metric++)
-        within_limits = add_metric(&builder);
+    builder->graph = graph;
+    builder->stack_of_arc = memory_zeroed(graph->arcs.count, sizeof(stack_id));
+    for (builder->metric = 0; within_limits && builder->metric < metrics; builder->metric++)
+        within_limits = add_metric(builder);
     if (within_limits && graph->calls.count > 0)
-        add_call_counts(&builder);
+        add_call_counts(builder);
+    free(builder->stack_of_arc);
+    return within_limits;
+}
+
+bool call_graph_finish(const struct call_graph *graphs, uint32_t count, struct import *import)
+{
+    struct profile *profile = import->profile;
+    const metric_id metrics = profile->metrics.count;
+    struct builder builder = {.import = import};
+    bool within_limits = true;
+
+    for (uint32_t i = 0; within_limits && i < count; i++)
+        within_limits = graphs[i].arcs.count == 0 || add_graph(&builder, &graphs[i], metrics);
     if (builder.deepest > 2)
         notes_add(&profile->notes, NOTE_REMARK, "%s",
                   builder.has_cycles
@@ -297,6 +309,5 @@ bool call_graph_finish(const struct call_graph *graph, struct import *import)
                           "mutual recursion, are an estimate")
                       : _("the file has no stacks: paths beyond direct callers are an estimate"));
     weights_index_free(&builder.samples);
-    free(builder.stack_of_arc);
     return within_limits;
 }

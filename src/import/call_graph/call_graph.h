@@ -36,8 +36,9 @@ uint32_t call_graph_arc(struct call_graph *graph, struct call_arc arc);
 bool call_graph_add_cost(struct call_graph *graph, uint32_t arc, metric_id metric, int64_t cost);
 bool call_graph_add_calls(struct call_graph *graph, uint32_t arc, int64_t count);
 
-/* Adds the samples of the profile's metrics, and the metric `calls`. False past a limit. */
-bool call_graph_finish(const struct call_graph *graph, struct import *import);
+/* Adds each graph's samples of the profile's metrics, and the metric `calls`. False past a limit.
+ */
+bool call_graph_finish(const struct call_graph *graphs, uint32_t count, struct import *import);
 
 void call_graph_free(struct call_graph *graph);
 

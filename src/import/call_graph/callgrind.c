@@ -10,6 +10,9 @@
 
 enum { MOST_POSITIONS = 3, MOST_EVENTS = MAX_METRICS - 1 };
 
+/* Valgrind's own default. Threads with higher numbers are added up. */
+enum { MOST_THREADS = 500 };
+
 /* Names may be given a number at first use. Each kind has its own numbers. */
 enum name_kind { NAME_OBJECT, NAME_FILE, NAME_FUNCTION, NAME_KINDS };
 
@@ -18,13 +21,16 @@ struct function_key {
 };
 
 struct function_row {
-    string_id name; /* demangled, and without its level of recursion */
+    string_id name; /* demangled, and without its context */
     bool has_costs;
 };
 
 struct reader {
     struct import *import;
-    struct call_graph graph;
+    ARRAY(struct call_graph)
+    graphs;                   /* by the number of a thread, which is zero where there is none */
+    struct call_graph *graph; /* the present one */
+    struct index_list frames; /* by function */
     struct map names[NAME_KINDS];
     ARRAY(struct function_key) keys;
     struct hash_index key_index;
@@ -38,7 +44,7 @@ struct reader {
     string_id file;                      /* of the lines, which differs within inlined code */
     uint32_t function;                   /* of `current`, or NO_INDEX */
     int64_t calls;                       /* for the next line of costs, or -1 */
-    bool ends_in_totals, has_totals;
+    bool is_of_callgrind, has_totals;
 };
 
 static void forget_callee(struct reader *reader)
@@ -70,16 +76,28 @@ static string_id read_name(struct reader *reader, enum name_kind kind, struct sp
     return name;
 }
 
-/* Callgrind calls a function "f'2" while it is within itself. */
-static struct span without_level(struct span name)
+/*
+ * Callgrind calls a function "f'2" while it is within itself, and "f'caller" with
+ * --separate-callers. The quote of a Rust lifetime follows no name. With --compress-mangled, f is
+ * given by its number.
+ */
+static struct span without_context(const struct reader *reader, struct span name)
 {
-    const char *quote = span_find_last(name, '\'');
-    struct span level = span_between(quote ? quote + 1 : name.data, span_end(name));
+    const struct profile *profile = reader->import->profile;
+    struct span rest = name, before;
     uint64_t number;
 
-    return quote && span_take_unsigned(&level, 10, &number) && level.length == 0
-               ? span_between(name.data, quote)
-               : name;
+    while (span_take_until(&rest, '\'', &before)) {
+        if (before.length == 0 || strchr("<& ", span_end(before)[-1]) || rest.length == 0 ||
+            !(reader->is_of_callgrind || is_digit(rest.data[0])))
+            continue;
+        name = rest = span_between(name.data, span_end(before));
+        if (span_take_prefix(&rest, "(") && span_take_unsigned(&rest, 10, &number) &&
+            span_is(rest, ")") && map_get(&reader->names[NAME_FUNCTION], number) != NO_INDEX)
+            name = profile_span(profile, map_get(&reader->names[NAME_FUNCTION], number));
+        break;
+    }
+    return name;
 }
 
 static struct frame_info frame_info_of(struct profile *profile, const struct function_key *key,
@@ -98,7 +116,7 @@ static uint32_t find_function(struct reader *reader, struct function_key key)
     const uint32_t function = HASH_INTERN(&reader->key_index, &reader->keys, &key);
 
     ARRAY_EXTEND(&reader->functions, reader->keys.count);
-    ARRAY_EXTEND(&reader->graph.frames, reader->keys.count);
+    ARRAY_EXTEND(&reader->frames, reader->keys.count);
     return function;
 }
 
@@ -111,9 +129,10 @@ static string_id name_function(struct reader *reader, uint32_t function)
 
     if (*name == EMPTY_STRING) {
         const frame_id frame = symbol_frame(
-            profile, frame_info_of(profile, key, without_level(profile_span(profile, key->name))));
+            profile,
+            frame_info_of(profile, key, without_context(reader, profile_span(profile, key->name))));
         *name = profile->functions.items[profile->frames.items[frame].definition].name;
-        reader->graph.frames.items[function] = frame;
+        reader->frames.items[function] = frame;
     }
     return *name;
 }
@@ -168,7 +187,7 @@ static uint32_t current_arc(struct reader *reader)
     if (reader->line_position < reader->position_count)
         info.line = (uint32_t)reader->positions[reader->line_position];
     arc.frame = profile_frame(profile, &info);
-    return call_graph_arc(&reader->graph, arc);
+    return call_graph_arc(reader->graph, arc);
 }
 
 /* Missing costs are zero, and so are those below zero, which Xdebug gives for freed memory. */
@@ -199,10 +218,10 @@ static void read_costs(struct reader *reader, struct span line)
         for (uint32_t i = 0; i < count; i++)
             profile->overflowed |=
                 costs[i] > INT64_MAX ||
-                !call_graph_add_cost(&reader->graph, arc, reader->metrics.items[i],
+                !call_graph_add_cost(reader->graph, arc, reader->metrics.items[i],
                                      (int64_t)costs[i]);
         if (reader->calls > 0)
-            profile->overflowed |= !call_graph_add_calls(&reader->graph, arc, reader->calls);
+            profile->overflowed |= !call_graph_add_calls(reader->graph, arc, reader->calls);
     }
     if (reader->calls >= 0)
         forget_callee(reader);
@@ -266,10 +285,18 @@ static void read_positions(struct reader *reader, struct span names)
             reader->line_position = reader->position_count;
 }
 
+static void choose_thread(struct reader *reader, uint64_t number)
+{
+    number = number <= MOST_THREADS ? number : 0;
+    ARRAY_EXTEND(&reader->graphs, number + 1);
+    reader->graph = &reader->graphs.items[number];
+}
+
 /* "KEY: VALUE". False past a limit. */
 static bool read_header(struct reader *reader, struct span key, struct span value)
 {
     struct profile *profile = reader->import->profile;
+    uint64_t number;
 
     if (span_is(key, "events"))
         return read_events(reader, value);
@@ -277,13 +304,15 @@ static bool read_header(struct reader *reader, struct span key, struct span valu
         read_positions(reader, value);
     } else if (span_is(key, "pid")) {
         span_take_integer(&value, &reader->thread.pid);
+    } else if (span_is(key, "thread") && span_take_unsigned(&value, 10, &number)) {
+        choose_thread(reader, number);
     } else if (span_is(key, "cmd")) {
         struct buffer command = {0};
         command_line_add(&command, value, COMMAND_LINE_MASKED);
         reader->thread.process_name = profile_string(profile, buffer_span(&command));
         buffer_free(&command);
     } else if (span_is(key, "creator")) {
-        reader->ends_in_totals = span_starts_with(value, "callgrind-");
+        reader->is_of_callgrind = span_starts_with(value, "callgrind-");
     } else if (span_is(key, "totals") || span_is(key, "part")) {
         reader->has_totals = span_is(key, "totals");
     }
@@ -334,28 +363,52 @@ static void redirect_calls(struct reader *reader)
         uint32_t *known = map_slot(&function_of_name, reader->keys.items[function].name);
         *known = *known == NO_INDEX ? function : several;
     }
-    for (uint32_t i = 0; i < reader->graph.arcs.count; i++) {
-        uint32_t *callee = &reader->graph.arcs.items[i].callee;
-        if (*callee == NO_INDEX || reader->functions.items[*callee].has_costs)
-            continue;
-        const uint32_t meant = map_get(&function_of_name, reader->keys.items[*callee].name);
-        *callee = meant < several ? meant : *callee;
-        name_function(reader, *callee);
+    for (uint32_t number = 0; number < reader->graphs.count; number++) {
+        for (uint32_t i = 0; i < reader->graphs.items[number].arcs.count; i++) {
+            uint32_t *callee = &reader->graphs.items[number].arcs.items[i].callee;
+            if (*callee == NO_INDEX || reader->functions.items[*callee].has_costs)
+                continue;
+            const uint32_t meant = map_get(&function_of_name, reader->keys.items[*callee].name);
+            *callee = meant < several ? meant : *callee;
+            name_function(reader, *callee);
+        }
     }
     map_free(&function_of_name);
+}
+
+/* Valgrind numbers the threads itself, so they have no tid. */
+static thread_id make_thread(const struct reader *reader, uint32_t number)
+{
+    struct profile *profile = reader->import->profile;
+    struct thread thread = reader->thread;
+
+    if (number > 0) {
+        char *name = memory_format("thread %u", number);
+        thread.name = profile_string(profile, span_of(name));
+        free(name);
+    }
+    return thread.pid > 0 || number > 0 ? profile_thread(profile, &thread) : NO_THREAD;
 }
 
 static bool finish(struct reader *reader)
 {
     struct import *import = reader->import;
 
-    if (reader->ends_in_totals && !reader->has_totals)
+    if (reader->is_of_callgrind && !reader->has_totals)
         notes_add(&import->profile->notes, NOTE_CUT_SHORT, _("%s ends before its totals"),
                   input_name(import->input));
-    if (reader->thread.pid > 0)
-        reader->graph.thread = profile_thread(import->profile, &reader->thread);
     redirect_calls(reader);
-    return !import->profile->overflowed && call_graph_finish(&reader->graph, import);
+    for (uint32_t number = 0; number < reader->graphs.count; number++) {
+        struct call_graph *graph = &reader->graphs.items[number];
+
+        if (graph->arcs.count == 0)
+            continue;
+        graph->thread = make_thread(reader, number);
+        ARRAY_EXTEND(&graph->frames, reader->frames.count);
+        memcpy(graph->frames.items, reader->frames.items, reader->frames.count * sizeof(frame_id));
+    }
+    return !import->profile->overflowed &&
+           call_graph_finish(reader->graphs.items, reader->graphs.count, import);
 }
 
 static bool read_callgrind(struct import *import)
@@ -366,6 +419,7 @@ static bool read_callgrind(struct import *import)
                             .function = NO_INDEX};
     bool sound = true;
 
+    choose_thread(&reader, 0);
     forget_callee(&reader);
     for (struct span line; sound && input_line(import->input, &line);)
         sound = read_line(&reader, line);
@@ -373,7 +427,10 @@ static bool read_callgrind(struct import *import)
 
     for (enum name_kind kind = 0; kind < NAME_KINDS; kind++)
         map_free(&reader.names[kind]);
-    call_graph_free(&reader.graph);
+    for (uint32_t number = 0; number < reader.graphs.count; number++)
+        call_graph_free(&reader.graphs.items[number]);
+    ARRAY_FREE(&reader.graphs);
+    ARRAY_FREE(&reader.frames);
     ARRAY_FREE(&reader.keys);
     hash_free(&reader.key_index);
     ARRAY_FREE(&reader.functions);

@@ -224,7 +224,7 @@ static bool add_entries(struct reader *reader)
                       _("%s: an entry is not that of a function"), input_name(import->input));
     }
     count_nested_calls(reader);
-    return !import->profile->overflowed && call_graph_finish(&reader->graph, import);
+    return !import->profile->overflowed && call_graph_finish(&reader->graph, 1, import);
 }
 
 static bool read_pstats(struct import *import)
