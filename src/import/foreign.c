@@ -53,6 +53,7 @@ static const struct foreign_format formats[] = {
     {"jfr print", "tprof RECORDING.jfr", false, .lines = {"jdk.", "startTime = "}},
     {"async-profiler text", "asprof -o collapsed PID", false, .lines = {"--- Execution profile ---"}},
     {"async-profiler HTML", "jfrconv -o collapsed FILE", true, .lines = {"<!DOCTYPE html>", "*#canvas {"}},
+    {"jcmd -format=json", "jcmd PID Thread.dump_to_file -format=plain FILE", false, .lines = {"*\"threadDump\":", "*\"threadContainers\":"}},
     {"Java HPROF", "jcmd PID JFR.start", false, MAGIC("JAVA PROFILE ")},
     {"bzip2", "bzip2 -dc FILE | tprof -", true, MAGIC("BZh91AY&SY")},
     {"LZ4", "lz4 -dc FILE | tprof -", true, MAGIC("\x04\x22\x4d\x18")},

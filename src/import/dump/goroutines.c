@@ -13,8 +13,10 @@
 
 struct reader {
     struct thread_dump dump;
-    struct buffer call; /* the line of a function, which waits for that of its place */
-    bool is_counted;    /* within a profile with debug=1 */
+    struct buffer call;   /* the line of a function, which waits for that of its place */
+    bool follows_rule;    /* the last line with text was "-----" */
+    bool is_other_thread; /* in what a further thread adds under GOTRACEBACK=crash */
+    bool is_counted;      /* within a profile with debug=1 */
 };
 
 /*
@@ -153,6 +155,18 @@ static bool read_counted_line(struct reader *reader, struct span line)
     return true;
 }
 
+/* In a crash each further thread prints a rule, the signal, and its own goroutines and its
+ * registers. */
+static void follow_crash(struct reader *reader, struct span line)
+{
+    if (span_starts_with(line, "SIG"))
+        reader->is_other_thread = reader->follows_rule;
+    else if (span_starts_with(line, "rip ") || span_starts_with(line, "pc ") ||
+             span_starts_with(line, "panic: "))
+        reader->is_other_thread = false;
+    reader->follows_rule = span_is(line, "-----");
+}
+
 static bool read_line(struct reader *reader, struct span whole)
 {
     struct thread_dump *dump = &reader->dump;
@@ -160,9 +174,14 @@ static bool read_line(struct reader *reader, struct span whole)
     struct span prefix, state;
     int64_t id;
 
+    if (line.length > 0)
+        follow_crash(reader, line);
     if (parse_heading(whole, &prefix, &id, &state)) {
         thread_dump_set_prefix(dump, prefix);
-        begin_goroutine(reader, id, state);
+        if (reader->is_other_thread && span_starts_with(state, "syscall"))
+            thread_dump_flush(dump); /* the first thread has listed it already */
+        else
+            begin_goroutine(reader, id, state);
         reader->is_counted = false;
     } else if (starts_counted_profile(whole)) {
         reader->is_counted = true;

@@ -8,11 +8,16 @@
 
 #define TITLE "Full thread dump "
 
+enum { SEVERAL = INT32_MAX };
+
 struct reader {
     struct thread_dump dump;
-    struct map row_of_thread; /* in this dump: one that comes again begins the next */
-    bool in_synchronizers;    /* the list of locks under a thread's stack */
-    bool in_object_wait;      /* it has let go of a monitor, which the dump may not name */
+    struct map row_of_thread;  /* in this dump: one that comes again begins the next */
+    struct map waiter_of_name; /* rows of this dump's threads that want a lock, or SEVERAL */
+    int64_t contended;         /* the address that the JVM's report of a deadlock has last named */
+    bool has_ended;            /* the dump has, but is held back for that report */
+    bool in_synchronizers;     /* the list of locks under a thread's stack */
+    bool in_object_wait;       /* it has let go of a monitor, which the dump may not name */
     bool last_frame_is_open;
 };
 
@@ -41,7 +46,11 @@ static bool parse_heading(struct span line, struct span *name, int64_t *tid, str
         return false;
     if (owner && owner > line.data)
         close = span_find_last(span_between(line.data, owner), '"');
-    if (!span_take_prefix(&line, "\"") || !close || close < line.data)
+    /* A name may hold a line break. The thread is then known by the last line of it. */
+    if (!close ||
+        (!span_take_prefix(&line, "\"") &&
+         !span_find(span_between(close, span_end(line)), " nid=")) ||
+        close < line.data)
         return false;
     *name = span_between(line.data, close);
     *rest = span_between(close + 1, span_end(line));
@@ -59,18 +68,25 @@ static void read_state(struct reader *reader, struct span text)
                          span_of(""));
 }
 
+static void flush(struct reader *reader)
+{
+    thread_dump_flush(&reader->dump);
+    map_free(&reader->row_of_thread);
+    map_free(&reader->waiter_of_name);
+    reader->has_ended = false;
+}
+
 static void begin_thread(struct reader *reader, struct span name, int64_t tid, struct span rest)
 {
     struct thread_dump *dump = &reader->dump;
     struct profile *profile = dump->import->profile;
     const struct thread thread = {
         .pid = NO_TASK, .tid = tid, .name = profile_string(profile, name)};
-    const thread_id id = profile_thread(profile, &thread);
-    const uint32_t row = map_get(&reader->row_of_thread, id);
+    const uint64_t key = hash_pair(thread.name, (uint32_t)tid);
 
-    if (row < dump->threads.count && dump->threads.items[row].id == id)
-        thread_dump_flush(dump);
-    *map_slot(&reader->row_of_thread, id) = dump->threads.count;
+    if (reader->has_ended || map_get(&reader->row_of_thread, key) != NO_INDEX)
+        flush(reader);
+    *map_slot(&reader->row_of_thread, key) = dump->threads.count;
     thread_dump_begin(dump, &thread, 1);
     reader->in_synchronizers = reader->in_object_wait = false;
     read_state(reader, rest);
@@ -189,6 +205,45 @@ static void read_lock(struct reader *reader, struct span text)
         thread_dump_want_lock(dump, address, LOCK_MUTEX, type);
 }
 
+/* Without -l, only the JVM's report of a deadlock tells who holds a lock of java.util.concurrent.
+ */
+static void read_deadlock_report(struct reader *reader, struct span text)
+{
+    struct thread_dump *dump = &reader->dump;
+
+    if (span_starts_with(text, "waiting ")) {
+        if (!number_after(text, "ownable synchronizer ", &reader->contended))
+            reader->contended = 0;
+    } else if (span_take_prefix(&text, "which is held by \"") && span_take_suffix(&text, "\"")) {
+        const uint32_t row =
+            map_get(&reader->waiter_of_name, profile_string(dump->import->profile, text));
+
+        if (row < SEVERAL && reader->contended != 0)
+            *map_slot(&dump->holder_of_address, (uint64_t)reader->contended) = row;
+    } else if (span_starts_with(text, "Found ") && span_ends_with(text, ".")) {
+        flush(reader);
+    }
+}
+
+static void end_dump(struct reader *reader)
+{
+    struct thread_dump *dump = &reader->dump;
+
+    thread_dump_end(dump);
+    if (!thread_dump_lacks_holder(dump)) {
+        flush(reader);
+        return;
+    }
+    reader->has_ended = true;
+    for (uint32_t row = 0; row < dump->threads.count; row++) {
+        if (dump->threads.items[row].context.lock == NO_LOCK)
+            continue;
+
+        uint32_t *waiter = map_slot(&reader->waiter_of_name, dump->threads.items[row].row.name);
+        *waiter = *waiter == NO_INDEX ? row : SEVERAL;
+    }
+}
+
 static bool read_line(struct reader *reader, struct span line)
 {
     struct thread_dump *dump = &reader->dump;
@@ -197,8 +252,10 @@ static bool read_line(struct reader *reader, struct span line)
 
     if (parse_heading(line, &name, &tid, &rest)) {
         begin_thread(reader, name, tid, rest);
+    } else if (reader->has_ended) {
+        read_deadlock_report(reader, text);
     } else if (span_starts_with(line, "JNI global ref")) {
-        thread_dump_flush(dump);
+        end_dump(reader);
     } else if (!dump->is_open || text.length == 0) {
         return true;
     } else if (span_take_prefix(&text, "java.lang.Thread.State: ")) {
@@ -236,6 +293,7 @@ static bool read_jstack(struct import *import)
     thread_dump_finish(&reader.dump,
                        reader.last_frame_is_open && input_line_is_open(import->input));
     map_free(&reader.row_of_thread);
+    map_free(&reader.waiter_of_name);
     return sound;
 }
 

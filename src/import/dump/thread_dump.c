@@ -34,9 +34,7 @@ struct dumped_thread *thread_dump_begin(struct thread_dump *dump, const struct t
                                         uint32_t count)
 {
     thread_dump_end(dump);
-    ARRAY_PUSH(&dump->threads,
-               (struct dumped_thread){.id = profile_thread(dump->import->profile, thread),
-                                      .count = count});
+    ARRAY_PUSH(&dump->threads, (struct dumped_thread){*thread, .count = count});
     dump->is_open = true;
     return &ARRAY_LAST(&dump->threads);
 }
@@ -78,6 +76,8 @@ void thread_dump_end(struct thread_dump *dump)
                               dump->frames.items[(dump->carrier_frames + i) % dump->frames.count]);
     dump->frames.count = dump->carrier_frames = 0;
     ARRAY_LAST(&dump->threads).stack = stack;
+    if (stack != EMPTY_STACK)
+        ARRAY_LAST(&dump->threads).id = profile_thread(profile, &ARRAY_LAST(&dump->threads).row);
     dump->is_open = dump->is_truncated = false;
 }
 
@@ -110,7 +110,7 @@ void thread_dump_want_lock(struct thread_dump *dump, uint64_t address, enum lock
     struct profile *profile = dump->import->profile;
     struct dumped_thread *thread = &ARRAY_LAST(&dump->threads);
     const struct lock lock = {.address = address,
-                              .pid = profile->threads.items[thread->id].pid,
+                              .pid = thread->row.pid,
                               .kind = kind,
                               .name = profile_string(profile, name)};
 
@@ -141,6 +141,19 @@ static uint32_t holder_of(const struct thread_dump *dump, uint32_t row)
                : map_get(&dump->holder_of_address, lock->address);
 }
 
+bool thread_dump_lacks_holder(const struct thread_dump *dump)
+{
+    for (uint32_t row = 0; row < dump->threads.count; row++) {
+        const lock_id id = dump->threads.items[row].context.lock;
+        const enum lock_kind kind = dump->import->profile->locks.rows.items[id].kind;
+
+        if (id != NO_LOCK && (kind == LOCK_MUTEX || kind == LOCK_RWLOCK) &&
+            holder_of(dump, row) == NO_INDEX)
+            return true;
+    }
+    return false;
+}
+
 /* Each thread waits for at most one other, so no thread need be passed twice. */
 static void find_deadlock(struct thread_dump *dump, uint32_t start)
 {
@@ -155,7 +168,7 @@ static void find_deadlock(struct thread_dump *dump, uint32_t start)
 
     uint32_t row = first;
     do {
-        const struct deadlock_link link = {.leader = profile->threads.items[threads[first].id].tid,
+        const struct deadlock_link link = {.leader = threads[first].row.tid,
                                            .thread = threads[row].id,
                                            .stack = threads[row].stack,
                                            .wants = threads[row].context.lock};

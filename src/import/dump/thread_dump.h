@@ -10,7 +10,8 @@
 #include "import/io/reader.h"
 
 struct dumped_thread {
-    thread_id id;
+    struct thread row;
+    thread_id id; /* NO_THREAD until it has ended, and for good if it has no frames */
     struct context context;
     uint32_t count; /* how many threads have this stack */
     stack_id stack;
@@ -60,6 +61,9 @@ void thread_dump_want_lock(struct thread_dump *dump, uint64_t address, enum lock
 
 /* A claim that is not certain gives way to any other thread's. */
 void thread_dump_hold_lock(struct thread_dump *dump, uint64_t address, bool is_certain);
+
+/* Whether some thread waits for a lock that no thread is yet known to hold. */
+bool thread_dump_lacks_holder(const struct thread_dump *dump);
 
 /* Adds the threads so far to the profile. Those that follow are of another moment. */
 void thread_dump_flush(struct thread_dump *dump);
