@@ -119,6 +119,7 @@ static function_id intern_function(struct profile *profile, const struct frame_i
         return is_same_function(profile, first, &wanted, info->kind)
                    ? first
                    : intern_namesake(profile, first, wanted, info->kind);
+    profile->has_namesakes |= span_ends_with(info->name, COLD_SUFFIX);
     ARRAY_PUSH(&profile->functions, wanted);
     profile->function_of_name.items[name] = profile->functions.count;
     return profile->functions.count - 1;

@@ -239,6 +239,40 @@ static void match_name(struct matcher *matcher, function_id first)
     }
 }
 
+/*
+ * "work.cold" may also be a method, or a function of Go. So it counts as "work" only where there is
+ * just one such function that it can belong to.
+ */
+static void join_cold_part(struct matcher *matcher, function_id part)
+{
+    enum { MOST_NAMESAKES = 100 };
+    const struct profile *profile = matcher->profile;
+    const struct function *row = &profile->functions.items[part];
+    struct span name = profile_span(profile, row->name);
+    function_id found = NO_INDEX;
+
+    if (matcher->joined[part] != part || !span_take_suffix(&name, COLD_SUFFIX))
+        return;
+
+    const string_id whole = string_pool_find(&profile->strings, name);
+    function_id at = whole < profile->function_of_name.count
+                         ? profile->function_of_name.items[whole] - 1
+                         : NO_INDEX;
+    for (int seen = 0; at != NO_INDEX; at = profile->functions.items[at].namesake) {
+        const struct function *other = &profile->functions.items[at];
+        const bool fits = matcher->joined[at] == at &&
+                          can_agree(row->module_path, other->module_path) &&
+                          can_agree(row->file, other->file) &&
+                          frame_kind_realm(profile_function_frame(profile, at)->kind) ==
+                              frame_kind_realm(profile_function_frame(profile, part)->kind);
+
+        if (++seen > MOST_NAMESAKES || (fits && found != NO_INDEX))
+            return;
+        found = fits ? at : found;
+    }
+    matcher->joined[part] = found == NO_INDEX ? part : found;
+}
+
 /* By function, the sides whose stacks have it. */
 static uint8_t *find_sides(const struct profile *profile)
 {
@@ -278,6 +312,8 @@ void profile_match_functions(struct profile *profile)
         if (first != NO_INDEX && profile->functions.items[first].namesake != NO_INDEX)
             match_name(&matcher, first);
     }
+    for (function_id function = 0; function < profile->functions.count; function++)
+        join_cold_part(&matcher, function);
     for (frame_id id = 0; id < profile->frames.count; id++) {
         struct frame *frame = &profile->frames.items[id];
         for (frame->function = frame->definition;

@@ -20,6 +20,9 @@
 /* Stands in for the empty stack, so that its weight has a row and patterns can name it. */
 #define NAME_NO_STACK "[no stack]"
 
+/* Marks gcc's part of a function that seldom runs; see profile_match_functions. */
+#define COLD_SUFFIX ".cold"
+
 #define UNIT_NANOSECONDS "nanoseconds"
 #define UNIT_BYTES "bytes"
 #define UNIT_COUNT "count"

@@ -186,8 +186,9 @@ static struct parts split_notation(struct span text)
 static struct parts split(struct span text)
 {
     struct parts parts = split_notation(text);
+    const char *offset = demangle_applies(parts.name) ? span_find(parts.name, "+0x") : NULL;
 
-    parts.name = demangle_original(parts.name);
+    parts.name = demangle_original(offset ? span_between(parts.name.data, offset) : parts.name);
     return parts;
 }
 
