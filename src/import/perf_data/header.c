@@ -258,11 +258,28 @@ static char *generic_name(const struct perf_event_attr *attr)
     return memory_format("event-%" PRIu32 "-%" PRIx64, attr->type, (uint64_t)attr->config);
 }
 
+/* An event that is recorded twice gets a number. One that two kinds of core count keeps its name.
+ */
 void data_header_finish(struct data_header *header)
 {
-    for (uint32_t i = 0; i < header->events.count; i++)
-        if (!header->events.items[i].name)
-            header->events.items[i].name = generic_name(&header->events.items[i].attr);
+    struct map earlier = {0}; /* how many events, less one, had a name and counted the same */
+
+    for (uint32_t i = 0; i < header->events.count; i++) {
+        struct data_event *event = &header->events.items[i];
+
+        if (!event->name)
+            event->name = generic_name(&event->attr);
+
+        const uint64_t key[] = {hash_text(event->name, strlen(event->name)), event->attr.type,
+                                event->attr.config};
+        const uint32_t repeats = ++*map_slot(&earlier, hash_text((const char *)key, sizeof key));
+        if (repeats > 0) {
+            char *numbered = memory_format("%s#%" PRIu32, event->name, repeats + 1);
+            free(event->name);
+            event->name = numbered;
+        }
+    }
+    map_free(&earlier);
 }
 
 void data_header_free(struct data_header *header)
