@@ -17,6 +17,8 @@ enum { MICROSECOND_DIGITS = 3 };
 /* Made-up ids begin here, above those of any kernel. */
 enum { FIRST_SPARE_ID = 1 << 24 };
 
+#define LATEST_TIME (INT64_MAX - 1) /* that a profile can hold */
+
 /* A stretch of one stack. With `is_call`, only the moment at which a trace called it anew. */
 struct step {
     int64_t start, length; /* in nanoseconds from the profile's start */
@@ -220,7 +222,7 @@ static void write_thread(struct timeline *timeline, uint32_t first, uint32_t end
             timeline->now = steps[at].start;
         }
         move_to(timeline, steps[at].node);
-        timeline->now += MIN(length, INT64_MAX - timeline->now);
+        timeline->now += MIN(length, LATEST_TIME - timeline->now);
         last_length = length;
     }
     move_to(timeline, TRIE_ROOT);
