@@ -97,8 +97,10 @@ bench_load() {
 
 # beside_perf_tools FILE SCRIPT: records the script. perf ends it once the file is large enough.
 beside_perf_tools() {
-    perf record -q -e cpu-clock -F 5000 --call-graph dwarf --max-size 150M -o "$1" -- \
-        bash -c "$2" "$here/../../src" &>/dev/null || :
+    { # The shell would report the signal by which perf ends.
+        perf record -q -e cpu-clock -F 5000 --call-graph dwarf --max-size 150M -o "$1" -- \
+            bash -c "$2" "$here/../../src" || :
+    } &>/dev/null
     if [[ ! -s $1 ]]; then
         row "$1" 'perf record' 'not available' '' '' ''
         return
