@@ -30,9 +30,12 @@ static void link_calls(struct functions *functions)
     ARRAY(struct recursion) open = {0};
 
     ARRAY_PUSH(&path, (struct level){TRIE_ROOT, NO_INDEX});
-    for (struct trie_order order = trie_order_begin(tree->shape); trie_order_next(&order);) {
+
+    struct trie_order order = trie_order_begin(tree->shape);
+    order.table = functions->links;
+    order.row_size = sizeof *functions->links;
+    while (trie_order_next(&order)) {
         const function_id function = tree_function(tree, order.node);
-        memory_prefetch(&functions->links[order.ahead]);
         for (; open.count && ARRAY_LAST(&open).depth >= order.depth; open.count--)
             presences[ARRAY_LAST(&open).function].depth = ARRAY_LAST(&open).outer_depth;
         if (order.depth == path.count)

@@ -73,15 +73,20 @@ static void fold(struct pass *pass)
     const struct profile *profile = pass->profile;
     ARRAY(struct fold_level) path = {0};
     ARRAY(struct fold_step) steps = {0};
-    uint32_t *levels = memory_zeroed(profile->functions.count, sizeof *levels); /* or stale */
+    const function_id unmatched = profile->functions.count; /* stands for all that do not fold */
+    uint32_t *levels = memory_zeroed((size_t)unmatched + 1, sizeof *levels); /* or stale */
     function_id *function_of = memory_zeroed(profile->frames.count, sizeof *function_of);
     uint32_t depth = 0;
 
     ARRAY_PUSH(&path, (struct fold_level){EMPTY_STACK, NO_INDEX});
     for (frame_id frame = 0; frame < profile->frames.count; frame++)
-        function_of[frame] = profile->frames.items[frame].function;
-    for (struct trie_order order = trie_order_begin(pass->from); trie_order_next(&order);) {
-        memory_prefetch(&pass->image[order.ahead]);
+        function_of[frame] =
+            pass->matches[frame] ? profile->frames.items[frame].function : unmatched;
+
+    struct trie_order order = trie_order_begin(pass->from);
+    order.table = pass->image;
+    order.row_size = sizeof *pass->image;
+    while (trie_order_next(&order)) {
         for (; steps.count && ARRAY_LAST(&steps).unfolded_depth >= order.depth; steps.count--) {
             const struct fold_step *step = &ARRAY_LAST(&steps);
             levels[path.items[depth].function] = step->level;
@@ -94,7 +99,7 @@ static void fold(struct pass *pass)
         const frame_id frame = pass->from->nodes.items[order.node].key;
         const function_id function = function_of[frame];
         uint32_t level = levels[function];
-        if (path.items[level].function == function && level <= depth && pass->matches[frame])
+        if (function != unmatched && path.items[level].function == function && level <= depth)
             trie_copier_meet_at(&pass->into, path.items[level - 1].stack);
         else
             level = depth + 1;

@@ -22,7 +22,9 @@ struct trie_chain {
 
 struct trie_order {
     uint32_t node, depth; /* the root's children have depth 1 */
-    uint32_t ahead;       /* a node that will soon be reached, for the caller to prefetch by */
+    /* Optional: the caller's own table by node, which is then fetched ahead like the nodes. */
+    const void *table;
+    size_t row_size;
 
     const struct trie *trie;
     struct trie_chain *chains; /* in order, the root's first */
@@ -40,10 +42,20 @@ static inline struct trie_order trie_order_begin(const struct trie *trie)
         .trie = trie, .chains = chains, .chain_count = count, .chain_end = 1};
 }
 
+/* The processor finds the rest of a longer chain by itself. */
+static inline void trie_chain_prefetch(struct trie_chain chain, const void *table, size_t row_size)
+{
+    enum { NODES = 28, LINE_BYTES = 64 };
+    const size_t first = chain.first * row_size, last = chain.end * row_size - 1;
+
+    for (size_t offset = 0; offset < NODES * row_size + LINE_BYTES; offset += LINE_BYTES)
+        memory_prefetch((const char *)table + MIN(first + offset, last));
+}
+
 /* Go on until it is false, which frees the order. */
 static inline bool trie_order_next(struct trie_order *order)
 {
-    enum { CHAINS_AHEAD = 16, LINES_AHEAD = 8, NODES_IN_LINE = 4 };
+    enum { CHAINS_AHEAD = 16 };
 
     order->depth++;
     if (++order->node < order->chain_end)
@@ -58,11 +70,10 @@ static inline bool trie_order_next(struct trie_order *order)
     order->depth = chain->depth;
     order->chain_end = chain->end;
     if (order->chain_count - order->chain > CHAINS_AHEAD) {
-        const struct trie_node *nodes = order->trie->nodes.items;
-        order->ahead = chain[CHAINS_AHEAD].first;
-        for (uint32_t line = 0; line < LINES_AHEAD; line++)
-            memory_prefetch(
-                &nodes[MIN(order->ahead + line * NODES_IN_LINE, chain[CHAINS_AHEAD].end - 1)]);
+        trie_chain_prefetch(chain[CHAINS_AHEAD], order->trie->nodes.items,
+                            sizeof(struct trie_node));
+        if (order->table)
+            trie_chain_prefetch(chain[CHAINS_AHEAD], order->table, order->row_size);
     }
     return true;
 }
