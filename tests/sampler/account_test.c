@@ -355,6 +355,35 @@ static void a_sleeper_that_never_moved_keeps_its_stack_across_a_gap(void **state
     assert_int_equal(world.charged.of[TIME_SLEEP][FOURTH], world.now);
 }
 
+/* The thread is restless for four looks in eight, and every window is among the same four. */
+static void a_stratum_that_no_window_meets_has_the_stacks_of_the_other(void **state)
+{
+    (void)state;
+    for (int64_t window = 2; window < 8; window += 4) {
+        struct ledger ledger;
+        struct charges charges = {0};
+        struct totals charged = {0};
+
+        ledger_init(&ledger, 0, PERIOD);
+        for (int64_t i = 1; i <= 480; i++) {
+            const int64_t wakeups = i % 8 < 4 ? 50 : 1;
+
+            ledger_look(&ledger,
+                        &(struct interval){
+                            .end = i * PERIOD, .run = PERIOD, .arrivals = 50, .wakeups = wakeups});
+            if (i % 24 == window)
+                ledger_saw_running(&ledger,
+                                   &(struct observation){i * PERIOD, 0, PERIOD, .stack = FIRST});
+            if (i % 20 == 0)
+                ledger_settle(&ledger, &(struct settlement){.in_windows = true, .final = i == 480},
+                              &charges);
+        }
+        take_charges(&charged, &charges);
+        assert_int_equal(charged.of[TIME_CPU][FIRST], 480 * PERIOD);
+        ledger_free(&ledger);
+    }
+}
+
 static void time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples(void **state)
 {
     struct ledger ledger;
@@ -481,6 +510,7 @@ int main(void)
         cmocka_unit_test(samples_lost_in_a_short_gap_do_not_swell_the_earlier_ones),
         cmocka_unit_test(a_sleeper_that_never_moved_keeps_its_stack_across_a_gap),
         cmocka_unit_test(time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples),
+        cmocka_unit_test(a_stratum_that_no_window_meets_has_the_stacks_of_the_other),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
         cmocka_unit_test(any_order_of_events_keeps_the_cpu_time),

@@ -89,14 +89,21 @@ static void spread(const struct account *account, enum time_kind kind,
     }
 }
 
+bool account_has_stack(const struct account *account, const struct payment *payment)
+{
+    return account->observations.count ||
+           (account->latest.stack != EMPTY_STACK &&
+            account->unobserved + account->time <= ACCOUNT_PATIENCE * payment->period);
+}
+
 /* A thread that waits for a CPU is still where it was, however long it waits. */
 static void pay_latest(struct account *account, enum time_kind kind, const struct payment *payment)
 {
-    struct observation where = account->latest;
-
+    if (!account_has_stack(account, payment))
+        account->latest = (struct observation){0};
     account->unobserved += account->time;
-    if (account->unobserved > ACCOUNT_PATIENCE * payment->period)
-        where = account->latest = (struct observation){0};
+
+    struct observation where = account->latest;
     where.start = payment->now;
     where.length = 0;
     charge(where, account->time, account->wait, kind, 0, payment->charges);

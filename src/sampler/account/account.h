@@ -70,6 +70,9 @@ int64_t account_weight(const struct account *account);
  */
 void account_pay(struct account *account, enum time_kind kind, const struct payment *payment);
 
+/* Whether a payment now would find a stack. */
+bool account_has_stack(const struct account *account, const struct payment *payment);
+
 /*
  * For a pool, whose observations are of threads that have ended, and whose time is counted a little
  * later. An observation is paid at most its weight if it `is_timed`, since the rest is in the

@@ -364,11 +364,27 @@ static void total_up(struct ledger *ledger, const struct settlement *settlement)
     }
 }
 
+/* Windows are so far apart that a stratum may go without any. */
+static void share_windows(struct account *from, struct account *to, const struct payment *payment)
+{
+    if (account_has_stack(from, payment) || !account_has_stack(to, payment))
+        return;
+    account_merge(to, from);
+    to->wait += from->wait;
+    from->wait = 0;
+}
+
 static void pay(struct ledger *ledger, const struct settlement *settlement, struct charges *charges)
 {
     struct payment payment = {ledger->looked_at, ledger->period, settlement->final, charges};
+    struct account *steady = &ledger->strata[STRATUM_STEADY].running;
+    struct account *restless = &ledger->strata[STRATUM_RESTLESS].running;
 
     pay_hidden(ledger, &payment);
+    if (settlement->in_windows) {
+        share_windows(steady, restless, &payment);
+        share_windows(restless, steady, &payment);
+    }
     for (size_t i = 0; i < STRATUM_COUNT; i++) {
         payment.final |= i == STRATUM_UNWATCHED;
         account_pay(&ledger->strata[i].running, TIME_CPU, &payment);

@@ -61,6 +61,7 @@ struct ledger {
 struct settlement {
     int64_t sleeps, preemptions; /* the switches of each kind since the last */
     int64_t queued;              /* how long it may now have been waiting for a CPU */
+    bool in_windows;             /* its timer is on only at times */
     bool final;
 };
 

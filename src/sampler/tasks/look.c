@@ -378,6 +378,7 @@ void look_settle(struct collection *collection, struct task *task, bool final)
 
     struct settlement settlement = take_switches(task);
     settlement.queued = task->activity == ACTIVITY_RUNNING ? task->looked_at - task->moved_at : 0;
+    settlement.in_windows = task->timer.in_windows;
     settlement.final = final;
     if (task->activity != ACTIVITY_ENDED && !(final && task->is_born))
         ledger_settle(&task->ledger, &settlement, &collection->charges);
