@@ -28,8 +28,13 @@ static enum catcher choose(const struct engines *engines, struct task *task)
 {
     if (!engines->may_stop || task_refuses_stops(task) || task->stat.is_kernel_thread)
         return BY_TIMER;
-    if (task->looked_at < task->too_deep_until || stack_process_prefers_stop(task->process->stacks))
+    if (task->looked_at < task->too_deep_until)
         return BY_STOPS;
+    if (stack_process_prefers_stop(task->process->stacks))
+        return !task_is_young(task, task->looked_at) &&
+                       lean_is_likely(&task->lean, false, task->timer.counts)
+                   ? BY_BOTH
+                   : BY_STOPS;
     if (timer_sees_kernel(engines->timer))
         return BY_TIMER;
     if (task_is_young(task, task->looked_at) && !collection_is_crowded(engines->collection))
@@ -123,7 +128,7 @@ struct engine *engines_open(enum engine_choice choice, struct collection *collec
 
     struct engines *engines = memory_zeroed(1, sizeof *engines);
     *engines = (struct engines){
-        .engine = {timer->name, timer->times_brief_tasks, engines_prepare, engines_visit,
+        .engine = {timer->name, timer->brief_catcher, engines_prepare, engines_visit,
                    engines_release, engines_collect, engines_list_waits, engines_close},
         .collection = collection,
         .timer = timer,

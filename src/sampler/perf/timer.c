@@ -357,9 +357,9 @@ static void timer_release(struct engine *engine, struct task *task)
     struct timer *timer = timer_of(engine);
     const int64_t now = timer->collection->ticked_at;
 
-    if (engine->times_brief_tasks && task_is_young(task, now))
+    if (engine->brief_catcher != BRIEF_BY_STOPS && task_is_young(task, now))
         note_brief_task(task, now);
-    else if (engine->times_brief_tasks && task->timer.parent.tid &&
+    else if (engine->brief_catcher != BRIEF_BY_STOPS && task->timer.parent.tid &&
              task->counters.run < 2 * timer->collection->period)
         ARRAY_PUSH(&timer->brief_parents, task->timer.parent);
     leave(timer, task);
@@ -433,7 +433,8 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     stack_id stack = EMPTY_STACK;
 
     if (!task->timer.counts || task->process->obstacle || time < 0 ||
-        (is_young && !timer->engine.times_brief_tasks && !collection_is_crowded(collection)))
+        (is_young && !process_times_brief_tasks(collection, task->process) &&
+         !collection_is_crowded(collection)))
         return;
     records_read_sample(record, RECORDS_SAMPLE_TYPE, &sample);
     if (sample.has_user_part && !read_stack(timer, task, &sample, &stack))
@@ -513,10 +514,13 @@ struct engine *timer_open(struct collection *collection, bool has_fallback)
     if (probe < 0)
         return NULL;
 
+    const enum brief_catcher brief_catcher = !has_fallback          ? BRIEF_BY_TIMER
+                                             : event.exclude_kernel ? BRIEF_BY_STOPS
+                                                                    : BRIEF_BY_TIMER_UNLESS_SCRIPT;
     struct timer *timer = memory_zeroed(1, sizeof *timer);
     *timer = (struct timer){
-        .engine = {"perf", !event.exclude_kernel || !has_fallback, timer_prepare, timer_visit,
-                   timer_release, timer_collect, timer_list_waits, timer_close},
+        .engine = {"perf", brief_catcher, timer_prepare, timer_visit, timer_release, timer_collect,
+                   timer_list_waits, timer_close},
         .collection = collection,
         .sees_kernel = !event.exclude_kernel,
         .has_fallback = has_fallback,

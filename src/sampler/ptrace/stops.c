@@ -256,7 +256,7 @@ struct engine *stops_open(struct collection *collection, struct helper *helper, 
     struct stops *stops = memory_zeroed(1, sizeof *stops);
 
     *stops = (struct stops){
-        .engine = {"ptrace", false, ignore_task, stops_visit, ignore_task, stops_collect,
+        .engine = {"ptrace", BRIEF_BY_STOPS, ignore_task, stops_visit, ignore_task, stops_collect,
                    stops_list_waits, stops_close},
         .collection = collection,
         .helper = helper,

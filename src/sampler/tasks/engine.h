@@ -13,14 +13,17 @@
 struct process_set;
 struct task;
 
+/* How brief threads are caught. A timer's samples are worth no more than their period. */
+enum brief_catcher { BRIEF_BY_STOPS, BRIEF_BY_TIMER_UNLESS_SCRIPT, BRIEF_BY_TIMER };
+
 struct engine_waits {
     struct pollfd *items;
     uint32_t count, capacity;
 };
 
 struct engine {
-    const char *name;       /* of what it has used so far */
-    bool times_brief_tasks; /* with a timer, whose samples are worth no more than their period */
+    const char *name; /* of what it has used so far */
+    enum brief_catcher brief_catcher;
 
     /* For each thread that is there at the start. */
     void (*prepare)(struct engine *engine, struct task *task);

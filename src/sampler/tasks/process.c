@@ -411,6 +411,14 @@ bool process_visit(struct collection *collection, struct process *process, bool 
 
 /* Settlements */
 
+bool process_times_brief_tasks(const struct collection *collection, const struct process *process)
+{
+    const enum brief_catcher catcher = collection->engine->brief_catcher;
+
+    return catcher == BRIEF_BY_TIMER || (catcher == BRIEF_BY_TIMER_UNLESS_SCRIPT &&
+                                         !stack_process_prefers_stop(process->stacks));
+}
+
 static void tell_resident(struct collection *collection, struct process *process)
 {
     if (process->row == NO_PROCESS || process->resident == process->resident_told)
@@ -464,7 +472,7 @@ void process_settle(struct collection *collection, struct process *process,
     review(collection, process, throttles);
     for (uint32_t i = 0; i < process->tasks.count; i++)
         look_settle(collection, process->tasks.items[i], final);
-    account_pay_pool(&process->pool, collection->engine->times_brief_tasks, &payment);
+    account_pay_pool(&process->pool, process_times_brief_tasks(collection, process), &payment);
     if (collection->charges.count)
         collection_add_charges(collection, rows_of_unseen(collection, process), 0);
     tell_resident(collection, process);

@@ -33,4 +33,7 @@ bool process_visit(struct collection *collection, struct process *process, bool 
 void process_settle(struct collection *collection, struct process *process,
                     struct throttles *throttles, bool final);
 
+/* Whether its brief threads are caught by a timer, and not by stops. */
+bool process_times_brief_tasks(const struct collection *collection, const struct process *process);
+
 #endif

@@ -211,7 +211,7 @@ void process_set_settle(struct collection *collection, struct process_set *set, 
     throttles_update(&set->throttles, collection->ticked_at);
     for (uint32_t i = 0; i < set->members.count; i++)
         process_settle(collection, set->members.items[i], &set->throttles, final);
-    account_pay_pool(&set->pool, collection->engine->times_brief_tasks, &payment);
+    account_pay_pool(&set->pool, collection->engine->brief_catcher != BRIEF_BY_STOPS, &payment);
     if (collection->charges.count)
         collection_add_charges(collection, rows_of_unseen(collection, NULL), 0);
 }
