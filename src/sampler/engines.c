@@ -28,13 +28,8 @@ static enum catcher choose(const struct engines *engines, struct task *task)
 {
     if (!engines->may_stop || task_refuses_stops(task) || task->stat.is_kernel_thread)
         return BY_TIMER;
-    if (task->looked_at < task->too_deep_until)
+    if (task->looked_at < task->too_deep_until || stack_process_prefers_stop(task->process->stacks))
         return BY_STOPS;
-    if (stack_process_prefers_stop(task->process->stacks))
-        return !task_is_young(task, task->looked_at) &&
-                       lean_is_likely(&task->lean, false, task->timer.counts)
-                   ? BY_BOTH
-                   : BY_STOPS;
     if (timer_sees_kernel(engines->timer))
         return BY_TIMER;
     if (task_is_young(task, task->looked_at) && !collection_is_crowded(engines->collection))

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/major.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -31,6 +32,8 @@ enum {
     STAT_CODE_END = 27,
     STAT_STACK_START = 28,
     STAT_IGNORED = 33,
+    STAT_CPU = 39,
+    STAT_POLICY = 41,
 };
 
 /* Files */
@@ -157,7 +160,7 @@ bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
     char room[1024];
     struct span text = read_small(id, "stat", descriptor, room, sizeof room);
     const char *opening = span_find(text, "("), *closing = span_find_last(text, ')');
-    uint64_t column[STAT_IGNORED + 1];
+    uint64_t column[STAT_POLICY + 1];
     struct span state;
 
     if (!opening || !closing)
@@ -170,6 +173,9 @@ bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
     *out = (struct task_stat){
         .state = state.data[0],
         .parent = (pid_t)column[STAT_PARENT],
+        .cpu = (int)column[STAT_CPU],
+        .is_real_time = column[STAT_POLICY] != SCHED_OTHER && column[STAT_POLICY] != SCHED_BATCH &&
+                        column[STAT_POLICY] != SCHED_IDLE,
         .is_kernel_thread = column[STAT_FLAGS] & KERNEL_THREAD_FLAG,
         .is_exiting = column[STAT_FLAGS] & EXITING_FLAG,
         .may_be_32_bit = column[STAT_STACK_START] <= UINT32_MAX,

@@ -26,7 +26,8 @@ struct task_stat {
     char name[64];
     char state;
     pid_t parent;
-    bool is_kernel_thread, is_exiting;
+    int cpu; /* the last that it was on */
+    bool is_kernel_thread, is_exiting, is_real_time;
     bool may_be_32_bit;    /* by where its stack is */
     bool ignores_children; /* so their time is never added to `reaped` */
     int64_t user, system;

@@ -15,7 +15,14 @@
 /* From when a tick is due, the collector and then the helper take about this long to get going. */
 #define ON_TIME (400 * NS_PER_US)
 
-enum { PERF_CAN_COPY = 60 << 10, LONG_UNOBSERVED = 12 /* periods */ };
+/* Stops that preempt do not lean, and so give no sign of whether they are still needed. */
+#define PREEMPTION_SPELL (30 * NS_PER_SECOND)
+#define PREEMPTION_RETRY NS_PER_SECOND
+
+/* The thread's wait for its CPU begins this much before the helper runs there, at most. */
+#define SWITCH_TIME (20 * NS_PER_US)
+
+enum { MOST_FAILED_PREEMPTIONS = 8, PERF_CAN_COPY = 60 << 10, LONG_UNOBSERVED = 12 /* periods */ };
 
 struct stops {
     struct engine engine;
@@ -80,6 +87,25 @@ static void take_unsafe(struct stops *stops, struct task *task, int64_t time)
     stops->told_of_unsafe = true;
 }
 
+/* It holds the thread longer, so it is only for one whose stops lean and that has no timer. */
+static bool should_preempt(const struct collection *collection, const struct task *task)
+{
+    return task->stops.preempts_from <= task->looked_at &&
+           task->looked_at < task->stops.preempts_until && !task_is_timed(task) &&
+           !task->stat.is_real_time && !collection_is_crowded(collection);
+}
+
+static void review_preemption(struct task *task, const struct tracer_report *report)
+{
+    if (lean_is_likely(&task->lean, false, false))
+        task->stops.preempts_until = task->looked_at + PREEMPTION_SPELL;
+    if (task->stops.was_to_preempt)
+        task->stops.failed_preemptions =
+            report->preempted_at ? 0 : task->stops.failed_preemptions + 1;
+    if (task->stops.was_to_preempt && task->stops.failed_preemptions >= MOST_FAILED_PREEMPTIONS)
+        task->stops.preempts_from = task->looked_at + PREEMPTION_RETRY;
+}
+
 /*
  * A thread that switches often may be running again by the time that the helper looks, and asking
  * only about those that run twice in a row would favour long runs. One that is exiting never stops.
@@ -88,7 +114,8 @@ static void stops_visit(struct engine *engine, struct task *task)
 {
     struct stops *stops = stops_of(engine);
     struct collection *collection = stops->collection;
-    struct tracer_request request = {.id = task->id};
+    struct tracer_request request = {
+        .id = task->id, .preempts = should_preempt(collection, task), .cpu = task->stat.cpu};
 
     if ((task->activity != ACTIVITY_RUNNING && !task->ledger.pending.is_restless) ||
         !is_due(collection, task))
@@ -104,6 +131,7 @@ static void stops_visit(struct engine *engine, struct task *task)
     }
     stack_reader_plan(task->process->stacks, &task->stacks, &request.plan);
     task->stops.due = collection->due;
+    task->stops.was_to_preempt = request.preempts;
     task->stops.is_pending = helper_ask(stops->helper, &request);
     if (task->process->is_born && task->looked_at - task->process->found_at < TASK_YOUTH)
         stops->hurried_until = task->looked_at + collection->period / 2;
@@ -126,6 +154,8 @@ static int64_t weight_of(const struct collection *collection, const struct task 
     const int64_t period = collection->period;
     const int64_t delay = report->time - report->queued - collection->began - task->stops.due;
 
+    if (report->preempted_at && report->time - report->queued >= report->preempted_at - SWITCH_TIME)
+        return period;
     if (was_only_waking(task, report))
         return task->switches_often && task->ledger.unobserved > 2 * LONG_UNOBSERVED * period
                    ? period / 100
@@ -184,6 +214,7 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
         lean_add_stop(&task->lean, report->counters.run, task->stat.system, in_call);
     observe(collection, task, is_excess ? between_calls(collection, read.stack) : stack,
             report->time, weight, in_call);
+    review_preemption(task, report);
 }
 
 /* Another tracer may hold a thread only for a moment, and one that is exiting refuses too. */

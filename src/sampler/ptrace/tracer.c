@@ -1,6 +1,7 @@
 #include "sampler/ptrace/tracer.h"
 
 #include "base/units.h"
+#include "sampler/ptrace/preempt.h"
 #include "sampler/ptrace/tracee.h"
 #include "sampler/ptrace/uncertain.h"
 
@@ -15,6 +16,7 @@
 
 /* A thread on a CPU stops within microseconds; going to sleep for that would hold it longer. */
 #define SPIN_TIME (40 * NS_PER_US)
+#define PREEMPTED_STOP_TIME (300 * NS_PER_US)
 #define REVIEW_INTERVAL (250 * NS_PER_MS)
 
 enum { MAX_SEIZED = 512 };
@@ -26,7 +28,7 @@ struct seizure {
     struct capture_plan plan;
     int schedstat;
     struct schedstat counters; /* just before it was seized */
-    int64_t seized_at;
+    int64_t preempted_at, seized_at;
     bool was_owed; /* an error, at the last review too */
 };
 
@@ -98,6 +100,7 @@ static size_t capture(struct tracer *tracer, const struct seizure *seizure,
         .call = thread->call.number,
         .was_interrupted = transfer_is_interruption(thread->result),
         .counters = seizure->counters,
+        .preempted_at = seizure->preempted_at,
     };
     post(tracer, report);
     capture_take(&seizure->plan, &(struct remote){.tid = id.tid}, &thread->registers,
@@ -221,16 +224,43 @@ static bool seize_among_others(struct task_id id)
 }
 
 /* A sleeper is never stopped, so the thread is looked at once more just before. */
+static bool prepare(struct seizure *seizure, bool preempts, int cpu)
+{
+    const struct task_id id = seizure->tracee.id;
+    const int call = procfs_open(id, "syscall");
+
+    seizure->schedstat = procfs_open(id, "schedstat");
+    seizure->preempted_at = preempts ? preempt_cpu(cpu) : 0;
+
+    const bool is_running = procfs_schedstat(id, seizure->schedstat, &seizure->counters) &&
+                            procfs_call(id, call, &(struct system_call){0}) == CALL_RUNNING;
+    close(call);
+    seizure->seized_at = units_now();
+    return is_running;
+}
+
+/* A thread that was preempted needs its CPU back to stop, and the next should not wait behind it.
+ */
+static void await_stop(struct tracer *tracer, const struct seizure *seizure)
+{
+    if (seizure->preempted_at)
+        ppoll(&(struct pollfd){.fd = tracer->child_signals, .events = POLLIN}, 1,
+              &(struct timespec){0, PREEMPTED_STOP_TIME}, NULL);
+    do
+        take_events(tracer);
+    while (tracer->seized.count && tracer->seized.items[0].is_wanted &&
+           units_now() - seizure->seized_at < SPIN_TIME);
+}
+
+/* The helper may have to wait for the thread's CPU, so it takes that only while it holds no other.
+ */
 static void begin_stop(struct tracer *tracer, const struct tracer_request *request)
 {
     const struct task_id id = request->id;
-    struct seizure seizure = {
-        {.id = id}, true, request->plan, .schedstat = procfs_open(id, "schedstat")};
+    struct seizure seizure = {{.id = id}, true, .plan = request->plan};
     const bool is_alone = tracer->seized.count == 0;
-    const bool is_running =
-        procfs_schedstat(id, seizure.schedstat, &seizure.counters) && procfs_is_running(id);
+    const bool is_running = prepare(&seizure, request->preempts && is_alone, request->cpu);
 
-    seizure.seized_at = units_now();
     ARRAY_PUSH(&tracer->seized, seizure);
     errno = 0;
     if (!is_running || !(is_alone ? tracee_seize(id) : seize_among_others(id))) {
@@ -244,10 +274,10 @@ static void begin_stop(struct tracer *tracer, const struct tracer_request *reque
     /* Seizing may have waited for an exec of its own. */
     if (find_seizure(tracer, id.tid) && !tracee_interrupt(id.tid) && tracee_interrupt(id.pid))
         take_exec(tracer, id);
-    do
+    if (is_alone)
+        await_stop(tracer, &seizure);
+    else
         take_events(tracer);
-    while (is_alone && tracer->seized.count && tracer->seized.items[0].is_wanted &&
-           units_now() - seizure.seized_at < SPIN_TIME);
 }
 
 static void take_request(struct tracer *tracer)

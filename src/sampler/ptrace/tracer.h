@@ -11,6 +11,8 @@
 struct tracer_request {
     int signal; /* for the command; if zero, a request to stop a thread */
     struct task_id id;
+    bool preempts; /* the helper is to take the thread's CPU first; see preempt.h */
+    int cpu;
     struct capture_plan plan;
 };
 
@@ -34,6 +36,7 @@ struct tracer_report {
     bool was_interrupted;      /* that call had not ended by itself */
     struct schedstat counters; /* during the stop */
     int64_t queued;            /* how long it had to wait for a CPU before it could stop */
+    int64_t preempted_at;      /* when the helper took its CPU as it was asked to, or zero */
     int64_t held;              /* for how long; zero if it was queued */
     int64_t reaped; /* at the command's end: the CPU time of all that the helper has reaped */
 };
