@@ -137,11 +137,21 @@ static void stops_visit(struct engine *engine, struct task *task)
         stops->hurried_until = task->looked_at + collection->period / 2;
 }
 
-/* A thread that was woken, and stops on its way out of its sleep, has used no CPU there. */
+static bool was_preempted(const struct tracer_report *report)
+{
+    return report->preempted_at &&
+           report->time - report->queued >= report->preempted_at - SWITCH_TIME;
+}
+
+/*
+ * A thread that was woken, and stops on its way out of its sleep, has used no CPU there. The
+ * helper's timer may end a timed sleep too, but no other.
+ */
 static bool was_only_waking(const struct task *task, const struct tracer_report *report)
 {
     return report->queued && report->call >= 0 && !report->was_interrupted &&
-           (report->call == task->call.number || blocking_call_only_waits(report->call));
+           ((report->call == task->call.number && !was_preempted(report)) ||
+            blocking_call_only_waits(report->call));
 }
 
 /*
@@ -154,13 +164,11 @@ static int64_t weight_of(const struct collection *collection, const struct task 
     const int64_t period = collection->period;
     const int64_t delay = report->time - report->queued - collection->began - task->stops.due;
 
-    if (report->preempted_at && report->time - report->queued >= report->preempted_at - SWITCH_TIME)
-        return period;
     if (was_only_waking(task, report))
         return task->switches_often && task->ledger.unobserved > 2 * LONG_UNOBSERVED * period
                    ? period / 100
                    : 0;
-    if (!report->queued || (delay >= 0 && delay <= ON_TIME))
+    if (!report->queued || was_preempted(report) || (delay >= 0 && delay <= ON_TIME))
         return period;
     if (delay >= 0 && task_is_young(task, task->looked_at))
         return period / 2;
