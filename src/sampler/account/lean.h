@@ -12,14 +12,19 @@
 /* The kernel tells system time in steps of 10 ms, so one step says nothing. */
 #define KERNEL_STEP (10 * NS_PER_MS)
 
-/* A zeroed one has seen no stop. */
-struct lean {
-    int64_t run, system; /* the thread's counters at the last */
-    int64_t excess;      /* of late; time in the kernel outside calls, as in faults, lowers it */
-    bool is_proven;      /* it has been more than chance would give */
+struct lean_counters {
+    int64_t run, system, faults;
 };
 
-void lean_add_stop(struct lean *lean, int64_t run, int64_t system, bool in_call);
+/* A zeroed one has seen no stop. */
+struct lean {
+    struct lean_counters last; /* at the last */
+    int64_t excess;  /* of late; time in the kernel outside calls, as in faults, lowers it */
+    bool is_proven;  /* it has been more than chance would give */
+    bool has_faults; /* enough to matter, before the last */
+};
+
+void lean_add_stop(struct lean *lean, struct lean_counters now, bool in_call);
 
 /* Brief runs make it likely until stops show otherwise. The last answer is slow to change. */
 bool lean_is_likely(const struct lean *lean, bool has_brief_runs, bool was_likely);
@@ -29,5 +34,9 @@ static inline bool lean_has_excess(const struct lean *lean)
 {
     return lean->is_proven && lean->excess > 0;
 }
+
+/* Whether calls have got too little, so that a stop which may only have met a wake-up should count.
+ */
+bool lean_has_shortfall(const struct lean *lean);
 
 #endif

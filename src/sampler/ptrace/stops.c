@@ -157,18 +157,24 @@ static bool was_only_waking(const struct task *task, const struct tracer_report 
 /*
  * A thread that has to wait for a CPU stops where it lost it. Unless tprof took it on time, that is
  * in a system call far more often than its time there suggests, and counts only for want of better.
+ * One that seems to be waking may instead have worked in that call; where a timer has its own code,
+ * a part of the weight keeps either mistake small.
  */
 static int64_t weight_of(const struct collection *collection, const struct task *task,
                          const struct tracer_report *report)
 {
     const int64_t period = collection->period;
     const int64_t delay = report->time - report->queued - collection->began - task->stops.due;
+    const bool is_on_time =
+        !report->queued || was_preempted(report) || (delay >= 0 && delay <= ON_TIME);
 
-    if (was_only_waking(task, report))
+    if (was_only_waking(task, report) && is_on_time && task_is_timed(task))
+        return period / 3;
+    if (was_only_waking(task, report) && !lean_has_shortfall(&task->lean))
         return task->switches_often && task->ledger.unobserved > 2 * LONG_UNOBSERVED * period
                    ? period / 100
                    : 0;
-    if (!report->queued || was_preempted(report) || (delay >= 0 && delay <= ON_TIME))
+    if (is_on_time)
         return period;
     if (delay >= 0 && task_is_young(task, task->looked_at))
         return period / 2;
@@ -219,7 +225,10 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
     const bool in_call = report->call >= 0 && !is_excess;
 
     if (weight > 0)
-        lean_add_stop(&task->lean, report->counters.run, task->stat.system, in_call);
+        lean_add_stop(&task->lean,
+                      (struct lean_counters){report->counters.run, task->stat.system,
+                                             task->stat.minor_faults},
+                      in_call);
     observe(collection, task, is_excess ? between_calls(collection, read.stack) : stack,
             report->time, weight, in_call);
     review_preemption(task, report);
