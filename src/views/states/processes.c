@@ -10,10 +10,17 @@
 
 enum { MEMORY_STRIP_WIDTH = 6, FEWEST_COLUMNS_FOR_MEMORY = 70 };
 
+enum { KEPT_STRIPS = 128 };
+
 struct process_list {
     struct processes processes;
     struct index_list rows; /* of `processes` */
     struct timeline timeline;
+    /* A strip takes a pass over its process's samples, so those that were drawn lately are kept. */
+    struct {
+        uint32_t row;
+        struct state_times *strip;
+    } drawn[KEPT_STRIPS];
 };
 
 static const char *lacks(const struct analysis *analysis)
@@ -136,6 +143,10 @@ static void release(struct view *view)
 {
     processes_free(&list_of(view)->processes);
     ARRAY_FREE(&list_of(view)->rows);
+    for (size_t slot = 0; slot < KEPT_STRIPS; slot++) {
+        free(list_of(view)->drawn[slot].strip);
+        list_of(view)->drawn[slot].strip = NULL;
+    }
 }
 
 static void moved(struct view *view, int column)
@@ -158,15 +169,21 @@ static enum effect act(struct view *view, enum action action, struct query *quer
     return EFFECT_TO_TREE;
 }
 
-/* The caller frees it. NULL without times. */
-static struct state_times *strip_of(const struct view *view, uint32_t row)
+/* NULL without times. It is good until the next call. */
+static const struct state_times *strip_of(const struct view *view, uint32_t row)
 {
-    const struct process_list *list = view->state;
+    struct process_list *list = view->state;
+    const size_t slot = row % KEPT_STRIPS;
 
     if (!timeline_is_timed(&list->timeline))
         return NULL;
-    return processes_strip(&list->processes, list->rows.items[row], list->timeline.span,
-                           list->timeline.width);
+    if (!list->drawn[slot].strip || list->drawn[slot].row != row) {
+        free(list->drawn[slot].strip);
+        list->drawn[slot].row = row;
+        list->drawn[slot].strip = processes_strip(&list->processes, list->rows.items[row],
+                                                  list->timeline.span, list->timeline.width);
+    }
+    return list->drawn[slot].strip;
 }
 
 /*
@@ -218,7 +235,7 @@ static void draw_row(const struct view *view, uint32_t row, struct line *line)
 {
     const struct process_list *list = view->state;
     const struct process_summary *summary = summary_at(view, row);
-    struct state_times *strip = strip_of(view, row);
+    const struct state_times *strip = strip_of(view, row);
 
     line->marking = true;
     add_id(line, view, summary);
@@ -245,7 +262,6 @@ static void draw_row(const struct view *view, uint32_t row, struct line *line)
     else
         figures_add_bar(line, view->display, summary->total, view->analysis->total,
                         list->timeline.width);
-    free(strip);
     if (view->display->medium == MEDIUM_TEXT &&
         text_width(command_of(view, summary)) > command_width(view)) {
         line_add(line, INK_PLAIN, "  ");
@@ -269,7 +285,7 @@ static void draw_heading(const struct view *view, struct line *line)
 static void draw_panel(const struct view *view, unsigned index, struct line *line)
 {
     const struct process_summary *summary = summary_at(view, view->cursor);
-    struct state_times *strip =
+    const struct state_times *strip =
         view->display->medium == MEDIUM_SCREEN ? strip_of(view, view->cursor) : NULL;
 
     (void)index;
@@ -278,7 +294,6 @@ static void draw_panel(const struct view *view, unsigned index, struct line *lin
                             summary->throttled);
     else
         state_bar_add_legend(line, view->display);
-    free(strip);
 }
 
 static void draw_detail(const struct view *view, struct line *line)
