@@ -69,7 +69,7 @@ static void draw(struct busy *busy)
     int caret = -1;
 
     if (busy->work == BUSY_JOB)
-        screen_compose(busy->tui);
+        screen_compose(busy->tui, screen_prepare(busy->tui));
     terminal_clear();
     if (busy->help.type) {
         overlay_draw(&busy->help, &line);
@@ -229,6 +229,11 @@ bool busy_wait(struct tui *tui, int descriptor)
 const atomic_bool *busy_obsolete(const struct busy *busy)
 {
     return &busy->obsolete;
+}
+
+void busy_note_drawn(struct busy *busy)
+{
+    busy->is_shown = busy->help.type != NULL;
 }
 
 bool busy_has_keys(const struct busy *busy)

@@ -39,6 +39,9 @@ const atomic_bool *busy_obsolete(const struct busy *busy);
 bool busy_take_key(struct busy *busy, struct key *key);
 bool busy_has_keys(const struct busy *busy);
 
+/* A whole picture has replaced the notice, so that alone calls for no other. */
+void busy_note_drawn(struct busy *busy);
+
 /* Ends the program, unless something has to be finished first. */
 void busy_try_exit(const struct busy *busy);
 

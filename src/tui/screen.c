@@ -13,10 +13,11 @@ static struct line new_line(const struct tui *tui)
     return (struct line){.limit = terminal_columns(), .ascii = tui->work.display.ascii};
 }
 
-static void put(unsigned *row, struct line *line)
+/* Takes over what the line holds, and leaves it empty. */
+static void put(struct picture *picture, struct line *line)
 {
-    terminal_draw((*row)++, line);
-    line_clear(line);
+    ARRAY_PUSH(&picture->rows, *line);
+    *line = (struct line){.limit = line->limit, .ascii = line->ascii};
 }
 
 static size_t tab_width(const struct workspace *work, uint32_t index)
@@ -87,75 +88,96 @@ static struct view *add_tab_line(const struct workspace *work, struct line *line
     return hit;
 }
 
-static void draw_empty(struct tui *tui, unsigned row, struct line *line)
+static void draw_empty(struct tui *tui, struct picture *picture, unsigned height, struct line *line)
 {
     const bool waiting = tui->work.profile->samples.count == 0 && live_is_growing(&tui->live);
     struct span rest =
         span_of(waiting ? _("Waiting for the first samples.") : view_why_empty(tui->work.view));
 
-    for (row++; rest.length && row + 3 < terminal_rows();) {
+    for (put(picture, line); rest.length && picture->rows.count + 3 < height;) {
         line_add(line, INK_PLAIN, "  ");
         line_add_span(line, INK_PLAIN, text_take_line(&rest, line_room(line)));
-        put(&row, line);
+        put(picture, line);
     }
     if (tui->work.present > 0 && tui->work.analysis->total < tui->work.analysis->whole) {
         line_printf(line, INK_DIM, "  %s", _("Press u to undo the last change."));
-        put(&row, line);
+        put(picture, line);
     }
 }
 
-static void draw_view(struct tui *tui, unsigned row, struct line *line)
+static void draw_view(struct tui *tui, struct picture *picture, struct line *line)
 {
     const struct view *view = tui->work.view;
     const unsigned height = view_list_height(view);
 
     if (view->type->draw_heading)
         view->type->draw_heading(view, line);
-    put(&row, line);
+    put(picture, line);
 
     for (unsigned place = 0; place < height; place++) {
         const uint32_t index = view_row_at(view, place);
         line->selected = index == view->cursor;
         if (index < view->row_count)
             view->type->draw_row(view, index, line);
-        put(&row, line);
+        put(picture, line);
     }
 
     for (unsigned index = 0;
          index < view->panel_height && height + index < tui->work.display.height; index++) {
         view->type->draw_panel(view, index, line);
-        put(&row, line);
+        put(picture, line);
     }
-    row = terminal_rows() - 2;
     if (view->type->draw_detail)
-        view->type->draw_detail(view, line);
-    put(&row, line);
+        view->type->draw_detail(view, &picture->detail);
 }
 
-static void draw_main(struct tui *tui, struct line *line)
+static bool is_too_small(unsigned columns, unsigned rows)
 {
-    struct line trail = new_line(tui), trust = new_line(tui);
-    unsigned row = 0;
+    return columns < FEWEST_COLUMNS || rows < FEWEST_ROWS;
+}
 
+struct picture screen_prepare(struct tui *tui)
+{
+    const unsigned height = terminal_rows();
+    struct line line = new_line(tui), trail = line;
+    struct picture picture = {.trust = line, .detail = line};
+
+    if (tui->overlay.type || is_too_small((unsigned)line.limit, height))
+        return picture;
     heading_add_trail(&trail, tui->work.view);
-    heading_add_trust(&trust, tui->work.view, &tui->work.incomplete);
+    heading_add_trust(&picture.trust, tui->work.view, &tui->work.incomplete);
     workspace_set_height(&tui->work,
-                         terminal_rows() - FIXED_ROWS - (trail.width > 0) - (trust.width > 0));
+                         height - FIXED_ROWS - (trail.width > 0) - (picture.trust.width > 0));
 
-    heading_add_source(line, tui->work.view, live_status_word(&tui->live));
-    put(&row, line);
-    add_tab_line(&tui->work, line, SIZE_MAX);
-    put(&row, line);
+    heading_add_source(&line, tui->work.view, live_status_word(&tui->live));
+    put(&picture, &line);
+    add_tab_line(&tui->work, &line, SIZE_MAX);
+    put(&picture, &line);
     if (trail.width)
-        put(&row, &trail);
+        put(&picture, &trail);
     if (tui->work.view->row_count)
-        draw_view(tui, row, line);
+        draw_view(tui, &picture, &line);
     else
-        draw_empty(tui, row, line);
-    if (trust.width)
-        terminal_draw(terminal_rows() - 3, &trust);
+        draw_empty(tui, &picture, height, &line);
     line_free(&trail);
-    line_free(&trust);
+    return picture;
+}
+
+static void draw_picture(const struct picture *picture)
+{
+    for (unsigned row = 0; row < MIN(picture->rows.count, terminal_rows() - 2); row++)
+        terminal_draw(row, &picture->rows.items[row]);
+    terminal_draw(terminal_rows() - 3, &picture->trust);
+    terminal_draw(terminal_rows() - 2, &picture->detail);
+}
+
+static void free_picture(struct picture *picture)
+{
+    for (uint32_t row = 0; row < picture->rows.count; row++)
+        line_free(&picture->rows.items[row]);
+    ARRAY_FREE(&picture->rows);
+    line_free(&picture->trust);
+    line_free(&picture->detail);
 }
 
 /* Returns the caret's column, or -1. */
@@ -179,34 +201,31 @@ static void draw_too_small(struct line *line)
 
     for (unsigned row = 0; rest.length && row < terminal_rows();) {
         line_add_span(line, INK_PLAIN, text_take_line(&rest, line->limit));
-        put(&row, line);
+        terminal_draw(row++, line);
+        line_clear(line);
     }
     free(text);
 }
 
-int screen_compose(struct tui *tui)
+int screen_compose(struct tui *tui, struct picture picture)
 {
     struct line line = new_line(tui);
     int caret = -1;
 
     terminal_clear();
-    if (terminal_columns() < FEWEST_COLUMNS || terminal_rows() < FEWEST_ROWS) {
+    if (is_too_small(terminal_columns(), terminal_rows())) {
         draw_too_small(&line);
     } else {
         if (tui->overlay.type)
             overlay_draw(&tui->overlay, &line);
         else
-            draw_main(tui, &line);
+            draw_picture(&picture);
         caret = draw_footer(tui, &line);
     }
     terminal_keep();
+    free_picture(&picture);
     line_free(&line);
     return caret;
-}
-
-void screen_draw(struct tui *tui)
-{
-    terminal_show(screen_compose(tui));
 }
 
 void screen_click(struct tui *tui, const struct key *key)

@@ -4,10 +4,20 @@
 
 #include "tui/commands.h"
 
-void screen_draw(struct tui *tui);
+/* The view and the lines around it. */
+struct picture {
+    ARRAY(struct line) rows; /* from the top */
+    struct line trust, detail;
+};
 
-/* Draws as screen_draw does, but only for terminal_draw_kept. Returns the caret's column, or -1. */
-int screen_compose(struct tui *tui);
+/* Views work some rows out only as they draw them, so this can be slow. It draws nothing yet. */
+struct picture screen_prepare(struct tui *tui);
+
+/*
+ * Takes over the picture, and draws it or the overlay, for terminal_show or terminal_draw_kept.
+ * Returns the caret's column, or -1.
+ */
+int screen_compose(struct tui *tui, struct picture picture);
 
 void screen_click(struct tui *tui, const struct key *key);
 

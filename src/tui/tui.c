@@ -132,12 +132,22 @@ static void take_keys(struct tui *tui)
     }
 }
 
+static void draw(struct tui *tui)
+{
+    busy_begin(tui->busy, tui->footer.question ? BUSY_PREVIEW : BUSY_COMMAND);
+
+    const struct picture picture = screen_prepare(tui);
+    busy_end(tui->busy);
+    terminal_show(screen_compose(tui, picture));
+    busy_note_drawn(tui->busy);
+}
+
 static void refresh(struct tui *tui)
 {
     live_refresh(&tui->live, &tui->work);
 
     const uint64_t before = terminal_bytes_sent();
-    screen_draw(tui);
+    terminal_show(screen_compose(tui, screen_prepare(tui)));
 
     const uint64_t after = terminal_bytes_sent();
     live_pace(&tui->live, after - MIN(before, after), (size_t)terminal_rows() * terminal_columns());
@@ -155,7 +165,9 @@ bool tui_wait(struct tui *tui, int descriptor)
         if (tui->live.stale && units_now() >= tui->live.next_refresh)
             refresh(tui);
         else if (!tui->live.stale)
-            screen_draw(tui);
+            draw(tui);
+        if (tui->quitting || busy_has_keys(tui->busy))
+            continue;
 
         const int64_t until_due = MAX(0, tui->live.next_refresh - units_now());
         const bool held_back = tui->live.status == TUI_SAMPLING && until_due > 0;
