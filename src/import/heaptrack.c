@@ -12,7 +12,7 @@
 #include "base/i18n.h"
 #include "base/units.h"
 #include "import/build/symbol.h"
-#include "import/io/reader.h"
+#include "import/io/scanned_lines.h"
 
 #include <sys/param.h>
 
@@ -59,6 +59,12 @@ struct event {
     bool is_release, is_temporary;
 };
 
+/* The numbers that a line begins with, of which there may be fewer. */
+struct numbers {
+    uint64_t of[2];
+    uint64_t count;
+};
+
 struct reader {
     struct import *import;
     uint64_t version;
@@ -82,22 +88,31 @@ static bool take_hex(struct span *line, uint64_t *value)
     return span_take_unsigned(line, 16, value);
 }
 
-/* A row of a table that has `count` so far. */
-static bool take_row(struct span *line, uint32_t count, uint32_t *row)
+static void scan_line(struct span line, struct buffer *findings)
 {
-    uint64_t value;
+    struct numbers *numbers = buffer_extend(findings, sizeof *numbers);
 
-    if (!take_hex(line, &value) || value >= count)
+    line = span_skip(line, 1);
+    for (numbers->count = 0;
+         numbers->count < COUNT_OF(numbers->of) && take_hex(&line, &numbers->of[numbers->count]);)
+        numbers->count++;
+}
+
+/* The number at this place, as a row of a table that has `count` so far. */
+static bool find_row(const struct numbers *numbers, size_t place, uint32_t count, uint32_t *row)
+{
+    if (place >= numbers->count || numbers->of[place] >= count)
         return false;
-    *row = (uint32_t)value;
+    *row = (uint32_t)numbers->of[place];
     return true;
 }
 
 static string_id take_string(const struct reader *reader, struct span *line)
 {
-    uint32_t row;
+    uint64_t row;
 
-    return take_row(line, reader->strings.count, &row) ? reader->strings.items[row] : EMPTY_STRING;
+    return take_hex(line, &row) && row < reader->strings.count ? reader->strings.items[row]
+                                                               : EMPTY_STRING;
 }
 
 static uint32_t usage_of(struct reader *reader, uint32_t row)
@@ -145,11 +160,11 @@ static bool read_address(struct reader *reader, struct span line)
     return whole && line.length == 0;
 }
 
-static bool read_trace(struct reader *reader, struct span line)
+static bool read_trace(struct reader *reader, const struct numbers *numbers)
 {
     uint32_t row = 0, caller = 0;
-    const bool whole = take_row(&line, reader->addresses.count, &row) &&
-                       take_row(&line, reader->traces.count, &caller);
+    const bool whole = find_row(numbers, 0, reader->addresses.count, &row) &&
+                       find_row(numbers, 1, reader->traces.count, &caller);
     const struct address *address = &reader->addresses.items[row];
     const struct trace *above = &reader->traces.items[caller];
     struct trace trace = {.stack = above->stack,
@@ -163,15 +178,14 @@ static bool read_trace(struct reader *reader, struct span line)
     return whole;
 }
 
-static bool read_kind(struct reader *reader, struct span line)
+static bool read_kind(struct reader *reader, const struct numbers *numbers)
 {
     uint32_t trace = 0;
-    uint64_t size = 0;
-    const bool whole = take_hex(&line, &size) && size <= INT64_MAX &&
-                       take_row(&line, reader->traces.count, &trace);
+    const bool whole = numbers->count > 0 && numbers->of[0] <= INT64_MAX &&
+                       find_row(numbers, 1, reader->traces.count, &trace);
 
-    ARRAY_PUSH(&reader->kinds,
-               (struct kind){.size = whole ? (int64_t)size : 0, .usage = usage_of(reader, trace)});
+    ARRAY_PUSH(&reader->kinds, (struct kind){.size = whole ? (int64_t)numbers->of[0] : 0,
+                                             .usage = usage_of(reader, trace)});
     return whole;
 }
 
@@ -214,11 +228,11 @@ static void add_event(struct reader *reader, uint32_t row, bool is_release)
                        is_release && reader->last_allocated == row + 1};
 }
 
-static bool allocate(struct reader *reader, struct span line)
+static bool allocate(struct reader *reader, const struct numbers *numbers)
 {
     uint32_t row;
 
-    if (!take_row(&line, reader->kinds.count, &row))
+    if (!find_row(numbers, 0, reader->kinds.count, &row))
         return false;
 
     struct kind *kind = &reader->kinds.items[row];
@@ -239,11 +253,11 @@ static bool allocate(struct reader *reader, struct span line)
 }
 
 /* An allocation is temporary if it is freed before any other is made or freed. */
-static bool release(struct reader *reader, struct span line)
+static bool release(struct reader *reader, const struct numbers *numbers)
 {
     uint32_t row;
 
-    if (!take_row(&line, reader->kinds.count, &row) || reader->kinds.items[row].live == 0)
+    if (!find_row(numbers, 0, reader->kinds.count, &row) || reader->kinds.items[row].live == 0)
         return false;
 
     struct kind *kind = &reader->kinds.items[row];
@@ -300,19 +314,19 @@ static bool parse_version(struct span line, uint64_t *version)
 }
 
 /* False for a damaged line. */
-static bool read_record(struct reader *reader, struct span line)
+static bool read_record(struct reader *reader, struct span line, const struct numbers *numbers)
 {
     const struct span fields = span_skip(line, 1);
 
     switch (line.data[0]) {
     case '+':
-        return allocate(reader, fields);
+        return allocate(reader, numbers);
     case '-':
-        return release(reader, fields);
+        return release(reader, numbers);
     case 'a':
-        return read_kind(reader, fields);
+        return read_kind(reader, numbers);
     case 't':
-        return read_trace(reader, fields);
+        return read_trace(reader, numbers);
     case 'i':
         return read_address(reader, fields);
     case 's':
@@ -327,8 +341,40 @@ static bool read_record(struct reader *reader, struct span line)
     }
 }
 
-static bool read_line(struct reader *reader, struct span line)
+/* Starts to fetch the rows that a line refers to, or once they have come, what they refer to. */
+static void prefetch_rows(const struct reader *reader, const struct scanned_line *line,
+                          bool have_come)
 {
+    const struct numbers *numbers = scanned_lines_findings(line);
+    const bool is_trace = span_starts_with(line->text, "t");
+    uint32_t row;
+
+    if (!is_trace && !have_come && find_row(numbers, 0, reader->kinds.count, &row))
+        memory_prefetch(&reader->kinds.items[row]);
+    if (is_trace && find_row(numbers, 0, reader->addresses.count, &row))
+        memory_prefetch(have_come
+                            ? (void *)(reader->frames.items + reader->addresses.items[row].first)
+                            : &reader->addresses.items[row]);
+    if (find_row(numbers, 1, reader->traces.count, &row))
+        memory_prefetch(have_come ? (void *)&reader->import->profile->stacks.nodes
+                                        .items[reader->traces.items[row].stack]
+                                  : &reader->traces.items[row]);
+}
+
+/* Every line's findings are of one size, so the lines ahead can be found without a walk. */
+static void look_ahead(const struct reader *reader, const struct scanned_lines *lines)
+{
+    enum { NEAR = 8, FAR = 16, SIZE = sizeof(struct scanned_line) + sizeof(struct numbers) };
+
+    if (lines->rest.length <= (size_t)FAR * SIZE || reader->frames.count == 0)
+        return;
+    prefetch_rows(reader, (const void *)(lines->rest.data + (size_t)FAR * SIZE), false);
+    prefetch_rows(reader, (const void *)(lines->rest.data + (size_t)NEAR * SIZE), true);
+}
+
+static bool read_line(struct reader *reader, const struct scanned_line *scanned)
+{
+    const struct span line = scanned->text;
     struct import *import = reader->import;
 
     if (line.length == 0)
@@ -347,7 +393,7 @@ static bool read_line(struct reader *reader, struct span line)
     }
     if (input_line_is_open(import->input) && line.data[0] != '#')
         reader_skip_line(import, N_("the record may be incomplete"));
-    else if (!read_record(reader, line))
+    else if (!read_record(reader, line, scanned_lines_findings(scanned)))
         reader_skip_line(import, N_("the record is damaged"));
     return line.data[0] != 't' || reader_check_depth(import, ARRAY_LAST(&reader->traces).depth);
 }
@@ -377,6 +423,7 @@ static bool read_heaptrack(struct import *import)
     static const char *const names[COLUMNS] = {"allocations", "temporary", "allocated", "leaked",
                                                "peak"};
     struct reader reader = {.import = import};
+    struct scanned_lines lines = {.input = import->input, .scan = scan_line};
     bool sound = true;
 
     for (enum column column = 0; column < COLUMNS; column++) {
@@ -388,8 +435,11 @@ static bool read_heaptrack(struct import *import)
     ARRAY_EXTEND(&reader.strings, 1);
     ARRAY_EXTEND(&reader.addresses, 1);
     ARRAY_EXTEND(&reader.traces, 1);
-    for (struct span line; sound && input_line(import->input, &line);)
+    for (const struct scanned_line *line; sound && (line = scanned_lines_next(&lines));) {
+        look_ahead(&reader, &lines);
         sound = read_line(&reader, line);
+    }
+    scanned_lines_free(&lines);
     if (sound)
         finish(&reader);
     ARRAY_FREE(&reader.strings);

@@ -178,11 +178,13 @@ frame_id profile_frame(struct profile *profile, const struct frame_info *info)
     return intern_frame(profile, &frame);
 }
 
-frame_id profile_frame_at_line(struct profile *profile, frame_id other, uint32_t line)
+frame_id profile_frame_at_line(struct profile *profile, frame_id other, uint32_t line,
+                               enum frame_kind kind)
 {
     struct frame frame = profile->frames.items[other];
 
     frame.line = line;
+    frame.kind = kind;
     return intern_frame(profile, &frame);
 }
 

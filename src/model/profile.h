@@ -270,7 +270,10 @@ static inline const char *profile_text(const struct profile *profile, string_id 
 module_id profile_module(struct profile *profile, const struct module *module);
 module_id profile_module_named(struct profile *profile, struct span path);
 frame_id profile_frame(struct profile *profile, const struct frame_info *info);
-frame_id profile_frame_at_line(struct profile *profile, frame_id other, uint32_t line);
+
+/* Another frame of the same function. The kind must not make it another function. */
+frame_id profile_frame_at_line(struct profile *profile, frame_id other, uint32_t line,
+                               enum frame_kind kind);
 
 /*
  * Decides which namesakes are one function, and labels those that stay apart. A function whose

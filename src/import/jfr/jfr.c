@@ -41,7 +41,8 @@ static const struct event_kind {
 /* A frame of the stack that is being read. */
 struct pending_frame {
     struct jfr_value value;
-    uint64_t hash; /* of its bytes */
+    uint64_t hash, method_hash; /* of its bytes, and of its method's key */
+    frame_id frame;
 };
 
 struct reader {
@@ -49,7 +50,7 @@ struct reader {
     struct jfr_chunk chunk;
     /* By a value's offset in the chunk, what it has become. */
     struct map stacks, threads;
-    /* Within this chunk: each frame, and one for each method and type of frame. */
+    /* Within this chunk: each frame, and one for each method. */
     struct text_index frame_of_bytes, frame_of_method;
     ARRAY(struct pending_frame) pending;
     struct index_list frames;
@@ -148,40 +149,82 @@ static enum frame_kind kind_of(struct span description)
     return span_ends_with(description, "compiled") ? FRAME_JIT : FRAME_USER;
 }
 
-/* A method is named once, and then only copied to its other lines. */
-static frame_id make_frame(struct reader *reader, struct jfr_value value)
+/* Whether the frame's function is the same in this other kind, as a method's is. */
+static bool is_of_java(const struct profile *profile, frame_id frame, enum frame_kind kind)
+{
+    const struct frame *row = &profile->frames.items[frame];
+
+    return row->module == NO_MODULE && frame_kind_realm(row->kind) == frame_kind_realm(kind);
+}
+
+/* Zero for a frame that holds its method itself. */
+static uint64_t hash_method(struct reader *reader, struct jfr_value frame)
+{
+    uint64_t key;
+
+    return jfr_chunk_key(&reader->chunk, frame, "method", &key)
+               ? text_index_hash((struct span){(const char *)&key, sizeof key}, frame.type)
+               : 0;
+}
+
+/* A method is named once, and then only copied to its other lines and kinds. */
+static frame_id make_frame(struct reader *reader, const struct pending_frame *pending)
 {
     struct profile *profile = reader->import->profile;
-    struct jfr_chunk *chunk = &reader->chunk;
-    const int64_t number = jfr_chunk_number(chunk, value, "lineNumber");
+    const int64_t number = jfr_chunk_number(&reader->chunk, pending->value, "lineNumber");
     const uint32_t line = number > 0 ? (uint32_t)number : 0;
-    uint64_t keys[2] = {0};
-    const bool has_keys = jfr_chunk_key(chunk, value, "method", &keys[0]) &&
-                          jfr_chunk_key(chunk, value, "type", &keys[1]);
-    const uint64_t hash =
-        text_index_hash((struct span){(const char *)keys, sizeof keys}, value.type);
-    frame_id frame = has_keys ? text_index_get(&reader->frame_of_method, hash) : NO_INDEX;
+    const enum frame_kind kind = kind_of(text_of(reader, &reader->text, pending->value, "type"));
+    frame_id frame = text_index_get(&reader->frame_of_method, pending->method_hash);
 
-    if (frame != NO_INDEX)
-        return profile_frame_at_line(profile, frame, line);
+    if (frame != NO_INDEX &&
+        (profile->frames.items[frame].kind == kind || is_of_java(profile, frame, kind)))
+        return profile_frame_at_line(profile, frame, line, kind);
 
-    struct frame_info info = name_method(reader, jfr_chunk_field(chunk, value, "method"));
+    struct frame_info info =
+        name_method(reader, jfr_chunk_field(&reader->chunk, pending->value, "method"));
+    const bool is_first = frame == NO_INDEX;
     info.line = line;
-    info.kind = kind_of(text_of(reader, &reader->text, value, "type"));
+    info.kind = kind;
     frame = symbol_frame(profile, info);
     /* A name with a spelling may have its own line in it. */
-    if (has_keys && profile->frames.items[frame].spelling == EMPTY_STRING)
-        text_index_add(&reader->frame_of_method, hash, frame);
+    if (is_first && pending->method_hash != 0 &&
+        profile->frames.items[frame].spelling == EMPTY_STRING)
+        text_index_add(&reader->frame_of_method, pending->method_hash, frame);
     return frame;
 }
 
-static frame_id frame_of(struct reader *reader, const struct pending_frame *frame)
+/* A new frame waits for memory several times, so those of a stack take each step together. */
+static void find_frames(struct reader *reader)
 {
-    const frame_id known = text_index_get(&reader->frame_of_bytes, frame->hash);
+    const struct profile *profile = reader->import->profile;
+    struct pending_frame *const first = reader->pending.items, *const end =
+                                                                   first + reader->pending.count;
 
-    return known != NO_INDEX ? known
-                             : text_index_add(&reader->frame_of_bytes, frame->hash,
-                                              make_frame(reader, frame->value));
+    for (struct pending_frame *at = first; at < end; at++) {
+        at->frame = text_index_get(&reader->frame_of_bytes, at->hash);
+        if (at->frame != NO_INDEX)
+            continue;
+        at->method_hash = hash_method(reader, at->value);
+        text_index_prefetch(&reader->frame_of_method, at->method_hash);
+    }
+    for (int step = 0; step < 2; step++) {
+        for (const struct pending_frame *at = first; at < end; at++) {
+            const frame_id like = at->frame == NO_INDEX
+                                      ? text_index_get(&reader->frame_of_method, at->method_hash)
+                                      : NO_INDEX;
+            if (like != NO_INDEX && step == 0)
+                memory_prefetch(&profile->frames.items[like]);
+            else if (like != NO_INDEX)
+                memory_prefetch(&profile->functions.items[profile->frames.items[like].definition]);
+        }
+    }
+    for (struct pending_frame *at = first; at < end; at++) {
+        if (at->frame == NO_INDEX) /* it may be in the stack twice */
+            at->frame = text_index_get(&reader->frame_of_bytes, at->hash);
+        if (at->frame == NO_INDEX)
+            at->frame = text_index_add(&reader->frame_of_bytes, at->hash, make_frame(reader, at));
+        ARRAY_PUSH(&reader->frames, at->frame);
+    }
 }
 
 /* All are hashed before any is looked up, so that their slots come from memory together. */
@@ -199,10 +242,10 @@ static void list_frames(struct reader *reader, struct jfr_value trace)
         const uint64_t hash =
             text_index_hash(span_between(current.bytes.data, frame.bytes.data), current.type);
         text_index_prefetch(&reader->frame_of_bytes, hash);
-        ARRAY_PUSH(&reader->pending, (struct pending_frame){current, hash});
+        ARRAY_PUSH(&reader->pending, (struct pending_frame){current, .hash = hash});
     }
-    for (uint32_t i = 0; i < reader->pending.count; i++)
-        ARRAY_PUSH(&reader->frames, frame_of(reader, &reader->pending.items[i]));
+    if (reader->pending.count > 0)
+        find_frames(reader);
 }
 
 static stack_id make_stack(struct reader *reader, struct jfr_value trace)

@@ -146,9 +146,16 @@ bool jfr_chunk_skip(struct jfr_chunk *chunk, struct jfr_value *item)
     return skip_fields(chunk, &item->bytes, &(struct jfr_field){.type = item->type}, 1);
 }
 
+/* No two keys have one hash, as both steps can be undone. */
+static uint64_t hash_key(uint64_t key)
+{
+    key *= 0x9e3779b97f4a7c15U;
+    return key ^ key >> 32;
+}
+
 static struct jfr_value constant(const struct jfr_chunk *chunk, uint32_t type, uint64_t key)
 {
-    const uint32_t offset = map_get(&chunk->types.items[type].constants, key);
+    const uint32_t offset = text_index_get(&chunk->types.items[type].constants, hash_key(key));
 
     return (struct jfr_value){offset == NO_INDEX ? span_of("") : span_skip(chunk->bytes, offset),
                               type};
@@ -288,9 +295,10 @@ static bool index_constants(struct jfr_chunk *chunk, struct span body)
         for (; count > 0; count--) {
             if (!take_integer(chunk, &value.bytes, 8, &key))
                 return false;
-            uint32_t *offset = map_slot(&chunk->types.items[value.type].constants, key);
-            if (*offset == NO_INDEX)
-                *offset = (uint32_t)(value.bytes.data - chunk->bytes.data);
+            struct text_index *constants = &chunk->types.items[value.type].constants;
+            if (text_index_get(constants, hash_key(key)) == NO_INDEX)
+                text_index_add(constants, hash_key(key),
+                               (uint32_t)(value.bytes.data - chunk->bytes.data));
             if (!jfr_chunk_skip(chunk, &value))
                 return false;
         }
@@ -471,7 +479,7 @@ bool jfr_chunk_open(struct jfr_chunk *chunk, struct span bytes)
 void jfr_chunk_close(struct jfr_chunk *chunk)
 {
     for (uint32_t i = 0; i < chunk->types.count; i++)
-        map_free(&chunk->types.items[i].constants);
+        text_index_free(&chunk->types.items[i].constants);
     ARRAY_FREE(&chunk->types);
     ARRAY_FREE(&chunk->fields);
     map_free(&chunk->type_of_id);

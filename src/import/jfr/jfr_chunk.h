@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/map.h"
 #include "base/string_pool.h"
+#include "import/build/text_index.h"
 
 enum { JFR_HEADER_BYTES = 68 };
 
@@ -25,7 +26,7 @@ struct jfr_type {
     uint8_t encoding;
     uint8_t size; /* of a number that is not compressed */
     uint32_t first_field, field_count;
-    struct map constants; /* offsets, by key */
+    struct text_index constants; /* offsets, by the hash of a key */
 };
 
 struct jfr_chunk {
