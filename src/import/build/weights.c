@@ -1,7 +1,5 @@
 #include "import/build/weights.h"
 
-#include "symbols/ranges.h"
-
 #include <sys/param.h>
 
 metric_id weights_metric(struct profile *profile, struct span name, struct span unit)
@@ -63,38 +61,26 @@ void weights_count_sample(struct weights_counts *counts, struct profile *profile
                                                                                 : counts->first;
 }
 
-/* Where the stack's sample is kept. */
-static sample_id *find_slot(struct weights_side *side, stack_id stack)
-{
-    if (side->ascending.count == 0 || stack > ARRAY_LAST(&side->ascending).key) {
-        ARRAY_PUSH(&side->ascending, (struct map_entry){stack, NO_INDEX});
-        return &ARRAY_LAST(&side->ascending).value;
-    }
-
-    sample_id *slot = map_slot(&side->others, stack);
-    const uint32_t below = *slot == NO_INDEX ? RANGES_UP_TO(&side->ascending, stack) : 0;
-    if (below > 0 && side->ascending.items[below - 1].key == stack)
-        *slot = side->ascending.items[below - 1].value;
-    return slot;
-}
-
 sample_id weights_sample(struct weights_index *samples, struct profile *profile, stack_id stack,
                          thread_id thread)
 {
-    sample_id *id = find_slot(&samples->sides[profile->threads.items[thread].in_base], stack);
+    const struct sample sample = {.start = NO_TIME, .stack = stack, .thread = thread};
+    const bool in_base = profile->threads.items[thread].in_base;
+
+    if (stack > samples->newest[in_base]) {
+        samples->newest[in_base] = stack;
+        return profile_add_sample(profile, &sample);
+    }
 
     /* Samples may have been cleared or merged since, so the index is only a hint. */
+    sample_id *id = map_slot(&samples->sample_of_stack, hash_pair(in_base, stack));
     if (*id >= profile->samples.count || profile->samples.items[*id].stack != stack ||
         profile->samples.items[*id].thread != thread)
-        *id = profile_add_sample(
-            profile, &(struct sample){.start = NO_TIME, .stack = stack, .thread = thread});
+        *id = profile_add_sample(profile, &sample);
     return *id;
 }
 
 void weights_index_free(struct weights_index *samples)
 {
-    for (size_t side = 0; side < COUNT_OF(samples->sides); side++) {
-        ARRAY_FREE(&samples->sides[side].ascending);
-        map_free(&samples->sides[side].others);
-    }
+    map_free(&samples->sample_of_stack);
 }

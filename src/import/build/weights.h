@@ -27,16 +27,12 @@ struct weights_counts {
 void weights_count_sample(struct weights_counts *counts, struct profile *profile, metric_id metric);
 
 /*
- * Lets a stack that comes again share its sample. Most stacks come once, as the trie's newest, so
- * those are only listed, and hashed if they do come again. A zeroed index is empty.
+ * Lets a stack that keeps coming share a sample. Most stacks come once, as the trie's newest, so a
+ * stack is only hashed from its second time on. A zeroed index is empty.
  */
-struct weights_side {
-    ARRAY(struct map_entry) ascending; /* by stack */
-    struct map others;
-};
-
 struct weights_index {
-    struct weights_side sides[2]; /* outside and in the base */
+    struct map sample_of_stack; /* and of the side of a comparison */
+    stack_id newest[2];         /* outside and in the base */
 };
 
 /* A sample without a time for this stack and thread. */

@@ -98,7 +98,9 @@ const struct block *read_ahead_next(struct read_ahead *ahead)
     pthread_mutex_lock(&ahead->lock);
     if (ahead->is_lent) {
         ahead->slots[ahead->released++ % SLOT_COUNT].is_ready = false;
-        pthread_cond_broadcast(&ahead->changed);
+        /* Waking a thread is slow, so one that has run out of slots sleeps until half are free. */
+        if (ahead->read - ahead->released <= SLOT_COUNT / 2)
+            pthread_cond_broadcast(&ahead->changed);
     }
 
     const struct slot *slot = &ahead->slots[ahead->released % SLOT_COUNT];
