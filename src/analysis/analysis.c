@@ -131,12 +131,12 @@ static void add_self(struct tree *tree, enum layer layer, node_id node, int64_t 
     tree->layers[layer].items[node].self += weight;
 }
 
-/* In a tree that has more nodes than there are samples, each sample's node is far from the last. */
+/* Unless the nodes are few beside the samples, each sample's node is far from the last. */
 static void prefetch_weights(const struct analysis *analysis, enum layer layer, sample_id id)
 {
     const struct profile *profile = analysis->profile;
 
-    if (id >= profile->samples.count || tree_size(&analysis->tree) < profile->samples.count)
+    if (id >= profile->samples.count || tree_size(&analysis->tree) < profile->samples.count / 4)
         return;
 
     const struct sample *sample = &profile->samples.items[id];

@@ -111,6 +111,7 @@ void call_stream_enter(struct call_stream *calls, uint32_t number, int64_t time,
         return;
 
     const stack_id stack = profile_stack(calls->import->profile, caller, frame);
+    sample_cache_prefetch(&calls->totals, &(struct sample){.stack = stack, .thread = thread->id});
     ARRAY_PUSH(&thread->open, (struct open_call){thread->now, frame, .tag = stack});
     thread->just_entered = true;
 }

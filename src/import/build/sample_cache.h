@@ -27,6 +27,13 @@ static inline struct sample *sample_cache_slot(const struct sample_cache *cache,
     return &cache->slots[hash & (cache->size - 1)];
 }
 
+static inline void sample_cache_prefetch(const struct sample_cache *cache,
+                                         const struct sample *sample)
+{
+    if (cache->slots)
+        memory_prefetch(sample_cache_slot(cache, sample));
+}
+
 void sample_cache_grow(struct sample_cache *cache);
 
 /*

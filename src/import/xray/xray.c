@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 enum { HEADER_BYTES = 32, BASIC_BYTES = 32, FUNCTION_BYTES = 8, METADATA_BYTES = 16 };
-enum { LATEST_VERSION = 5 };
+enum { BASIC_AHEAD = 16 * BASIC_BYTES, LATEST_VERSION = 5 };
 
 enum mode { MODE_BASIC, MODE_FLIGHT_RECORDER };
 enum basic_type { BASIC_FUNCTION, BASIC_ARGUMENT };
@@ -103,6 +103,8 @@ static void read_basic(struct reader *reader)
         for (; at + BASIC_BYTES <= bytes.length; at += BASIC_BYTES) {
             const unsigned type = u16_at(bytes, at), kind = (uint8_t)bytes.data[at + 3];
             const uint32_t function = u32_at(bytes, at + 4);
+            if (at + BASIC_AHEAD + BASIC_BYTES <= bytes.length)
+                xray_log_prefetch(reader->log, u32_at(bytes, at + BASIC_AHEAD + 4));
             if (type == BASIC_ARGUMENT)
                 continue;
             if (type != BASIC_FUNCTION || kind > CALL_ENTER_WITH_ARGUMENT || function == 0) {

@@ -128,6 +128,11 @@ static inline frame_id frame_of(struct xray_log *log, uint32_t function, struct 
                                                                : look_up(log, function, name);
 }
 
+void xray_log_prefetch(const struct xray_log *log, uint32_t function)
+{
+    memory_prefetch(&log->recent[function % RECENT_COUNT]);
+}
+
 void xray_log_name(struct xray_log *log, uint32_t function, struct span name)
 {
     frame_of(log, function, name);

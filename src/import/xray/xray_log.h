@@ -25,6 +25,9 @@ uint64_t xray_log_time(const struct xray_log *log);
 /* The name for a function that has not been seen and is not in the map. */
 void xray_log_name(struct xray_log *log, uint32_t function, struct span name);
 
+/* Starts to fetch what a coming event of this function will need. */
+void xray_log_prefetch(const struct xray_log *log, uint32_t function);
+
 void xray_log_event(struct xray_log *log, uint64_t time, uint32_t function, bool is_exit);
 
 /* Counts a custom or typed event, which is no call. */
