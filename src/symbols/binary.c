@@ -96,6 +96,8 @@ const struct image *binary_debug_file(struct binary *binary)
     if (!binary->has_searched && !debug_info_is_in(binary->image)) {
         binary->debug_file = debug_file_find(binary->image);
         binary->could_not_search = !binary->debug_file && root_is_shortage(errno);
+        if (binary->debug_file)
+            binary->debug_file->reader = binary->image->reader;
     }
     binary->has_searched = true;
     pthread_mutex_unlock(&binary->parts_lock);

@@ -46,7 +46,8 @@ struct debug_info {
     struct image *supplement_image;
     bool is_damaged, lacks_split_unit;
     ARRAY(struct unit) units;
-    struct range_list ranges; /* made from the units, since clang writes no .debug_aranges */
+    struct range_list ranges;
+    struct buffer aranges; /* the section, until the units are indexed */
 };
 
 bool debug_info_is_in(const struct image *image)
@@ -78,10 +79,48 @@ static uint32_t owner_of(const struct range_list *ranges, uint64_t address)
     return ranges->items[count - 1].owner;
 }
 
-/* libdw opens the .dwo files that units name. */
+/* The header of a set in .debug_aranges, for 64-bit addresses. Pairs of start and length follow. */
+struct __attribute__((packed)) arange_set {
+    uint32_t length;
+    uint16_t version;
+    uint32_t unit;
+    uint8_t address_size, segment_size;
+    uint32_t padding;
+};
+
+/*
+ * Takes the unit's set, if that is the next. It saves decoding the unit's abbreviations, which is
+ * most of the work of opening a file. False if it had no ranges.
+ */
+static bool take_aranges(struct span *sets, Dwarf_Off unit, struct range_list *ranges,
+                         uint32_t owner)
+{
+    const uint32_t before = ranges->count;
+    struct arange_set set;
+    uint64_t pair[2];
+
+    if (sets->length < sizeof set)
+        return false;
+    memcpy(&set, sets->data, sizeof set);
+    if (set.version != 2 || set.unit != unit || set.address_size != sizeof *pair ||
+        set.segment_size != 0)
+        return false;
+    for (struct span rest =
+             span_skip(span_take_head(sets, sizeof set.length + set.length), sizeof set);
+         rest.length >= sizeof pair;) {
+        memcpy(pair, span_take_head(&rest, sizeof pair).data, sizeof pair);
+        if (pair[0] > 1 && pair[0] < pair[0] + pair[1])
+            ARRAY_PUSH(ranges, (struct range){pair[0], pair[0] + pair[1], owner});
+    }
+    return ranges->count > before;
+}
+
+/* clang writes no .debug_aranges, so its units are asked. libdw opens the .dwo files that units
+ * name. */
 static void index_units(void *context)
 {
     struct debug_info *info = context;
+    struct span sets = buffer_span(&info->aranges);
     Dwarf_Die die, split;
     uint8_t type;
     int status;
@@ -92,7 +131,9 @@ static void index_units(void *context)
 
         info->is_damaged |= !die.addr;
         info->lacks_split_unit |= type == DW_UT_skeleton && !is_split;
-        if (die.addr && add_ranges(&info->ranges, &die, info->units.count))
+        if (die.addr && (take_aranges(&sets, dwarf_dieoffset(&die) - dwarf_cuoffset(&die),
+                                      &info->ranges, info->units.count) ||
+                         add_ranges(&info->ranges, &die, info->units.count)))
             ARRAY_PUSH(&info->units, (struct unit){.die = die, .contents = is_split ? split : die});
     }
     info->is_damaged |= status < 0;
@@ -191,7 +232,10 @@ struct debug_info *debug_info_open(const struct image *image, const char **probl
         debug_info_close(info);
         return NULL;
     }
+    if (!image_load_section(image, ".debug_aranges", &(GElf_Shdr){0}, &info->aranges))
+        buffer_clear(&info->aranges);
     owner_call(&owner, index_units, info);
+    buffer_free(&info->aranges);
     if (info->is_damaged)
         *problem = _("it is damaged");
     else if (info->lacks_split_unit)

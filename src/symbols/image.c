@@ -17,10 +17,18 @@ enum { MAP_FROM_SIZE = 128 << 20 };
 
 enum { COMPRESS_ZSTD = 2, MAX_EXPANSION = 1100 };
 
+static bool is_read_in_place(const struct image *image)
+{
+    return image->bytes && image->reader == 0;
+}
+
 static Elf *begin_on_file(const struct image *image, int descriptor)
 {
     elf_version(EV_CURRENT);
-    return elf_begin(descriptor, image->size < MAP_FROM_SIZE ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
+    return elf_begin(descriptor,
+                     image->size >= MAP_FROM_SIZE || is_read_in_place(image) ? ELF_C_READ_MMAP
+                                                                             : ELF_C_READ,
+                     NULL);
 }
 
 int image_reopen(const struct image *image)
@@ -346,6 +354,11 @@ bool image_load_section(const struct image *image, const char *name, GElf_Shdr *
     buffer_clear(out);
     if (!image_find_section(image, name, header) || header->sh_size > image->size)
         return false;
+    if ((header->sh_flags & SHF_COMPRESSED) && is_read_in_place(image))
+        return decompress(
+            span_head(span_skip((struct span){image->bytes, image->size}, header->sh_offset),
+                      header->sh_size),
+            out);
 
     struct buffer *raw = header->sh_flags & SHF_COMPRESSED ? &packed : out;
     buffer_resize(raw, image_read_file(image, header->sh_offset,

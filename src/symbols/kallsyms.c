@@ -7,25 +7,28 @@
 #include <stdio.h>
 
 /* Symbols have no size, and code that is loaded later may lie anywhere after one. */
-enum { LARGEST_FUNCTION = 64 << 10, LONGEST_LINE = 1024 };
+enum { LARGEST_FUNCTION = 64 << 10, LONGEST_LINE = 1024, BLOCK_BYTES = 32 << 10 };
 
 static bool is_code(struct span type)
 {
     return type.length == 1 && strchr("tTwW", type.data[0]);
 }
 
-/*
- * The first of several names is the one that the kernel prints. The padding before a function has
- * a symbol too, but a call at the very end of the function before returns into it.
+/* The padding before a function has a symbol, but a call that ends the one before returns into it.
  */
+static bool is_padding(struct span name)
+{
+    return span_starts_with(name, "__pfx_");
+}
+
+/* The first of several names is the one that the kernel prints. */
 static void add_symbol(struct kallsyms *table, uint64_t start, struct span name)
 {
     if (span_is(name, "_text"))
         table->text = start;
     else if (span_is(name, "_stext"))
         table->stext = start;
-    if (span_starts_with(name, "__pfx_") ||
-        (table->entries.count && ARRAY_LAST(&table->entries).start == start))
+    if (is_padding(name) || (table->entries.count && ARRAY_LAST(&table->entries).start == start))
         return;
     ARRAY_PUSH(&table->entries, (struct kallsyms_entry){start, table->names.length});
     if (memchr(name.data, '.', name.length) || demangle_applies(name))
@@ -45,19 +48,29 @@ static void sort(struct kallsyms *table)
     }
 }
 
+/* Half of the lines are of padding or data, so the address is parsed last. */
+static void read_line(struct kallsyms *table, struct span line)
+{
+    struct span address, type, name;
+    uint64_t start;
+
+    if (!span_take_until(&line, ' ', &address) || !span_take_word(&line, &type) || !is_code(type))
+        return;
+    name = span_trim_start(line);
+    if (name.length > 0 && !is_padding(name) && span_take_unsigned(&address, 16, &start) &&
+        start != 0)
+        add_symbol(table, start, span_head(name, strcspn(name.data, " \t\r\n")));
+}
+
 void kallsyms_read(struct kallsyms *table, int descriptor)
 {
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    char text[LONGEST_LINE];
+    char text[LONGEST_LINE], block[BLOCK_BYTES];
 
-    while (file && fgets_unlocked(text, sizeof text, file)) {
-        struct span line = span_of(text), type;
-        uint64_t start;
-
-        if (span_take_unsigned(&line, 16, &start) && start != 0 && span_take_word(&line, &type) &&
-            is_code(type) && (line = span_trim_start(line)).length > 0)
-            add_symbol(table, start, span_head(line, strcspn(line.data, " \t\r\n")));
-    }
+    if (file)
+        setvbuf(file, block, _IOFBF, sizeof block);
+    while (file && fgets_unlocked(text, sizeof text, file))
+        read_line(table, span_of(text));
     if (file)
         fclose(file);
     sort(table);

@@ -357,14 +357,15 @@ static enum step step_without_evidence(struct walk *walk, struct cursor *cursor)
 enum step walk_step(struct walk *walk, struct cursor *cursor)
 {
     const struct location *location = walk_location(walk, cursor);
-    struct cursor caller = *cursor;
+    struct cursor callee = *cursor;
     const enum step step = location->evidence == EVIDENCE_NONE
-                               ? step_without_evidence(walk, &caller)
-                               : apply(walk, &location->rule, &caller);
+                               ? step_without_evidence(walk, cursor)
+                               : apply(walk, &location->rule, cursor);
 
-    if (step == STEP_DONE)
-        *cursor = caller;
-    cursor->stack_entry = caller.stack_entry;
+    if (step != STEP_DONE) {
+        callee.stack_entry = cursor->stack_entry;
+        *cursor = callee;
+    }
     return step;
 }
 
