@@ -1,4 +1,5 @@
 libtprof_a_SOURCES += src/unwind/cfi.h src/unwind/cfi_libdw.c
+libtprof_a_SOURCES += src/unwind/describer.c src/unwind/describer.h
 libtprof_a_SOURCES += src/unwind/frame_table.c src/unwind/frame_table.h
 libtprof_a_SOURCES += src/unwind/location.c src/unwind/location.h
 libtprof_a_SOURCES += src/unwind/namer.c src/unwind/namer.h

@@ -222,7 +222,8 @@ static struct location examine(struct code_file *file, uint64_t address, bool is
         use_table(&location, eh_frame(file)) ||
         (!is_return && use_stub(&location, before, after)) || use_go_table(&location, is_return))
         return location;
-    location.is_provisional = !binary_has_symbols_at_hand(file->binary);
+    /* A recording can wait, and must unwind alike however fast its symbols come. */
+    location.is_provisional = !file->is_recorded && !binary_has_symbols_at_hand(file->binary);
     if (!location.is_provisional && use_table(&location, debug_frame(file)))
         return location;
     use_symbols(&location, is_return);

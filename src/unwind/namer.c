@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "model/merge.h"
 #include "symbols/kallsyms.h"
+#include "unwind/describer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -32,6 +33,7 @@ struct namer {
     ARRAY(struct naming) namings; /* by raw frame */
     struct index_list frames;
     frame_id prepared; /* the raw frames that namer_prepare has seen */
+    struct describer describer;
     struct place place;
     struct map noted; /* the binaries whose problems have been told */
     struct kallsyms kernel;
@@ -54,6 +56,7 @@ void namer_free(struct namer *namer)
 {
     if (!namer)
         return;
+    describer_free(&namer->describer);
     merger_free(&namer->merger);
     ARRAY_FREE(&namer->unnamed);
     ARRAY_FREE(&namer->namings);
@@ -141,9 +144,12 @@ static void note_problem(struct namer *namer, const struct binary *binary)
     *noted = 0;
 }
 
-static void name_native(struct namer *namer, const struct raw_frame *raw, struct naming *naming)
+static void name_native(struct namer *namer, uint32_t row, const struct raw_frame *raw)
 {
-    naming->is_final = binary_describe(raw->binary, raw->address, namer->deadline, &namer->place);
+    struct naming *naming = &namer->namings.items[row];
+
+    naming->is_final = describer_take(&namer->describer, row, &namer->place) ||
+                       binary_describe(raw->binary, raw->address, namer->deadline, &namer->place);
     if (naming->is_final)
         note_problem(namer, raw->binary);
     if (naming->count > 0 && !naming->is_final)
@@ -195,7 +201,7 @@ static stack_id call(struct namer *namer, stack_id caller, frame_id frame)
             return call_kernel(namer, caller, raw.address);
         if (raw.type == RAW_SCRIPT)
             return call_script(namer, caller, &raw);
-        name_native(namer, &raw, naming);
+        name_native(namer, row, &raw);
     }
     for (uint32_t i = 0; i < naming->count; i++)
         caller = profile_stack(namer->profile, caller, namer->frames.items[naming->first + i]);
@@ -225,11 +231,11 @@ void namer_prepare(struct namer *namer)
 
     for (; namer->prepared < raw->frames.count; namer->prepared++) {
         const uint32_t row = raw_frames_row(&raw->frames.items[namer->prepared]);
-        struct binary *binary =
-            row == NO_INDEX ? NULL : raw_frames_get(namer->raw_frames, row).binary;
+        const struct raw_frame frame =
+            row == NO_INDEX ? (struct raw_frame){0} : raw_frames_get(namer->raw_frames, row);
 
-        if (binary)
-            binary_start_reading(binary);
+        if (frame.binary)
+            describer_add(&namer->describer, row, frame.binary, frame.address);
     }
 }
 

@@ -18,7 +18,7 @@ void namer_free(struct namer *namer);
  */
 void namer_copy_all(struct namer *namer, int64_t deadline);
 
-/* Starts to read, in the background, the files that the raw frames so far are in. */
+/* Starts to look up, in the background, what namer_stack will need of the raw frames so far. */
 void namer_prepare(struct namer *namer);
 
 /* The named stack for one raw stack, for a reader of files. It waits for debug information. */
