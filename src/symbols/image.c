@@ -19,7 +19,7 @@ enum { COMPRESS_ZSTD = 2, MAX_EXPANSION = 1100 };
 
 static bool is_read_in_place(const struct image *image)
 {
-    return image->bytes && image->reader == 0;
+    return image->reader == 0;
 }
 
 static Elf *begin_on_file(const struct image *image, int descriptor)
@@ -134,6 +134,7 @@ static int take_file(struct image *image, int descriptor)
     if (fstat(descriptor, &image->status) != 0 || !S_ISREG(image->status.st_mode))
         return ENOEXEC;
     image->size = (uint64_t)image->status.st_size;
+    image->reader = getpid();
     if (!read_headers(image, descriptor))
         return ENOEXEC;
 
@@ -142,7 +143,6 @@ static int take_file(struct image *image, int descriptor)
     if (bytes == MAP_FAILED)
         return errno;
     image->bytes = bytes;
-    image->reader = getpid();
     return 0;
 }
 
