@@ -218,9 +218,15 @@ static struct location examine(struct code_file *file, uint64_t address, bool is
     location.evidence = EVIDENCE_TABLE;
     if (is_return)
         location.call = file->arch->call_before(before, address);
-    if (use_planted_address(&location, address, before, after, is_return) ||
-        use_table(&location, eh_frame(file)) ||
-        (!is_return && use_stub(&location, before, after)) || use_go_table(&location, is_return))
+    if (use_planted_address(&location, address, before, after, is_return))
+        return location;
+    if (use_table(&location, eh_frame(file))) {
+        /* The table gives the stubs of x86-64 an expression, which only libunwind evaluates. */
+        if (location.rule.kind == RULE_NONE && !is_return)
+            use_stub(&location, before, after);
+        return location;
+    }
+    if ((!is_return && use_stub(&location, before, after)) || use_go_table(&location, is_return))
         return location;
     /* A recording can wait, and must unwind alike however fast its symbols come. */
     location.is_provisional = !file->is_recorded && !binary_has_symbols_at_hand(file->binary);
