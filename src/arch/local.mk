@@ -1,6 +1,6 @@
 libtprof_a_SOURCES += src/arch/disassembly.c src/arch/disassembly.h
 libtprof_a_SOURCES += src/arch/arch.c src/arch/arch.h
-libtprof_a_SOURCES += src/arch/call_names.c src/arch/host.h
+libtprof_a_SOURCES += src/arch/call_names.c src/arch/host.h src/arch/vector.h
 libtprof_a_SOURCES += src/arch/x86_64/x86_64.c src/arch/x86_64/registers.h
 libtprof_a_SOURCES += src/arch/aarch64/aarch64.c src/arch/aarch64/registers.h
 

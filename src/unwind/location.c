@@ -221,7 +221,7 @@ static struct location examine(struct code_file *file, uint64_t address, bool is
     if (use_planted_address(&location, address, before, after, is_return))
         return location;
     if (use_table(&location, eh_frame(file))) {
-        /* The table gives the stubs of x86-64 an expression, which only libunwind evaluates. */
+        /* The table may give a stub an expression, which only libunwind evaluates. */
         if (location.rule.kind == RULE_NONE && !is_return)
             use_stub(&location, before, after);
         return location;

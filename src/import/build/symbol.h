@@ -2,8 +2,8 @@
 #ifndef TPROF_IMPORT_BUILD_SYMBOL_H
 #define TPROF_IMPORT_BUILD_SYMBOL_H
 
+#include "arch/vector.h"
 #include "import/build/text_index.h"
-#include "import/io/vector.h"
 #include "runtime/symbol_name.h"
 
 /* symbol_text_frame() for a slice. Traces repeat few names very often, so `known` remembers them.

@@ -11,6 +11,5 @@ libtprof_a_SOURCES += src/import/io/reader.c src/import/io/reader.h
 libtprof_a_SOURCES += src/import/io/scanned_lines.c src/import/io/scanned_lines.h
 libtprof_a_SOURCES += src/import/io/separators.h
 libtprof_a_SOURCES += src/import/io/spool.c src/import/io/spool.h
-libtprof_a_SOURCES += src/import/io/vector.h
 libtprof_a_SOURCES += src/import/io/work_ahead.c src/import/io/work_ahead.h
 libtprof_a_SOURCES += src/import/io/yaml_rows.c src/import/io/yaml_rows.h

@@ -5,8 +5,8 @@
 #ifndef TPROF_IMPORT_IO_SEPARATORS_H
 #define TPROF_IMPORT_IO_SEPARATORS_H
 
+#include "arch/vector.h"
 #include "base/span.h"
-#include "import/io/vector.h"
 
 enum { SEPARATORS_BLOCK = 64 };
 

@@ -1,7 +1,7 @@
 /* Tests sixteen bytes at once, where a loop over them would end at a place that nobody can predict.
  */
-#ifndef TPROF_IMPORT_IO_VECTOR_H
-#define TPROF_IMPORT_IO_VECTOR_H
+#ifndef TPROF_ARCH_VECTOR_H
+#define TPROF_ARCH_VECTOR_H
 
 #include <stdint.h>
 #include <string.h>
