@@ -17,7 +17,7 @@ struct document {
     struct json_writer json;
     ARRAY(struct run) runs;
     struct map frame_numbers; /* by function and kind */
-    uint32_t *node_numbers;   /* by node: its frame's number plus one, once that is known */
+    uint32_t *known_numbers;  /* by frame: its number plus one, once that is known */
     struct index_list frames, path;
 };
 
@@ -63,10 +63,11 @@ static void find_runs(struct document *document)
 /* The file has one frame for each function and kind. */
 static uint32_t frame_number(struct document *document, node_id node)
 {
-    if (document->node_numbers[node] > 0)
-        return document->node_numbers[node] - 1;
-
     const frame_id id = tree_frame(&document->analysis->tree, node);
+
+    if (document->known_numbers[id] > 0)
+        return document->known_numbers[id] - 1;
+
     const struct frame *frame = &document->analysis->profile->frames.items[id];
     uint32_t *number = map_slot(&document->frame_numbers, hash_pair(frame->function, frame->kind));
 
@@ -74,7 +75,7 @@ static uint32_t frame_number(struct document *document, node_id node)
         *number = document->frames.count;
         ARRAY_PUSH(&document->frames, id);
     }
-    document->node_numbers[node] = *number + 1;
+    document->known_numbers[id] = *number + 1;
     return *number;
 }
 
@@ -200,7 +201,7 @@ static bool write_speedscope(FILE *out, const struct analysis *analysis, struct 
     struct document document = {
         .analysis = analysis,
         .json = {.out = out},
-        .node_numbers = memory_zeroed(tree_size(&analysis->tree), sizeof(uint32_t)),
+        .known_numbers = memory_zeroed(profile->frames.count, sizeof(uint32_t)),
     };
 
     find_runs(&document);
@@ -220,7 +221,7 @@ static bool write_speedscope(FILE *out, const struct analysis *analysis, struct 
     ARRAY_FREE(&document.frames);
     ARRAY_FREE(&document.path);
     map_free(&document.frame_numbers);
-    free(document.node_numbers);
+    free(document.known_numbers);
     return true;
 }
 

@@ -162,6 +162,9 @@ static void move_to(struct timeline *timeline, node_id node)
             wanted = tree_parent(tree, wanted);
         }
     }
+    for (uint32_t i = 0; i < timeline->entered.count; i++)
+        profile_prefetch_function(timeline->analysis->profile,
+                                  tree_function(tree, timeline->entered.items[i]));
     while (timeline->entered.count)
         write_call_event(timeline, "B", timeline->entered.items[--timeline->entered.count]);
     timeline->open = node;

@@ -336,7 +336,7 @@ static inline const struct frame *profile_function_frame(const struct profile *p
 
 /*
  * Starts to fetch the function's name and frame. A sorted list has them all over memory, so call it
- * for PREFETCHED_FUNCTIONS rows in one loop, where the waits overlap, and then use them.
+ * for up to PREFETCHED_FUNCTIONS rows in one loop, where the waits overlap, and then use them.
  */
 enum { PREFETCHED_FUNCTIONS = 32 };
 void profile_prefetch_function(const struct profile *profile, function_id function);
