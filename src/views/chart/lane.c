@@ -1,10 +1,13 @@
 #include "views/chart/lane.h"
 
+#include "base/radix_sort.h"
+#include "base/sort.h"
 #include "base/units.h"
 
 #include <sys/param.h>
 
 enum { MOST_CALLS = 8000000, INTERVALS_WITHOUT_ORDER = 8 };
+enum { PIECES_AHEAD = 16, BRANCHES_AHEAD = 4 };
 
 /* A sample, on its way to a stretch of time that is its alone. */
 struct piece {
@@ -175,10 +178,24 @@ static int by_node(const void *left, const void *right, void *context)
     return COMPARE(((const struct piece *)left)->node, ((const struct piece *)right)->node);
 }
 
-static int by_value(const void *left, const void *right, void *context)
+static struct sort_key value_of(const void *item, unsigned key, const void *context)
 {
+    (void)key;
     (void)context;
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+    return sort_ascending(*(const int64_t *)item);
+}
+
+/* Pieces mostly come in order, but for those of one start. */
+static void sort_pieces(struct pieces *pieces)
+{
+    struct piece *const last = pieces->items + pieces->count;
+
+    SORT_BY_TIME(pieces);
+    for (struct piece *begin = pieces->items, *end; begin < last; begin = end) {
+        for (end = begin + 1; end < last && end->from == begin->from;)
+            end++;
+        array_sort(begin, (size_t)(end - begin), sizeof *begin, by_time, NULL);
+    }
 }
 
 static void list_pieces(const struct lanes *lanes, thread_id thread, struct pieces *pieces)
@@ -197,7 +214,8 @@ static void list_pieces(const struct lanes *lanes, thread_id thread, struct piec
                                               sample->length && !sample->observations &&
                                                   !analysis->profile->origin.sampled});
     }
-    ARRAY_SORT(pieces, by_time, NULL);
+    if (pieces->count > 0)
+        sort_pieces(pieces);
 
     /* One observation is a sample for each state that the thread was in. */
     uint32_t kept = 0;
@@ -218,7 +236,7 @@ static int64_t usual_interval(const struct pieces *pieces)
     for (uint32_t i = 1; i < pieces->count; i++)
         if (pieces->items[i].from > pieces->items[i - 1].from)
             ARRAY_PUSH(&gaps, pieces->items[i].from - pieces->items[i - 1].from);
-    ARRAY_SORT(&gaps, by_value, NULL);
+    RADIX_SORT(&gaps, &(struct sort_order){value_of, .key_count = 1});
 
     const int64_t median = gaps.count ? gaps.items[(gaps.count - 1) / 2] : 0;
     ARRAY_FREE(&gaps);
@@ -310,7 +328,28 @@ static void divide_shared_time(struct lane *lane, const struct lanes *lanes, str
             (begin->node != end[-1].node || (end < last && end->from < time.to)))
             ARRAY_PUSH(&lane->merged, (struct call){time.from, time.to, TRIE_ROOT, true});
     }
-    ARRAY_SORT(pieces, by_time, NULL);
+    sort_pieces(pieces);
+}
+
+/* The way to the root waits for memory at each branch, so a few pieces take each step together. */
+static void prefetch_callers(const struct lanes *lanes, const struct piece *pieces, uint32_t count)
+{
+    const struct trie *shape = lanes->threads.analysis->tree.shape;
+    node_id nodes[PIECES_AHEAD];
+
+    for (uint32_t i = 0; i < count; i++)
+        nodes[i] = pieces[i].node;
+    for (int step = 0; step < BRANCHES_AHEAD; step++) {
+        for (uint32_t i = 0; i < count; i++) {
+            memory_prefetch(&shape->nodes.items[nodes[i]]);
+            memory_prefetch(&lanes->level[nodes[i]]);
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            while (shape->nodes.items[nodes[i]].parent + 1 == nodes[i])
+                nodes[i]--;
+            nodes[i] = shape->nodes.items[nodes[i]].parent;
+        }
+    }
 }
 
 /* A sample that lies within another interrupts it; two that overlap meet halfway. */
@@ -322,6 +361,8 @@ static void add_pieces(struct lane *lane, struct lanes *lanes, const struct piec
     for (uint32_t i = 0; i <= pieces->count && lanes->calls < MOST_CALLS; i++) {
         const struct piece next =
             i < pieces->count ? pieces->items[i] : (struct piece){.from = OPEN_END, .to = OPEN_END};
+        if (i % PIECES_AHEAD == 0)
+            prefetch_callers(lanes, pieces->items + i, MIN(PIECES_AHEAD, pieces->count - i));
         for (; open.count; open.count--) {
             const struct piece top = ARRAY_LAST(&open);
             const int64_t until = top.to <= next.from ? top.to
