@@ -94,41 +94,13 @@ void memory_keep_no_spare(void)
 #endif
 }
 
-enum { LARGEST_IN_HEAP = 32 << 20, MOST_KEPT = 256 << 20 };
-
 void memory_keep_spare(void)
 {
 #ifdef M_MMAP_THRESHOLD
+    enum { LARGEST_IN_HEAP = 32 << 20, MOST_KEPT = 256 << 20 };
+
     mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
     mallopt(M_TRIM_THRESHOLD, MOST_KEPT);
-#endif
-}
-
-void memory_share_heap(void)
-{
-#ifdef M_ARENA_MAX
-    mallopt(M_ARENA_MAX, 1);
-#endif
-}
-
-void memory_make_spare(size_t bytes)
-{
-#ifdef M_MMAP_THRESHOLD
-    enum { BLOCK = LARGEST_IN_HEAP / 4, MOST_BLOCKS = MOST_KEPT / 2 / BLOCK };
-    const size_t size = BLOCK - MALLOC_OVERHEAD, page = (size_t)getpagesize();
-    char *blocks[MOST_BLOCKS];
-    size_t count = 0;
-
-    /* Nothing needs them yet, so running out is no failure. */
-    for (; count < MIN(bytes / BLOCK, MOST_BLOCKS) && (blocks[count] = malloc(size)); count++) {
-        volatile char *block = in_huge_pages(blocks[count], size);
-        for (size_t offset = 0; offset < size; offset += page)
-            block[offset] = 0;
-    }
-    while (count > 0)
-        free(blocks[--count]);
-#else
-    (void)bytes;
 #endif
 }
 

@@ -39,12 +39,6 @@ void memory_keep_no_spare(void);
 /* From now on large blocks are used again, which is quicker than having fresh pages cleared. */
 void memory_keep_spare(void);
 
-/* Lets a thread use what another has freed. Call it before any starts; they then share a lock. */
-void memory_share_heap(void);
-
-/* After memory_keep_spare: has about so many bytes of fresh pages cleared now, to a limit. */
-void memory_make_spare(size_t bytes);
-
 /* The caller frees these. */
 __attribute__((returns_nonnull)) char *memory_string(const char *text);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *memory_format(const char *format, ...);

@@ -83,9 +83,6 @@ static int run_command(const struct options *options)
 {
     struct run_state run;
 
-    /* The screen's tables pass between its threads. A sampler must never wait for their lock. */
-    if (options->verb == VERB_VIEW && !options_sample(options))
-        memory_share_heap();
     run_init(&run, options);
 
     const bool done = files_examine(&run) && files_load_base(&run) &&

@@ -1,7 +1,6 @@
 #include "tui/workspace.h"
 
 #include "base/i18n.h"
-#include "base/interrupt.h"
 #include "tui/terminal.h"
 
 #include <sys/param.h>
@@ -36,25 +35,6 @@ static const struct view_type *first_view(const struct analysis *analysis,
     return analysis->profile->slices.count ? &states_view : &threads_view;
 }
 
-static void *make_spare(void *work)
-{
-    memory_make_spare(((const struct workspace *)work)->spare_bytes);
-    return NULL;
-}
-
-/*
- * A transform's tables are made while the old ones are still in use. Fresh pages for them can take
- * longer than the transform, so they are fetched while the user reads the first screen.
- */
-static void start_making_spare(struct workspace *work)
-{
-    enum { BYTES_PER_NODE = 64 };
-
-    work->spare_bytes = (size_t)work->profile->stacks.nodes.count * BYTES_PER_NODE;
-    work->makes_spare = analysis_job_is_worthwhile(work->profile) &&
-                        interrupt_start_thread(&work->spare_thread, make_spare, work) == 0;
-}
-
 void workspace_show_first(struct workspace *work, const struct view_options *options)
 {
     struct error unmet;
@@ -74,13 +54,10 @@ void workspace_show_first(struct workspace *work, const struct view_options *opt
         footer_complain(work->footer, unmet.message);
     if (work->view->moved)
         position_copy(&work->chosen, &work->view->position);
-    start_making_spare(work);
 }
 
 void workspace_free(struct workspace *work)
 {
-    if (work->makes_spare)
-        pthread_join(work->spare_thread, NULL);
     workspace_settle(work);
     for (uint32_t i = 0; i < work->views.count; i++)
         view_free(&work->views.items[i]);

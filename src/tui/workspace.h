@@ -10,8 +10,6 @@
 #include "views/heading.h"
 #include "views/view_options.h"
 
-#include <pthread.h>
-
 enum {
     FEWEST_COLUMNS = 40,
     FEWEST_ROWS = 9,
@@ -27,9 +25,6 @@ struct workspace {
     bool (*wait)(struct tui *tui, int descriptor);
     struct tui *tui;
     struct analysis_job *abandoned; /* one that the user gave up on, which may still be running */
-    pthread_t spare_thread;         /* gets memory ready for the first transform */
-    size_t spare_bytes;
-    bool makes_spare;
 
     ARRAY(struct query *) queries; /* for undo and redo */
     uint32_t present;
