@@ -528,6 +528,29 @@ static void faults(long rounds)
     tell("touch_pages", touching);
 }
 
+FRAME void populate(int64_t size)
+{
+    munmap(mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+           (size_t)size);
+    NO_TAIL_CALL();
+}
+
+/* Half of its time is in calls that no signal ends, each for so many megabytes. */
+static void long_calls(long megabytes)
+{
+    int64_t populating = 0;
+
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    while (populating < 1500 * MS) {
+        const int64_t time = timed(CLOCK_THREAD_CPUTIME_ID, populate, megabytes << 20);
+
+        populating += time;
+        heavy(time);
+    }
+    tell("populate", populating);
+}
+
 /* Processes that sleep, and end with their parent. */
 static void idle_processes(long count)
 {
@@ -606,6 +629,7 @@ int main(int argc, char **argv)
         {"ping-pong", ping_pong},
         {"brief-calls", brief_calls},
         {"faults", faults},
+        {"long-calls", long_calls},
         {"idle-processes", idle_processes},
         {"churn", churn},
         {"undumpable", undumpable},

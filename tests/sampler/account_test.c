@@ -384,6 +384,34 @@ static void a_stratum_that_no_window_meets_has_the_stacks_of_the_other(void **st
     }
 }
 
+/* If the thread has not run since it was told to stop, the helper was late instead. */
+static void a_stop_that_a_long_call_holds_up_gets_the_time_that_it_ran(void **state)
+{
+    (void)state;
+    for (int64_t ran = 0; ran <= 15 * PERIOD; ran += 15 * PERIOD) {
+        struct ledger ledger;
+        struct charges charges = {0};
+        struct totals totals = {0};
+
+        ledger_init(&ledger, 0, PERIOD);
+        for (int64_t i = 1; i <= 20; i++) {
+            ledger_look(&ledger,
+                        &(struct interval){i * PERIOD, .run = PERIOD, .awaits_stop = i > 5});
+            if (i <= 5)
+                ledger_saw_running(&ledger,
+                                   &(struct observation){i * PERIOD, 0, PERIOD, .stack = FIRST});
+            if (i % 10 == 0)
+                ledger_settle(&ledger, &(struct settlement){0}, &charges);
+        }
+        ledger_saw_awaited(&ledger, &(struct observation){20 * PERIOD, 0, ran, .stack = SECOND});
+        ledger_settle(&ledger, &(struct settlement){.final = true}, &charges);
+        take_charges(&totals, &charges);
+        assert_int_equal(totals.of[TIME_CPU][SECOND], ran);
+        assert_int_equal(totals.of[TIME_CPU][FIRST], 20 * PERIOD - ran);
+        ledger_free(&ledger);
+    }
+}
+
 static void time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples(void **state)
 {
     struct ledger ledger;
@@ -511,6 +539,7 @@ int main(void)
         cmocka_unit_test(a_sleeper_that_never_moved_keeps_its_stack_across_a_gap),
         cmocka_unit_test(time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples),
         cmocka_unit_test(a_stratum_that_no_window_meets_has_the_stacks_of_the_other),
+        cmocka_unit_test(a_stop_that_a_long_call_holds_up_gets_the_time_that_it_ran),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
         cmocka_unit_test(any_order_of_events_keeps_the_cpu_time),

@@ -90,7 +90,7 @@ static void the_life_before_the_first_stop_proves_nothing(void **state)
     assert_false(lean_is_likely(&lean, false, false));
 }
 
-static void only_faults_excuse_calls_that_get_too_little(void **state)
+static void calls_that_get_too_little_are_noticed_and_so_are_faults(void **state)
 {
     (void)state;
     for (int64_t faults = 0; faults <= 2000; faults += 2000) {
@@ -100,7 +100,8 @@ static void only_faults_excuse_calls_that_get_too_little(void **state)
             lean_add_stop(&lean,
                           (struct lean_counters){i * KERNEL_STEP, i / 2 * KERNEL_STEP, i * faults},
                           false);
-        assert_int_equal(lean_has_shortfall(&lean), faults == 0);
+        assert_true(lean_is_short(&lean));
+        assert_int_equal(lean.has_faults, faults != 0);
     }
 }
 
@@ -111,7 +112,7 @@ int main(void)
         cmocka_unit_test(stops_without_a_lean_are_left_alone),
         cmocka_unit_test(faults_soon_outweigh_brief_runs_and_an_earlier_lean),
         cmocka_unit_test(the_life_before_the_first_stop_proves_nothing),
-        cmocka_unit_test(only_faults_excuse_calls_that_get_too_little),
+        cmocka_unit_test(calls_that_get_too_little_are_noticed_and_so_are_faults),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

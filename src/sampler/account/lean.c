@@ -33,9 +33,9 @@ void lean_add_stop(struct lean *lean, struct lean_counters now, bool in_call)
     lean->is_proven = lean->excess > (lean->is_proven ? DISPROVEN : PROVEN) * KERNEL_STEP;
 }
 
-bool lean_has_shortfall(const struct lean *lean)
+bool lean_is_short(const struct lean *lean)
 {
-    return lean->excess < SHORTFALL * KERNEL_STEP && !lean->has_faults;
+    return lean->excess < SHORTFALL * KERNEL_STEP;
 }
 
 bool lean_is_likely(const struct lean *lean, bool has_brief_runs, bool was_likely)

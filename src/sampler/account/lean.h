@@ -18,10 +18,10 @@ struct lean_counters {
 
 /* A zeroed one has seen no stop. */
 struct lean {
-    struct lean_counters last; /* at the last */
+    struct lean_counters last; /* at the last stop */
     int64_t excess;  /* of late; time in the kernel outside calls, as in faults, lowers it */
     bool is_proven;  /* it has been more than chance would give */
-    bool has_faults; /* enough to matter, before the last */
+    bool has_faults; /* enough to matter, before the last stop */
 };
 
 void lean_add_stop(struct lean *lean, struct lean_counters now, bool in_call);
@@ -35,8 +35,7 @@ static inline bool lean_has_excess(const struct lean *lean)
     return lean->is_proven && lean->excess > 0;
 }
 
-/* Whether calls have got too little, so that a stop which may only have met a wake-up should count.
- */
-bool lean_has_shortfall(const struct lean *lean);
+/* Whether stops have found calls for less time than the kernel has counted. */
+bool lean_is_short(const struct lean *lean);
 
 #endif

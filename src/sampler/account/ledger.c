@@ -27,6 +27,7 @@ void ledger_free(struct ledger *ledger)
         account_free(&ledger->strata[i].sleeping);
     }
     account_free(&ledger->kernel);
+    account_free(&ledger->long_calls);
     account_free(&ledger->pending.running);
 }
 
@@ -159,7 +160,10 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     const int64_t elapsed = interval->end - ledger->looked_at;
     const bool is_restless = is_restless_in(ledger, interval);
     struct times times = times_of(ledger, interval, is_restless);
+    const int64_t awaited = interval->awaits_stop ? times.run : 0;
 
+    ledger->awaited += awaited;
+    times.run -= awaited;
     if (!interval->is_still)
         set_aside_unwatched(ledger, &times);
 
@@ -186,7 +190,7 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
         post(ledger, false);
     if (interval->is_timed)
         note_lost_samples(ledger, times.run - interval->hidden - ledger->timed_weight);
-    ledger->kernel.time += interval->hidden;
+    ledger->kernel.time += MAX(0, interval->hidden - awaited);
     ledger->unobserved += ledger->timed_weight ? 0 : interval->run;
     ledger->surplus -= interval->run;
     ledger->timed_weight = 0;
@@ -219,6 +223,24 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
 void ledger_saw_in_call(struct ledger *ledger, const struct observation *observation)
 {
     account_observe(&ledger->kernel, observation);
+}
+
+void ledger_saw_awaited(struct ledger *ledger, const struct observation *observation)
+{
+    struct observation call = *observation;
+
+    call.weight = MIN(MAX(0, call.weight), ledger->awaited);
+    account_observe(&ledger->long_calls, &call);
+    ledger->long_calls.time += call.weight;
+    ledger->surplus += call.weight;
+
+    const int64_t rest = ledger->awaited - call.weight;
+    ledger
+        ->strata[ledger_is_unwatched(ledger, rest)                          ? STRATUM_UNWATCHED
+                 : ledger->pending.is_restless && !ledger->pending.is_timed ? STRATUM_RESTLESS
+                                                                            : STRATUM_STEADY]
+        .counted.run += rest;
+    ledger->awaited = 0;
 }
 
 void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time)
@@ -351,8 +373,10 @@ static void pay_hidden(struct ledger *ledger, const struct payment *payment)
 
 static void total_up(struct ledger *ledger, const struct settlement *settlement)
 {
-    if (settlement->final)
+    if (settlement->final) {
+        ledger_saw_awaited(ledger, &(struct observation){0});
         post(ledger, ledger->pending.is_restless);
+    }
 
     const struct times total = divide(ledger, settlement);
     assign(ledger, &total);
@@ -381,6 +405,7 @@ static void pay(struct ledger *ledger, const struct settlement *settlement, stru
     struct account *restless = &ledger->strata[STRATUM_RESTLESS].running;
 
     pay_hidden(ledger, &payment);
+    account_pay(&ledger->long_calls, TIME_CPU, &payment);
     if (settlement->in_windows) {
         share_windows(steady, restless, &payment);
         share_windows(restless, steady, &payment);

@@ -15,6 +15,7 @@ struct interval {
     int64_t wakeups;          /* those after a sleep; needed only if ledger_may_be_restless */
     int64_t hidden;           /* the part of `run` in the kernel, if the timer cannot see that */
     bool is_timed;            /* a timer was sampling it throughout */
+    bool awaits_stop;         /* one was asked for before it, and has not come */
     bool is_still;            /* it slept throughout */
     struct observation sleep; /* its stack and context at the end; no stack unless it is asleep */
 };
@@ -39,9 +40,11 @@ struct ledger {
     int64_t looked_at;
     struct stratum strata[STRATUM_COUNT];
     struct account kernel; /* hidden time, and the stops that found the thread in a system call */
-    int64_t unobserved;    /* the CPU time since the thread was last caught running */
-    int64_t surplus;       /* the weight of all its observations on a CPU, less its CPU time */
-    int64_t timed_weight;  /* of the timer's samples since the last look */
+    struct account long_calls; /* stops that came late, with the time that they were awaited */
+    int64_t awaited;           /* the CPU time that is kept for the next stop */
+    int64_t unobserved;        /* the CPU time since the thread was last caught running */
+    int64_t surplus;           /* the weight of all its observations on a CPU, less its CPU time */
+    int64_t timed_weight;      /* of the timer's samples since the last look */
     int64_t untimed; /* a steady run before the timer began, which its first sample stands for */
     int64_t lost;    /* a run whose samples were lost, which the next observation stands for */
 
@@ -82,6 +85,12 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
 
 /* A stop in a system call, which can stand for the time that is hidden from the timer. */
 void ledger_saw_in_call(struct ledger *ledger, const struct observation *observation);
+
+/*
+ * The stop that was awaited has come. Its weight is how long the thread ran after it was told to
+ * stop, which it did at that stack, in the kernel. Zero for a stop that failed.
+ */
+void ledger_saw_awaited(struct ledger *ledger, const struct observation *observation);
 
 /* A stop on its way out of a brief sleep. It counts only where no look saw one. */
 void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time);

@@ -9,7 +9,8 @@
 
 /*
  * Moves the caller to that CPU, and takes it by a timer. Returns when that was, by units_now; zero
- * if the CPU is not among the caller's, or if the scheduler chose another moment.
+ * if the CPU is not among the caller's, or if the scheduler chose another moment. The
+ * caller gets its affinity back, but its timers keep no slack.
  */
 int64_t preempt_cpu(int cpu);
 

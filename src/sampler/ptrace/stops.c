@@ -15,6 +15,9 @@
 /* From when a tick is due, the collector and then the helper take about this long to get going. */
 #define ON_TIME (400 * NS_PER_US)
 
+/* The way out of a call takes less CPU time than this. */
+#define LONG_CALL (200 * NS_PER_US)
+
 /* Stops that preempt do not lean, and so give no sign of whether they are still needed. */
 #define PREEMPTION_SPELL (30 * NS_PER_SECOND)
 #define PREEMPTION_RETRY NS_PER_SECOND
@@ -97,7 +100,7 @@ static bool should_preempt(const struct collection *collection, const struct tas
 
 static void review_preemption(struct task *task, const struct tracer_report *report)
 {
-    if (lean_is_likely(&task->lean, false, false))
+    if (task->lean.is_proven)
         task->stops.preempts_until = task->looked_at + PREEMPTION_SPELL;
     if (task->stops.was_to_preempt)
         task->stops.failed_preemptions =
@@ -137,6 +140,11 @@ static void stops_visit(struct engine *engine, struct task *task)
         stops->hurried_until = task->looked_at + collection->period / 2;
 }
 
+static bool was_in_long_call(const struct tracer_report *report)
+{
+    return report->call >= 0 && !report->was_interrupted && report->ran > LONG_CALL;
+}
+
 static bool was_preempted(const struct tracer_report *report)
 {
     return report->preempted_at &&
@@ -150,6 +158,7 @@ static bool was_preempted(const struct tracer_report *report)
 static bool was_only_waking(const struct task *task, const struct tracer_report *report)
 {
     return report->queued && report->call >= 0 && !report->was_interrupted &&
+           !was_in_long_call(report) &&
            ((report->call == task->call.number && !was_preempted(report)) ||
             blocking_call_only_waits(report->call));
 }
@@ -158,36 +167,32 @@ static bool was_only_waking(const struct task *task, const struct tracer_report 
  * A thread that has to wait for a CPU stops where it lost it. Unless tprof took it on time, that is
  * in a system call far more often than its time there suggests, and counts only for want of better.
  * One that seems to be waking may instead have worked in that call; where a timer has its own code,
- * a part of the weight keeps either mistake small.
+ * a part of the weight keeps either mistake small. While calls are short of the kernel's count,
+ * doubtful stops in them count in full.
  */
 static int64_t weight_of(const struct collection *collection, const struct task *task,
                          const struct tracer_report *report)
 {
     const int64_t period = collection->period;
-    const int64_t delay = report->time - report->queued - collection->began - task->stops.due;
+    const int64_t delay = report->time - report->queued -
+                          (was_in_long_call(report) ? report->ran : 0) - collection->began -
+                          task->stops.due;
     const bool is_on_time =
         !report->queued || was_preempted(report) || (delay >= 0 && delay <= ON_TIME);
 
     if (was_only_waking(task, report) && is_on_time && task_is_timed(task))
         return period / 3;
-    if (was_only_waking(task, report) && !lean_has_shortfall(&task->lean))
+    if (was_only_waking(task, report) && (!lean_is_short(&task->lean) || task->lean.has_faults))
         return task->switches_often && task->ledger.unobserved > 2 * LONG_UNOBSERVED * period
                    ? period / 100
                    : 0;
-    if (is_on_time)
+    if (is_on_time || (was_in_long_call(report) && lean_is_short(&task->lean)))
         return period;
     if (delay >= 0 && task_is_young(task, task->looked_at))
         return period / 2;
     return !ledger_is_observed(&task->ledger) || task->ledger.unobserved > LONG_UNOBSERVED * period
                ? period / 100
                : 0;
-}
-
-/* All that is known of code that a stop has missed is which call it made next. */
-static stack_id between_calls(struct collection *collection, stack_id call)
-{
-    return profile_call(collection->raw, collection->raw->stacks.nodes.items[call].parent,
-                        span_of(NAME_BETWEEN_CALLS), FRAME_USER);
 }
 
 static void take_capture(struct stops *stops, struct task *task, const struct tracer_report *report,
@@ -215,6 +220,10 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
                                ? read.stack
                                : collection_call_system(collection, read.stack, report->call);
     task->stops.stack = stack;
+    ledger_saw_awaited(&task->ledger,
+                       &(struct observation){.start = report->time - collection->began,
+                                             .weight = report->ran,
+                                             .stack = stack});
     if (task->ledger.pending.is_restless &&
         (report->was_interrupted || was_only_waking(task, report)))
         ledger_saw_waking(&task->ledger, stack, report->time - collection->began);
@@ -229,7 +238,10 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
                       (struct lean_counters){report->counters.run, task->stat.system,
                                              task->stat.minor_faults},
                       in_call);
-    observe(collection, task, is_excess ? between_calls(collection, read.stack) : stack,
+    observe(collection, task,
+            is_excess
+                ? profile_call(collection->raw, read.stack, span_of(NAME_BETWEEN_CALLS), FRAME_USER)
+                : stack,
             report->time, weight, in_call);
     review_preemption(task, report);
 }
@@ -270,6 +282,7 @@ static void stops_collect(struct engine *engine, struct process_set *set, int64_
             take_unsafe(stops, task, report.time);
         else if (report.value == EPERM)
             take_refusal(collection, task);
+        ledger_saw_awaited(&task->ledger, &(struct observation){0});
     }
 }
 

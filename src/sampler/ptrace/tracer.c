@@ -107,6 +107,7 @@ static size_t capture(struct tracer *tracer, const struct seizure *seizure,
                  &tracer->outbox);
     procfs_schedstat(id, seizure->schedstat, &report->counters);
     report->capture_size = tracer->outbox.length - start - sizeof *report;
+    report->ran = report->counters.run - seizure->counters.run;
     if (report->counters.arrivals != seizure->counters.arrivals)
         report->queued = 1 + report->counters.wait - seizure->counters.wait;
     return start;
@@ -223,8 +224,8 @@ static bool seize_among_others(struct task_id id)
     return is_seized;
 }
 
-/* A sleeper is never stopped, so the thread is looked at once more just before. */
-static bool prepare(struct seizure *seizure, bool preempts, int cpu)
+/* Takes its CPU if asked to. A sleeper is never stopped, so it is then looked at once more. */
+static bool is_ready_to_seize(struct seizure *seizure, bool preempts, int cpu)
 {
     const struct task_id id = seizure->tracee.id;
     const int call = procfs_open(id, "syscall");
@@ -259,7 +260,8 @@ static void begin_stop(struct tracer *tracer, const struct tracer_request *reque
     const struct task_id id = request->id;
     struct seizure seizure = {{.id = id}, true, .plan = request->plan};
     const bool is_alone = tracer->seized.count == 0;
-    const bool is_running = prepare(&seizure, request->preempts && is_alone, request->cpu);
+    const bool is_running =
+        is_ready_to_seize(&seizure, request->preempts && is_alone, request->cpu);
 
     ARRAY_PUSH(&tracer->seized, seizure);
     errno = 0;

@@ -184,6 +184,7 @@ static struct interval take_counters(struct task *task, const struct schedstat *
         .wait = counters->wait - before.wait + task->stops.held,
         .arrivals = (int64_t)(arrivals - MIN(arrivals, task->stops.count - task->stops.counted)),
         .is_timed = task_is_timed(task) && !task->timer.in_windows,
+        .awaits_stop = task->stops.is_pending,
     };
 
     if (task->is_born && task->stat.started == 0)
