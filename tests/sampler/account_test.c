@@ -412,6 +412,29 @@ static void a_stop_that_a_long_call_holds_up_gets_the_time_that_it_ran(void **st
     }
 }
 
+/* A second in the kernel, and then one in its own code, of which the kernel claims a fifth. */
+static void no_more_is_hidden_than_the_timers_samples_leave_room_for(void **state)
+{
+    struct ledger ledger;
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    (void)state;
+    ledger_init(&ledger, 0, PERIOD);
+    for (int64_t i = 1; i <= 200; i++) {
+        if (i > 100)
+            ledger_saw_timed(&ledger, &(struct observation){i * PERIOD, 0, PERIOD, .stack = FIRST});
+        ledger_look(&ledger, &(struct interval){i * PERIOD, .run = PERIOD,
+                                                .hidden = i <= 100 || i % 5 == 0 ? PERIOD : 0,
+                                                .is_timed = true});
+        if (i % 25 == 0)
+            ledger_settle(&ledger, &(struct settlement){.final = i == 200}, &charges);
+    }
+    take_charges(&totals, &charges);
+    assert_in_range(totals.of[TIME_KERNEL][UNSEEN], 100 * PERIOD, 104 * PERIOD);
+    ledger_free(&ledger);
+}
+
 static void time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples(void **state)
 {
     struct ledger ledger;
@@ -540,6 +563,7 @@ int main(void)
         cmocka_unit_test(time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples),
         cmocka_unit_test(a_stratum_that_no_window_meets_has_the_stacks_of_the_other),
         cmocka_unit_test(a_stop_that_a_long_call_holds_up_gets_the_time_that_it_ran),
+        cmocka_unit_test(no_more_is_hidden_than_the_timers_samples_leave_room_for),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
         cmocka_unit_test(any_order_of_events_keeps_the_cpu_time),

@@ -13,7 +13,7 @@
 /* Idle threads are looked at less often by design, but never this rarely. */
 #define LONGEST_PLANNED_GAP (200 * NS_PER_MS)
 
-enum { MOST_SURPLUS = 4 /* periods */ };
+enum { MOST_SURPLUS = 4 /* periods */, MOST_ROOM = 8 /* times that */ };
 
 void ledger_init(struct ledger *ledger, int64_t start, int64_t period)
 {
@@ -154,6 +154,20 @@ static void note_lost_samples(struct ledger *ledger, int64_t without_samples)
         ledger->lost = without_samples;
 }
 
+/*
+ * The kernel divides a thread's time by its ticks, which one phase may dodge more than another. So
+ * no more is hidden than the timer's samples leave room for, give or take chance.
+ */
+static int64_t confirm_hidden(struct ledger *ledger, int64_t hidden, int64_t without_samples)
+{
+    const int64_t slack = MAX(COUNTER_LAG, MOST_SURPLUS * ledger->period);
+    const int64_t room = MIN(MAX(-2 * slack, ledger->room + without_samples), MOST_ROOM * slack);
+    const int64_t confirmed = MIN(hidden, MAX(0, room + slack));
+
+    ledger->room = room - confirmed;
+    return confirmed;
+}
+
 /* A look stands for half of the interval on either side of it, or all of one spent asleep. */
 void ledger_look(struct ledger *ledger, const struct interval *interval)
 {
@@ -161,6 +175,7 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     const bool is_restless = is_restless_in(ledger, interval);
     struct times times = times_of(ledger, interval, is_restless);
     const int64_t awaited = interval->awaits_stop ? times.run : 0;
+    int64_t hidden = MAX(0, interval->hidden - awaited);
 
     ledger->awaited += awaited;
     times.run -= awaited;
@@ -188,9 +203,11 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
         move_run(&ledger->strata[STRATUM_STEADY].counted, &ledger->pending.times, times.run);
     if (interval->is_still)
         post(ledger, false);
-    if (interval->is_timed)
-        note_lost_samples(ledger, times.run - interval->hidden - ledger->timed_weight);
-    ledger->kernel.time += MAX(0, interval->hidden - awaited);
+    if (interval->is_timed) {
+        note_lost_samples(ledger, times.run - hidden - ledger->timed_weight);
+        hidden = confirm_hidden(ledger, hidden, interval->run - awaited - ledger->timed_weight);
+    }
+    ledger->kernel.time += hidden;
     ledger->unobserved += ledger->timed_weight ? 0 : interval->run;
     ledger->surplus -= interval->run;
     ledger->timed_weight = 0;

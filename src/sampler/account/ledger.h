@@ -45,6 +45,7 @@ struct ledger {
     int64_t unobserved;        /* the CPU time since the thread was last caught running */
     int64_t surplus;           /* the weight of all its observations on a CPU, less its CPU time */
     int64_t timed_weight;      /* of the timer's samples since the last look */
+    int64_t room;    /* the recent time that has no such samples, and is not counted as hidden */
     int64_t untimed; /* a steady run before the timer began, which its first sample stands for */
     int64_t lost;    /* a run whose samples were lost, which the next observation stands for */
 
