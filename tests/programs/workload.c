@@ -536,7 +536,7 @@ FRAME void populate(int64_t size)
     NO_TAIL_CALL();
 }
 
-/* Half of its time is in calls that no signal ends, each for so many megabytes. */
+/* Its only calls are ones that no signal ends, each for so many megabytes. */
 static void long_calls(long megabytes)
 {
     int64_t populating = 0;
@@ -546,7 +546,9 @@ static void long_calls(long megabytes)
         const int64_t time = timed(CLOCK_THREAD_CPUTIME_ID, populate, megabytes << 20);
 
         populating += time;
-        heavy(time);
+        for (const int64_t end = read_clock(CLOCK_MONOTONIC) + time;
+             read_clock(CLOCK_MONOTONIC) < end;)
+            spin(1000);
     }
     tell("populate", populating);
 }
