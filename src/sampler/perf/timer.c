@@ -46,7 +46,10 @@ struct event_group {
     uint32_t copy;
     bool is_window, wakes_at_each_sample, has_brief_period;
     int64_t brief_until;
-    int descriptors[];
+    struct event {
+        int descriptor;
+        int64_t redrawn_period; /* or zero; samples go on telling the first period */
+    } events[];
 };
 
 struct timer {
@@ -115,7 +118,7 @@ static struct perf_event_attr attributes_for(struct timer *timer, const struct e
 static void close_events(struct timer *timer, struct event_group *group, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
-        close(group->descriptors[i]);
+        close(group->events[i].descriptor);
     timer->descriptors -= count;
     timer->collection->windows -= group->is_window;
     free(group);
@@ -149,7 +152,7 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
     }
 
     struct event_group *group =
-        memory_zeroed(1, sizeof *group + timer->rings.list.count * sizeof(int));
+        memory_zeroed(1, sizeof *group + timer->rings.list.count * sizeof *group->events);
     *group = (struct event_group){.nominal_period = collection->period,
                                   .copy = timer->copy,
                                   .is_window = wants_windows(task),
@@ -164,7 +167,7 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
         const struct ring *ring = &timer->rings.list.items[i];
         const int opened = ring_open_event(&event, task->id.tid, ring->cpu);
 
-        if ((group->descriptors[i] = collection_keep(collection, opened)) < 0) {
+        if ((group->events[i].descriptor = collection_keep(collection, opened)) < 0) {
             if (opened >= 0 || errno == EMFILE || errno == ENOMEM)
                 note_shortage(timer);
             close_events(timer, group, i);
@@ -269,16 +272,17 @@ static bool is_outdated(struct timer *timer, struct task *task)
  * timer. */
 static void redraw_period(struct timer *timer, struct task *task)
 {
-    const struct event_group *group = task->timer.group;
+    struct event_group *group = task->timer.group;
 
     if (!group || group->is_inherited || group->is_window || group->has_brief_period ||
         task->timer.samples < SAMPLES_PER_PERIOD ||
         task->looked_at - task->timer.drawn_at < REDRAW_INTERVAL)
         return;
 
-    const int64_t period =
+    struct event *event = &group->events[task->timer.ring];
+    event->redrawn_period =
         collection_jitter(timer->collection, group->nominal_period - group->nominal_period / 10);
-    ioctl(group->descriptors[task->timer.ring], PERF_EVENT_IOC_PERIOD, &period);
+    ioctl(event->descriptor, PERF_EVENT_IOC_PERIOD, &event->redrawn_period);
     task->timer.samples = 0;
     task->timer.drawn_at = task->looked_at;
 }
@@ -447,6 +451,8 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     /* It inherited the period of brief threads, and has lasted. */
     task->timer.must_reopen |= !is_young && task->timer.group &&
                                task->timer.group->has_brief_period && !task->timer.has_forked;
+    if (task->timer.group && task->timer.group->events[record->ring].redrawn_period)
+        sample.period = task->timer.group->events[record->ring].redrawn_period;
     observe(task, (struct observation){.start = time, .weight = sample.period, .stack = stack});
 }
 
