@@ -26,6 +26,7 @@ struct step {
     enum time_kind kind;
     stack_id stack;
     int64_t length;
+    bool is_stolen; /* a wait in no counter, while it seems to have the CPU */
 };
 
 struct totals {
@@ -46,12 +47,12 @@ struct world {
     struct interval counted; /* since the last look */
     int64_t uncounted_run, queued_since;
     struct settlement switches;
-    bool has_moved;
+    bool has_moved, was_asleep; /* likewise */
 };
 
 static void add(struct world *world, enum time_kind kind, stack_id stack, int64_t length)
 {
-    ARRAY_PUSH(&world->script, (struct step){kind, stack, length});
+    ARRAY_PUSH(&world->script, (struct step){kind, stack, length, false});
 }
 
 static int64_t draw(struct world *world, int64_t limit)
@@ -74,7 +75,6 @@ static void settle(struct world *world, bool final)
 {
     struct charges charges = {0};
 
-    world->switches.queued = world->queued_since < 0 ? 0 : world->now - world->queued_since;
     world->switches.final = final;
     ledger_settle(&world->ledger, &world->switches, &charges);
     take_charges(&world->charged, &charges);
@@ -90,6 +90,7 @@ static void look(struct world *world, const struct step *step)
     interval.end = world->now;
     interval.is_timed = world->is_timed;
     interval.is_still = step->kind == TIME_SLEEP && !world->has_moved;
+    interval.is_awake = !world->was_asleep;
     interval.sleep.stack = step->kind == TIME_SLEEP && is_caught ? step->stack : UNSEEN;
     ledger_look(&world->ledger, &interval);
     if (step->kind == TIME_CPU && is_caught && !world->is_timed)
@@ -97,6 +98,7 @@ static void look(struct world *world, const struct step *step)
                            &(struct observation){world->now, 0, PERIOD, .stack = step->stack});
     world->counted = (struct interval){0};
     world->has_moved = false;
+    world->was_asleep = step->kind == TIME_SLEEP;
     world->next_look = world->now + PERIOD * 3 / 4 + draw(world, PERIOD / 2);
     if (world->next_look > world->gap_start && world->next_look < world->gap_end)
         world->next_look = world->gap_end;
@@ -158,8 +160,11 @@ static void play(struct world *world)
     ledger_init(&world->ledger, 0, PERIOD);
     for (const struct step *step = world->script.items;
          step < world->script.items + world->script.count; step++) {
-        switch_to(world, before, step->kind, &has_slept);
-        before = step->kind;
+        const enum time_kind kind = step->is_stolen ? TIME_CPU : step->kind;
+
+        switch_to(world, before, kind, &has_slept);
+        before = kind;
+        world->was_asleep |= step->kind == TIME_SLEEP;
         world->truth.of[step->kind][step->stack] += step->length;
         for (const int64_t end = world->now + step->length; world->now < end;) {
             const int64_t length = MIN(end, world->next_look) - world->now;
@@ -297,6 +302,27 @@ static void a_wait_for_a_cpu_is_where_the_thread_was(void **state)
     assert_placed(&world, TIME_SLEEP, 3);
 }
 
+static void time_that_a_hypervisor_steals_is_a_wait_for_a_cpu(void **state)
+{
+    (void)state;
+    for (int timed = 0; timed < 2; timed++) {
+        struct world world = {.is_timed = timed, .random = 31};
+
+        for (int i = 0; i < 200; i++) {
+            for (int k = 0; k < 10; k++) {
+                add(&world, TIME_CPU, FIRST, 10 * MS);
+                add(&world, TIME_RUNNABLE, FIRST, draw(&world, k == 5 ? 200 * MS : 10 * MS));
+                ARRAY_LAST(&world.script).is_stolen = true;
+            }
+            add(&world, TIME_CPU, FIRST, 10 * MS);
+            add(&world, TIME_SLEEP, SECOND, 150 * MS);
+        }
+        play(&world);
+        assert_placed(&world, TIME_RUNNABLE, 8);
+        assert_placed(&world, TIME_SLEEP, 8);
+    }
+}
+
 static void time_between_distant_looks_has_no_stack(void **state)
 {
     (void)state;
@@ -410,6 +436,62 @@ static void a_stop_that_a_long_call_holds_up_gets_the_time_that_it_ran(void **st
         assert_int_equal(totals.of[TIME_CPU][FIRST], 20 * PERIOD - ran);
         ledger_free(&ledger);
     }
+}
+
+/* Of three looks, one finds its own code, one a call, and one the rest of that call. */
+static void a_look_at_the_rest_of_a_call_counts_like_any_other(void **state)
+{
+    struct ledger ledger;
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    (void)state;
+    ledger_init(&ledger, 0, PERIOD);
+    for (int64_t now = PERIOD; now < 30 * PERIOD; now += 3 * PERIOD) {
+        ledger_look(&ledger, &(struct interval){now, .run = 3 * MS});
+        ledger_saw_running(&ledger, &(struct observation){now, 0, PERIOD, .stack = FIRST});
+        ledger_look(&ledger, &(struct interval){now + PERIOD, .run = 3 * MS});
+        ledger_look(&ledger, &(struct interval){now + 2 * PERIOD, .awaits_stop = true});
+
+        const int64_t end = now + 2 * PERIOD + MS;
+        ledger_saw_awaited(&ledger, &(struct observation){end, 0, 2 * MS, .stack = SECOND});
+        ledger_saw_running(&ledger, &(struct observation){end, 0, PERIOD, .stack = SECOND});
+    }
+    ledger_settle(&ledger, &(struct settlement){.final = true}, &charges);
+    take_charges(&totals, &charges);
+    assert_int_equal(totals.of[TIME_CPU][FIRST], 20 * MS);
+    assert_int_equal(totals.of[TIME_CPU][SECOND], 40 * MS);
+    ledger_free(&ledger);
+}
+
+/* Every other look finds the helper late, while the thread goes on with its brief calls. */
+static void hidden_time_is_kept_while_a_stop_is_awaited(void **state)
+{
+    struct ledger ledger;
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    (void)state;
+    ledger_init(&ledger, 0, PERIOD);
+    for (int64_t i = 1; i <= 200; i++) {
+        const struct observation own = {i * PERIOD, 0, PERIOD / 2, .stack = FIRST};
+
+        ledger_saw_timed(&ledger, &own);
+        ledger_look(&ledger,
+                    &(struct interval){i * PERIOD, .run = PERIOD, .hidden = PERIOD / 2,
+                                       .hides = true, .is_timed = true, .awaits_stop = i % 2 == 0});
+        if (i % 2 == 0) {
+            ledger_saw_awaited(&ledger, &(struct observation){i * PERIOD, .stack = SECOND});
+            ledger_saw_in_call(&ledger,
+                               &(struct observation){i * PERIOD, 0, PERIOD, .stack = SECOND});
+        }
+        if (i % 25 == 0)
+            ledger_settle(&ledger, &(struct settlement){.final = i == 200}, &charges);
+    }
+    take_charges(&totals, &charges);
+    assert_int_equal(totals.of[TIME_CPU][FIRST], 100 * PERIOD);
+    assert_int_equal(totals.of[TIME_CPU][SECOND], 100 * PERIOD);
+    ledger_free(&ledger);
 }
 
 /* A second in the kernel, and then one in its own code, of which the kernel claims a fifth. */
@@ -556,6 +638,7 @@ int main(void)
         cmocka_unit_test(long_runs_and_sleeps_do_not_gain_what_brief_ones_lose),
         cmocka_unit_test(long_sleeps_do_not_gain_from_a_busy_machine),
         cmocka_unit_test(a_wait_for_a_cpu_is_where_the_thread_was),
+        cmocka_unit_test(time_that_a_hypervisor_steals_is_a_wait_for_a_cpu),
         cmocka_unit_test(time_between_distant_looks_has_no_stack),
         cmocka_unit_test(samples_that_a_ring_kept_in_a_gap_get_all_their_time),
         cmocka_unit_test(samples_lost_in_a_short_gap_do_not_swell_the_earlier_ones),
@@ -563,6 +646,8 @@ int main(void)
         cmocka_unit_test(time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples),
         cmocka_unit_test(a_stratum_that_no_window_meets_has_the_stacks_of_the_other),
         cmocka_unit_test(a_stop_that_a_long_call_holds_up_gets_the_time_that_it_ran),
+        cmocka_unit_test(a_look_at_the_rest_of_a_call_counts_like_any_other),
+        cmocka_unit_test(hidden_time_is_kept_while_a_stop_is_awaited),
         cmocka_unit_test(no_more_is_hidden_than_the_timers_samples_leave_room_for),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),

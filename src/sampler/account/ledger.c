@@ -37,12 +37,13 @@ void ledger_free(struct ledger *ledger)
 static void move_times(struct times *to, struct times *from, int64_t parts)
 {
     const struct times moved = {from->run / parts, from->wait / parts, from->sleep / parts,
-                                from->woken / parts};
+                                from->woken / parts, from->uncounted / parts};
 
     *to = (struct times){to->run + moved.run, to->wait + moved.wait, to->sleep + moved.sleep,
-                         to->woken + moved.woken};
-    *from = (struct times){from->run - moved.run, from->wait - moved.wait,
-                           from->sleep - moved.sleep, from->woken - moved.woken};
+                         to->woken + moved.woken, to->uncounted + moved.uncounted};
+    *from =
+        (struct times){from->run - moved.run, from->wait - moved.wait, from->sleep - moved.sleep,
+                       from->woken - moved.woken, from->uncounted - moved.uncounted};
 }
 
 static int64_t length_of(const struct times *times)
@@ -53,7 +54,8 @@ static int64_t length_of(const struct times *times)
 /* Moves the run, and with it the same fraction of the preempted wait. */
 static void move_run(struct times *to, struct times *from, int64_t run)
 {
-    const int64_t wait = run > 0 ? units_scale(from->wait - from->woken, run, from->run) : 0;
+    const int64_t preempted = from->wait - from->woken;
+    const int64_t wait = run < from->run ? units_scale(preempted, run, from->run) : preempted;
 
     to->run += run;
     to->wait += wait;
@@ -125,6 +127,22 @@ static struct times times_of(const struct ledger *ledger, const struct interval 
     };
 }
 
+/*
+ * While a thread is awake, time that is in no counter is a wait for a CPU. The counters catch up
+ * when it next may have slept. What they still lack then, a hypervisor has stolen.
+ */
+static void place_uncounted(struct ledger *ledger, const struct interval *interval,
+                            struct times *times)
+{
+    const int64_t elapsed = interval->end - ledger->looked_at;
+
+    times->uncounted =
+        interval->is_awake ? times->sleep : -MIN(ledger->uncounted, elapsed - times->sleep);
+    times->wait += times->uncounted;
+    times->sleep -= times->uncounted;
+    ledger->uncounted = interval->is_awake ? ledger->uncounted + times->uncounted : 0;
+}
+
 static bool are_many(const struct ledger *ledger, const struct interval *interval, int64_t switches)
 {
     return switches >= 2 &&
@@ -136,10 +154,7 @@ bool ledger_may_be_restless(const struct ledger *ledger, const struct interval *
     return are_many(ledger, interval, interval->arrivals);
 }
 
-/*
- * A wait for a CPU is counted when it ends, and until then passes for a sleep. So that the two
- * cancel, it stays in the stratum in which it began.
- */
+/* A wait for a CPU is counted when it ends, and stays in the stratum in which it began. */
 static bool is_restless_in(const struct ledger *ledger, const struct interval *interval)
 {
     if (interval->arrivals == 0 && interval->run == 0 && interval->sleep.stack == EMPTY_STACK)
@@ -175,8 +190,9 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     const bool is_restless = is_restless_in(ledger, interval);
     struct times times = times_of(ledger, interval, is_restless);
     const int64_t awaited = interval->awaits_stop ? times.run : 0;
-    int64_t hidden = MAX(0, interval->hidden - awaited);
+    int64_t hidden = interval->hidden;
 
+    place_uncounted(ledger, interval, &times);
     ledger->awaited += awaited;
     times.run -= awaited;
     if (!interval->is_still)
@@ -195,6 +211,7 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     ledger->pending.times = times;
     ledger->pending.is_restless = is_restless;
     ledger->pending.is_timed = interval->is_timed;
+    ledger->pending.hides = interval->hides;
     ledger->pending.sleep = interval->sleep;
     ledger->pending.sleep.start = interval->end - before;
     ledger->pending.sleep.length = before;
@@ -205,9 +222,9 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
         post(ledger, false);
     if (interval->is_timed) {
         note_lost_samples(ledger, times.run - hidden - ledger->timed_weight);
-        hidden = confirm_hidden(ledger, hidden, interval->run - awaited - ledger->timed_weight);
+        hidden = confirm_hidden(ledger, hidden, interval->run - ledger->timed_weight);
     }
-    ledger->kernel.time += hidden;
+    *(interval->awaits_stop ? &ledger->awaited_hidden : &ledger->kernel.time) += hidden;
     ledger->unobserved += ledger->timed_weight ? 0 : interval->run;
     ledger->surplus -= interval->run;
     ledger->timed_weight = 0;
@@ -242,6 +259,15 @@ void ledger_saw_in_call(struct ledger *ledger, const struct observation *observa
     account_observe(&ledger->kernel, observation);
 }
 
+/* A look that fell into the call stands for a period, however little of that was awaited. */
+static void weigh_look_in_call(struct ledger *ledger, struct observation call, int64_t ran)
+{
+    call.weight = ledger->period - call.weight;
+    if (call.weight > 0 && !ledger->pending.is_timed && ledger->looked_at > call.start - ran &&
+        ledger->looked_at <= call.start)
+        ledger_saw_running(ledger, &call);
+}
+
 void ledger_saw_awaited(struct ledger *ledger, const struct observation *observation)
 {
     struct observation call = *observation;
@@ -250,14 +276,16 @@ void ledger_saw_awaited(struct ledger *ledger, const struct observation *observa
     account_observe(&ledger->long_calls, &call);
     ledger->long_calls.time += call.weight;
     ledger->surplus += call.weight;
+    weigh_look_in_call(ledger, call, observation->weight);
 
     const int64_t rest = ledger->awaited - call.weight;
-    ledger
-        ->strata[ledger_is_unwatched(ledger, rest)                          ? STRATUM_UNWATCHED
-                 : ledger->pending.is_restless && !ledger->pending.is_timed ? STRATUM_RESTLESS
-                                                                            : STRATUM_STEADY]
-        .counted.run += rest;
-    ledger->awaited = 0;
+    const bool is_restless = ledger->pending.is_restless && !ledger->pending.is_timed;
+    const enum stratum_index stratum = ledger_is_unwatched(ledger, rest) ? STRATUM_UNWATCHED
+                                       : is_restless                     ? STRATUM_RESTLESS
+                                                                         : STRATUM_STEADY;
+    ledger->strata[stratum].counted.run += rest;
+    ledger->kernel.time += ledger->awaited_hidden - (ledger->pending.hides ? call.weight : 0);
+    ledger->awaited = ledger->awaited_hidden = 0;
 }
 
 void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time)
@@ -304,18 +332,16 @@ static struct times divide(struct ledger *ledger, const struct settlement *settl
     const int64_t left = sum.wait + sum.sleep - ledger->overdrawn;
     const int64_t off_cpu = MAX(0, left);
     const int64_t counted = sum.wait + ledger->wait_carried;
-    const int64_t uncounted = settlement->queued > COUNTER_LAG ? settlement->queued : 0;
-    const int64_t wait = has_slept ? MIN(off_cpu, MAX(0, counted + uncounted)) : off_cpu;
+    const int64_t wait = has_slept ? MIN(off_cpu, MAX(0, counted)) : off_cpu;
+    const int64_t woken = settlement->preemptions == 0 ? wait - sum.uncounted : sum.woken;
 
     ledger->overdrawn = off_cpu - left;
-    ledger->wait_carried = MAX(counted - wait, -settlement->queued);
+    ledger->wait_carried = MAX(counted - wait, -COUNTER_LAG);
     return (struct times){
         .run = sum.run,
         .wait = wait,
         .sleep = off_cpu - wait,
-        .woken = !has_slept                     ? 0
-                 : settlement->preemptions == 0 ? wait
-                                                : MIN(wait, sum.woken),
+        .woken = has_slept ? MIN(wait, MAX(0, woken)) : 0,
     };
 }
 
@@ -374,7 +400,7 @@ static void pay_hidden(struct ledger *ledger, const struct payment *payment)
 {
     int64_t *steady = &ledger->strata[STRATUM_STEADY].running.time;
     int64_t *restless = &ledger->strata[STRATUM_RESTLESS].running.time;
-    const int64_t hidden = MIN(ledger->kernel.time, *steady + *restless);
+    const int64_t hidden = MIN(MAX(0, ledger->kernel.time), *steady + *restless);
     const int64_t rest = ledger->kernel.time - hidden;
     const int64_t of_restless = units_scale(hidden, *restless, MAX(1, *steady + *restless));
 
@@ -385,7 +411,7 @@ static void pay_hidden(struct ledger *ledger, const struct payment *payment)
         account_pay(&ledger->kernel, TIME_CPU, payment);
     else
         account_pay_unseen(hidden, 0, TIME_KERNEL, payment);
-    ledger->kernel.time = MIN(rest, COUNTER_LAG);
+    ledger->kernel.time = MIN(MAX(-COUNTER_LAG, rest), COUNTER_LAG);
 }
 
 static void total_up(struct ledger *ledger, const struct settlement *settlement)

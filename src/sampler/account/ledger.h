@@ -13,16 +13,19 @@ struct interval {
     int64_t run, wait;
     int64_t arrivals;         /* on a CPU, other than after the sampler's own stops */
     int64_t wakeups;          /* those after a sleep; needed only if ledger_may_be_restless */
-    int64_t hidden;           /* the part of `run` in the kernel, if the timer cannot see that */
+    int64_t hidden;           /* the part of `run` in the kernel, if it `hides` */
+    bool hides;               /* it has a timer that cannot see the kernel */
     bool is_timed;            /* a timer was sampling it throughout */
     bool awaits_stop;         /* one was asked for before it, and has not come */
     bool is_still;            /* it slept throughout */
+    bool is_awake;            /* it is known not to have slept */
     struct observation sleep; /* its stack and context at the end; no stack unless it is asleep */
 };
 
 struct times {
     int64_t run, wait, sleep;
-    int64_t woken; /* the part of `wait` that followed a sleep */
+    int64_t woken;     /* the part of `wait` that followed a sleep */
+    int64_t uncounted; /* and the part that is in no counter */
 };
 
 /*
@@ -42,6 +45,8 @@ struct ledger {
     struct account kernel; /* hidden time, and the stops that found the thread in a system call */
     struct account long_calls; /* stops that came late, with the time that they were awaited */
     int64_t awaited;           /* the CPU time that is kept for the next stop */
+    int64_t awaited_hidden;    /* and the hidden time */
+    int64_t uncounted;         /* the time in no counter since it last may have slept */
     int64_t unobserved;        /* the CPU time since the thread was last caught running */
     int64_t surplus;           /* the weight of all its observations on a CPU, less its CPU time */
     int64_t timed_weight;      /* of the timer's samples since the last look */
@@ -52,7 +57,7 @@ struct ledger {
     /* The last look, whose stratum depends on the next interval too. */
     struct {
         struct times times; /* the half of the interval before it */
-        bool is_restless, is_timed;
+        bool is_restless, is_timed, hides;
         struct observation sleep;
         struct account running;
     } pending;
@@ -64,7 +69,6 @@ struct ledger {
 
 struct settlement {
     int64_t sleeps, preemptions; /* the switches of each kind since the last */
-    int64_t queued;              /* how long it may now have been waiting for a CPU */
     bool in_windows;             /* its timer is on only at times */
     bool final;
 };

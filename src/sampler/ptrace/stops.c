@@ -235,7 +235,7 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
 
     if (weight > 0)
         lean_add_stop(&task->lean,
-                      (struct lean_counters){report->counters.run, task->stat.system,
+                      (struct lean_counters){report->counters.run - report->ran, task->stat.system,
                                              task->stat.minor_faults},
                       in_call);
     observe(collection, task,

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -107,7 +108,8 @@ static size_t capture(struct tracer *tracer, const struct seizure *seizure,
                  &tracer->outbox);
     procfs_schedstat(id, seizure->schedstat, &report->counters);
     report->capture_size = tracer->outbox.length - start - sizeof *report;
-    report->ran = report->counters.run - seizure->counters.run;
+    report->ran =
+        MIN(report->counters.run - seizure->counters.run, report->time - seizure->seized_at);
     if (report->counters.arrivals != seizure->counters.arrivals)
         report->queued = 1 + report->counters.wait - seizure->counters.wait;
     return start;

@@ -36,10 +36,10 @@ struct tracer_report {
     bool was_interrupted;      /* that call had not ended by itself */
     struct schedstat counters; /* during the stop */
     int64_t queued;            /* how long it had to wait for a CPU before it could stop */
-    int64_t ran; /* and how long it ran; up to a tick of the kernel too much if it had a CPU */
-    int64_t preempted_at; /* when the helper took its CPU as it was asked to, or zero */
-    int64_t held;         /* for how long; zero if it was queued */
-    int64_t reaped;       /* at the command's end: the CPU time of all that the helper has reaped */
+    int64_t ran;               /* and how long it ran, at most */
+    int64_t preempted_at;      /* when the helper took its CPU as it was asked to, or zero */
+    int64_t held;              /* for how long; zero if it was queued */
+    int64_t reaped; /* at the command's end: the CPU time of all that the helper has reaped */
 };
 
 /*

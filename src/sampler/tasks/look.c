@@ -184,6 +184,7 @@ static struct interval take_counters(struct task *task, const struct schedstat *
         .wait = counters->wait - before.wait + task->stops.held,
         .arrivals = (int64_t)(arrivals - MIN(arrivals, task->stops.count - task->stops.counted)),
         .is_timed = task_is_timed(task) && !task->timer.in_windows,
+        .hides = task_is_timed(task) && !task->timer.sees_kernel,
         .awaits_stop = task->stops.is_pending,
     };
 
@@ -238,14 +239,18 @@ static bool read_switches(struct task *task, struct switches *switches)
     return true;
 }
 
-static int64_t count_wakeups(struct task *task, const struct interval *interval)
+/* Of a thread that never sleeps, a settlement tells as much. */
+static void count_sleeps(struct task *task, bool was_running, struct interval *interval)
 {
     const uint64_t before = task->sleeps_counted;
+    const bool is_running = task->activity == ACTIVITY_RUNNING;
+    const bool is_needed = ledger_may_be_restless(&task->ledger, interval) ||
+                           (is_running && (task->slept_lately || task->was_seen_asleep));
 
-    if (!ledger_may_be_restless(&task->ledger, interval) ||
-        !read_switches(task, &(struct switches){0}))
-        return 0;
-    return MIN(interval->arrivals, (int64_t)(task->sleeps_counted - before));
+    if (!is_needed || !read_switches(task, &(struct switches){0}))
+        return;
+    interval->wakeups = MIN(interval->arrivals, (int64_t)(task->sleeps_counted - before));
+    interval->is_awake = was_running && is_running && task->sleeps_counted == before;
 }
 
 /* Reads where a thread is that has been on a CPU since the last look, or has not been read yet. */
@@ -254,6 +259,7 @@ static void follow(struct collection *collection, struct task *task, struct inte
     const bool is_first = !task->is_born && task->stat.started == 0;
     int64_t system_before = task->stat.system;
     const bool has_run = interval->run > 0 || interval->arrivals > 0;
+    const bool was_running = task->activity == ACTIVITY_RUNNING;
 
     task->activity = find_activity(collection, task, &interval->sleep);
     if (is_first) {
@@ -261,7 +267,7 @@ static void follow(struct collection *collection, struct task *task, struct inte
         guess_habits(task);
     }
     interval->is_still = !has_run && task->activity == ACTIVITY_ASLEEP;
-    if (task_is_timed(task) && !task->timer.sees_kernel)
+    if (interval->hides)
         interval->hidden = MAX(0, task->stat.system - system_before);
     learn_habits(task, interval->run, MAX(0, task->stat.system - system_before));
     if (task->process->obstacle && interval->run > 0)
@@ -271,7 +277,7 @@ static void follow(struct collection *collection, struct task *task, struct inte
                              .weight = interval->run,
                              .stack = collection_stackless(collection, task->process->obstacle)});
     if (!interval->is_still) {
-        interval->wakeups = count_wakeups(task, interval);
+        count_sleeps(task, was_running, interval);
         if (!task->is_born && task->moved_at < 0)
             read_switches(task, &task->switches);
         collection->moved_at = task->moved_at = interval->end;
@@ -326,6 +332,8 @@ void look_at(struct collection *collection, struct task *task)
     struct interval interval = take_counters(task, &counters, now);
     if (has_moved)
         follow(collection, task, &interval);
+    else
+        interval.is_awake = task->activity == ACTIVITY_RUNNING;
     ledger_look(&task->ledger, &interval);
     if (task->activity != ACTIVITY_ENDED && !interval.is_still && !task->process->obstacle &&
         !collection->is_closing)
@@ -378,7 +386,7 @@ void look_settle(struct collection *collection, struct task *task, bool final)
     reread_wait(collection, task);
 
     struct settlement settlement = take_switches(task);
-    settlement.queued = task->activity == ACTIVITY_RUNNING ? task->looked_at - task->moved_at : 0;
+    task->slept_lately = settlement.sleeps > 0;
     settlement.in_windows = task->timer.in_windows;
     settlement.final = final;
     if (task->activity != ACTIVITY_ENDED && !(final && task->is_born))

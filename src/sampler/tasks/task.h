@@ -58,6 +58,7 @@ struct task {
     uint64_t sleeps_counted;  /* its voluntary switches, as last read */
     int64_t settled_at;
     bool was_seen_asleep; /* since then */
+    bool slept_lately;    /* in the time before that */
 
     /* Its last sleep. */
     struct system_call call;
