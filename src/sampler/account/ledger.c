@@ -193,7 +193,8 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     int64_t hidden = interval->hidden;
 
     place_uncounted(ledger, interval, &times);
-    ledger->awaited += awaited;
+    ledger->awaited.run += awaited;
+    ledger->awaited.hiding_run += interval->hides ? awaited : 0;
     times.run -= awaited;
     if (!interval->is_still)
         set_aside_unwatched(ledger, &times);
@@ -224,7 +225,7 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
         note_lost_samples(ledger, times.run - hidden - ledger->timed_weight);
         hidden = confirm_hidden(ledger, hidden, interval->run - ledger->timed_weight);
     }
-    *(interval->awaits_stop ? &ledger->awaited_hidden : &ledger->kernel.time) += hidden;
+    *(interval->awaits_stop ? &ledger->awaited.hidden : &ledger->kernel.time) += hidden;
     ledger->unobserved += ledger->timed_weight ? 0 : interval->run;
     ledger->surplus -= interval->run;
     ledger->timed_weight = 0;
@@ -263,8 +264,8 @@ void ledger_saw_in_call(struct ledger *ledger, const struct observation *observa
 static void weigh_look_in_call(struct ledger *ledger, struct observation call, int64_t ran)
 {
     call.weight = ledger->period - call.weight;
-    if (call.weight > 0 && !ledger->pending.is_timed && ledger->looked_at > call.start - ran &&
-        ledger->looked_at <= call.start)
+    if (call.weight > 0 && !ledger->pending.is_timed && !ledger->pending.hides &&
+        ledger->looked_at > call.start - ran && ledger->looked_at <= call.start)
         ledger_saw_running(ledger, &call);
 }
 
@@ -272,20 +273,22 @@ void ledger_saw_awaited(struct ledger *ledger, const struct observation *observa
 {
     struct observation call = *observation;
 
-    call.weight = MIN(MAX(0, call.weight), ledger->awaited);
+    call.weight = MIN(MAX(0, call.weight), ledger->awaited.run);
     account_observe(&ledger->long_calls, &call);
     ledger->long_calls.time += call.weight;
     ledger->surplus += call.weight;
     weigh_look_in_call(ledger, call, observation->weight);
 
-    const int64_t rest = ledger->awaited - call.weight;
+    const int64_t rest = ledger->awaited.run - call.weight;
     const bool is_restless = ledger->pending.is_restless && !ledger->pending.is_timed;
     const enum stratum_index stratum = ledger_is_unwatched(ledger, rest) ? STRATUM_UNWATCHED
                                        : is_restless                     ? STRATUM_RESTLESS
                                                                          : STRATUM_STEADY;
     ledger->strata[stratum].counted.run += rest;
-    ledger->kernel.time += ledger->awaited_hidden - (ledger->pending.hides ? call.weight : 0);
-    ledger->awaited = ledger->awaited_hidden = 0;
+    if (stratum != STRATUM_UNWATCHED)
+        ledger->kernel.time +=
+            ledger->awaited.hidden - MIN(call.weight, ledger->awaited.hiding_run);
+    ledger->awaited = (struct awaited){0};
 }
 
 void ledger_saw_waking(struct ledger *ledger, stack_id stack, int64_t time)
@@ -336,7 +339,7 @@ static struct times divide(struct ledger *ledger, const struct settlement *settl
     const int64_t woken = settlement->preemptions == 0 ? wait - sum.uncounted : sum.woken;
 
     ledger->overdrawn = off_cpu - left;
-    ledger->wait_carried = MAX(counted - wait, -COUNTER_LAG);
+    ledger->wait_carried = MAX(counted - wait, has_slept ? -COUNTER_LAG : 0);
     return (struct times){
         .run = sum.run,
         .wait = wait,

@@ -44,8 +44,6 @@ struct ledger {
     struct stratum strata[STRATUM_COUNT];
     struct account kernel; /* hidden time, and the stops that found the thread in a system call */
     struct account long_calls; /* stops that came late, with the time that they were awaited */
-    int64_t awaited;           /* the CPU time that is kept for the next stop */
-    int64_t awaited_hidden;    /* and the hidden time */
     int64_t uncounted;         /* the time in no counter since it last may have slept */
     int64_t unobserved;        /* the CPU time since the thread was last caught running */
     int64_t surplus;           /* the weight of all its observations on a CPU, less its CPU time */
@@ -53,6 +51,12 @@ struct ledger {
     int64_t room;    /* the recent time that has no such samples, and is not counted as hidden */
     int64_t untimed; /* a steady run before the timer began, which its first sample stands for */
     int64_t lost;    /* a run whose samples were lost, which the next observation stands for */
+
+    /* What is kept for the next stop. */
+    struct awaited {
+        int64_t run, hiding_run; /* all CPU time; that of intervals which hide */
+        int64_t hidden;
+    } awaited;
 
     /* The last look, whose stratum depends on the next interval too. */
     struct {

@@ -234,10 +234,10 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
     const bool in_call = report->call >= 0 && !is_excess;
 
     if (weight > 0)
-        lean_add_stop(&task->lean,
-                      (struct lean_counters){report->counters.run - report->ran, task->stat.system,
-                                             task->stat.minor_faults},
-                      in_call);
+        lean_add_stop(
+            &task->lean,
+            (struct lean_counters){task->counters.run, task->stat.system, task->stat.minor_faults},
+            in_call);
     observe(collection, task,
             is_excess
                 ? profile_call(collection->raw, read.stack, span_of(NAME_BETWEEN_CALLS), FRAME_USER)

@@ -149,7 +149,7 @@ static void take_stop(struct tracer *tracer, pid_t tid, int status)
     const bool is_released = tracee_resume(&seizure->tracee, status, is_read ? &thread : NULL);
 
     if (is_caught) {
-        report.held = report.queued ? 0 : units_now() - seizure->seized_at;
+        report.held = report.queued ? 0 : units_now() - seizure->seized_at - report.ran;
         memcpy(tracer->outbox.data + start, &report, sizeof report);
         seizure->is_wanted = false;
     }

@@ -250,7 +250,8 @@ static void count_sleeps(struct task *task, bool was_running, struct interval *i
     if (!is_needed || !read_switches(task, &(struct switches){0}))
         return;
     interval->wakeups = MIN(interval->arrivals, (int64_t)(task->sleeps_counted - before));
-    interval->is_awake = was_running && is_running && task->sleeps_counted == before;
+    interval->is_awake =
+        was_running && is_running && !interval->awaits_stop && task->sleeps_counted == before;
 }
 
 /* Reads where a thread is that has been on a CPU since the last look, or has not been read yet. */
