@@ -27,6 +27,7 @@ enum {
     STAT_SYSTEM = 15,
     STAT_CHILDREN_USER = 16,
     STAT_CHILDREN_SYSTEM = 17,
+    STAT_THREADS = 20,
     STAT_STARTED = 22,
     STAT_RESIDENT = 24,
     STAT_CODE_END = 27,
@@ -170,6 +171,9 @@ bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
         return false;
     for (size_t i = STAT_PARENT; i < COUNT_OF(column); i++)
         column[i] = procfs_take_number(&text);
+    /* One that is reaped during the read has zeroes for its parent and its times too. */
+    if (column[STAT_THREADS] == 0)
+        return false;
     *out = (struct task_stat){
         .state = state.data[0],
         .parent = (pid_t)column[STAT_PARENT],
