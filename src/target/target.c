@@ -17,7 +17,7 @@ enum { REFRESH_SHARE = 50 };
 /* The longest that the news of a fork is taken to be on its way. */
 #define EVENT_DELAY NS_PER_SECOND
 
-enum { COMPARED_CODE = 256 };
+enum { COMPARED_CODE = 256, KNOWN_STALE = -1 /* as the time of a check */ };
 
 struct target *target_new(struct file_cache *files, const struct arch *arch, pid_t pid,
                           struct remote remote, struct root *root)
@@ -67,6 +67,7 @@ void target_free(struct target *target)
         return;
     mappings_free(&target->mappings);
     mappings_free(&target->covered);
+    ARRAY_FREE(&target->unchecked);
     file_cache_leave_root(target->files, target->root);
     free(target);
 }
@@ -207,6 +208,23 @@ static bool check(struct target *target, uint64_t address, const struct mapping 
     return refresh_within_budget(target);
 }
 
+void target_set_behind(struct target *target, bool is_behind)
+{
+    target->is_behind = is_behind;
+}
+
+void target_catch_up(struct target *target)
+{
+    for (uint32_t i = 0; i < target->unchecked.count; i++) {
+        const uint64_t address = target->unchecked.items[i];
+        struct mapping *known = mappings_find(&target->mappings, address);
+
+        if (known && !check(target, address, known))
+            known->checked_at = KNOWN_STALE;
+    }
+    target->unchecked.count = 0;
+}
+
 /* Files */
 
 /* The executable segment that the mapping shows a part of, or NULL. */
@@ -285,7 +303,10 @@ const struct mapping *target_find(struct target *target, uint64_t address, bool 
         mapping ? !target->follows_events && target->now - mapping->checked_at >= CHECK_PERIOD
                 : is_expected;
 
-    if (is_due && target->is_live) {
+    if (is_due && mapping && target->is_behind && mapping->checked_at != KNOWN_STALE) {
+        ARRAY_PUSH(&target->unchecked, address);
+        mapping->checked_at = target->now;
+    } else if (is_due && target->is_live) {
         if (!check(target, address, mapping))
             return NULL;
         mapping = mappings_find(&target->mappings, address);

@@ -22,8 +22,9 @@ struct target {
 
     struct file_cache *files;
     uint64_t program_inode;
-    bool is_live, follows_events;
-    struct mappings covered; /* files whose code has other mappings in its place */
+    bool is_live, follows_events, is_behind;
+    ARRAY(uint64_t) unchecked; /* addresses whose checks are put off */
+    struct mappings covered;   /* files whose code has other mappings in its place */
     int64_t now, refreshes_paid_until;
 };
 
@@ -49,6 +50,13 @@ static inline bool target_is_recorded(const struct target *target)
 
 /* Promises that every exec and executable mapping will be told, so that /proc is not polled. */
 void target_follow_events(struct target *target);
+
+/*
+ * Says whether lookups are now for a sample that later events may be queued behind. A check would
+ * give it the mapping that is there today, so checks are put off until target_catch_up.
+ */
+void target_set_behind(struct target *target, bool is_behind);
+void target_catch_up(struct target *target);
 
 /* Forgets all mappings. A target that polls then reads the new ones. */
 void target_exec(struct target *target);

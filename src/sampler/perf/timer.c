@@ -397,8 +397,11 @@ static void take_birth(struct timer *timer, const struct ring_record *record, in
 static bool read_stack(struct timer *timer, struct task *task, struct perf_sample *sample,
                        stack_id *stack)
 {
-    const struct stack_result read = records_read_stack(task, sample, &timer->captured);
+    struct target *target = task->process->stacks->target;
 
+    target_set_behind(target, !task->timer.in_windows);
+    const struct stack_result read = records_read_stack(task, sample, &timer->captured);
+    target_set_behind(target, false);
     *stack = read.stack;
     if (read.has_moved_on)
         sample->kernel_chain.length = 0;

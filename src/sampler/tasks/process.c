@@ -389,6 +389,7 @@ bool process_visit(struct collection *collection, struct process *process, bool 
     const bool is_checking = thorough || collection->due >= process->next_check;
     const int64_t reading = is_checking ? units_clock(process->clock) : 0;
 
+    target_catch_up(process->stacks->target);
     if (is_checking)
         process->next_check = collection->due + check_delay(collection, process);
     for (uint32_t i = 0; i < process->active.count; i++)
