@@ -37,6 +37,14 @@ enum {
     SHARED_SWITCH_RATE = 1000,
 };
 
+struct event {
+    int descriptor;
+    int64_t period;
+    int64_t weight;    /* of a sample, once the period is redrawn; samples tell only the first */
+    int64_t time;      /* that it had run at the last redraw */
+    int64_t forfeited; /* the part of that in periods that a redraw cut short */
+};
+
 /* The events that were opened on one thread, one for each CPU, and those that inherited them. */
 struct event_group {
     uint32_t members;
@@ -46,10 +54,7 @@ struct event_group {
     uint32_t copy;
     bool is_window, wakes_at_each_sample, has_brief_period;
     int64_t brief_until;
-    struct event {
-        int descriptor;
-        int64_t redrawn_period; /* or zero; samples go on telling the first period */
-    } events[];
+    struct event events[];
 };
 
 struct timer {
@@ -174,6 +179,7 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
             return;
         }
         timer->descriptors++;
+        group->events[i].period = (int64_t)event.sample_period;
         ioctl(opened, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor);
     }
     group->opened_at = collection_now(collection);
@@ -268,8 +274,22 @@ static bool is_outdated(struct timer *timer, struct task *task)
            (wants_each_sample(task) && !group->wakes_at_each_sample);
 }
 
-/* A steady period would fall in step with a loop of about that length. Setting one restarts the
- * timer. */
+/* That restarts the timer, so samples stand for their share of the unfinished periods too. */
+static void set_period(struct event *event, int64_t period)
+{
+    int64_t time;
+
+    if (read(event->descriptor, &time, sizeof time) != sizeof time ||
+        time < event->time + event->period ||
+        ioctl(event->descriptor, PERF_EVENT_IOC_PERIOD, &period) != 0)
+        return;
+    event->forfeited += (time - event->time) % event->period;
+    event->time = time;
+    event->period = period;
+    event->weight = units_scale(period, time, time - event->forfeited);
+}
+
+/* A steady period would fall in step with a loop of about that length. */
 static void redraw_period(struct timer *timer, struct task *task)
 {
     struct event_group *group = task->timer.group;
@@ -279,10 +299,9 @@ static void redraw_period(struct timer *timer, struct task *task)
         task->looked_at - task->timer.drawn_at < REDRAW_INTERVAL)
         return;
 
-    struct event *event = &group->events[task->timer.ring];
-    event->redrawn_period =
-        collection_jitter(timer->collection, group->nominal_period - group->nominal_period / 10);
-    ioctl(event->descriptor, PERF_EVENT_IOC_PERIOD, &event->redrawn_period);
+    set_period(
+        &group->events[task->timer.ring],
+        collection_jitter(timer->collection, group->nominal_period - group->nominal_period / 10));
     task->timer.samples = 0;
     task->timer.drawn_at = task->looked_at;
 }
@@ -454,8 +473,8 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     /* It inherited the period of brief threads, and has lasted. */
     task->timer.must_reopen |= !is_young && task->timer.group &&
                                task->timer.group->has_brief_period && !task->timer.has_forked;
-    if (task->timer.group && task->timer.group->events[record->ring].redrawn_period)
-        sample.period = task->timer.group->events[record->ring].redrawn_period;
+    if (task->timer.group && task->timer.group->events[record->ring].weight)
+        sample.period = task->timer.group->events[record->ring].weight;
     observe(task, (struct observation){.start = time, .weight = sample.period, .stack = stack});
 }
 
