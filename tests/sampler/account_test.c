@@ -494,6 +494,31 @@ static void hidden_time_is_kept_while_a_stop_is_awaited(void **state)
     ledger_free(&ledger);
 }
 
+/* One settlement in three has a stop, until they cease. */
+static void hidden_time_goes_to_the_latest_call_while_stops_are_few(void **state)
+{
+    struct ledger ledger;
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    (void)state;
+    ledger_init(&ledger, 0, PERIOD);
+    for (int64_t i = 1; i <= 400; i++) {
+        ledger_saw_timed(&ledger, &(struct observation){i * PERIOD, 0, PERIOD / 2, .stack = FIRST});
+        ledger_look(&ledger, &(struct interval){i * PERIOD, .run = PERIOD, .hidden = PERIOD / 2,
+                                                .hides = true, .is_timed = true});
+        if (i % 75 == 1 && i < 300)
+            ledger_saw_in_call(&ledger,
+                               &(struct observation){i * PERIOD, 0, PERIOD, .stack = SECOND});
+        if (i % 25 == 0)
+            ledger_settle(&ledger, &(struct settlement){.final = i == 400}, &charges);
+    }
+    take_charges(&totals, &charges);
+    assert_int_equal(totals.of[TIME_CPU][SECOND], 150 * PERIOD);
+    assert_int_equal(totals.of[TIME_KERNEL][UNSEEN], 50 * PERIOD);
+    ledger_free(&ledger);
+}
+
 /* A second in the kernel, and then one in its own code, of which the kernel claims a fifth. */
 static void no_more_is_hidden_than_the_timers_samples_leave_room_for(void **state)
 {
@@ -648,6 +673,7 @@ int main(void)
         cmocka_unit_test(a_stop_that_a_long_call_holds_up_gets_the_time_that_it_ran),
         cmocka_unit_test(a_look_at_the_rest_of_a_call_counts_like_any_other),
         cmocka_unit_test(hidden_time_is_kept_while_a_stop_is_awaited),
+        cmocka_unit_test(hidden_time_goes_to_the_latest_call_while_stops_are_few),
         cmocka_unit_test(no_more_is_hidden_than_the_timers_samples_leave_room_for),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),

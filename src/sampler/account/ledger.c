@@ -410,7 +410,7 @@ static void pay_hidden(struct ledger *ledger, const struct payment *payment)
     *restless -= of_restless;
     *steady -= hidden - of_restless;
     ledger->kernel.time = hidden;
-    if (ledger->kernel.observations.count)
+    if (account_has_stack(&ledger->kernel, payment))
         account_pay(&ledger->kernel, TIME_CPU, payment);
     else
         account_pay_unseen(hidden, 0, TIME_KERNEL, payment);

@@ -25,7 +25,12 @@
 /* The thread's wait for its CPU begins this much before the helper runs there, at most. */
 #define SWITCH_TIME (20 * NS_PER_US)
 
-enum { MOST_FAILED_PREEMPTIONS = 8, PERF_CAN_COPY = 60 << 10, LONG_UNOBSERVED = 12 /* periods */ };
+enum {
+    MOST_FAILED_PREEMPTIONS = 8,
+    PERF_CAN_COPY = 60 << 10,
+    LONG_UNOBSERVED = 12, /* periods */
+    FAINT = 100, /* a stop that counts only for want of better weighs one part in so many */
+};
 
 struct stops {
     struct engine engine;
@@ -184,14 +189,14 @@ static int64_t weight_of(const struct collection *collection, const struct task 
         return period / 3;
     if (was_only_waking(task, report) && (!lean_is_short(&task->lean) || task->lean.has_faults))
         return task->switches_often && task->ledger.unobserved > 2 * LONG_UNOBSERVED * period
-                   ? period / 100
+                   ? period / FAINT
                    : 0;
     if (is_on_time || (was_in_long_call(report) && lean_is_short(&task->lean)))
         return period;
     if (delay >= 0 && task_is_young(task, task->looked_at))
         return period / 2;
     return !ledger_is_observed(&task->ledger) || task->ledger.unobserved > LONG_UNOBSERVED * period
-               ? period / 100
+               ? period / FAINT
                : 0;
 }
 
@@ -228,7 +233,7 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
         (report->was_interrupted || was_only_waking(task, report)))
         ledger_saw_waking(&task->ledger, stack, report->time - collection->began);
 
-    const int64_t weight = weight_of(collection, task, report);
+    int64_t weight = weight_of(collection, task, report);
     const bool is_excess =
         report->call >= 0 && !task_is_timed(task) && lean_has_excess(&task->lean);
     const bool in_call = report->call >= 0 && !is_excess;
@@ -238,6 +243,8 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
             &task->lean,
             (struct lean_counters){task->counters.run, task->stat.system, task->stat.minor_faults},
             in_call);
+    else if (task_is_timed(task) && !was_only_waking(task, report))
+        weight = collection->period / FAINT;
     observe(collection, task,
             is_excess
                 ? profile_call(collection->raw, read.stack, span_of(NAME_BETWEEN_CALLS), FRAME_USER)
