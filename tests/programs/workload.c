@@ -542,7 +542,7 @@ static void long_calls(long megabytes)
     int64_t populating = 0;
 
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-    while (populating < 1500 * MS) {
+    while (populating < 3000 * MS) {
         const int64_t time = timed(CLOCK_THREAD_CPUTIME_ID, populate, megabytes << 20);
 
         populating += time;
