@@ -33,6 +33,7 @@ struct input {
     struct layer layers[MAX_LAYERS], *top;
     struct input_relay relay;        /* in place of the descriptor, if it is set */
     _Atomic uint64_t free_expansion; /* what compressed data may grow to, whatever its size */
+    _Atomic int most_expansion;      /* and how many times its size beyond that */
     uint64_t line_number, lines_with_text;
     bool unwrapped, line_is_open, cut_short, failed;
     struct notes *shared_notes, own_notes; /* while any thread may read; see input_share */
@@ -124,11 +125,11 @@ static void relay_more(struct input *input, struct layer *layer)
 static void check_expansion(struct input *input, const struct layer *layer)
 {
     if (layer_size(layer) > input->free_expansion &&
-        layer_size(layer) / LIMIT_EXPANSION > layer_offset(&input->layers[0]))
+        layer_size(layer) / (uint64_t)input->most_expansion > layer_offset(&input->layers[0]))
         STOP(input,
              _("%s expands to more than %d times its size, past the limit for compressed data; "
                "if you trust it, unpack it first"),
-             input->name, LIMIT_EXPANSION);
+             input->name, input->most_expansion);
 }
 
 /* False if nothing can be done until the layer below has more. */
@@ -218,6 +219,7 @@ struct input *input_new(int descriptor, struct span bytes, const char *name,
     input->options = options;
     input->notes = notes;
     input->free_expansion = LIMIT_EXPANDED_BYTES;
+    input->most_expansion = LIMIT_EXPANSION;
     input->progress.descriptor = descriptor;
     if (descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
         input->progress.size = (uint64_t)status.st_size;
@@ -304,6 +306,13 @@ void input_allow_expansion(struct input *input, uint64_t bytes)
     input = input->relay.origin ? input->relay.origin : input;
     if (bytes > input->free_expansion)
         input->free_expansion = bytes;
+}
+
+void input_allow_any_gzip(struct input *input)
+{
+    enum { BEST_OF_DEFLATE = 1032 };
+
+    (input->relay.origin ? input->relay.origin : input)->most_expansion = BEST_OF_DEFLATE;
 }
 
 void input_consume(struct input *input, size_t count)

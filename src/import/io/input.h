@@ -35,6 +35,9 @@ bool input_is_whole(const struct input *input);
 /* Lets compressed data grow to this size, for a format that is mostly zeroes and states its own. */
 void input_allow_expansion(struct input *input, uint64_t bytes);
 
+/* Lets it grow as far as one pass of gzip can have shrunk it. */
+void input_allow_any_gzip(struct input *input);
+
 /* Passes over bytes that input_peek gave. */
 void input_consume(struct input *input, size_t count);
 

@@ -383,10 +383,21 @@ static bool read_later_profile(struct import *import, struct sequence *sequence)
     return whole;
 }
 
+enum { RECORDING_HEAD = 32 };
+
+static bool is_recording(struct span head)
+{
+    return span_find(span_head(head, RECORDING_HEAD), RECORDING_VERSION_COMMENT) &&
+           head.data[1] == '\0';
+}
+
 static bool read_pprof(struct import *import)
 {
     struct sequence sequence = {.stream = {.import = import}};
 
+    /* A recording of deep recursion is nearly all repeats. */
+    if (is_recording(input_peek(import->input, RECORDING_HEAD)))
+        input_allow_any_gzip(import->input);
     sequence.has_field = protobuf_stream_next(&sequence.stream, &sequence.field);
 
     bool whole = read_profile(import, &sequence);
@@ -431,11 +442,6 @@ static bool is_telling(const struct protobuf_field *field)
     if (field->number == PPROF_STRING)
         return field->bytes.length == 0;
     return shapes[field->number].last != 0 && field->bytes.length > 0;
-}
-
-static bool is_recording(struct span head)
-{
-    return span_find(span_head(head, 32), RECORDING_VERSION_COMMENT) && head.data[1] == '\0';
 }
 
 static bool holds_all(struct span head)
