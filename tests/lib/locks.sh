@@ -40,7 +40,7 @@ play() {
 watch_until() {
     "$TPROF" record -p "$SPAWNED" -o scene.pb.gz 2>record.err &
     local recorder=$!
-    at_exit kill -KILL "$recorder"
+    signal_at_exit KILL "$recorder"
     eventually recording_shows "$1"
     kill -TERM "$recorder"
     wait "$recorder" || fail "the recorder failed:" "$(<record.err)"

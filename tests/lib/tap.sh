@@ -49,11 +49,25 @@ needs_sampler() { grep -q 'define HAVE_SAMPLER' "$TPROF_BUILD/config.h" || skip 
 # at_exit COMMAND...: runs when the test ends, however it ends; the latest first.
 at_exit() { CLEANUP="$(printf '%q ' "$@") >/dev/null 2>&1 || :; $CLEANUP"; }
 
+# start_of PID: sets STARTED to its start time, or fails if it is gone.
+start_of() {
+    local stat fields
+    read -r stat 2>/dev/null <"/proc/$1/stat" || return
+    read -ra fields <<<"${stat##*) }"
+    STARTED=${fields[19]}
+}
+
+# signal_same SIGNAL PID STARTED
+signal_same() { start_of "$2" && [[ $STARTED == "$3" ]] && kill "-$1" "$2"; }
+
+# signal_at_exit SIGNAL PID: not if that has ended, since its pid may be another test's by then.
+signal_at_exit() { ! start_of "$2" || at_exit signal_same "$1" "$2" "$STARTED"; }
+
 # spawn COMMAND...: starts it in the background, sets SPAWNED and kills it when the test ends.
 spawn() {
     "$@" &
     SPAWNED=$!
-    at_exit kill -KILL "$SPAWNED"
+    signal_at_exit KILL "$SPAWNED"
 }
 
 # run COMMAND...: keeps its output in the files out and err, and its exit status in STATUS.
