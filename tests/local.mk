@@ -11,9 +11,12 @@ check_DATA =
 
 EXTRA_DIST += tests/lib tests/fixtures tests/programs
 
-check_DATA += tests/lib/subreaper
-CLEANFILES += tests/lib/subreaper
+HARNESS = tests/lib/host_watch tests/lib/subreaper
+check_DATA += $(HARNESS)
+CLEANFILES += $(HARNESS)
+tests/lib/host_watch: tests/lib/host_watch.c tests/programs/target.h
 tests/lib/subreaper: tests/lib/subreaper.c
+$(HARNESS):
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(TARGET_CC) -o $@ $(srcdir)/$@.c
 
 # The longest script comes first, so that it runs beside the others.

@@ -87,8 +87,10 @@ percent() { awk -v part="$1" -v whole="$2" 'BEGIN { printf "%.2f\n", 100 * part 
 
 # assert_share FUNCTION METRIC PERCENT TOLERANCE
 assert_share() {
-    echo "the share of $1 in $2"
-    assert_near "$(percent "$(time_in "$1" "$2")" "$(total "$2")")" "$3" "$4"
+    (assert_near "$(percent "$(time_in "$1" "$2")" "$(total "$2")")" "$3" "$4") 2>miss && return
+    tprof report --view functions --metric "$2" --top 12 recording
+    echo "as the share of $1 in $2, $(<miss)"
+    exit "$MISSED"
 }
 
 # assert_own_share FUNCTION TOLERANCE: of the CPU time, against what the workload measured.

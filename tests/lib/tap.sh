@@ -16,7 +16,7 @@ unset LANGUAGE NO_COLOR DEBUGINFOD_URLS COLUMNS LINES TMUX
 # shellcheck source=deadline.sh
 . "$TESTS_DIR/lib/deadline.sh"
 
-readonly SKIPPED=77
+readonly SKIPPED=77 MISSED=76
 readonly CHOSEN_TESTS=("$@")
 
 tprof() { "$TPROF" "$@"; }
@@ -101,7 +101,7 @@ assert_json() { jq -en "input | ($2)" "$1" >/dev/null || fail "not true of $1: $
 # assert_near ACTUAL EXPECTED TOLERANCE
 assert_near() {
     awk -v a="$1" -v b="$2" -v t="$3" 'BEGIN { exit !(a ~ /^-?[0-9.]/ && a - b <= t && b - a <= t) }' ||
-        fail "$1 is not within $3 of $2"
+        (fail "$1 is not within $3 of $2") || exit "$MISSED"
 }
 
 run_case() (
@@ -113,19 +113,45 @@ run_case() (
     "$@"
 )
 
+# measure_case COMMAND...: gives the status of one run, whose files are left in SCRATCH.
+measure_case() {
+    local watch status
+    SCRATCH=$(mktemp -d)
+    chmod 755 "$SCRATCH"
+    "$TPROF_BUILD/tests/lib/host_watch" >"$SCRATCH/.host" &
+    watch=$!
+    with_deadline run_case "$@" >"$SCRATCH/.log" 2>&1 </dev/null
+    status=$?
+    kill "$watch"
+    wait "$watch"
+    return "$status"
+}
+
+# Time that the hypervisor took is on a workload's clocks, but no profiler can watch it. The
+# tightest tolerances are 2%, so a run that lost more than that shows nothing by missing one.
+was_disturbed() {
+    local lost elapsed
+    read -r lost elapsed <"$SCRATCH/.host" && ((lost * 50 > elapsed)) &&
+        echo "# the hypervisor took $lost ms of $elapsed, and $(tail -n 1 "$SCRATCH/.log")"
+}
+
 # run_test NAME COMMAND...: one case. Call it before run_tests for cases that come from a list.
 run_test() {
-    local name=$1 status chosen wanted=$((${#CHOSEN_TESTS[@]} == 0))
+    local name=$1 status run chosen wanted=$((${#CHOSEN_TESTS[@]} == 0))
     shift
     for chosen in "${CHOSEN_TESTS[@]}"; do
         [[ ${name// /_} == *"${chosen// /_}"* ]] && wanted=1
     done
     ((wanted)) || return 0
 
-    SCRATCH=$(mktemp -d)
-    chmod 755 "$SCRATCH"
-    with_deadline run_case "$@" >"$SCRATCH/.log" 2>&1 </dev/null
-    status=$?
+    for run in 1 2 3; do
+        measure_case "$@"
+        status=$?
+        if ((status != MISSED)) || ! was_disturbed || ((run == 3)); then
+            break
+        fi
+        rm -rf "$SCRATCH"
+    done
     TEST_COUNT=$((${TEST_COUNT:-0} + 1))
     if ((status == 0)); then
         echo "ok $TEST_COUNT - $name"
