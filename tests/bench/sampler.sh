@@ -95,20 +95,24 @@ finish() {
     wait "$@" 2>/dev/null || :
 }
 
-# Each of these sets target, which has the first CPU to itself, and client.
+# Each of these sets target, which runs on the first CPU, and client.
 serve_ping_pong() {
     start workload ping-pong
     taskset -a -p -c 0 "$target" >/dev/null
     client=$target
 }
 
+# serve_redis [CLIENT_CPU]
 serve_redis() {
     taskset -c 0 redis-server --port "$port" --bind 127.0.0.1 --save '' --dir "$scratch" >/dev/null &
     target=$!
     sleep 1
-    taskset -c 1 timeout 900 redis-benchmark -p "$port" -c 1 -n 1000000000 -t get -q >/dev/null &
+    taskset -c "${1:-1}" timeout 900 redis-benchmark -p "$port" -c 1 -n 1000000000 -t get -q >/dev/null &
     client=$!
 }
+
+# No request waits for another CPU to wake, which hides the sampler's cost in a virtual machine.
+serve_redis_shared() { serve_redis 0; }
 
 serve_nginx() {
     local kind
@@ -148,9 +152,9 @@ request_cost() {
 # Each run is set against the unwatched one of its round, since the machine's speed drifts.
 cost_to_switching() {
     local port=${BENCH_PORT:-16399} tools=(tprof-auto tprof-perf tprof-ptrace perf-record) kind tool round alone column
-    printf '%-10s %-14s %-26s %s\n' target tool "more CPU a request" "more time a request (quartiles)"
-    for kind in ping_pong redis nginx; do
-        if [[ $kind != ping_pong ]] && ! command -v "${kind/redis/redis-server}" >/dev/null; then
+    printf '%-13s %-14s %-26s %s\n' target tool "more CPU a request" "more time a request (quartiles)"
+    for kind in ping_pong redis redis_shared nginx; do
+        if [[ $kind != ping_pong ]] && ! command -v "${kind/redis*/redis-server}" >/dev/null; then
             echo "$kind is not installed"
             continue
         fi
@@ -164,7 +168,7 @@ cost_to_switching() {
         done
         finish "$client" "$target"
         for tool in "${tools[@]}"; do
-            printf '%-10s %-14s' "${kind/_/-}" "$tool"
+            printf '%-13s %-14s' "${kind/_/-}" "$tool"
             for column in 1 2; do
                 cut -d ' ' -f "$column" "$scratch/$kind.$tool" | quartiles |
                     awk '{ printf " %-26s", sprintf("%.1f%% (%.1f to %.1f)", $2, $1, $3) }'
