@@ -200,6 +200,15 @@ static bool holds_goroutine(const struct go_layout *layout, const struct remote 
     return g != 0 && peek_word(remote, g + layout->at[G_SCHED] + GO_SCHED_G) == g;
 }
 
+/* The allocator's own words may read as a long slice that begins with goroutines. The last item is
+ * left out, since it may not have been stored yet. */
+static bool holds_goroutines(const struct search *search, const struct go_list *list)
+{
+    return holds_goroutine(search->layout, search->remote, list, 0) &&
+           holds_goroutine(search->layout, search->remote, list, 1) &&
+           holds_goroutine(search->layout, search->remote, list, list->count - 2);
+}
+
 /* While it marks, the collector has a copy of the slice, but with no room to spare. */
 static bool visit_lists(struct search *search, uint64_t address, struct span piece)
 {
@@ -208,8 +217,7 @@ static bool visit_lists(struct search *search, uint64_t address, struct span pie
     for (size_t at = 0; at + sizeof list <= piece.length; at += WORD) {
         memcpy(&list, piece.data + at, sizeof list);
         if (is_plausible(&list) && list.capacity > search->capacity && may_follow_up(search) &&
-            holds_goroutine(search->layout, search->remote, &list, 0) &&
-            holds_goroutine(search->layout, search->remote, &list, 1)) {
+            holds_goroutines(search, &list)) {
             search->layout->goroutines = address + at;
             search->capacity = list.capacity;
         }
