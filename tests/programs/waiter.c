@@ -221,6 +221,24 @@ static void polls(void)
     epoll_wait(set, &(struct epoll_event){0}, 1, 300);
 }
 
+static void *sleep_long(void *unused)
+{
+    doze(500000 * MS);
+    return unused;
+}
+
+/* Calls that the kernel goes on with as restart_syscall once they have been stopped. */
+static void restartable(void)
+{
+    static struct server own;
+
+    allow_tracing();
+    listen_on_loopback(&own, "own-port");
+    start_thread(sleep_long, NULL);
+    say_ready();
+    poll(&(struct pollfd){own.listener, POLLIN, 0}, 1, 500000);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -229,7 +247,7 @@ int main(int argc, char **argv)
     } kinds[] = {
         {"servers", two_servers}, {"unix", unix_socket}, {"pipe", pipe_from_child},
         {"child", child},         {"lock", file_lock},   {"sleeps", sleeps},
-        {"polls", polls},         {"backlog", backlog},
+        {"polls", polls},         {"backlog", backlog},  {"restartable", restartable},
     };
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

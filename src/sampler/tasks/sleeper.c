@@ -89,6 +89,15 @@ static stack_id read_whole_stack(struct collection *collection, struct task_id i
     return stack;
 }
 
+/* Empty if the kernel does not tell. It lasts until the next use of the collection's text. */
+static struct span read_blocker(struct collection *collection, struct task_id id)
+{
+    procfs_load(id, "wchan", &collection->text);
+
+    const struct span function = span_trim(buffer_span(&collection->text));
+    return span_is(function, "0") ? (struct span){0} : function;
+}
+
 /* Others get the system call and the function that blocked. */
 static stack_id read_kernel_stack(struct collection *collection, struct task_id id, int64_t call)
 {
@@ -98,11 +107,9 @@ static stack_id read_kernel_stack(struct collection *collection, struct task_id 
         return stack;
     if (call >= 0)
         stack = collection_call_system(collection, stack, call);
-    procfs_load(id, "wchan", &collection->text);
 
-    const struct span function = span_trim(buffer_span(&collection->text));
-    return function.length && !span_is(function, "0") ? call_kernel(collection, stack, function)
-                                                      : stack;
+    const struct span function = read_blocker(collection, id);
+    return function.length ? call_kernel(collection, stack, function) : stack;
 }
 
 /* A call that only waits does so in one place of the kernel, which is then read once. Zero for any
@@ -217,9 +224,12 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
     buffer_clear(&collection->bytes);
     capture_take(&plan, &(struct remote){.tid = task->id.tid}, &snapshot.registers,
                  &collection->bytes);
-    wait_gather(&awaited, task->id, &call);
 
     const uint64_t key = kernel_wait_key(task, &call);
+    if (blocking_call_of(call.number)->blocking == BLOCKS_AGAIN)
+        call.number = blocking_call_restarted(&call, read_blocker(collection, task->id));
+    wait_gather(&awaited, task->id, &call);
+
     const stack_id known = map_get(&collection->kernel_waits, key);
     const stack_id kernel =
         known != NO_INDEX ? known : read_kernel_stack(collection, task->id, call.number);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <sys/syscall.h>
+#include <time.h>
 
 #define ON(call, how, argument) \
     { \
@@ -87,4 +88,20 @@ const struct blocking_call *blocking_call_of(int64_t number)
         if (calls[i].number == number)
             return &calls[i];
     return &other;
+}
+
+/* Four calls go on so, with their arguments as they were. A sleep's function has no telling name.
+ */
+int64_t blocking_call_restarted(const struct system_call *call, struct span blocker)
+{
+    if (blocker.length == 0)
+        return call->number;
+    if (span_find(blocker, "futex"))
+        return SYS_futex;
+#ifdef SYS_poll
+    if (span_find(blocker, "poll"))
+        return SYS_poll;
+#endif
+    /* The first argument is a clock or an address. */
+    return call->arguments[0] <= CLOCK_TAI ? SYS_clock_nanosleep : SYS_nanosleep;
 }

@@ -2,8 +2,8 @@
 #ifndef TPROF_SAMPLER_WAITS_CALLS_H
 #define TPROF_SAMPLER_WAITS_CALLS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "arch/arch.h"
+#include "base/span.h"
 
 enum blocking {
     /* These do work of their own, and may sleep on the way. */
@@ -37,6 +37,10 @@ struct blocking_call {
 
 /* Never NULL. */
 const struct blocking_call *blocking_call_of(int64_t number);
+
+/* The call that goes on as restart_syscall after a stop, given the function in which it sleeps.
+ * Without that, restart_syscall itself. */
+int64_t blocking_call_restarted(const struct system_call *call, struct span blocker);
 
 static inline bool blocking_call_only_waits(int64_t number)
 {
