@@ -457,17 +457,26 @@ static void explain_silence(struct lock_reader *reader)
                     "and was only sampled"));
 }
 
-/* The processes that cleared their environment, changed their user or have no glibc. */
+/*
+ * The processes that cleared their environment, changed their user or have no glibc. A brief one
+ * may be met twice, and after its row has ended, so this goes by the latest task with each id.
+ */
 static void note_uncounted(struct lock_reader *reader)
 {
     bool *counted = memory_zeroed(reader->tasks.count + 1, sizeof *counted);
     unsigned long missed = 0;
 
-    for (uint32_t index = 0; index < reader->threads.count; index++)
-        counted[reader->threads.items[index].task] = true;
-    for (uint32_t task = 0; task < reader->tasks.count; task++)
-        missed +=
-            reader->tasks.items[task].pid == reader->tasks.items[task].tid && !counted[task + 1];
+    for (uint32_t index = 1; index < reader->threads.count; index++) {
+        const struct counted_thread *row = &reader->counters->threads[index];
+
+        counted[map_get(&reader->task_of_inner, inner_key(reader, row, row->tid)) + 1] = true;
+    }
+    for (uint32_t index = 0; index < reader->tasks.count; index++) {
+        const struct met_task *task = &reader->tasks.items[index];
+
+        missed += task->pid == task->tid && !counted[index + 1] &&
+                  map_get(&reader->task_of_tid, (uint32_t)task->tid) == index;
+    }
     if (missed && !reader->has_warned)
         notes_add(&reader->profile->notes, NOTE_REMARK,
                   ngettext("%lu process did not load the library that counts lock calls, and was "
