@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/errqueue.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -70,6 +71,43 @@ static long by_sendmsg(size_t offset)
 
     cut_up(pattern + offset, pieces);
     return sendmsg(ends[1], &(struct msghdr){.msg_iov = pieces, .msg_iovlen = PIECES}, 0);
+}
+
+/* Each piece is a message, and only the last that is counted may be short. */
+static long by_sendmmsg(size_t offset)
+{
+    struct iovec pieces[PIECES];
+    struct mmsghdr messages[PIECES];
+    long sent = 0;
+
+    cut_up(pattern + offset, pieces);
+    for (size_t i = 0; i < PIECES; i++)
+        messages[i] = (struct mmsghdr){{.msg_iov = &pieces[i], .msg_iovlen = 1}, 0};
+
+    const int count = sendmmsg(ends[1], messages, PIECES, 0);
+    for (int i = 0; i < count; i++)
+        sent += messages[i].msg_len;
+    return count < 0 ? -1 : sent;
+}
+
+/* Each call that sends anything is notified once, by the next number. */
+static long by_zerocopy(size_t offset)
+{
+    static uint32_t calls;
+    char control[CMSG_SPACE(128)] __attribute__((aligned(sizeof(size_t))));
+
+    require(setsockopt(ends[1], SOL_SOCKET, SO_ZEROCOPY, &(int){1}, sizeof(int)) == 0, "zerocopy");
+
+    const long count = send(ends[1], pattern + offset, BLOCK, MSG_ZEROCOPY);
+    const int cause = errno;
+    calls += count > 0;
+    for (struct msghdr notice = {.msg_control = control, .msg_controllen = sizeof control};
+         recvmsg(ends[1], &notice, MSG_ERRQUEUE) >= 0; notice.msg_controllen = sizeof control)
+        if (((struct sock_extended_err *)(void *)CMSG_DATA(CMSG_FIRSTHDR(&notice)))->ee_data >=
+            calls)
+            complain("more notifications than calls");
+    errno = cause;
+    return count;
 }
 
 static long by_sendfile(size_t offset)
@@ -156,6 +194,32 @@ static long by_recvmsg(void)
     return recvmsg(ends[0], &(struct msghdr){.msg_iov = pieces, .msg_iovlen = PIECES}, MSG_WAITALL);
 }
 
+union rights {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+/* Gives the descriptor that came with the bytes, or -1. */
+static long receive_with_control(size_t size, int *descriptor)
+{
+    union rights rights;
+    struct msghdr message = {.msg_iov = &(struct iovec){received, size},
+                             .msg_iovlen = 1,
+                             .msg_control = &rights,
+                             .msg_controllen = sizeof rights};
+    const long count = recvmsg(ends[0], &message, MSG_WAITALL);
+
+    *descriptor = -1;
+    if (count > 0 && message.msg_controllen > 0)
+        memcpy(descriptor, CMSG_DATA(&rights.header), sizeof *descriptor);
+    return count;
+}
+
+static long by_recvmsg_with_control(void)
+{
+    return receive_with_control(BLOCK, &(int){0});
+}
+
 static long by_getrandom(void)
 {
     return getrandom(received, BLOCK, 0);
@@ -172,6 +236,8 @@ static const struct kind {
     {"writev", PIPE, by_writev, by_read},
     {"send", UNIX, by_send, by_recv},
     {"sendmsg", UNIX, by_sendmsg, by_recvmsg},
+    {"sendmmsg", UNIX, by_sendmmsg, by_recvmsg_with_control},
+    {"zerocopy", TCP, by_zerocopy, by_recv},
     {"tcp", TCP, by_writev, by_recv},
     {"sendfile", UNIX, by_sendfile, by_read},
     {"splice", UNIX, by_splice, by_read},
@@ -363,13 +429,46 @@ static void *receive_until_reset(void *unused)
     return unused;
 }
 
+static void *send_descriptors(void *unused)
+{
+    union rights rights = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+    const struct msghdr last = {.msg_iov = &(struct iovec){pattern, 1},
+                                .msg_iovlen = 1,
+                                .msg_control = &rights,
+                                .msg_controllen = sizeof rights};
+
+    memcpy(CMSG_DATA(&rights.header), &pattern_file, sizeof pattern_file);
+    for (;;)
+        require(write(ends[1], pattern, BLOCK - 1) == BLOCK - 1 && sendmsg(ends[1], &last, 0) == 1,
+                "send");
+    return unused;
+}
+
+/* A descriptor comes with the last byte of each block. */
+static void *receive_descriptors(void *unused)
+{
+    open_medium(UNIX);
+    start_thread(send_descriptors, NULL);
+    for (;; rounds++) {
+        int descriptor = -1;
+
+        for (long left = BLOCK, count; left > 0; left -= count) {
+            count = receive_with_control((size_t)left, &descriptor);
+            require(count > 0, "recvmsg");
+        }
+        if (close(descriptor) != 0)
+            complain("a descriptor was lost");
+    }
+    return unused;
+}
+
 static const struct {
     const char *name;
     void *(*run)(void *);
 } endings[] = {
     {"datagrams", exchange_datagrams}, {"nonblocking", write_without_blocking},
     {"end", read_to_the_end},          {"hang-up", send_until_hang_up},
-    {"reset", receive_until_reset},
+    {"reset", receive_until_reset},    {"descriptors", receive_descriptors},
 };
 
 static void handle(int signal)

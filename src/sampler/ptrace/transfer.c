@@ -21,6 +21,8 @@ enum {
     MAX_TRANSFER = 0x7ffff000, /* the kernel's limit on the bytes of one call */
     FIRST_RESTART_CODE = 512,  /* the kernel's ERESTARTSYS */
     LAST_RESTART_CODE = 516,
+    ONCE_A_MESSAGE =
+        MSG_FASTOPEN | MSG_ZEROCOPY, /* they connect, and take a notification's number */
 };
 
 enum work { READS, WRITES, RECEIVES, COPIES, SPLICES, FILLS, GETS_EVENTS, AWAITS_RING };
@@ -123,82 +125,124 @@ static bool read_target(const struct transfer *transfer, uint64_t address, void 
     return remote_read(&(struct remote){.tid = transfer->id.tid}, address, bytes, size);
 }
 
-/* Puts whole words below `*bottom`, as the kernel would a signal's frame. */
-static bool push(const struct transfer *transfer, uint64_t *bottom, const void *bytes, size_t size)
+static bool write_words(const struct transfer *transfer, uint64_t address, const void *bytes,
+                        size_t size)
 {
-    *bottom -= size;
     for (size_t offset = 0; offset < size; offset += sizeof(long)) {
         long word;
         memcpy(&word, (const char *)bytes + offset, sizeof word);
-        if (ptrace(PTRACE_POKEDATA, transfer->id.tid, (void *)(*bottom + offset), (void *)word) !=
+        if (ptrace(PTRACE_POKEDATA, transfer->id.tid, (void *)(address + offset), (void *)word) !=
             0)
             return false;
     }
     return true;
 }
 
-/* The part of a vector that is left: the rest of an element that was begun, or all later ones. */
+/* Puts whole words below `*bottom`, as the kernel would a signal's frame. */
+static bool push(const struct transfer *transfer, uint64_t *bottom, const void *bytes, size_t size)
+{
+    *bottom -= size;
+    return write_words(transfer, *bottom, bytes, size);
+}
+
+/* On a stream, sendmmsg counts a message that it has only begun. */
+static bool sends_messages(const struct transfer_shape *shape)
+{
+    return shape->layout == MESSAGES && shape->work == WRITES;
+}
+
+static uint64_t last_message(const struct transfer *transfer)
+{
+    return argument(transfer, transfer->shape->data) +
+           (transfer->done - 1) * sizeof(struct mmsghdr);
+}
+
+/* The part of a vector that is left. */
 struct vector_rest {
-    struct msghdr message;
-    struct iovec begun;
+    struct msghdr message; /* the program's, from the first element that is not done */
+    struct iovec first;    /* what is left of that */
+    bool is_begun;
     uint64_t size;
 };
 
+/* False if the vector cannot be read. Other layouts have no rest. */
 static bool find_rest(const struct transfer *transfer, struct vector_rest *rest)
 {
     const struct transfer_shape *shape = transfer->shape;
-    struct msghdr *message = &rest->message;
+    const uint64_t data = argument(transfer, shape->data);
+    struct mmsghdr header = {0};
+    struct msghdr *message = &header.msg_hdr;
     struct iovec elements[IOV_MAX];
-    uint64_t skipped = transfer->done;
     size_t first = 0;
 
-    *rest =
-        (struct vector_rest){.message = {.msg_iov = (struct iovec *)argument(transfer, shape->data),
-                                         .msg_iovlen = argument(transfer, shape->count)}};
-    if (shape->layout == MESSAGE &&
-        !read_target(transfer, argument(transfer, shape->data), message, sizeof *message))
+    if (shape->layout == VECTOR)
+        *message = (struct msghdr){.msg_iov = (struct iovec *)data,
+                                   .msg_iovlen = argument(transfer, shape->count)};
+    if ((shape->layout == MESSAGE && !read_target(transfer, data, message, sizeof *message)) ||
+        (sends_messages(shape) &&
+         !read_target(transfer, last_message(transfer), &header, sizeof header)) ||
+        message->msg_iovlen > IOV_MAX ||
+        (message->msg_iovlen && !read_target(transfer, (uintptr_t)message->msg_iov, elements,
+                                             message->msg_iovlen * sizeof *elements)))
         return false;
-    if (message->msg_iovlen > IOV_MAX ||
-        !read_target(transfer, (uintptr_t)message->msg_iov, elements,
-                     message->msg_iovlen * sizeof *elements))
-        return false;
+
+    uint64_t skipped = sends_messages(shape) ? header.msg_len : transfer->done;
     while (first < message->msg_iovlen && elements[first].iov_len <= skipped)
         skipped -= elements[first++].iov_len;
+    *rest = (struct vector_rest){*message, .is_begun = skipped > 0};
     if (first == message->msg_iovlen)
-        return false;
-    if (skipped) {
-        rest->size = elements[first].iov_len - skipped;
-        rest->begun = (struct iovec){(char *)elements[first].iov_base + skipped, rest->size};
-    }
-    for (size_t i = first; !skipped && i < message->msg_iovlen; i++)
+        return true;
+    rest->first = (struct iovec){(char *)elements[first].iov_base + skipped,
+                                 elements[first].iov_len - skipped};
+    for (size_t i = first; i < message->msg_iovlen; i++)
         rest->size += elements[i].iov_len;
-    message->msg_iov += first;
-    message->msg_iovlen = skipped ? 1 : message->msg_iovlen - first;
+    rest->size -= skipped;
+    rest->message.msg_iov += first;
+    rest->message.msg_iovlen -= first;
     return true;
 }
 
 /* The address and the control data went with the first part. */
-static bool plan_vector(struct transfer *transfer, struct system_call *step)
+static bool plan_vector(struct transfer *transfer, struct vector_rest *rest,
+                        struct system_call *step)
 {
     const struct transfer_shape *shape = transfer->shape;
     uint64_t bottom = (transfer->call.sp - HOST_RED_ZONE) & ~UINT64_C(15);
-    struct vector_rest rest;
+    struct mmsghdr header = {
+        .msg_hdr = {.msg_iov = rest->message.msg_iov, .msg_iovlen = rest->message.msg_iovlen}};
 
-    if (!find_rest(transfer, &rest) ||
-        (rest.begun.iov_len && !push(transfer, &bottom, &rest.begun, sizeof rest.begun)))
-        return false;
-
-    const struct msghdr message = {.msg_iov = rest.begun.iov_len ? (struct iovec *)bottom
-                                                                 : rest.message.msg_iov,
-                                   .msg_iovlen = rest.message.msg_iovlen};
-    transfer->step = rest.size;
+    transfer->step = rest->size;
+    if (rest->is_begun || transfer->expects_control) {
+        transfer->step = rest->first.iov_len =
+            transfer->peeked ? MIN(transfer->peeked, rest->first.iov_len) : rest->first.iov_len;
+        if (!push(transfer, &bottom, &rest->first, sizeof rest->first))
+            return false;
+        header.msg_hdr = (struct msghdr){.msg_iov = (struct iovec *)bottom, .msg_iovlen = 1};
+    }
     if (shape->layout == VECTOR) {
-        step->arguments[shape->data] = (uintptr_t)message.msg_iov;
-        step->arguments[shape->count] = message.msg_iovlen;
+        step->arguments[shape->data] = (uintptr_t)header.msg_hdr.msg_iov;
+        step->arguments[shape->count] = header.msg_hdr.msg_iovlen;
         return true;
     }
-    step->arguments[shape->data] = bottom - sizeof message;
-    return push(transfer, &bottom, &message, sizeof message);
+    if (shape->layout == MESSAGES)
+        step->arguments[shape->count] = 1;
+    step->arguments[shape->data] = transfer->header = bottom - sizeof header;
+    return push(transfer, &bottom, &header, sizeof header);
+}
+
+/* Adds what a step sent of the last message to its length. Returns that, or zero on failure. */
+static uint64_t extend_last_message(const struct transfer *transfer)
+{
+    struct mmsghdr part, whole;
+
+    if (!read_target(transfer, transfer->header, &part, sizeof part) ||
+        !read_target(transfer, last_message(transfer), &whole, sizeof whole))
+        return 0;
+    whole.msg_len += part.msg_len;
+    return write_words(transfer, last_message(transfer) + offsetof(struct mmsghdr, msg_len),
+                       (const char *)&whole + offsetof(struct mmsghdr, msg_len), sizeof(long))
+               ? part.msg_len
+               : 0;
 }
 
 /* Which calls were cut short */
@@ -213,42 +257,41 @@ static uint64_t flat_count(const struct transfer *transfer)
     return shape->layout == EVENTS ? argument(transfer, 1) : MIN(count, MAX_TRANSFER);
 }
 
-static bool is_incomplete(const struct transfer *transfer)
+static bool is_incomplete(const struct transfer *transfer, struct vector_rest *rest)
 {
     const enum layout layout = transfer->shape->layout;
-    struct vector_rest rest;
 
+    if (!find_rest(transfer, rest))
+        return false;
     if (layout == VECTOR || layout == MESSAGE)
-        return transfer->done < MAX_TRANSFER && find_rest(transfer, &rest);
-    return transfer->done < flat_count(transfer);
+        return transfer->done < MAX_TRANSFER && rest->size > 0;
+    return transfer->done < flat_count(transfer) || rest->size > 0;
 }
 
-/* A read that descriptors come with ends there, and a later step would drop those that it met. */
-static bool may_bring_descriptors(const struct transfer *transfer)
+/* A read of a Unix stream ends where descriptors come. */
+static bool met_control(const struct msghdr *message)
 {
-    struct vector_rest rest;
-
-    return transfer->shape->layout == MESSAGE && transfer->medium == MEDIUM_STREAM &&
-           find_rest(transfer, &rest) && rest.message.msg_controllen > 0;
+    return message->msg_controllen > 0 || (message->msg_flags & MSG_CTRUNC);
 }
 
-static bool would_go_on(const struct transfer *transfer)
+static bool would_go_on(const struct transfer *transfer, const struct msghdr *message)
 {
     const struct transfer_shape *shape = transfer->shape;
     const uint64_t flags = argument(transfer, shape->flags);
     const enum medium medium = transfer->medium;
 
     if (shape->layout == MESSAGES)
-        return medium == MEDIUM_DATAGRAM && !(flags & MSG_WAITFORONE) && blocks(transfer);
+        return medium >= MEDIUM_TCP && !(flags & MSG_WAITFORONE) && blocks(transfer);
     switch (shape->work) {
     case READS:
         return medium == MEDIUM_MEMORY;
-    case WRITES: /* a second MSG_ZEROCOPY call would shift the numbers of later notifications */
+    case WRITES:
         return medium == MEDIUM_MEMORY || medium == MEDIUM_TERMINAL ||
-               (medium >= MEDIUM_PIPE && !(flags & MSG_ZEROCOPY) && blocks(transfer));
+               (medium >= MEDIUM_PIPE && blocks(transfer));
     case RECEIVES:
         return (flags & (MSG_WAITALL | MSG_OOB | MSG_ERRQUEUE)) == MSG_WAITALL &&
-               is_stream_socket(medium) && !may_bring_descriptors(transfer) && blocks(transfer);
+               is_stream_socket(medium) && !(medium == MEDIUM_STREAM && met_control(message)) &&
+               blocks(transfer);
     case SPLICES: /* into a pipe, these two take only what there is room for */
     case COPIES:
         return medium != MEDIUM_PIPE;
@@ -280,10 +323,11 @@ bool transfer_begin(struct transfer *transfer, struct task_id id, const struct s
         return false;
 
     const struct transfer_shape *shape = shape_of(call->number);
+    struct vector_rest rest;
     *transfer = (struct transfer){id, shape, *call, .done = (uint64_t)result};
     if (shape->work == AWAITS_RING)
         return transfer->done == (uint32_t)call->arguments[1] && awaits_one_completion(call);
-    if (!is_incomplete(transfer))
+    if (!is_incomplete(transfer, &rest))
         return false;
     if (shape->descriptor != NONE) {
         const int descriptor = (int)argument(transfer, shape->descriptor);
@@ -292,7 +336,9 @@ bool transfer_begin(struct transfer *transfer, struct task_id id, const struct s
         transfer->medium = medium_of(id, descriptor, file);
         transfer->inode = file.inode;
     }
-    return would_go_on(transfer);
+    transfer->expects_control =
+        shape->work == RECEIVES && transfer->medium == MEDIUM_STREAM && rest.message.msg_control;
+    return would_go_on(transfer, &rest.message);
 }
 
 /* Steps */
@@ -310,6 +356,15 @@ static bool only_peeks(const struct transfer *transfer)
 {
     return transfer->shape->work == RECEIVES &&
            (argument(transfer, transfer->shape->flags) & MSG_PEEK);
+}
+
+/*
+ * The kernel has overwritten the size of the program's control buffer, so no step can use it. Each
+ * part is peeked at first, and one that brings descriptors is left for the program's next call.
+ */
+static bool must_peek_first(const struct transfer *transfer)
+{
+    return transfer->expects_control && transfer->peeked == 0 && !only_peeks(transfer);
 }
 
 static void plan_flat(struct transfer *transfer, struct system_call *step)
@@ -333,13 +388,16 @@ static void plan_flat(struct transfer *transfer, struct system_call *step)
 bool transfer_plan_step(struct transfer *transfer, struct system_call *step)
 {
     const struct transfer_shape *shape = transfer->shape;
+    struct vector_rest rest;
 
     *step = transfer->call;
+    transfer->header = 0;
     if (shape->work == AWAITS_RING) {
         step->arguments[1] = 0;
         return true;
     }
-    if (!is_incomplete(transfer) || (transfer->step != 0 && !transfer_has_its_file(transfer)))
+    if (!is_incomplete(transfer, &rest) ||
+        (transfer->step != 0 && !transfer_has_its_file(transfer)))
         return false;
     if (only_peeks(transfer)) {
         transfer->step = UINT64_MAX;
@@ -347,10 +405,12 @@ bool transfer_plan_step(struct transfer *transfer, struct system_call *step)
     }
     if (shape->work == SPLICES) /* the whole call would not have waited for the pipe to refill */
         step->arguments[5] |= SPLICE_F_NONBLOCK;
-    if (shape->work == WRITES && shape->flags != NONE)
-        step->arguments[shape->flags] &= ~(uint64_t)MSG_FASTOPEN;
-    if (shape->layout == VECTOR || shape->layout == MESSAGE)
-        return plan_vector(transfer, step);
+    if (shape->work == WRITES && shape->flags != NONE && !(sends_messages(shape) && rest.size == 0))
+        step->arguments[shape->flags] &= ~(uint64_t)ONCE_A_MESSAGE;
+    if (must_peek_first(transfer))
+        step->arguments[shape->flags] = MSG_PEEK;
+    if (rest.size > 0)
+        return plan_vector(transfer, &rest, step);
     plan_flat(transfer, step);
     return true;
 }
@@ -369,9 +429,22 @@ bool transfer_take_step(struct transfer *transfer, int64_t result)
 
     if (result <= 0)
         return transfer_is_interruption(result);
-    transfer->done = (only_peeks(transfer) ? 0 : transfer->done) + (uint64_t)result;
-    return (uint64_t)result >= transfer->step || ends_only_by_signal ||
-           procfs_signals(transfer->id).deliverable != 0;
+    if (must_peek_first(transfer)) {
+        struct msghdr message;
+
+        transfer->peeked = (uint64_t)result;
+        return read_target(transfer, transfer->header, &message, sizeof message) &&
+               !met_control(&message);
+    }
+
+    uint64_t moved = (uint64_t)result;
+    transfer->peeked = 0;
+    if (sends_messages(transfer->shape) && transfer->header)
+        moved = extend_last_message(transfer);
+    else
+        transfer->done = (only_peeks(transfer) ? 0 : transfer->done) + moved;
+    return moved > 0 && (moved >= transfer->step || ends_only_by_signal ||
+                         procfs_signals(transfer->id).deliverable != 0);
 }
 
 int transfer_extra_signal(const struct transfer *transfer, int64_t result)

@@ -25,8 +25,11 @@ struct transfer {
     struct system_call call; /* the program's own */
     enum medium medium;
     uint64_t inode;
-    uint64_t done; /* bytes, messages or events */
-    uint64_t step; /* how many the latest step asked for */
+    uint64_t done;        /* bytes, messages or events */
+    uint64_t step;        /* how many the latest step asked for */
+    uint64_t header;      /* the address of the message header that it was given, or zero */
+    bool expects_control; /* descriptors or credentials may come with the bytes */
+    uint64_t peeked;      /* bytes that are known to come without them */
 };
 
 /* Whether a call with this number and result is worth giving to transfer_begin. */
