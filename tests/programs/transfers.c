@@ -102,10 +102,13 @@ static long by_zerocopy(size_t offset)
     const int cause = errno;
     calls += count > 0;
     for (struct msghdr notice = {.msg_control = control, .msg_controllen = sizeof control};
-         recvmsg(ends[1], &notice, MSG_ERRQUEUE) >= 0; notice.msg_controllen = sizeof control)
-        if (((struct sock_extended_err *)(void *)CMSG_DATA(CMSG_FIRSTHDR(&notice)))->ee_data >=
-            calls)
+         recvmsg(ends[1], &notice, MSG_ERRQUEUE) >= 0; notice.msg_controllen = sizeof control) {
+        struct sock_extended_err range;
+
+        memcpy(&range, control + CMSG_LEN(0), sizeof range);
+        if (range.ee_data >= calls)
             complain("more notifications than calls");
+    }
     errno = cause;
     return count;
 }
