@@ -18,11 +18,18 @@ struct snapshot {
 
     /* The thread is asleep, so more stack may be read from the process; the caller checks after. */
     bool at_rest;
+    bool is_in_fault; /* it waits for a page, which it may do at any instruction */
 
     struct span runtime;  /* what the process's runtime captured; may be empty */
     bool runtime_is_late; /* that was captured after the thread had run on */
     bool is_of_event;     /* such as a page fault, so that a later moment cannot stand in for it */
 };
+
+/* Whether a runtime's data must make sense: elsewhere the thread may be between two states. */
+static inline bool snapshot_is_settled(const struct snapshot *snapshot)
+{
+    return snapshot->at_rest && !snapshot->is_in_fault;
+}
 
 /* Where the copies have the word at this address, or NULL. It may not be aligned. */
 static inline const char *snapshot_find_word(const struct snapshot *snapshot, uint64_t address)

@@ -2,6 +2,10 @@
 
 import asyncio
 import ctypes
+import fcntl
+import mmap
+import platform
+import struct
 import sys
 import threading
 import time
@@ -115,13 +119,13 @@ def too_deep():
     down(50000)
 
 
-def scribble():
+def scribble(wait=lambda: time.sleep(1000)):
     """Damages the state of a sleeping thread, which never wakes to notice."""
     states = []
 
     def victim():
         states.append(ctypes.pythonapi.PyThreadState_Get())
-        time.sleep(1000)
+        wait()
 
     ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
     threading.Thread(target=victim).start()
@@ -129,6 +133,21 @@ def scribble():
     ctypes.memset(states[0] + 24, 0x41, 100)
     ready()
     time.sleep(1000)
+
+
+def scribble_in_a_fault():
+    """The thread waits for a page that a userfaultfd never supplies."""
+    number = {"x86_64": 323, "aarch64": 282}[platform.machine()]
+    user_mode_only, api, register, missing = 1, 0xC018AA3F, 0xC020AA00, 1
+    page = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(page))
+    faults = ctypes.CDLL(None).syscall(number, user_mode_only)
+    if faults < 0:
+        print("no userfaultfd", file=sys.stderr)
+        return ready()
+    fcntl.ioctl(faults, api, struct.pack("3Q", 0xAA, 0, 0))
+    fcntl.ioctl(faults, register, struct.pack("4Q", address, len(page), missing, 0))
+    scribble(lambda: ctypes.memset(address, 0, 1))
 
 
 def spoil_offsets():

@@ -266,11 +266,12 @@ static enum step step(void *state, const struct merge *merge, struct registers *
 
 /*
  * A running thread may be caught between two states, and a process may end at any time. So it
- * takes a sleeper, or many failures in a row, to show that the memory is at fault.
+ * takes a sleeper in a call, or many failures in a row, to show that the memory is at fault.
  */
 static void note_failure(struct python *python, struct merge *merge, bool has_copy)
 {
-    const bool is_certain = merge->snapshot->at_rest && (has_copy || !python->has_read_a_stack);
+    const bool is_certain =
+        snapshot_is_settled(merge->snapshot) && (has_copy || !python->has_read_a_stack);
 
     if ((++python->failures == FAILURES_TO_NOTE || is_certain) && !python->has_noted &&
         peek_word(python->heap.remote, python->heap.code_type) != 0) {
@@ -319,7 +320,7 @@ static void merge_frames(void *state, struct merge *merge)
             note_failure(python, merge, has_copy);
         return;
     }
-    if (calls->is_damaged && merge->snapshot->at_rest)
+    if (calls->is_damaged && snapshot_is_settled(merge->snapshot))
         note_failure(python, merge, has_copy);
     else
         python->failures = 0;

@@ -238,7 +238,7 @@ static void add_native(const struct php *php, struct merge *merge, uint32_t from
 /* A request may end just after a snapshot, so only a sleeper or a run of failures is noted. */
 static void note_failure(struct php *php, const struct merge *merge)
 {
-    if ((++php->failures == FAILURES_TO_NOTE || merge->snapshot->at_rest) &&
+    if ((++php->failures == FAILURES_TO_NOTE || snapshot_is_settled(merge->snapshot)) &&
         peek_word(&merge->target->remote, php->current) != 0)
         notes_add(&merge->raw->notes, NOTE_REMARK, "%s",
                   _("PHP's memory makes no sense to tprof, so some stacks have only native frames; "

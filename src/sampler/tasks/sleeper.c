@@ -241,6 +241,7 @@ enum sleep_reading sleeper_read(struct collection *collection, struct task *task
 
     capture_parse(&(struct span){collection->bytes.data, collection->bytes.length}, &snapshot);
     snapshot.at_rest = true;
+    snapshot.is_in_fault = call.number < 0;
 
     const struct stack_result read = stack_reader_read(stacks, &task->stacks, &snapshot);
     if (read.read_beyond && !task_stands_still(task))
