@@ -5,13 +5,17 @@
 #ifndef TPROF_SAMPLER_PTRACE_PREEMPT_H
 #define TPROF_SAMPLER_PTRACE_PREEMPT_H
 
-#include <stdint.h>
+#include "sampler/proc/procfs.h"
+
+struct preemption {
+    int64_t time;    /* by units_now; zero if the CPU was not the caller's to take at that moment */
+    uint64_t forced; /* how often the thread lost its CPU while the timer ran, the end included */
+};
 
 /*
- * Moves the caller to that CPU, and takes it by a timer. Returns when that was, by units_now; zero
- * if the CPU is not among the caller's, or if the scheduler chose another moment. The
- * caller gets its affinity back, but its timers keep no slack.
+ * Moves the caller to the thread's CPU, and takes that by a timer. The caller gets its affinity
+ * back, but its timers keep no slack.
  */
-int64_t preempt_cpu(int cpu);
+struct preemption preempt_thread(struct task_id id, int cpu);
 
 #endif

@@ -20,13 +20,17 @@
 
 /* Stops that preempt do not lean, and so give no sign of whether they are still needed. */
 #define PREEMPTION_SPELL (30 * NS_PER_SECOND)
-#define PREEMPTION_RETRY NS_PER_SECOND
 
 /* The thread's wait for its CPU begins this much before the helper runs there, at most. */
 #define SWITCH_TIME (20 * NS_PER_US)
 
 enum {
-    MOST_FAILED_PREEMPTIONS = 8,
+    MOST_PREEMPTED =
+        8, /* threads in a tick, since each takes the helper a fifth of a millisecond */
+    /* In periods of a thread's CPU time: tries that all fail, and from one such trial to the next.
+     */
+    PREEMPTION_TRIAL = 12,
+    PREEMPTION_CYCLE = 100,
     PERF_CAN_COPY = 60 << 10,
     LONG_UNOBSERVED = 12, /* periods */
     FAINT = 100, /* a stop that counts only for want of better weighs one part in so many */
@@ -40,6 +44,10 @@ struct stops {
     bool were_made;
     bool are_all_unsafe, told_of_unsafe;
     int64_t hurried_until; /* a process that may end at any moment is being stopped */
+    struct {
+        int64_t tick;
+        unsigned count, count_before; /* in that tick and the last that had any */
+    } leaning;                        /* the threads that asked for preemption */
 };
 
 static struct stops *stops_of(struct engine *engine)
@@ -95,23 +103,31 @@ static void take_unsafe(struct stops *stops, struct task *task, int64_t time)
     stops->told_of_unsafe = true;
 }
 
-/* It holds the thread longer, so it is only for one whose stops lean and that has no timer. */
-static bool should_preempt(const struct collection *collection, const struct task *task)
+/* Counts this one, and goes by the last tick too, so that all are treated alike. */
+static bool are_few_leaning(struct stops *stops)
 {
-    return task->stops.preempts_from <= task->looked_at &&
-           task->looked_at < task->stops.preempts_until && !task_is_timed(task) &&
-           !task->stat.is_real_time && !collection_is_crowded(collection);
+    if (stops->leaning.tick != stops->collection->ticked_at) {
+        stops->leaning.tick = stops->collection->ticked_at;
+        stops->leaning.count_before = stops->leaning.count;
+        stops->leaning.count = 0;
+    }
+    return ++stops->leaning.count <= MOST_PREEMPTED &&
+           stops->leaning.count_before <= MOST_PREEMPTED;
 }
 
-static void review_preemption(struct task *task, const struct tracer_report *report)
+/* It holds the thread longer, so it is only for one whose stops would lean. */
+static bool should_preempt(struct stops *stops, struct task *task)
 {
+    const struct collection *collection = stops->collection;
+
     if (task->lean.is_proven)
         task->stops.preempts_until = task->looked_at + PREEMPTION_SPELL;
-    if (task->stops.was_to_preempt)
-        task->stops.failed_preemptions =
-            report->preempted_at ? 0 : task->stops.failed_preemptions + 1;
-    if (task->stops.was_to_preempt && task->stops.failed_preemptions >= MOST_FAILED_PREEMPTIONS)
-        task->stops.preempts_from = task->looked_at + PREEMPTION_RETRY;
+    if ((task->has_brief_runs || task->looked_at < task->stops.preempts_until) &&
+        !task->stat.is_real_time && !collection_is_crowded(collection) && are_few_leaning(stops))
+        return (task->used - task->stops.preempted_used) / collection->period % PREEMPTION_CYCLE <
+               PREEMPTION_TRIAL;
+    task->stops.preempted_used = task->used;
+    return false;
 }
 
 /*
@@ -122,8 +138,7 @@ static void stops_visit(struct engine *engine, struct task *task)
 {
     struct stops *stops = stops_of(engine);
     struct collection *collection = stops->collection;
-    struct tracer_request request = {
-        .id = task->id, .preempts = should_preempt(collection, task), .cpu = task->stat.cpu};
+    struct tracer_request request = {.id = task->id, .cpu = task->stat.cpu};
 
     if ((task->activity != ACTIVITY_RUNNING && !task->ledger.pending.is_restless) ||
         !is_due(collection, task))
@@ -139,7 +154,7 @@ static void stops_visit(struct engine *engine, struct task *task)
     }
     stack_reader_plan(task->process->stacks, &task->stacks, &request.plan);
     task->stops.due = collection->due;
-    task->stops.was_to_preempt = request.preempts;
+    task->stops.was_to_preempt = request.preempts = should_preempt(stops, task);
     task->stops.is_pending = helper_ask(stops->helper, &request);
     if (task->process->is_born && task->looked_at - task->process->found_at < TASK_YOUTH)
         stops->hurried_until = task->looked_at + collection->period / 2;
@@ -152,20 +167,21 @@ static bool was_in_long_call(const struct tracer_report *report)
 
 static bool was_preempted(const struct tracer_report *report)
 {
-    return report->preempted_at &&
-           report->time - report->queued >= report->preempted_at - SWITCH_TIME;
+    return report->preemption.time && report->preemption.forced > 0 &&
+           report->time - report->queued >= report->preemption.time - SWITCH_TIME;
 }
 
 /*
- * A thread that was woken, and stops on its way out of its sleep, has used no CPU there. The
- * helper's timer may end a timed sleep too, but no other.
+ * A thread that was woken, and stops on its way out of its sleep, has used no CPU there. One that
+ * others preempt too may have been woken just before the helper came.
  */
 static bool was_only_waking(const struct task *task, const struct tracer_report *report)
 {
-    return report->queued && report->call >= 0 && !report->was_interrupted &&
-           !was_in_long_call(report) &&
-           ((report->call == task->call.number && !was_preempted(report)) ||
-            blocking_call_only_waits(report->call));
+    if (!report->queued || report->call < 0 || report->was_interrupted || was_in_long_call(report))
+        return false;
+    if (was_preempted(report))
+        return report->preemption.forced > 1 && blocking_call_only_waits(report->call);
+    return report->call == task->call.number || blocking_call_only_waits(report->call);
 }
 
 /*
@@ -182,8 +198,9 @@ static int64_t weight_of(const struct collection *collection, const struct task 
     const int64_t delay = report->time - report->queued -
                           (was_in_long_call(report) ? report->ran : 0) - collection->began -
                           task->stops.due;
-    const bool is_on_time =
-        !report->queued || was_preempted(report) || (delay >= 0 && delay <= ON_TIME);
+    const bool is_on_time = task->stops.was_to_preempt
+                                ? was_preempted(report) || was_in_long_call(report)
+                                : !report->queued || (delay >= 0 && delay <= ON_TIME);
 
     if (was_only_waking(task, report) && is_on_time && task_is_timed(task))
         return period / 3;
@@ -243,14 +260,15 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
             &task->lean,
             (struct lean_counters){task->counters.run, task->stat.system, task->stat.minor_faults},
             in_call);
-    else if (task_is_timed(task) && !was_only_waking(task, report))
+    else if (task_is_timed(task) && !task->stops.was_to_preempt && !was_only_waking(task, report))
         weight = collection->period / FAINT;
     observe(collection, task,
             is_excess
                 ? profile_call(collection->raw, read.stack, span_of(NAME_BETWEEN_CALLS), FRAME_USER)
                 : stack,
             report->time, weight, in_call);
-    review_preemption(task, report);
+    if (was_preempted(report))
+        task->stops.preempted_used = task->used;
 }
 
 /* Another tracer may hold a thread only for a moment, and one that is exiting refuses too. */

@@ -1,7 +1,6 @@
 #include "sampler/ptrace/tracer.h"
 
 #include "base/units.h"
-#include "sampler/ptrace/preempt.h"
 #include "sampler/ptrace/tracee.h"
 #include "sampler/ptrace/uncertain.h"
 
@@ -29,7 +28,8 @@ struct seizure {
     struct capture_plan plan;
     int schedstat;
     struct schedstat counters; /* just before it was seized */
-    int64_t preempted_at, seized_at;
+    struct preemption preemption;
+    int64_t seized_at;
     bool was_owed; /* an error, at the last review too */
 };
 
@@ -101,7 +101,7 @@ static size_t capture(struct tracer *tracer, const struct seizure *seizure,
         .call = thread->call.number,
         .was_interrupted = transfer_is_interruption(thread->result),
         .counters = seizure->counters,
-        .preempted_at = seizure->preempted_at,
+        .preemption = seizure->preemption,
     };
     post(tracer, report);
     capture_take(&seizure->plan, &(struct remote){.tid = id.tid}, &thread->registers,
@@ -233,7 +233,8 @@ static bool is_ready_to_seize(struct seizure *seizure, bool preempts, int cpu)
     const int call = procfs_open(id, "syscall");
 
     seizure->schedstat = procfs_open(id, "schedstat");
-    seizure->preempted_at = preempts ? preempt_cpu(cpu) : 0;
+    if (preempts)
+        seizure->preemption = preempt_thread(id, cpu);
 
     const bool is_running = procfs_schedstat(id, seizure->schedstat, &seizure->counters) &&
                             procfs_call(id, call, &(struct system_call){0}) == CALL_RUNNING;
@@ -246,7 +247,7 @@ static bool is_ready_to_seize(struct seizure *seizure, bool preempts, int cpu)
  */
 static void await_stop(struct tracer *tracer, const struct seizure *seizure)
 {
-    if (seizure->preempted_at)
+    if (seizure->preemption.time)
         ppoll(&(struct pollfd){.fd = tracer->child_signals, .events = POLLIN}, 1,
               &(struct timespec){0, PREEMPTED_STOP_TIME}, NULL);
     do

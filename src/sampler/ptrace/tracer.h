@@ -7,6 +7,7 @@
 
 #include "runtime/capture.h"
 #include "sampler/proc/procfs.h"
+#include "sampler/ptrace/preempt.h"
 
 struct tracer_request {
     int signal; /* for the command; if zero, a request to stop a thread */
@@ -31,14 +32,14 @@ struct tracer_report {
     int value;
     struct task_id id;
     size_t capture_size;
-    int64_t time;              /* by units_now */
-    int64_t call;              /* the number of the system call that it was in, or negative */
-    bool was_interrupted;      /* that call had not ended by itself */
-    struct schedstat counters; /* during the stop */
-    int64_t queued;            /* how long it had to wait for a CPU before it could stop */
-    int64_t ran;               /* and how long it ran, at most */
-    int64_t preempted_at;      /* when the helper took its CPU as it was asked to, or zero */
-    int64_t held;              /* for how long; zero if it was queued */
+    int64_t time;                 /* by units_now */
+    int64_t call;                 /* the number of the system call that it was in, or negative */
+    bool was_interrupted;         /* that call had not ended by itself */
+    struct schedstat counters;    /* during the stop */
+    int64_t queued;               /* how long it had to wait for a CPU before it could stop */
+    int64_t ran;                  /* and how long it ran, at most */
+    struct preemption preemption; /* if that was asked for */
+    int64_t held;                 /* for how long; zero if it was queued */
     int64_t reaped; /* at the command's end: the CPU time of all that the helper has reaped */
 };
 

@@ -104,14 +104,14 @@ struct task {
         bool is_pending;
         unsigned refusals; /* in a row */
         int64_t refused_at;
-        int64_t preempts_from, preempts_until; /* its stops are made from its own CPU */
-        bool was_to_preempt;                   /* the last */
-        unsigned failed_preemptions;           /* in a row */
-        int64_t due;                           /* of the tick that last asked for one */
-        uint64_t count, counted;               /* all stops; those that the last look knew of */
-        int64_t held;                          /* since the last look */
-        struct schedstat last;                 /* its counters at the last */
-        stack_id stack;                        /* likewise */
+        int64_t preempts_until;  /* its stops are made from its own CPU */
+        int64_t preempted_used;  /* its CPU time when that last caught it, or was not wanted */
+        bool was_to_preempt;     /* the last */
+        int64_t due;             /* of the tick that last asked for one */
+        uint64_t count, counted; /* all stops; those that the last look knew of */
+        int64_t held;            /* since the last look */
+        struct schedstat last;   /* its counters at the last */
+        stack_id stack;          /* likewise */
     } stops;
 };
 
