@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -489,6 +490,63 @@ FRAME void ping_pong(long work)
     }
 }
 
+FRAME void draw_token(int64_t size)
+{
+    static char token[1000];
+
+    require(getrandom(token, (size_t)size, 0) == size, "getrandom");
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void move_to_cpu(int cpu)
+{
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)cpu, &one);
+    require(sched_setaffinity(0, sizeof one, &one) == 0, "affinity");
+}
+
+/* Starts the thread on one CPU, and moves the caller to another. */
+static void start_apart(void *(*function)(void *))
+{
+    cpu_set_t allowed;
+    int found = 0;
+
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (int cpu = 0; cpu < CPU_SETSIZE && found < 2; cpu++) {
+        if (!CPU_ISSET((size_t)cpu, &allowed))
+            continue;
+        move_to_cpu(cpu);
+        if (found++ == 0)
+            start_thread(function, NULL);
+    }
+}
+
+/* A server with runs of microseconds. It tells the median, which leaves out stops and waits. */
+static void requests(long count)
+{
+    int64_t *times = calloc((size_t)count, sizeof *times);
+    char byte = 0;
+
+    require(times && pipe(there) == 0 && pipe(back) == 0, "pipe");
+    start_apart(return_bytes);
+    for (long i = 0; i < count; i++) {
+        require(write(there[1], &byte, 1) == 1, "write");
+        poll(&(struct pollfd){.fd = back[0], .events = POLLIN}, 1, -1);
+        require(read(back[0], &byte, 1) == 1, "read");
+        times[i] = timed(CLOCK_MONOTONIC, draw_token, 1000);
+    }
+    qsort(times, (size_t)count, sizeof *times, compare_times);
+    tell("draw_token", times[count / 2] * count);
+    free(times);
+}
+
 FRAME void compute_briefly(long work)
 {
     multiply(work);
@@ -630,6 +688,7 @@ int main(int argc, char **argv)
         {"deep", deep},
         {"ping-pong", ping_pong},
         {"brief-calls", brief_calls},
+        {"requests", requests},
         {"faults", faults},
         {"long-calls", long_calls},
         {"idle-processes", idle_processes},
