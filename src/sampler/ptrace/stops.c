@@ -184,6 +184,12 @@ static bool was_only_waking(const struct task *task, const struct tracer_report 
     return report->call == task->call.number || blocking_call_only_waits(report->call);
 }
 
+/* In runs this short any other stop is mostly at the end, so it is not used while these work. */
+static bool needs_preemption(const struct task *task)
+{
+    return task->stops.was_to_preempt && task->switches_often;
+}
+
 /*
  * A thread that has to wait for a CPU stops where it lost it. Unless tprof took it on time, that is
  * in a system call far more often than its time there suggests, and counts only for want of better.
@@ -198,9 +204,10 @@ static int64_t weight_of(const struct collection *collection, const struct task 
     const int64_t delay = report->time - report->queued -
                           (was_in_long_call(report) ? report->ran : 0) - collection->began -
                           task->stops.due;
-    const bool is_on_time = task->stops.was_to_preempt
-                                ? was_preempted(report) || was_in_long_call(report)
-                                : !report->queued || (delay >= 0 && delay <= ON_TIME);
+    const bool is_on_time =
+        was_preempted(report) ||
+        (needs_preemption(task) ? was_in_long_call(report)
+                                : !report->queued || (delay >= 0 && delay <= ON_TIME));
 
     if (was_only_waking(task, report) && is_on_time && task_is_timed(task))
         return period / 3;
@@ -260,7 +267,7 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
             &task->lean,
             (struct lean_counters){task->counters.run, task->stat.system, task->stat.minor_faults},
             in_call);
-    else if (task_is_timed(task) && !task->stops.was_to_preempt && !was_only_waking(task, report))
+    else if (task_is_timed(task) && !needs_preemption(task) && !was_only_waking(task, report))
         weight = collection->period / FAINT;
     observe(collection, task,
             is_excess
