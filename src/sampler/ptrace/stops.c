@@ -25,10 +25,8 @@
 #define SWITCH_TIME (20 * NS_PER_US)
 
 enum {
-    MOST_PREEMPTED =
-        8, /* threads in a tick, since each takes the helper a fifth of a millisecond */
-    /* In periods of a thread's CPU time: tries that all fail, and from one such trial to the next.
-     */
+    MOST_PREEMPTED = 8, /* threads in a tick; each takes the helper about 200 microseconds */
+    /* In periods of a thread's CPU time: how long tries may all fail, and when they begin anew. */
     PREEMPTION_TRIAL = 12,
     PREEMPTION_CYCLE = 100,
     PERF_CAN_COPY = 60 << 10,
