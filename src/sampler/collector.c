@@ -152,13 +152,19 @@ void *collector_run(void *argument)
     struct engine_waits waits = {0};
     int64_t handed_at = start;
     unsigned ticks = 0;
+    bool was_held_up = false;
 
     priority_ask_for_prompt_wakeups();
     do {
+        const int64_t began = collection_now(collection);
+
         tick(collector);
         ticks++;
-        if (collection->ticked_at - handed_at >=
-            (handed_at > start ? batch_interval(collection, ticks) : BATCH_INTERVAL / 2)) {
+        /* A slow tick counts time whose samples only the next one reads, so a batch waits once. */
+        was_held_up = !was_held_up && collection->ticked_at - began > 2 * collection->period;
+        if (!was_held_up &&
+            collection->ticked_at - handed_at >=
+                (handed_at > start ? batch_interval(collection, ticks) : BATCH_INTERVAL / 2)) {
             hand_on(collector);
             handed_at = collection->ticked_at;
             ticks = 0;

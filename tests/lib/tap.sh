@@ -100,6 +100,8 @@ assert_json() { jq -en "input | ($2)" "$1" >/dev/null || fail "not true of $1: $
 
 # assert_near ACTUAL EXPECTED TOLERANCE
 assert_near() {
+    [[ -z ${TPROF_TEST_MARGINS:-} ]] ||
+        printf '%s\t%s\t%s\t%s\t%s\n' "${0##*/}: $CASE" "${BASH_LINENO[*]:0:2}" "$@" >>"$TPROF_TEST_MARGINS"
     awk -v a="$1" -v b="$2" -v t="$3" 'BEGIN { exit !(a ~ /^-?[0-9.]/ && a - b <= t && b - a <= t) }' ||
         (fail "$1 is not within $3 of $2") || exit "$MISSED"
 }
@@ -144,6 +146,7 @@ run_test() {
     done
     ((wanted)) || return 0
 
+    CASE=$name
     for run in 1 2 3; do
         measure_case "$@"
         status=$?

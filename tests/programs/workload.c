@@ -142,6 +142,7 @@ static void *crowd_member(void *unused)
     static _Atomic unsigned members;
     const unsigned number = members++;
 
+    prctl(PR_SET_NAME, number % 4 ? "heavy" : "light");
     pthread_barrier_wait(&assembled);
     for (;;)
         (number % 4 ? heavy : light)(SECOND);

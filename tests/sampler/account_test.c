@@ -371,6 +371,32 @@ static void samples_lost_in_a_short_gap_do_not_swell_the_earlier_ones(void **sta
     assert_in_range(world.charged.of[TIME_CPU][FIRST], 25 * MS, 50 * MS);
 }
 
+static void samples_that_are_read_after_their_look_get_their_time(void **state)
+{
+    (void)state;
+    for (int64_t gap = 15; gap <= 40; gap += 25) {
+        struct ledger ledger;
+        struct charges charges = {0};
+        struct totals totals = {0};
+
+        ledger_init(&ledger, 0, PERIOD);
+        ledger_look(&ledger, &(struct interval){.is_timed = true});
+        ledger_look(&ledger, &(struct interval){gap * PERIOD, gap * PERIOD, .is_timed = true});
+        for (int64_t i = 0; i < 2 * gap; i++) {
+            ledger_saw_timed(&ledger, &(struct observation){i * PERIOD + MS, 0, PERIOD,
+                                                            .stack = i < gap ? FIRST : SECOND});
+            if (i >= gap)
+                ledger_look(&ledger,
+                            &(struct interval){(i + 1) * PERIOD, PERIOD, .is_timed = true});
+        }
+        ledger_settle(&ledger, &(struct settlement){.final = true}, &charges);
+        take_charges(&totals, &charges);
+        assert_int_equal(totals.of[TIME_CPU][FIRST], gap * PERIOD);
+        assert_int_equal(totals.of[TIME_CPU][SECOND], gap * PERIOD);
+        ledger_free(&ledger);
+    }
+}
+
 static void a_sleeper_that_never_moved_keeps_its_stack_across_a_gap(void **state)
 {
     struct world world = {.gap_start = 1000 * MS, .gap_end = 9000 * MS, .random = 19};
@@ -667,6 +693,7 @@ int main(void)
         cmocka_unit_test(time_between_distant_looks_has_no_stack),
         cmocka_unit_test(samples_that_a_ring_kept_in_a_gap_get_all_their_time),
         cmocka_unit_test(samples_lost_in_a_short_gap_do_not_swell_the_earlier_ones),
+        cmocka_unit_test(samples_that_are_read_after_their_look_get_their_time),
         cmocka_unit_test(a_sleeper_that_never_moved_keeps_its_stack_across_a_gap),
         cmocka_unit_test(time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples),
         cmocka_unit_test(a_stratum_that_no_window_meets_has_the_stacks_of_the_other),

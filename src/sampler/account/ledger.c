@@ -232,12 +232,33 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     ledger->looked_at = interval->end;
 }
 
+/* Gives how much of a late sample's time the last look had given up as unwatched or lost. */
+static int64_t reclaim(struct ledger *ledger, int64_t weight)
+{
+    struct times *unwatched = &ledger->strata[STRATUM_UNWATCHED].counted;
+    const int64_t set_aside = MIN(weight, unwatched->run);
+    const int64_t lost = MIN(weight - set_aside, ledger->lost);
+
+    if (set_aside > 0)
+        move_run(&ledger->strata[STRATUM_STEADY].counted, unwatched, set_aside);
+    ledger->lost -= lost;
+    ledger->room -= set_aside + lost;
+    return set_aside + lost;
+}
+
+/* Where the sampler is held up between reading samples and its look, those of the gap come late. */
 void ledger_saw_timed(struct ledger *ledger, const struct observation *observation)
 {
     struct observation weighted = *observation;
 
-    weighted.weight += ledger->untimed + ledger->lost;
-    ledger->untimed = ledger->lost = 0;
+    if (observation->start < ledger->looked_at) {
+        ledger->timed_weight -= reclaim(ledger, observation->weight);
+    } else {
+        weighted.weight += ledger->lost;
+        ledger->lost = 0;
+    }
+    weighted.weight += ledger->untimed;
+    ledger->untimed = 0;
     account_observe(&ledger->strata[STRATUM_STEADY].running, &weighted);
     ledger->timed_weight += observation->weight;
     ledger->surplus += observation->weight;
