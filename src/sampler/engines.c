@@ -5,12 +5,16 @@
 
 #include <errno.h>
 
+/* The CPU time after which the kernel's steps tell whether a thread works in it. */
+#define HABITS_KNOWN (4 * KERNEL_STEP)
+
 /* Even where nothing is stopped, the helper's reports tell of a launched command's end. */
 struct engines {
     struct engine engine;
     const struct collection *collection;
     struct engine *timer, *stops;
     bool may_stop;
+    int64_t crowded_until;
 };
 
 enum catcher { BY_TIMER, BY_STOPS, BY_BOTH };
@@ -32,8 +36,12 @@ static enum catcher choose(const struct engines *engines, struct task *task)
         return BY_STOPS;
     if (timer_sees_kernel(engines->timer))
         return BY_TIMER;
-    if (task_is_young(task, task->looked_at) && !collection_is_crowded(engines->collection))
-        return BY_STOPS;
+    if (engines->engine.brief_catcher == BRIEF_BY_STOPS) {
+        if (task_is_young(task, task->looked_at))
+            return BY_STOPS;
+    } else if (task->is_born && task->used < HABITS_KNOWN) {
+        return BY_BOTH;
+    }
     if (!task->works_in_kernel && !task->switches_often)
         return BY_TIMER;
     return lean_is_likely(&task->lean, task->has_brief_runs, task->timer.counts) ? BY_BOTH
@@ -70,10 +78,21 @@ static void engines_release(struct engine *engine, struct task *task)
     engines->timer->release(engines->timer, task);
 }
 
+/* Stops come too seldom for the brief threads of a crowd, and find them where they lost a CPU. */
+static void follow_crowd(struct engines *engines, int64_t now)
+{
+    if (collection_is_crowded(engines->collection))
+        engines->crowded_until = now + CROWD_SPELL;
+    if (engines->may_stop && !timer_sees_kernel(engines->timer))
+        engines->engine.brief_catcher = engines->timer->brief_catcher =
+            now < engines->crowded_until ? BRIEF_BY_TIMER_UNLESS_SCRIPT : BRIEF_BY_STOPS;
+}
+
 static void engines_collect(struct engine *engine, struct process_set *set, int64_t until)
 {
     struct engines *engines = engines_of(engine);
 
+    follow_crowd(engines, until);
     engines->stops->collect(engines->stops, set, until);
     engines->timer->collect(engines->timer, set, until);
     if (stops_were_made(engines->stops))

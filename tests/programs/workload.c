@@ -431,6 +431,29 @@ static void half_kernel(long milliseconds)
     heavy(milliseconds * MS);
 }
 
+static _Atomic int64_t time_reading;
+
+static void *serve_request(void *unused)
+{
+    heavy(4 * MS);
+    time_reading += timed(CLOCK_THREAD_CPUTIME_ID, read_zeroes, 4 * MS);
+    return unused;
+}
+
+static void *accept_requests(void *unused)
+{
+    for (int i = 0; i < 30; i++)
+        run_threads(1, serve_request);
+    return unused;
+}
+
+/* So many requests are served at a time, each by a thread of its own that is half in the kernel. */
+static void thread_per_request(long count)
+{
+    run_threads(count, accept_requests);
+    tell("read_zeroes", time_reading);
+}
+
 FRAME void descend(long depth) /* NOLINT(misc-no-recursion): a deep stack is the point */
 {
     volatile char padding[200] = {0};
@@ -686,6 +709,7 @@ int main(int argc, char **argv)
         {"exec-chain", exec_chain},
         {"vfork", vfork_slowly},
         {"half-kernel", half_kernel},
+        {"thread-per-request", thread_per_request},
         {"deep", deep},
         {"ping-pong", ping_pong},
         {"brief-calls", brief_calls},

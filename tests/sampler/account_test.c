@@ -380,7 +380,6 @@ static void samples_that_are_read_after_their_look_get_their_time(void **state)
         struct totals totals = {0};
 
         ledger_init(&ledger, 0, PERIOD);
-        ledger_look(&ledger, &(struct interval){.is_timed = true});
         ledger_look(&ledger, &(struct interval){gap * PERIOD, gap * PERIOD, .is_timed = true});
         for (int64_t i = 0; i < 2 * gap; i++) {
             ledger_saw_timed(&ledger, &(struct observation){i * PERIOD + MS, 0, PERIOD,
@@ -589,16 +588,16 @@ static void time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples(void *
 }
 
 /* A thread of so long a life is seen, after half of it, if a tick falls into that. */
-static void live_briefly(struct world *world, struct account *pool, stack_id stack, int64_t life)
+static void live_briefly(struct world *world, struct pool *pool, stack_id stack, int64_t life)
 {
     struct charges charges = {0};
     struct ledger ledger;
 
     world->truth.of[TIME_CPU][stack] += life;
-    pool->time += life;
+    pool->running.time += life;
     if (draw(world, PERIOD) >= life)
         return;
-    pool->time -= life / 2;
+    pool->running.time -= life / 2;
     ledger_init(&ledger, 0, PERIOD);
     ledger_look(&ledger, &(struct interval){.end = life / 2, .run = life / 2, .arrivals = 1});
     ledger_saw_running(&ledger, &(struct observation){life / 2, 0, PERIOD, .stack = stack});
@@ -610,7 +609,7 @@ static void live_briefly(struct world *world, struct account *pool, stack_id sta
 static void brief_threads_that_were_seen_stand_for_those_that_were_not(void **state)
 {
     struct world world = {.random = 23};
-    struct account pool = {0};
+    struct pool pool = {0};
     struct charges charges = {0};
 
     (void)state;
@@ -619,28 +618,101 @@ static void brief_threads_that_were_seen_stand_for_those_that_were_not(void **st
             live_briefly(&world, &pool, FIRST, MS);
             live_briefly(&world, &pool, SECOND, 7 * MS);
         }
-        account_pay_pool(&pool, false,
-                         &(struct payment){250 * MS * batch, PERIOD, batch == 400, &charges});
+        pool_pay(&pool, false, &(struct payment){250 * MS * batch, PERIOD, batch == 400, &charges});
     }
     take_charges(&world.charged, &charges);
     assert_int_equal(sum_of(&world.charged, TIME_CPU), sum_of(&world.truth, TIME_CPU));
     assert_placed(&world, TIME_CPU, 1);
-    account_free(&pool);
+    pool_free(&pool);
+}
+
+/* The pool has 100 ms, samples of 30, and four threads that were a tenth in the kernel. */
+static struct totals pay_timed_pool(int dense_threads, stack_id call)
+{
+    struct pool pool = {.running.time = 100 * MS};
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    account_observe(&pool.running, &(struct observation){MS, 0, 30 * MS, .stack = FIRST});
+    account_observe(&pool.calls, &(struct observation){MS, 0, call ? MS : 0, .stack = call});
+    for (int i = 0; i < 4; i++)
+        pool_count_thread(&pool, i < dense_threads, 10 * MS, MS);
+    pool_pay(&pool, true, &(struct payment){250 * MS, PERIOD, true, &charges});
+    take_charges(&totals, &charges);
+    pool_free(&pool);
+    return totals;
 }
 
 static void a_pool_gives_a_timers_sample_no_more_than_its_period(void **state)
 {
-    struct account pool = {.time = 100 * MS};
+    (void)state;
+    assert_int_equal(pay_timed_pool(4, UNSEEN).of[TIME_KERNEL][UNSEEN], 70 * MS);
+    assert_int_equal(pay_timed_pool(3, SECOND).of[TIME_CPU][FIRST], 30 * MS);
+    assert_int_equal(pay_timed_pool(3, SECOND).of[TIME_CPU][SECOND], 70 * MS);
+}
+
+static void what_sparse_samples_leave_of_a_pool_is_not_put_in_the_kernel(void **state)
+{
+    const struct totals totals = pay_timed_pool(2, SECOND);
+
+    (void)state;
+    assert_int_equal(totals.of[TIME_CPU][SECOND], 10 * MS);
+    assert_int_equal(totals.of[TIME_CPU][FIRST], 60 * MS);
+    assert_int_equal(totals.of[TIME_CPU][UNSEEN], 30 * MS);
+}
+
+/* The kernel has a tenth of the time, and every stop but the one at `own_look` is in a call. */
+static struct totals live_split(int64_t own_look)
+{
+    struct ledger ledger;
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    ledger_init(&ledger, 0, PERIOD);
+    for (int64_t i = 1; i <= 20; i++) {
+        ledger_look(&ledger, &(struct interval){i * PERIOD, PERIOD, .hidden = PERIOD / 10,
+                                                .hides = true, .is_split = true});
+        if (i == own_look) {
+            ledger_saw_running(&ledger, &(struct observation){i * PERIOD, 0, 1, .stack = FIRST});
+        } else {
+            ledger_saw_in_call(&ledger, &(struct observation){i * PERIOD, 0, 1, .stack = SECOND});
+            ledger_offer_last_resort(&ledger, THIRD);
+        }
+        if (i % 5 == 0)
+            ledger_settle(&ledger, &(struct settlement){.final = i == 20}, &charges);
+    }
+    take_charges(&totals, &charges);
+    ledger_free(&ledger);
+    assert_int_equal(totals.of[TIME_CPU][SECOND], 2 * PERIOD);
+    return totals;
+}
+
+static void the_calls_of_a_split_thread_get_what_the_kernel_has_counted(void **state)
+{
+    (void)state;
+    assert_int_equal(live_split(12).of[TIME_CPU][FIRST], 18 * PERIOD);
+    assert_int_equal(live_split(0).of[TIME_CPU][THIRD], 18 * PERIOD);
+}
+
+static void dense_samples_tell_the_kernel_time_of_a_brief_thread(void **state)
+{
+    struct ledger ledger;
+    struct pool pool = {0};
     struct charges charges = {0};
     struct totals totals = {0};
 
     (void)state;
-    account_observe(&pool, &(struct observation){MS, 0, 30 * MS, .stack = FIRST});
-    account_pay_pool(&pool, true, &(struct payment){250 * MS, PERIOD, false, &charges});
+    ledger_init(&ledger, 0, PERIOD);
+    for (int64_t i = 1; i <= 5; i++)
+        ledger_saw_timed(&ledger, &(struct observation){i * 400 * US, 0, 400 * US, .stack = FIRST});
+    ledger_look(&ledger, &(struct interval){9 * MS, 9 * MS, .hides = true, .is_timed = true});
+    ledger_close(&ledger, &(struct settlement){.is_dense = true, .final = true}, &pool, 1,
+                 &charges);
     take_charges(&totals, &charges);
-    assert_int_equal(totals.of[TIME_CPU][FIRST], 30 * MS);
-    assert_int_equal(totals.of[TIME_KERNEL][UNSEEN], 70 * MS);
-    account_free(&pool);
+    assert_int_equal(totals.of[TIME_CPU][FIRST], 2 * MS);
+    assert_int_equal(totals.of[TIME_KERNEL][UNSEEN], 7 * MS);
+    ledger_free(&ledger);
+    pool_free(&pool);
 }
 
 /* Stops that come seldom or never, lost samples, and an end at any moment. */
@@ -649,7 +721,7 @@ static void any_order_of_events_keeps_the_cpu_time(void **state)
     (void)state;
     for (uint64_t seed = 1; seed <= 2000; seed++) {
         struct world world = {.random = seed};
-        struct account pool = {0};
+        struct pool pool = {0};
         struct charges charges = {0};
         const int64_t rarity = 1 + draw(&world, 80);
         int64_t used = 0;
@@ -664,6 +736,11 @@ static void any_order_of_events_keeps_the_cpu_time(void **state)
                                         .is_timed = draw(&world, 2)};
 
             interval.wakeups = draw(&world, interval.arrivals + 1);
+            interval.hides = seed % 2;
+            interval.is_split = interval.hides && !interval.is_timed;
+            interval.hidden = interval.hides ? draw(&world, interval.run + 1) : 0;
+            if (draw(&world, rarity) == 0)
+                ledger_saw_in_call(&world.ledger, &seen);
             used += interval.run;
             if (draw(&world, rarity) == 0 && interval.is_timed)
                 ledger_saw_timed(&world.ledger, &seen);
@@ -673,11 +750,17 @@ static void any_order_of_events_keeps_the_cpu_time(void **state)
             if (draw(&world, 25) == 0)
                 ledger_settle(&world.ledger, &(struct settlement){.sleeps = 1}, &charges);
         }
-        ledger_close(&world.ledger, &(struct settlement){.final = true}, &pool, 1, &charges);
+        account_observe(&pool.calls,
+                        &(struct observation){.weight = draw(&world, 2), .stack = SECOND});
+        ledger_close(&world.ledger,
+                     &(struct settlement){.is_dense = draw(&world, 2), .final = true}, &pool, 1,
+                     &charges);
         take_charges(&world.charged, &charges);
-        assert_int_equal(sum_of(&world.charged, TIME_CPU) + pool.time, used);
+        assert_int_equal(sum_of(&world.charged, TIME_CPU) + sum_of(&world.charged, TIME_KERNEL) +
+                             pool.running.time + pool.calls.time,
+                         used);
         ledger_free(&world.ledger);
-        account_free(&pool);
+        pool_free(&pool);
     }
 }
 
@@ -704,6 +787,9 @@ int main(void)
         cmocka_unit_test(no_more_is_hidden_than_the_timers_samples_leave_room_for),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
+        cmocka_unit_test(what_sparse_samples_leave_of_a_pool_is_not_put_in_the_kernel),
+        cmocka_unit_test(the_calls_of_a_split_thread_get_what_the_kernel_has_counted),
+        cmocka_unit_test(dense_samples_tell_the_kernel_time_of_a_brief_thread),
         cmocka_unit_test(any_order_of_events_keeps_the_cpu_time),
     };
 

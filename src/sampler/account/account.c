@@ -7,10 +7,6 @@
 /* A thread among hundreds on one CPU waits for seconds before its first observation. */
 #define LONGEST_DEFERRED_WAIT (5 * NS_PER_SECOND)
 
-#define FAINTEST_WEIGHT (200 * NS_PER_US)
-
-enum { STOP_SCALE = 6 };
-
 void account_observe(struct account *account, const struct observation *observation)
 {
     struct observation *last =
@@ -64,8 +60,8 @@ void account_pay_unseen(int64_t time, int64_t wait, enum time_kind kind,
  * A long run is preempted more often than a short one, but every sleep ends once. Waits under half
  * a period are added to the next observation's, which halves the charges.
  */
-static void spread(const struct account *account, enum time_kind kind,
-                   const struct payment *payment)
+void account_spread(const struct account *account, enum time_kind kind,
+                    const struct payment *payment)
 {
     const int64_t total = account_weight(account);
     int64_t passed = 0, time_paid = 0, wait_paid = 0;
@@ -104,6 +100,8 @@ static void pay_latest(struct account *account, enum time_kind kind, const struc
     account->unobserved += account->time;
 
     struct observation where = account->latest;
+    if (where.stack == EMPTY_STACK)
+        where.stack = account->last_resort;
     where.start = payment->now;
     where.length = 0;
     charge(where, account->time, account->wait, kind, 0, payment->charges);
@@ -119,7 +117,7 @@ static bool may_wait_for_first(const struct account *account, const struct payme
 void account_pay(struct account *account, enum time_kind kind, const struct payment *payment)
 {
     if (account->observations.count) {
-        spread(account, kind, payment);
+        account_spread(account, kind, payment);
         account->observations.count = 0;
         account->unobserved = 0;
     } else if (account->time + account->wait == 0 || may_wait_for_first(account, payment)) {
@@ -130,38 +128,13 @@ void account_pay(struct account *account, enum time_kind kind, const struct paym
     account->time = account->wait = 0;
 }
 
-/* What the last payment did not need of the observations fades, and then goes. */
-static void keep_unspent(struct account *pool, int64_t unspent, int64_t worth)
+void account_pay_hidden(struct account *calls, const struct payment *payment)
 {
-    uint32_t kept = 0;
-
-    for (uint32_t i = 0; i < pool->observations.count; i++) {
-        struct observation observation = pool->observations.items[i];
-
-        observation.weight = units_scale(observation.weight, unspent, worth) * 3 / 4;
-        observation.was_counted |= unspent < worth;
-        if (observation.weight >= FAINTEST_WEIGHT)
-            pool->observations.items[kept++] = observation;
-    }
-    pool->observations.count = kept;
-}
-
-void account_pay_pool(struct account *pool, bool is_timed, const struct payment *payment)
-{
-    const int64_t weight = account_weight(pool);
-    const int64_t worth = is_timed ? weight : weight * STOP_SCALE;
-    const int64_t rest = MAX(0, pool->time - worth);
-    const bool is_kernels = is_timed && weight > 0;
-
-    pool->time -= rest;
-    if (pool->time > 0)
-        spread(pool, TIME_CPU, payment);
-    keep_unspent(pool, is_timed || pool->time == 0 ? worth - pool->time : 0, worth);
-    pool->time = rest;
-    if (is_kernels || payment->final || rest > ACCOUNT_PATIENCE * payment->period) {
-        account_pay_unseen(rest, 0, is_kernels ? TIME_KERNEL : TIME_CPU, payment);
-        pool->time = 0;
-    }
+    if (account_has_stack(calls, payment))
+        account_pay(calls, TIME_CPU, payment);
+    else
+        account_pay_unseen(calls->time, 0, TIME_KERNEL, payment);
+    calls->time = 0;
 }
 
 void account_merge(struct account *into, struct account *from)

@@ -47,7 +47,8 @@ struct account {
     int64_t wait;                           /* owed, for waiting for a CPU in the same places */
     ARRAY(struct observation) observations; /* since the last payment */
     struct observation latest;
-    int64_t unobserved; /* what has been paid since the latest */
+    stack_id last_resort; /* for time that would have no stack */
+    int64_t unobserved;   /* what has been paid since the latest */
 };
 
 struct payment {
@@ -73,12 +74,12 @@ void account_pay(struct account *account, enum time_kind kind, const struct paym
 /* Whether a payment now would find a stack. */
 bool account_has_stack(const struct account *account, const struct payment *payment);
 
-/*
- * For a pool, whose observations are of threads that have ended, and whose time is counted a little
- * later. An observation is paid at most its weight if it `is_timed`, since the rest is in the
- * kernel; a stop, which misses the briefest threads, a few times that.
- */
-void account_pay_pool(struct account *pool, bool is_timed, const struct payment *payment);
+/* For time in the kernel, which is TIME_KERNEL where no stop in a call can stand for it. */
+void account_pay_hidden(struct account *calls, const struct payment *payment);
+
+/* Charges its time to its observations, of which it has some, and leaves it as it is. */
+void account_spread(const struct account *account, enum time_kind kind,
+                    const struct payment *payment);
 
 /* Empties `from`. */
 void account_merge(struct account *into, struct account *from);

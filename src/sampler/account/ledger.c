@@ -183,6 +183,17 @@ static int64_t confirm_hidden(struct ledger *ledger, int64_t hidden, int64_t wit
     return confirmed;
 }
 
+/* The first interval has no look before it that could tell whether it was timed. */
+static void note_run(struct ledger *ledger, const struct interval *interval)
+{
+    if (interval->run == 0)
+        return;
+    ledger->pending.is_timed |= ledger->last_run == NOT_RUN && interval->is_timed;
+    ledger->last_run = interval->is_split                      ? SPLIT
+                       : interval->is_timed && interval->hides ? TIMED_OUTSIDE_KERNEL
+                                                               : SEEN_WHOLE;
+}
+
 /* A look stands for half of the interval on either side of it, or all of one spent asleep. */
 void ledger_look(struct ledger *ledger, const struct interval *interval)
 {
@@ -192,6 +203,7 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     const int64_t awaited = interval->awaits_stop ? times.run : 0;
     int64_t hidden = interval->hidden;
 
+    note_run(ledger, interval);
     place_uncounted(ledger, interval, &times);
     ledger->awaited.run += awaited;
     ledger->awaited.hiding_run += interval->hides ? awaited : 0;
@@ -279,6 +291,12 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
 void ledger_saw_in_call(struct ledger *ledger, const struct observation *observation)
 {
     account_observe(&ledger->kernel, observation);
+}
+
+void ledger_offer_last_resort(struct ledger *ledger, stack_id stack)
+{
+    for (size_t i = 0; i < STRATUM_UNWATCHED; i++)
+        ledger->strata[i].running.last_resort = stack;
 }
 
 /* A look that fell into the call stands for a period, however little of that was awaited. */
@@ -420,21 +438,24 @@ static void move_wait_to_observed(struct account *from, struct account *to)
 }
 
 /* The kernel counts hidden time in lumps, so some of it may have to wait for more CPU time. */
-static void pay_hidden(struct ledger *ledger, const struct payment *payment)
+static void pay_hidden(struct ledger *ledger, struct account *pooled_calls,
+                       const struct payment *payment)
 {
+    const bool has_call = account_has_stack(&ledger->kernel, payment);
+    const bool must_wait = ledger->last_run == SPLIT && !has_call;
     int64_t *steady = &ledger->strata[STRATUM_STEADY].running.time;
     int64_t *restless = &ledger->strata[STRATUM_RESTLESS].running.time;
-    const int64_t hidden = MIN(MAX(0, ledger->kernel.time), *steady + *restless);
+    const int64_t hidden = must_wait ? 0 : MIN(MAX(0, ledger->kernel.time), *steady + *restless);
     const int64_t rest = ledger->kernel.time - hidden;
     const int64_t of_restless = units_scale(hidden, *restless, MAX(1, *steady + *restless));
 
     *restless -= of_restless;
     *steady -= hidden - of_restless;
     ledger->kernel.time = hidden;
-    if (account_has_stack(&ledger->kernel, payment))
-        account_pay(&ledger->kernel, TIME_CPU, payment);
+    if (!has_call && pooled_calls && account_has_stack(pooled_calls, payment))
+        pooled_calls->time += hidden;
     else
-        account_pay_unseen(hidden, 0, TIME_KERNEL, payment);
+        account_pay_hidden(&ledger->kernel, payment);
     ledger->kernel.time = MIN(MAX(-COUNTER_LAG, rest), COUNTER_LAG);
 }
 
@@ -465,13 +486,16 @@ static void share_windows(struct account *from, struct account *to, const struct
     from->wait = 0;
 }
 
-static void pay(struct ledger *ledger, const struct settlement *settlement, struct charges *charges)
+static void pay(struct ledger *ledger, const struct settlement *settlement,
+                struct account *pooled_calls, struct charges *charges)
 {
     struct payment payment = {ledger->looked_at, ledger->period, settlement->final, charges};
     struct account *steady = &ledger->strata[STRATUM_STEADY].running;
     struct account *restless = &ledger->strata[STRATUM_RESTLESS].running;
 
-    pay_hidden(ledger, &payment);
+    if (ledger->last_run != SPLIT)
+        ledger_offer_last_resort(ledger, EMPTY_STACK);
+    pay_hidden(ledger, pooled_calls, &payment);
     account_pay(&ledger->long_calls, TIME_CPU, &payment);
     if (settlement->in_windows) {
         share_windows(steady, restless, &payment);
@@ -490,7 +514,7 @@ void ledger_settle(struct ledger *ledger, const struct settlement *settlement,
                    struct charges *charges)
 {
     total_up(ledger, settlement);
-    pay(ledger, settlement, charges);
+    pay(ledger, settlement, NULL, charges);
 }
 
 /*
@@ -506,11 +530,9 @@ static int64_t surplus_of(const struct ledger *ledger)
     return MIN(MAX(ledger->surplus, ledger->period / 2), MOST_SURPLUS * ledger->period);
 }
 
-static void share_with_pool(const struct ledger *ledger, struct account *pool, thread_id thread)
+static void share_account(const struct account *seen, int64_t amount, struct account *pool,
+                          thread_id thread)
 {
-    const struct account *steady = &ledger->strata[STRATUM_STEADY].running;
-    const struct account *seen =
-        is_observed(steady) ? steady : &ledger->strata[STRATUM_RESTLESS].running;
     const struct observation *observations =
         seen->observations.count ? seen->observations.items : &seen->latest;
     const int64_t weight = MAX(account_weight(seen), observations[0].weight);
@@ -518,21 +540,55 @@ static void share_with_pool(const struct ledger *ledger, struct account *pool, t
     for (uint32_t i = 0; i < MAX(1, seen->observations.count); i++) {
         struct observation share = observations[i];
 
-        share.weight = units_scale(surplus_of(ledger), share.weight, weight);
+        share.weight = units_scale(amount, share.weight, weight);
         share.thread = thread;
         account_observe(pool, &share);
     }
 }
 
-void ledger_close(struct ledger *ledger, const struct settlement *settlement, struct account *pool,
+/* Its calls stand for a part of the pool's time if it was split, and else for what is hidden. */
+static void share_with_pool(const struct ledger *ledger, struct pool *pool, thread_id thread)
+{
+    const struct account *steady = &ledger->strata[STRATUM_STEADY].running;
+    const struct account *restless = &ledger->strata[STRATUM_RESTLESS].running;
+    const int64_t run = MAX(1, steady->time + restless->time);
+    int64_t in_calls = 0;
+
+    if (ledger->last_run == SPLIT && is_observed(&ledger->kernel) && ledger->kernel.time > 0) {
+        in_calls = units_scale(surplus_of(ledger), MIN(ledger->kernel.time, run), run);
+        share_account(&ledger->kernel, in_calls, &pool->running, thread);
+    }
+    share_account(is_observed(steady) ? steady : restless, surplus_of(ledger) - in_calls,
+                  &pool->running, thread);
+}
+
+/* The kernel's steps are too coarse for a brief thread. Dense samples tell what they did not see.
+ */
+static void hide_unsampled(struct ledger *ledger)
+{
+    if (!ledger->has_settled && ledger->last_run == TIMED_OUTSIDE_KERNEL)
+        ledger->kernel.time = MIN(MAX(0, -ledger->surplus), ledger->kernel.time + COUNTER_LAG);
+}
+
+void ledger_close(struct ledger *ledger, const struct settlement *settlement, struct pool *pool,
                   thread_id thread, struct charges *charges)
 {
+    const stack_id last_resort = ledger->strata[STRATUM_STEADY].running.last_resort;
+
+    if (ledger->last_run == SPLIT && last_resort != EMPTY_STACK && !ledger_is_observed(ledger))
+        ledger_saw_running(ledger,
+                           &(struct observation){ledger->looked_at, .weight = ledger->period / 2,
+                                                 .stack = last_resort});
     total_up(ledger, settlement);
+    if (settlement->is_dense)
+        hide_unsampled(ledger);
+    if (ledger->last_run != SPLIT && ledger->kernel.observations.count)
+        share_account(&ledger->kernel, account_weight(&ledger->kernel), &pool->calls, thread);
     if (ledger_is_observed(ledger)) {
         share_with_pool(ledger, pool, thread);
     } else if (!ledger->has_settled || ledger->unobserved > ledger->period) {
         for (size_t i = 0; i < STRATUM_UNWATCHED; i++)
-            account_merge(pool, &ledger->strata[i].running);
+            account_merge(&pool->running, &ledger->strata[i].running);
     }
-    pay(ledger, settlement, charges);
+    pay(ledger, settlement, &pool->calls, charges);
 }

@@ -5,7 +5,7 @@
 #ifndef TPROF_SAMPLER_ACCOUNT_LEDGER_H
 #define TPROF_SAMPLER_ACCOUNT_LEDGER_H
 
-#include "sampler/account/account.h"
+#include "sampler/account/pool.h"
 
 /* What the counters say of the time since the last look, and what the new look found. */
 struct interval {
@@ -14,7 +14,8 @@ struct interval {
     int64_t arrivals;         /* on a CPU, other than after the sampler's own stops */
     int64_t wakeups;          /* those after a sleep; needed only if ledger_may_be_restless */
     int64_t hidden;           /* the part of `run` in the kernel, if it `hides` */
-    bool hides;               /* it has a timer that cannot see the kernel */
+    bool hides;               /* its timer cannot see the kernel, or it is split */
+    bool is_split;            /* its stops say where, but not how much is in the kernel */
     bool is_timed;            /* a timer was sampling it throughout */
     bool awaits_stop;         /* one was asked for before it, and has not come */
     bool is_still;            /* it slept throughout */
@@ -52,6 +53,8 @@ struct ledger {
     int64_t untimed; /* a steady run before the timer began, which its first sample stands for */
     int64_t lost;    /* a run whose samples were lost, which the next observation stands for */
 
+    enum { NOT_RUN, SEEN_WHOLE, TIMED_OUTSIDE_KERNEL, SPLIT } last_run;
+
     /* What is kept for the next stop. */
     struct awaited {
         int64_t run, hiding_run; /* all CPU time; that of intervals which hide */
@@ -74,6 +77,7 @@ struct ledger {
 struct settlement {
     int64_t sleeps, preemptions; /* the switches of each kind since the last */
     bool in_windows;             /* its timer is on only at times */
+    bool is_dense;               /* all its life had a timer with the period of brief threads */
     bool final;
 };
 
@@ -94,6 +98,9 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
 
 /* A stop in a system call, which can stand for the time that is hidden from the timer. */
 void ledger_saw_in_call(struct ledger *ledger, const struct observation *observation);
+
+/* Where its own code goes, while it is split, if no stop finds any. */
+void ledger_offer_last_resort(struct ledger *ledger, stack_id stack);
 
 /*
  * The stop that was awaited has come. Its weight is how long the thread ran after it was told to
@@ -118,7 +125,7 @@ void ledger_settle(struct ledger *ledger, const struct settlement *settlement,
  * threads never looked at used, is paid from `pool`; this gives the pool its observations,
  * in the name of `thread`.
  */
-void ledger_close(struct ledger *ledger, const struct settlement *settlement, struct account *pool,
+void ledger_close(struct ledger *ledger, const struct settlement *settlement, struct pool *pool,
                   thread_id thread, struct charges *charges);
 
 #endif

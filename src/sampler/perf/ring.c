@@ -106,6 +106,18 @@ void rings_list_waits(const struct rings *rings, struct engine_waits *waits)
         ARRAY_PUSH(waits, (struct pollfd){.fd = rings->list.items[i].descriptor, .events = POLLIN});
 }
 
+bool rings_lack_room(const struct rings *rings, size_t size)
+{
+    for (uint32_t i = 0; i < rings->list.count; i++) {
+        const struct ring *ring = &rings->list.items[i];
+
+        if (__atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->tail + size >
+            rings->size)
+            return true;
+    }
+    return false;
+}
+
 /* Records are multiples of eight bytes, so no word of one wraps around the ring's end. */
 static const char *at(const struct rings *rings, const struct ring *ring, size_t offset)
 {

@@ -36,6 +36,9 @@ bool rings_open(struct rings *rings, size_t largest);
 void rings_close(struct rings *rings);
 void rings_list_waits(const struct rings *rings, struct engine_waits *waits);
 
+/* Whether a record of this size would be lost. The kernel tells of that only with its next one. */
+bool rings_lack_room(const struct rings *rings, size_t size);
+
 struct ring_record {
     uint32_t type;
     uint16_t misc;

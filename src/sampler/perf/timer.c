@@ -142,6 +142,7 @@ static void join(struct task *task, struct event_group *group)
 {
     task->timer.group = group;
     task->timer.samples = 0;
+    task->timer.is_dense &= group->has_brief_period || group->nominal_period <= BRIEF_PERIOD;
     group->is_inherited |= group->members++ > 0;
 }
 
@@ -167,8 +168,8 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
 
     collection->windows += group->is_window;
 
-    const struct perf_event_attr event = attributes_for(timer, group);
     for (uint32_t i = 0; i < timer->rings.list.count; i++) {
+        const struct perf_event_attr event = attributes_for(timer, group);
         const struct ring *ring = &timer->rings.list.items[i];
         const int opened = ring_open_event(&event, task->id.tid, ring->cpu);
 
@@ -347,7 +348,7 @@ void timer_pass_over(struct engine *engine, struct task *task)
     struct timer *timer = timer_of(engine);
     const struct event_group *group = task->timer.group;
 
-    task->timer.counts = task->timer.in_windows = false;
+    task->timer.counts = task->timer.in_windows = task->timer.is_dense = false;
     task->timer.pause_ends_at = 0;
     if (group &&
         (is_slowed_by_events(task) || group->is_window ||
@@ -382,8 +383,8 @@ static void timer_release(struct engine *engine, struct task *task)
 
     if (engine->brief_catcher != BRIEF_BY_STOPS && task_is_young(task, now))
         note_brief_task(task, now);
-    else if (engine->brief_catcher != BRIEF_BY_STOPS && task->timer.parent.tid &&
-             task->counters.run < 2 * timer->collection->period)
+    if (engine->brief_catcher != BRIEF_BY_STOPS && task->timer.parent.tid &&
+        (task_is_young(task, now) || task->counters.run < 2 * timer->collection->period))
         ARRAY_PUSH(&timer->brief_parents, task->timer.parent);
     leave(timer, task);
 }
@@ -407,6 +408,7 @@ static void take_birth(struct timer *timer, const struct ring_record *record, in
     if (!parent->timer.group || parent->timer.group->is_window ||
         time < parent->timer.group->opened_at)
         return;
+    child->timer.is_dense = true;
     join(child, parent->timer.group);
     if (id.pid != parent->id.pid)
         target_follow_events(child->process->stacks->target);
@@ -459,8 +461,7 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     stack_id stack = EMPTY_STACK;
 
     if (!task->timer.counts || task->process->obstacle || time < 0 ||
-        (is_young && !process_times_brief_tasks(collection, task->process) &&
-         !collection_is_crowded(collection)))
+        (is_young && !process_times_brief_tasks(collection, task->process)))
         return;
     records_read_sample(record, RECORDS_SAMPLE_TYPE, &sample);
     if (sample.has_user_part && !read_stack(timer, task, &sample, &stack))
@@ -488,6 +489,8 @@ static void timer_collect(struct engine *engine, struct process_set *set, int64_
         note_brief_task(process_set_find_task(set, timer->brief_parents.items[i]),
                         collection->ticked_at);
     timer->brief_parents.count = 0;
+    if (rings_lack_room(&timer->rings, 2 * timer->copy))
+        collection->overflowed_at = collection_now(collection);
     for (struct ring_record record; rings_take(&timer->rings, until, &record);) {
         const int64_t time = record.time - collection->began;
         struct task *task;

@@ -198,6 +198,21 @@ bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out)
     return true;
 }
 
+void procfs_process_times(pid_t pid, int64_t *user, int64_t *system)
+{
+    const struct task_id id = {pid, pid};
+    const int descriptor = procfs_open(id, "../../stat");
+    struct task_stat stat;
+
+    if (descriptor < 0)
+        return;
+    if (procfs_stat(id, descriptor, &stat)) {
+        *user = stat.user;
+        *system = stat.system;
+    }
+    close(descriptor);
+}
+
 bool procfs_switches(struct task_id id, int descriptor, struct switches *out)
 {
     char room[STATUS_SIZE];

@@ -100,6 +100,9 @@ uint64_t procfs_mask(struct span text, const char *key);
 /* These are false once the thread is gone. `descriptor` is that file, kept open, or -1. */
 bool procfs_schedstat(struct task_id id, int descriptor, struct schedstat *out);
 bool procfs_stat(struct task_id id, int descriptor, struct task_stat *out);
+
+/* Of all its threads, present and past. They are left as they are on failure. */
+void procfs_process_times(pid_t pid, int64_t *user, int64_t *system);
 bool procfs_switches(struct task_id id, int descriptor, struct switches *out);
 
 /* Fills *call for a thread at rest. It needs permission to trace, and sets errno without. */

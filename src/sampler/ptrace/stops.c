@@ -67,7 +67,10 @@ static bool is_due(const struct collection *collection, const struct task *task)
            (task_has_moved(task) && task->counters.run - last->run >= collection->period / 2);
 }
 
-/* Of a thread that is timed too, stops stand only for what the timer cannot see. */
+/*
+ * Of a thread that is timed too, stops stand only for what the timer cannot see. Of one that is
+ * split, those in calls stand only for its time in the kernel.
+ */
 static void observe(const struct collection *collection, struct task *task, stack_id stack,
                     int64_t time, int64_t weight, bool in_call)
 {
@@ -75,9 +78,9 @@ static void observe(const struct collection *collection, struct task *task, stac
         .start = time - collection->began, .weight = weight, .stack = stack};
 
     task->running_stack = stack;
-    if (weight > 0 && !task_is_timed(task))
+    if (weight > 0 && !task_is_timed(task) && !(in_call && task_is_split(task)))
         ledger_saw_running(&task->ledger, &observation);
-    if (in_call && (task_is_timed(task) || task->ledger.kernel.time > 0))
+    if (in_call && (task_is_timed(task) || task_is_split(task) || task->ledger.kernel.time > 0))
         ledger_saw_in_call(&task->ledger, &observation);
 }
 
@@ -217,9 +220,24 @@ static int64_t weight_of(const struct collection *collection, const struct task 
         return period;
     if (delay >= 0 && task_is_young(task, task->looked_at))
         return period / 2;
-    return !ledger_is_observed(&task->ledger) || task->ledger.unobserved > LONG_UNOBSERVED * period
+    return task_is_split(task) || !ledger_is_observed(&task->ledger) ||
+                   task->ledger.unobserved > LONG_UNOBSERVED * period
                ? period / FAINT
                : 0;
+}
+
+/* Reading a CPU clock takes next to no time, but has the scheduler end a turn that is due. */
+static bool lost_cpu_to_clock(const struct collection *collection,
+                              const struct tracer_report *report)
+{
+    return collection_is_crowded(collection) && report->queued &&
+           (report->call == SYS_clock_gettime || report->call == SYS_getrusage ||
+            report->call == SYS_times);
+}
+
+static stack_id between_calls(struct collection *collection, stack_id caller)
+{
+    return profile_call(collection->raw, caller, span_of(NAME_BETWEEN_CALLS), FRAME_USER);
 }
 
 static void take_capture(struct stops *stops, struct task *task, const struct tracer_report *report,
@@ -247,6 +265,10 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
                                ? read.stack
                                : collection_call_system(collection, read.stack, report->call);
     task->stops.stack = stack;
+    if (report->call >= 0 && !report->was_interrupted && task_is_split(task))
+        ledger_offer_last_resort(&task->ledger, between_calls(collection, read.stack));
+    if (lost_cpu_to_clock(collection, report))
+        return;
     ledger_saw_awaited(&task->ledger,
                        &(struct observation){.start = report->time - collection->began,
                                              .weight = report->ran,
@@ -256,8 +278,8 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
         ledger_saw_waking(&task->ledger, stack, report->time - collection->began);
 
     int64_t weight = weight_of(collection, task, report);
-    const bool is_excess =
-        report->call >= 0 && !task_is_timed(task) && lean_has_excess(&task->lean);
+    const bool is_excess = report->call >= 0 && !task_is_timed(task) && !task_is_split(task) &&
+                           lean_has_excess(&task->lean);
     const bool in_call = report->call >= 0 && !is_excess;
 
     if (weight > 0)
@@ -267,10 +289,7 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
             in_call);
     else if (task_is_timed(task) && !needs_preemption(task) && !was_only_waking(task, report))
         weight = collection->period / FAINT;
-    observe(collection, task,
-            is_excess
-                ? profile_call(collection->raw, read.stack, span_of(NAME_BETWEEN_CALLS), FRAME_USER)
-                : stack,
+    observe(collection, task, is_excess ? between_calls(collection, read.stack) : stack,
             report->time, weight, in_call);
     if (was_preempted(report))
         task->stops.preempted_used = task->used;

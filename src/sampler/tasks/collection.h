@@ -23,15 +23,16 @@ struct collection {
     struct lock_reader *counts; /* NULL unless calls are counted */
     enum command_line_form arguments;
 
-    int64_t began;      /* by units_now; every other time counts from here */
-    int64_t period;     /* between ticks */
-    int64_t due;        /* when this tick should have begun, or the next is to */
-    int64_t ticked_at;  /* when the last tick's looks ended */
-    int64_t idle_until; /* no tick is needed before this, since every thread rests */
-    int64_t moved_at;   /* when any thread was last found to have run */
-    int64_t changed_at; /* likewise, but for one that only switches on as before; see look.c */
-    uint32_t windows;   /* threads that have their perf events only at times, and have them now */
-    bool is_closing;    /* this tick is the last, and takes no more samples */
+    int64_t began;         /* by units_now; every other time counts from here */
+    int64_t period;        /* between ticks */
+    int64_t due;           /* when this tick should have begun, or the next is to */
+    int64_t ticked_at;     /* when the last tick's looks ended */
+    int64_t idle_until;    /* no tick is needed before this, since every thread rests */
+    int64_t moved_at;      /* when any thread was last found to have run */
+    int64_t changed_at;    /* likewise, but for one that only switches on as before; see look.c */
+    int64_t overflowed_at; /* when the timer's samples were last found to have filled a ring */
+    uint32_t windows; /* threads that have their perf events only at times, and have them now */
+    bool is_closing;  /* this tick is the last, and takes no more samples */
 
     /* Threads as of the last tick: all, those looked at in every tick, and those in state R. */
     struct thread_counts {
@@ -60,6 +61,9 @@ static inline int64_t collection_now(const struct collection *collection)
 {
     return units_now() - collection->began;
 }
+
+/* A crowd comes and goes. Its ways of sampling last this long, so that few settlements mix two. */
+#define CROWD_SPELL (2 * NS_PER_SECOND)
 
 /* Whether threads mostly wait for a CPU, and long. */
 static inline bool collection_is_crowded(const struct collection *collection)

@@ -21,6 +21,9 @@
 /* The time from a tick to its stop is no small part of a run this long. */
 #define BRIEF_RUN (500 * NS_PER_US)
 
+/* A young thread that has run for less has had no turn cut short. */
+#define SHORTEST_TURN NS_PER_MS
+
 enum {
     HABIT_SWITCHES = 32,
     KERNEL_SHARE = 50, /* one part in so many may go unseen */
@@ -171,6 +174,38 @@ static bool is_replaced_by_exec(const struct task *task, const struct schedstat 
     return clock && process->clock_start + process->explained + run > clock + COUNTING_SLACK;
 }
 
+/*
+ * In a crowd, a stop finds a thread where it lost its CPU, which may nearly always be one brief
+ * call. Page faults are time in the kernel that no call stands for.
+ */
+static void split_in_crowd(const struct collection *collection, struct task *task, int64_t run)
+{
+    if (collection_is_crowded(collection) && !task->lean.has_faults &&
+        (run >= SHORTEST_TURN || !task_is_young(task, task->looked_at)))
+        task->stops.split_until = task->looked_at + CROWD_SPELL;
+}
+
+/*
+ * Its times are rounded down, by much of all that a newcomer to a crowd gets. What that leaves out
+ * is divided as its process's time is.
+ */
+static int64_t system_time_of(const struct collection *collection, const struct task *task)
+{
+    struct process *process = task->process;
+    const int64_t rest = task->counters.run - task->stat.user - task->stat.system;
+
+    if (!task->is_born || !collection_is_crowded(collection) || rest <= 0)
+        return task->stat.system;
+    if (process->times_read_at <= collection->ticked_at) {
+        procfs_process_times(process->pid, &process->user_time, &process->system_time);
+        process->times_read_at = task->looked_at;
+    }
+
+    const int64_t share =
+        units_scale(rest, process->system_time, MAX(1, process->user_time + process->system_time));
+    return task->stat.system + MIN(MAX(share, rest - KERNEL_STEP), KERNEL_STEP);
+}
+
 /* The engine's own stops are switches too, and look like sleeps; they count as waiting. */
 static struct interval take_counters(struct task *task, const struct schedstat *counters,
                                      int64_t now)
@@ -184,7 +219,8 @@ static struct interval take_counters(struct task *task, const struct schedstat *
         .wait = counters->wait - before.wait + task->stops.held,
         .arrivals = (int64_t)(arrivals - MIN(arrivals, task->stops.count - task->stops.counted)),
         .is_timed = task_is_timed(task) && !task->timer.in_windows,
-        .hides = task_is_timed(task) && !task->timer.sees_kernel,
+        .hides = task_is_timed(task) ? !task->timer.sees_kernel : task_is_split(task),
+        .is_split = task_is_split(task),
         .awaits_stop = task->stops.is_pending,
     };
 
@@ -263,14 +299,16 @@ static void follow(struct collection *collection, struct task *task, struct inte
     const bool was_running = task->activity == ACTIVITY_RUNNING;
 
     task->activity = find_activity(collection, task, &interval->sleep);
-    if (is_first) {
-        system_before = task->stat.system;
+    if (is_first || task->stat.system < system_before)
+        task->system = system_before = task->stat.system;
+    if (is_first)
         guess_habits(task);
-    }
     interval->is_still = !has_run && task->activity == ACTIVITY_ASLEEP;
-    if (interval->hides)
-        interval->hidden = MAX(0, task->stat.system - system_before);
-    learn_habits(task, interval->run, MAX(0, task->stat.system - system_before));
+
+    const int64_t system = MAX(0, system_time_of(collection, task) - task->system);
+    task->system += system;
+    interval->hidden = interval->hides ? system : 0;
+    learn_habits(task, interval->run, task->stat.system - system_before);
     if (task->process->obstacle && interval->run > 0)
         ledger_saw_timed(&task->ledger,
                          &(struct observation){
@@ -330,6 +368,8 @@ void look_at(struct collection *collection, struct task *task)
         return;
     }
 
+    split_in_crowd(collection, task, counters.run);
+
     struct interval interval = take_counters(task, &counters, now);
     if (has_moved)
         follow(collection, task, &interval);
@@ -376,6 +416,20 @@ static void keep_name_current(struct collection *collection, struct task *task)
         read_stat(collection, task);
 }
 
+static void close_ledger(struct collection *collection, struct task *task,
+                         struct settlement *settlement)
+{
+    struct pool *pool = &task->process->pool;
+
+    settlement->is_dense = task->timer.is_dense && task->found_at > collection->overflowed_at;
+    if (task->timer.counts)
+        pool_count_thread(pool, settlement->is_dense, task->counters.run,
+                          task->timer.sees_kernel ? 0 : task->system);
+    ledger_close(&task->ledger, settlement, pool,
+                 ledger_is_observed(&task->ledger) ? rows_of_task(collection, task) : NO_THREAD,
+                 &collection->charges);
+}
+
 void look_settle(struct collection *collection, struct task *task, bool final)
 {
     struct process *process = task->process;
@@ -393,9 +447,7 @@ void look_settle(struct collection *collection, struct task *task, bool final)
     if (task->activity != ACTIVITY_ENDED && !(final && task->is_born))
         ledger_settle(&task->ledger, &settlement, &collection->charges);
     else
-        ledger_close(&task->ledger, &settlement, &process->pool,
-                     ledger_is_observed(&task->ledger) ? rows_of_task(collection, task) : NO_THREAD,
-                     &collection->charges);
+        close_ledger(collection, task, &settlement);
     if (collection->charges.count)
         collection_add_charges(
             collection, rows_of_task(collection, task),

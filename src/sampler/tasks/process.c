@@ -294,7 +294,7 @@ void process_free(struct collection *collection, struct process *process)
         free_task(collection, process->tasks.items[i]);
     ARRAY_FREE(&process->tasks);
     ARRAY_FREE(&process->active);
-    account_free(&process->pool);
+    pool_free(&process->pool);
     buffer_free(&process->command);
     stack_process_free(process->stacks);
     free(process);
@@ -340,7 +340,7 @@ static void sweep(struct collection *collection, struct process *process, int64_
         look_at_all(collection, process, tick);
     }
     if (clock > process->explained) {
-        process->pool.time += clock - process->explained;
+        process->pool.running.time += clock - process->explained;
         process->explained = clock;
     }
 
@@ -473,7 +473,7 @@ void process_settle(struct collection *collection, struct process *process,
     review(collection, process, throttles);
     for (uint32_t i = 0; i < process->tasks.count; i++)
         look_settle(collection, process->tasks.items[i], final);
-    account_pay_pool(&process->pool, process_times_brief_tasks(collection, process), &payment);
+    pool_pay(&process->pool, process_times_brief_tasks(collection, process), &payment);
     if (collection->charges.count)
         collection_add_charges(collection, rows_of_unseen(collection, process), 0);
     tell_resident(collection, process);

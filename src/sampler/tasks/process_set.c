@@ -41,7 +41,7 @@ void process_set_free(struct collection *collection, struct process_set *set)
         process_free(collection, set->members.items[i]);
     ARRAY_FREE(&set->members);
     ARRAY_FREE(&set->visited);
-    account_free(&set->pool);
+    pool_free(&set->pool);
     throttles_free(&set->throttles);
 }
 
@@ -96,8 +96,9 @@ static void depart(struct collection *collection, struct process_set *set, struc
     if (process->reaper == REAPER_INSIDE)
         set->unexplained -= process->clock_start + process->explained + process->reaped;
     else if (process->reaper == REAPER_IGNORES)
-        process->pool.time = MAX(process->pool.time, account_weight(&process->pool));
-    account_merge(&set->pool, &process->pool);
+        process->pool.running.time =
+            MAX(process->pool.running.time, account_weight(&process->pool.running));
+    pool_merge(&set->pool, &process->pool);
     if (process->resident_told)
         profile_add_reading(collection->raw,
                             &(struct resident_reading){collection->ticked_at, 0, process->row});
@@ -197,7 +198,7 @@ static void count_unseen_children(struct collection *collection, struct process_
         if (units_clock(set->members.items[i]->clock) == 0)
             process_visit(collection, set->members.items[i], true);
     remove_ended(collection, set);
-    set->pool.time += MAX(0, set->unexplained);
+    set->pool.running.time += MAX(0, set->unexplained);
     set->unexplained = MIN(0, set->unexplained);
 }
 
@@ -211,7 +212,7 @@ void process_set_settle(struct collection *collection, struct process_set *set, 
     throttles_update(&set->throttles, collection->ticked_at);
     for (uint32_t i = 0; i < set->members.count; i++)
         process_settle(collection, set->members.items[i], &set->throttles, final);
-    account_pay_pool(&set->pool, collection->engine->brief_catcher != BRIEF_BY_STOPS, &payment);
+    pool_pay(&set->pool, collection->engine->brief_catcher != BRIEF_BY_STOPS, &payment);
     if (collection->charges.count)
         collection_add_charges(collection, rows_of_unseen(collection, NULL), 0);
 }

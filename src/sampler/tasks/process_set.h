@@ -16,7 +16,7 @@ struct process_set {
     ARRAY(struct process *) visited; /* those that the last tick did not pass over */
     int64_t departed_at;             /* when a member last ended */
     pid_t last_spawner;              /* of a thread */
-    struct account pool;
+    struct pool pool;
     int64_t unexplained; /* the time that members have reaped, less that of those that ended */
     int64_t reaper_counted;
     struct throttles throttles;

@@ -52,7 +52,8 @@ struct task {
     int64_t named_at;
     bool has_runtime_name;
     struct schedstat counters;
-    int64_t used; /* the CPU time that the ledger has got */
+    int64_t used;   /* the CPU time that the ledger has got */
+    int64_t system; /* its time in the kernel, as far as that has been counted */
     struct task_stat stat;
     struct switches switches; /* at the last settlement */
     uint64_t sleeps_counted;  /* its voluntary switches, as last read */
@@ -91,7 +92,8 @@ struct task {
         bool counts;           /* its samples are wanted */
         bool sees_kernel;
         bool has_forked;
-        uint64_t forked_at;     /* last, by its arrivals */
+        bool is_dense;      /* since its birth, its events have had the period of brief threads */
+        uint64_t forked_at; /* last, by its arrivals */
         uint32_t samples, ring; /* since its period was drawn; where the last came from */
         int64_t drawn_at;
         bool in_windows;                         /* it has events only at times */
@@ -105,6 +107,7 @@ struct task {
         unsigned refusals; /* in a row */
         int64_t refused_at;
         int64_t preempts_until;  /* its stops are made from its own CPU */
+        int64_t split_until;     /* its stops say where, but not how much is in the kernel */
         int64_t preempted_used;  /* its CPU time when that last caught it, or was not wanted */
         bool was_to_preempt;     /* the last */
         int64_t due;             /* of the tick that last asked for one */
@@ -140,14 +143,15 @@ struct process {
     int64_t explained;   /* the CPU time since then that the threads and the pool account for */
     int64_t rested_at;   /* when that was last all of it */
     int64_t next_check;
-    struct account pool; /* the time of threads that no look saw */
+    struct pool pool; /* the time of threads that no look saw */
 
     /* From the latest look at any thread. */
     int64_t started;
     pid_t parent;
     bool ignores_children, may_be_32_bit;
     int64_t reaped, resident;
-    int64_t minor_faults; /* that looks at its threads have found */
+    int64_t user_time, system_time, times_read_at; /* of all its threads; read by need */
+    int64_t minor_faults;                          /* that looks at its threads have found */
 
     /* Where its time goes when it is reaped. */
     enum { REAPER_OUTSIDE, REAPER_INSIDE, REAPER_IGNORES } reaper;
@@ -193,6 +197,12 @@ static inline bool task_has_moved(const struct task *task)
 static inline bool task_is_timed(const struct task *task)
 {
     return task->timer.counts && (task->timer.group || task->timer.in_windows);
+}
+
+/* Whether its stops say only where it is, and the kernel's count how much of it is in calls. */
+static inline bool task_is_split(const struct task *task)
+{
+    return !task_is_timed(task) && task->looked_at < task->stops.split_until;
 }
 
 /* Where a thread with this tid is, or would be, among the process's. */
