@@ -5,16 +5,12 @@
 
 #include <errno.h>
 
-/* The CPU time after which the kernel's steps tell whether a thread works in it. */
-#define HABITS_KNOWN (4 * KERNEL_STEP)
-
 /* Even where nothing is stopped, the helper's reports tell of a launched command's end. */
 struct engines {
     struct engine engine;
     const struct collection *collection;
     struct engine *timer, *stops;
     bool may_stop;
-    int64_t crowded_until;
 };
 
 enum catcher { BY_TIMER, BY_STOPS, BY_BOTH };
@@ -26,24 +22,26 @@ static struct engines *engines_of(struct engine *engine)
 
 /*
  * An ordinary user's timer is blind in the kernel, where a new thread spends much of its time.
- * Where stops would miss a thread's own code, they only divide its time in the kernel.
+ * Where stops would miss a thread's own code, they only divide its time in the kernel. In a crowd
+ * that is so for new threads, whose timer comes from their parent.
  */
 static enum catcher choose(const struct engines *engines, struct task *task)
 {
+    const bool in_crowd = engines->engine.brief_catcher != BRIEF_BY_STOPS;
+
     if (!engines->may_stop || task_refuses_stops(task) || task->stat.is_kernel_thread)
         return BY_TIMER;
     if (task->looked_at < task->too_deep_until || stack_process_prefers_stop(task->process->stacks))
         return BY_STOPS;
     if (timer_sees_kernel(engines->timer))
         return BY_TIMER;
-    if (engines->engine.brief_catcher == BRIEF_BY_STOPS) {
-        if (task_is_young(task, task->looked_at))
-            return BY_STOPS;
-    } else if (task->is_born && task->used < HABITS_KNOWN) {
-        return BY_BOTH;
-    }
+    if (in_crowd ? task->is_born && task->used < TASK_HABITS_KNOWN
+                 : task_is_young(task, task->looked_at))
+        return in_crowd ? BY_BOTH : BY_STOPS;
     if (!task->works_in_kernel && !task->switches_often)
         return BY_TIMER;
+    if (in_crowd && task->timer.has_forked)
+        return BY_BOTH;
     return lean_is_likely(&task->lean, task->has_brief_runs, task->timer.counts) ? BY_BOTH
                                                                                  : BY_STOPS;
 }
@@ -79,20 +77,19 @@ static void engines_release(struct engine *engine, struct task *task)
 }
 
 /* Stops come too seldom for the brief threads of a crowd, and find them where they lost a CPU. */
-static void follow_crowd(struct engines *engines, int64_t now)
+static void follow_crowd(struct engines *engines)
 {
-    if (collection_is_crowded(engines->collection))
-        engines->crowded_until = now + CROWD_SPELL;
     if (engines->may_stop && !timer_sees_kernel(engines->timer))
         engines->engine.brief_catcher = engines->timer->brief_catcher =
-            now < engines->crowded_until ? BRIEF_BY_TIMER_UNLESS_SCRIPT : BRIEF_BY_STOPS;
+            collection_has_crowd(engines->collection) ? BRIEF_BY_TIMER_UNLESS_SCRIPT
+                                                      : BRIEF_BY_STOPS;
 }
 
 static void engines_collect(struct engine *engine, struct process_set *set, int64_t until)
 {
     struct engines *engines = engines_of(engine);
 
-    follow_crowd(engines, until);
+    follow_crowd(engines);
     engines->stops->collect(engines->stops, set, until);
     engines->timer->collect(engines->timer, set, until);
     if (stops_were_made(engines->stops))

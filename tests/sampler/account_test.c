@@ -618,7 +618,8 @@ static void brief_threads_that_were_seen_stand_for_those_that_were_not(void **st
             live_briefly(&world, &pool, FIRST, MS);
             live_briefly(&world, &pool, SECOND, 7 * MS);
         }
-        pool_pay(&pool, false, &(struct payment){250 * MS * batch, PERIOD, batch == 400, &charges});
+        pool_pay(&pool, POOL_OF_STOPS,
+                 &(struct payment){250 * MS * batch, PERIOD, batch == 400, &charges});
     }
     take_charges(&world.charged, &charges);
     assert_int_equal(sum_of(&world.charged, TIME_CPU), sum_of(&world.truth, TIME_CPU));
@@ -627,7 +628,7 @@ static void brief_threads_that_were_seen_stand_for_those_that_were_not(void **st
 }
 
 /* The pool has 100 ms, samples of 30, and four threads that were a tenth in the kernel. */
-static struct totals pay_timed_pool(int dense_threads, stack_id call)
+static struct totals pay_timed_pool(enum pool_source source, int dense_threads, stack_id call)
 {
     struct pool pool = {.running.time = 100 * MS};
     struct charges charges = {0};
@@ -637,7 +638,7 @@ static struct totals pay_timed_pool(int dense_threads, stack_id call)
     account_observe(&pool.calls, &(struct observation){MS, 0, call ? MS : 0, .stack = call});
     for (int i = 0; i < 4; i++)
         pool_count_thread(&pool, i < dense_threads, 10 * MS, MS);
-    pool_pay(&pool, true, &(struct payment){250 * MS, PERIOD, true, &charges});
+    pool_pay(&pool, source, &(struct payment){250 * MS, PERIOD, true, &charges});
     take_charges(&totals, &charges);
     pool_free(&pool);
     return totals;
@@ -646,19 +647,22 @@ static struct totals pay_timed_pool(int dense_threads, stack_id call)
 static void a_pool_gives_a_timers_sample_no_more_than_its_period(void **state)
 {
     (void)state;
-    assert_int_equal(pay_timed_pool(4, UNSEEN).of[TIME_KERNEL][UNSEEN], 70 * MS);
-    assert_int_equal(pay_timed_pool(3, SECOND).of[TIME_CPU][FIRST], 30 * MS);
-    assert_int_equal(pay_timed_pool(3, SECOND).of[TIME_CPU][SECOND], 70 * MS);
+    assert_int_equal(pay_timed_pool(POOL_OF_SAMPLES, 4, UNSEEN).of[TIME_KERNEL][UNSEEN], 70 * MS);
+    assert_int_equal(pay_timed_pool(POOL_OF_SAMPLES, 3, SECOND).of[TIME_CPU][FIRST], 30 * MS);
+    assert_int_equal(pay_timed_pool(POOL_OF_SAMPLES, 3, SECOND).of[TIME_CPU][SECOND], 70 * MS);
 }
 
 static void what_sparse_samples_leave_of_a_pool_is_not_put_in_the_kernel(void **state)
 {
-    const struct totals totals = pay_timed_pool(2, SECOND);
+    const struct totals cases[] = {pay_timed_pool(POOL_OF_SAMPLES, 2, SECOND),
+                                   pay_timed_pool(POOL_OF_SOME_SAMPLES, 4, SECOND)};
 
     (void)state;
-    assert_int_equal(totals.of[TIME_CPU][SECOND], 10 * MS);
-    assert_int_equal(totals.of[TIME_CPU][FIRST], 60 * MS);
-    assert_int_equal(totals.of[TIME_CPU][UNSEEN], 30 * MS);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(cases[i].of[TIME_CPU][FIRST], 60 * MS);
+        assert_int_equal(cases[i].of[TIME_CPU][SECOND], 60 * MS / 9);
+        assert_int_equal(cases[i].of[TIME_CPU][UNSEEN], 40 * MS - 60 * MS / 9);
+    }
 }
 
 /* The kernel has a tenth of the time, and every stop but the one at `own_look` is in a call. */
@@ -670,12 +674,15 @@ static struct totals live_split(int64_t own_look)
 
     ledger_init(&ledger, 0, PERIOD);
     for (int64_t i = 1; i <= 20; i++) {
-        ledger_look(&ledger, &(struct interval){i * PERIOD, PERIOD, .hidden = PERIOD / 10,
-                                                .hides = true, .is_split = true});
+        ledger_look(&ledger,
+                    &(struct interval){2 * i * PERIOD, PERIOD, PERIOD, .hidden = PERIOD / 10,
+                                       .hides = true, .is_split = true});
         if (i == own_look) {
-            ledger_saw_running(&ledger, &(struct observation){i * PERIOD, 0, 1, .stack = FIRST});
+            ledger_saw_running(&ledger,
+                               &(struct observation){2 * i * PERIOD, 0, 1, .stack = FIRST});
         } else {
-            ledger_saw_in_call(&ledger, &(struct observation){i * PERIOD, 0, 1, .stack = SECOND});
+            ledger_saw_in_call(&ledger,
+                               &(struct observation){2 * i * PERIOD, 0, 1, .stack = SECOND});
             ledger_offer_last_resort(&ledger, THIRD);
         }
         if (i % 5 == 0)
@@ -684,6 +691,7 @@ static struct totals live_split(int64_t own_look)
     take_charges(&totals, &charges);
     ledger_free(&ledger);
     assert_int_equal(totals.of[TIME_CPU][SECOND], 2 * PERIOD);
+    assert_in_range(totals.of[TIME_RUNNABLE][SECOND], PERIOD, 3 * PERIOD);
     return totals;
 }
 
@@ -741,6 +749,8 @@ static void any_order_of_events_keeps_the_cpu_time(void **state)
             interval.hidden = interval.hides ? draw(&world, interval.run + 1) : 0;
             if (draw(&world, rarity) == 0)
                 ledger_saw_in_call(&world.ledger, &seen);
+            if (draw(&world, 30) == 0)
+                ledger_offer_last_resort(&world.ledger, THIRD);
             used += interval.run;
             if (draw(&world, rarity) == 0 && interval.is_timed)
                 ledger_saw_timed(&world.ledger, &seen);

@@ -15,6 +15,7 @@ void account_observe(struct account *account, const struct observation *observat
     if (observation->weight <= 0)
         return;
     account->latest = *observation;
+    account->last_resort = EMPTY_STACK;
     if (last && last->length && last->start + last->length == observation->start &&
         last->stack == observation->stack && last->context == observation->context) {
         last->length += observation->length;
@@ -95,13 +96,14 @@ bool account_has_stack(const struct account *account, const struct payment *paym
 /* A thread that waits for a CPU is still where it was, however long it waits. */
 static void pay_latest(struct account *account, enum time_kind kind, const struct payment *payment)
 {
-    if (!account_has_stack(account, payment))
-        account->latest = (struct observation){0};
+    if (!account_has_stack(account, payment)) {
+        account->latest = (struct observation){.weight = 1, .stack = account->last_resort};
+        account->unobserved = account->last_resort == EMPTY_STACK ? account->unobserved : 0;
+        account->last_resort = EMPTY_STACK;
+    }
     account->unobserved += account->time;
 
     struct observation where = account->latest;
-    if (where.stack == EMPTY_STACK)
-        where.stack = account->last_resort;
     where.start = payment->now;
     where.length = 0;
     charge(where, account->time, account->wait, kind, 0, payment->charges);

@@ -47,7 +47,7 @@ struct account {
     int64_t wait;                           /* owed, for waiting for a CPU in the same places */
     ARRAY(struct observation) observations; /* since the last payment */
     struct observation latest;
-    stack_id last_resort; /* for time that would have no stack */
+    stack_id last_resort; /* becomes the latest, if that runs out before the next */
     int64_t unobserved;   /* what has been paid since the latest */
 };
 

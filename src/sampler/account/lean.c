@@ -19,6 +19,13 @@ enum {
     MOST = 16,
 };
 
+void lean_pass_stop(struct lean *lean, struct lean_counters now)
+{
+    lean->has_faults = (now.faults - lean->last.faults) * FAULT_TIME >
+                       MAX(0, now.run - lean->last.run) / FAULT_SHARE;
+    lean->last = now;
+}
+
 void lean_add_stop(struct lean *lean, struct lean_counters now, bool in_call)
 {
     const int64_t run = MAX(0, now.run - lean->last.run);
@@ -26,8 +33,7 @@ void lean_add_stop(struct lean *lean, struct lean_counters now, bool in_call)
     const int64_t tolerated = lean->is_proven || lean->excess < 0 ? 0 : run / TOLERANCE;
     const int64_t parts = 1 + MAX(run, system) / (LONGEST_STOP * KERNEL_STEP);
 
-    lean->has_faults = (now.faults - lean->last.faults) * FAULT_TIME > run / FAULT_SHARE;
-    lean->last = now;
+    lean_pass_stop(lean, now);
     lean->excess += ((in_call ? run : 0) - system - tolerated) / parts;
     lean->excess = MIN(MAX(LEAST * KERNEL_STEP, lean->excess), MOST * KERNEL_STEP);
     lean->is_proven = lean->excess > (lean->is_proven ? DISPROVEN : PROVEN) * KERNEL_STEP;

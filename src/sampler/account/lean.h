@@ -26,6 +26,9 @@ struct lean {
 
 void lean_add_stop(struct lean *lean, struct lean_counters now, bool in_call);
 
+/* For a stop that is no evidence of a lean. */
+void lean_pass_stop(struct lean *lean, struct lean_counters now);
+
 /* Brief runs make it likely until stops show otherwise. The last answer is slow to change. */
 bool lean_is_likely(const struct lean *lean, bool has_brief_runs, bool was_likely);
 

@@ -210,6 +210,7 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
     times.run -= awaited;
     if (!interval->is_still)
         set_aside_unwatched(ledger, &times);
+    hidden = MAX(0, hidden - (interval->run - awaited - times.run));
 
     const int64_t length = MAX(0, length_of(&times));
     const int64_t before = interval->is_still ? MIN(elapsed, length) : length - length / 2;
@@ -291,6 +292,7 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
 void ledger_saw_in_call(struct ledger *ledger, const struct observation *observation)
 {
     account_observe(&ledger->kernel, observation);
+    ledger->surplus += ledger->last_run == SPLIT ? observation->weight : 0;
 }
 
 void ledger_offer_last_resort(struct ledger *ledger, stack_id stack)
@@ -449,6 +451,13 @@ static void pay_hidden(struct ledger *ledger, struct account *pooled_calls,
     const int64_t rest = ledger->kernel.time - hidden;
     const int64_t of_restless = units_scale(hidden, *restless, MAX(1, *steady + *restless));
 
+    for (size_t i = 0; i < STRATUM_UNWATCHED && ledger->last_run == SPLIT; i++) {
+        int64_t *wait = &ledger->strata[i].running.wait;
+        const int64_t in_calls = units_scale(*wait, hidden, MAX(1, *steady + *restless));
+
+        *wait -= in_calls;
+        ledger->kernel.wait += in_calls;
+    }
     *restless -= of_restless;
     *steady -= hidden - of_restless;
     ledger->kernel.time = hidden;
@@ -493,8 +502,6 @@ static void pay(struct ledger *ledger, const struct settlement *settlement,
     struct account *steady = &ledger->strata[STRATUM_STEADY].running;
     struct account *restless = &ledger->strata[STRATUM_RESTLESS].running;
 
-    if (ledger->last_run != SPLIT)
-        ledger_offer_last_resort(ledger, EMPTY_STACK);
     pay_hidden(ledger, pooled_calls, &payment);
     account_pay(&ledger->long_calls, TIME_CPU, &payment);
     if (settlement->in_windows) {
@@ -524,7 +531,8 @@ void ledger_settle(struct ledger *ledger, const struct settlement *settlement,
 static int64_t surplus_of(const struct ledger *ledger)
 {
     if (!ledger->has_settled)
-        return ledger->surplus;
+        return ledger->surplus +
+               (ledger->last_run == TIMED_OUTSIDE_KERNEL ? ledger->kernel.time : 0);
     if (ledger->unobserved > 2 * ledger->period)
         return 0;
     return MIN(MAX(ledger->surplus, ledger->period / 2), MOST_SURPLUS * ledger->period);
@@ -562,8 +570,7 @@ static void share_with_pool(const struct ledger *ledger, struct pool *pool, thre
                   &pool->running, thread);
 }
 
-/* The kernel's steps are too coarse for a brief thread. Dense samples tell what they did not see.
- */
+/* The kernel's steps are too coarse for a brief thread. Dense samples tell what they missed. */
 static void hide_unsampled(struct ledger *ledger)
 {
     if (!ledger->has_settled && ledger->last_run == TIMED_OUTSIDE_KERNEL)
@@ -575,7 +582,7 @@ void ledger_close(struct ledger *ledger, const struct settlement *settlement, st
 {
     const stack_id last_resort = ledger->strata[STRATUM_STEADY].running.last_resort;
 
-    if (ledger->last_run == SPLIT && last_resort != EMPTY_STACK && !ledger_is_observed(ledger))
+    if (last_resort != EMPTY_STACK && !ledger_is_observed(ledger))
         ledger_saw_running(ledger,
                            &(struct observation){ledger->looked_at, .weight = ledger->period / 2,
                                                  .stack = last_resort});

@@ -99,7 +99,7 @@ void ledger_saw_running(struct ledger *ledger, const struct observation *observa
 /* A stop in a system call, which can stand for the time that is hidden from the timer. */
 void ledger_saw_in_call(struct ledger *ledger, const struct observation *observation);
 
-/* Where its own code goes, while it is split, if no stop finds any. */
+/* Where its own code goes if no stop finds any. */
 void ledger_offer_last_resort(struct ledger *ledger, stack_id stack);
 
 /*

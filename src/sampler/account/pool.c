@@ -50,20 +50,31 @@ static void keep_unspent(struct account *account, int64_t unspent, int64_t worth
     account->observations.count = kept;
 }
 
+/* As the threads' own time was divided, but for no more than the samples show to be watched. */
+static int64_t hidden_beside_sparse(struct census ended, int64_t time, int64_t worth)
+{
+    return MIN(units_scale(time, ended.hidden, MAX(1, ended.run)),
+               units_scale(worth, ended.hidden, MAX(1, ended.run - ended.hidden)));
+}
+
 /* Some threads always end as their events are renewed, so two in three with dense samples do. */
-void pool_pay(struct pool *pool, bool is_timed, const struct payment *payment)
+void pool_pay(struct pool *pool, enum pool_source source, const struct payment *payment)
 {
     struct account *running = &pool->running;
     const struct census ended = take_census(pool);
-    const bool is_dense = 3 * ended.dense > 2 * ended.threads;
-    const int64_t worth = account_weight(running) * (!is_timed  ? STOP_SCALE
-                                                     : is_dense ? 1
-                                                                : SPARSE_SCALE);
-    const int64_t hidden = !is_timed  ? 0
-                           : is_dense ? MAX(0, running->time - worth)
-                                      : units_scale(running->time, ended.hidden, MAX(1, ended.run));
-    const int64_t rest = MAX(0, running->time - hidden - worth);
+    const bool is_timed = source != POOL_OF_STOPS;
+    int64_t worth = account_weight(running), hidden = 0;
 
+    if (!is_timed) {
+        worth *= STOP_SCALE;
+    } else if (source == POOL_OF_SAMPLES && 3 * ended.dense > 2 * ended.threads) {
+        hidden = MAX(0, running->time - worth);
+    } else {
+        worth *= SPARSE_SCALE;
+        hidden = hidden_beside_sparse(ended, running->time, worth);
+    }
+
+    const int64_t rest = MAX(0, running->time - hidden - worth);
     add_census(&pool->ended, ended, 4);
     running->time -= hidden + rest;
     if (running->time > 0)

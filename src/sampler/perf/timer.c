@@ -350,10 +350,15 @@ void timer_pass_over(struct engine *engine, struct task *task)
 
     task->timer.counts = task->timer.in_windows = task->timer.is_dense = false;
     task->timer.pause_ends_at = 0;
-    if (group &&
-        (is_slowed_by_events(task) || group->is_window ||
-         (group->members == 1 && !task->timer.has_forked && !task_is_young(task, task->looked_at))))
+    if (group && (is_slowed_by_events(task) || group->is_window ||
+                  (group->members == 1 && !task->timer.has_forked &&
+                   !task_is_young(task, task->looked_at)))) {
         close_group(timer, task);
+    } else if (group && task->timer.has_forked && group->has_brief_period &&
+               task->looked_at >= group->brief_until) {
+        close_group(timer, task);
+        open_group(timer, task, 0);
+    }
 }
 
 static void timer_prepare(struct engine *engine, struct task *task)

@@ -230,7 +230,7 @@ static int64_t weight_of(const struct collection *collection, const struct task 
 static bool lost_cpu_to_clock(const struct collection *collection,
                               const struct tracer_report *report)
 {
-    return collection_is_crowded(collection) && report->queued &&
+    return collection_has_crowd(collection) && report->queued &&
            (report->call == SYS_clock_gettime || report->call == SYS_getrusage ||
             report->call == SYS_times);
 }
@@ -265,9 +265,11 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
                                ? read.stack
                                : collection_call_system(collection, read.stack, report->call);
     task->stops.stack = stack;
-    if (report->call >= 0 && !report->was_interrupted && task_is_split(task))
+
+    const bool says_nothing = lost_cpu_to_clock(collection, report);
+    if (says_nothing ? !task_is_timed(task) : report->call >= 0 && task_is_split(task))
         ledger_offer_last_resort(&task->ledger, between_calls(collection, read.stack));
-    if (lost_cpu_to_clock(collection, report))
+    if (says_nothing)
         return;
     ledger_saw_awaited(&task->ledger,
                        &(struct observation){.start = report->time - collection->began,
@@ -281,12 +283,13 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
     const bool is_excess = report->call >= 0 && !task_is_timed(task) && !task_is_split(task) &&
                            lean_has_excess(&task->lean);
     const bool in_call = report->call >= 0 && !is_excess;
+    const struct lean_counters counters = {task->counters.run, task->stat.system,
+                                           task->stat.minor_faults};
 
-    if (weight > 0)
-        lean_add_stop(
-            &task->lean,
-            (struct lean_counters){task->counters.run, task->stat.system, task->stat.minor_faults},
-            in_call);
+    if (task_is_split(task))
+        lean_pass_stop(&task->lean, counters);
+    else if (weight > 0)
+        lean_add_stop(&task->lean, counters, in_call);
     else if (task_is_timed(task) && !needs_preemption(task) && !was_only_waking(task, report))
         weight = collection->period / FAINT;
     observe(collection, task, is_excess ? between_calls(collection, read.stack) : stack,

@@ -9,6 +9,14 @@
 
 enum { METRIC_WALL_ID, METRIC_CPU_ID, METRIC_OFFCPU_ID };
 
+/* A crowd comes and goes. Its ways of sampling last this long, so that few settlements mix two. */
+#define CROWD_SPELL (2 * NS_PER_SECOND)
+
+/* A pool is paid for a time within this of it. */
+#define POOL_LAG NS_PER_SECOND
+
+enum { CROWD_TICKS = 3, LARGE_CROWD = 8 /* threads for each CPU */ };
+
 void collection_init(struct collection *collection, unsigned rate, int descriptor_limit)
 {
     static const char *const metrics[] = {[METRIC_WALL_ID] = METRIC_WALL,
@@ -62,6 +70,30 @@ uint32_t collection_take_generation(struct collection *collection, pid_t tid)
     uint32_t *owners = map_slot(&collection->owners, (uint64_t)tid);
 
     return *owners = *owners == NO_INDEX ? 0 : *owners + 1;
+}
+
+void collection_follow_crowd(struct collection *collection)
+{
+    collection->crowded_ticks =
+        collection_is_crowded(collection) ? collection->crowded_ticks + 1 : 0;
+    if (collection->crowded_ticks >= CROWD_TICKS)
+        collection->crowd_ends_at = collection->ticked_at + CROWD_SPELL;
+}
+
+/* A large one leaves tprof too little CPU to wait for more ticks. */
+bool collection_has_crowd(const struct collection *collection)
+{
+    return collection->ticked_at < collection->crowd_ends_at ||
+           collection->threads.running > LARGE_CROWD * collection->cpus;
+}
+
+enum pool_source collection_pool_source(const struct collection *collection, bool is_timed)
+{
+    if (!is_timed)
+        return POOL_OF_STOPS;
+    return collection->overflowed_at && collection->ticked_at - collection->overflowed_at < POOL_LAG
+               ? POOL_OF_SOME_SAMPLES
+               : POOL_OF_SAMPLES;
 }
 
 stack_id collection_stackless(struct collection *collection, const char *reason)

@@ -5,7 +5,7 @@
 #include "base/command_line.h"
 #include "base/units.h"
 #include "runtime/stack_reader.h"
-#include "sampler/account/account.h"
+#include "sampler/account/pool.h"
 #include "sampler/locks/reader.h"
 #include "sampler/waits/objects.h"
 
@@ -38,6 +38,8 @@ struct collection {
     struct thread_counts {
         uint32_t all, active, running;
     } threads;
+    uint32_t crowded_ticks; /* in a row */
+    int64_t crowd_ends_at;
     uint32_t process_count;
     unsigned cpus;
     int descriptor_budget; /* descriptors from this number up are not kept open */
@@ -62,14 +64,19 @@ static inline int64_t collection_now(const struct collection *collection)
     return units_now() - collection->began;
 }
 
-/* A crowd comes and goes. Its ways of sampling last this long, so that few settlements mix two. */
-#define CROWD_SPELL (2 * NS_PER_SECOND)
-
 /* Whether threads mostly wait for a CPU, and long. */
 static inline bool collection_is_crowded(const struct collection *collection)
 {
     return collection->threads.running > 2 * collection->cpus;
 }
+
+/* Call it after each tick's looks. */
+void collection_follow_crowd(struct collection *collection);
+
+/* Whether it has been crowded of late, and for more than a moment. */
+bool collection_has_crowd(const struct collection *collection);
+
+enum pool_source collection_pool_source(const struct collection *collection, bool is_timed);
 
 /* Whether every thread could have all its files of /proc and its perf events, with room left. */
 static inline bool collection_has_spare_descriptors(const struct collection *collection)

@@ -13,7 +13,7 @@
 struct process_set;
 struct task;
 
-/* How brief threads are caught. A timer's samples are worth no more than their period. */
+/* How brief threads are caught, which decides what their observations are worth; see pool.h. */
 enum brief_catcher { BRIEF_BY_STOPS, BRIEF_BY_TIMER_UNLESS_SCRIPT, BRIEF_BY_TIMER };
 
 struct engine_waits {

@@ -21,7 +21,7 @@
 /* The time from a tick to its stop is no small part of a run this long. */
 #define BRIEF_RUN (500 * NS_PER_US)
 
-/* A young thread that has run for less has had no turn cut short. */
+/* A thread that has run for less has had no turn cut short. */
 #define SHORTEST_TURN NS_PER_MS
 
 enum {
@@ -174,27 +174,26 @@ static bool is_replaced_by_exec(const struct task *task, const struct schedstat 
     return clock && process->clock_start + process->explained + run > clock + COUNTING_SLACK;
 }
 
-/*
- * In a crowd, a stop finds a thread where it lost its CPU, which may nearly always be one brief
- * call. Page faults are time in the kernel that no call stands for.
- */
-static void split_in_crowd(const struct collection *collection, struct task *task, int64_t run)
+/* In a crowd, a stop finds a thread where it lost its CPU, which may nearly always be one call. */
+static bool is_stopped_in_crowd(const struct collection *collection, const struct task *task,
+                                int64_t run)
 {
-    if (collection_is_crowded(collection) && !task->lean.has_faults &&
-        (run >= SHORTEST_TURN || !task_is_young(task, task->looked_at)))
-        task->stops.split_until = task->looked_at + CROWD_SPELL;
+    if (!collection_has_crowd(collection) || task->process->obstacle ||
+        (task->stops.count == 0 && collection->engine->brief_catcher != BRIEF_BY_STOPS))
+        return false;
+    return task->is_born ? run >= SHORTEST_TURN : task->used >= TASK_HABITS_KNOWN;
 }
 
 /*
- * Its times are rounded down, by much of all that a newcomer to a crowd gets. What that leaves out
- * is divided as its process's time is.
+ * Its times are rounded down, by much of all that a new thread in a crowd gets. What that leaves
+ * out is divided as its process's time is.
  */
 static int64_t system_time_of(const struct collection *collection, const struct task *task)
 {
     struct process *process = task->process;
     const int64_t rest = task->counters.run - task->stat.user - task->stat.system;
 
-    if (!task->is_born || !collection_is_crowded(collection) || rest <= 0)
+    if (!task->is_born || !collection_has_crowd(collection) || rest <= 0)
         return task->stat.system;
     if (process->times_read_at <= collection->ticked_at) {
         procfs_process_times(process->pid, &process->user_time, &process->system_time);
@@ -305,7 +304,8 @@ static void follow(struct collection *collection, struct task *task, struct inte
         guess_habits(task);
     interval->is_still = !has_run && task->activity == ACTIVITY_ASLEEP;
 
-    const int64_t system = MAX(0, system_time_of(collection, task) - task->system);
+    const int64_t system = MAX(
+        0, (interval->hides ? system_time_of(collection, task) : task->stat.system) - task->system);
     task->system += system;
     interval->hidden = interval->hides ? system : 0;
     learn_habits(task, interval->run, task->stat.system - system_before);
@@ -368,7 +368,7 @@ void look_at(struct collection *collection, struct task *task)
         return;
     }
 
-    split_in_crowd(collection, task, counters.run);
+    task->stops.are_in_crowd = is_stopped_in_crowd(collection, task, counters.run);
 
     struct interval interval = take_counters(task, &counters, now);
     if (has_moved)
@@ -422,9 +422,9 @@ static void close_ledger(struct collection *collection, struct task *task,
     struct pool *pool = &task->process->pool;
 
     settlement->is_dense = task->timer.is_dense && task->found_at > collection->overflowed_at;
-    if (task->timer.counts)
+    if (task->timer.counts || task->stops.count)
         pool_count_thread(pool, settlement->is_dense, task->counters.run,
-                          task->timer.sees_kernel ? 0 : task->system);
+                          task->timer.counts && !task->timer.sees_kernel ? task->system : 0);
     ledger_close(&task->ledger, settlement, pool,
                  ledger_is_observed(&task->ledger) ? rows_of_task(collection, task) : NO_THREAD,
                  &collection->charges);

@@ -473,7 +473,9 @@ void process_settle(struct collection *collection, struct process *process,
     review(collection, process, throttles);
     for (uint32_t i = 0; i < process->tasks.count; i++)
         look_settle(collection, process->tasks.items[i], final);
-    pool_pay(&process->pool, process_times_brief_tasks(collection, process), &payment);
+    pool_pay(&process->pool,
+             collection_pool_source(collection, process_times_brief_tasks(collection, process)),
+             &payment);
     if (collection->charges.count)
         collection_add_charges(collection, rows_of_unseen(collection, process), 0);
     tell_resident(collection, process);

@@ -175,6 +175,7 @@ void process_set_visit(struct collection *collection, struct process_set *set, b
     collection->threads.all = counts.all;
     collection->threads.active = counts.active;
     collection->ticked_at = collection_now(collection);
+    collection_follow_crowd(collection);
     if (has_ended)
         remove_ended(collection, set);
 }
@@ -212,7 +213,10 @@ void process_set_settle(struct collection *collection, struct process_set *set, 
     throttles_update(&set->throttles, collection->ticked_at);
     for (uint32_t i = 0; i < set->members.count; i++)
         process_settle(collection, set->members.items[i], &set->throttles, final);
-    pool_pay(&set->pool, collection->engine->brief_catcher != BRIEF_BY_STOPS, &payment);
+    pool_pay(
+        &set->pool,
+        collection_pool_source(collection, collection->engine->brief_catcher != BRIEF_BY_STOPS),
+        &payment);
     if (collection->charges.count)
         collection_add_charges(collection, rows_of_unseen(collection, NULL), 0);
 }

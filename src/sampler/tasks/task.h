@@ -11,6 +11,9 @@
 /* A thread younger than this is not settled, so that one which ends can still stand for others. */
 #define TASK_YOUTH (250 * NS_PER_MS)
 
+/* The CPU time after which the kernel's steps tell how much a thread works in it. */
+#define TASK_HABITS_KNOWN (4 * KERNEL_STEP)
+
 /* For how long a stack that was too much for perf has the thread stopped instead. */
 #define TASK_DEEP_SPELL (5 * NS_PER_SECOND)
 
@@ -107,7 +110,7 @@ struct task {
         unsigned refusals; /* in a row */
         int64_t refused_at;
         int64_t preempts_until;  /* its stops are made from its own CPU */
-        int64_t split_until;     /* its stops say where, but not how much is in the kernel */
+        bool are_in_crowd;       /* as of the last look; see task_is_split */
         int64_t preempted_used;  /* its CPU time when that last caught it, or was not wanted */
         bool was_to_preempt;     /* the last */
         int64_t due;             /* of the tick that last asked for one */
@@ -199,10 +202,13 @@ static inline bool task_is_timed(const struct task *task)
     return task->timer.counts && (task->timer.group || task->timer.in_windows);
 }
 
-/* Whether its stops say only where it is, and the kernel's count how much of it is in calls. */
+/*
+ * Whether its stops say only where it is, and the kernel's count how much of it is in calls. Page
+ * faults are time in the kernel that no call stands for.
+ */
 static inline bool task_is_split(const struct task *task)
 {
-    return !task_is_timed(task) && task->looked_at < task->stops.split_until;
+    return task->stops.are_in_crowd && !task_is_timed(task) && !task->lean.has_faults;
 }
 
 /* Where a thread with this tid is, or would be, among the process's. */
