@@ -12,9 +12,6 @@ enum { METRIC_WALL_ID, METRIC_CPU_ID, METRIC_OFFCPU_ID };
 /* A crowd comes and goes. Its ways of sampling last this long, so that few settlements mix two. */
 #define CROWD_SPELL (2 * NS_PER_SECOND)
 
-/* A pool is paid for a time within this of it. */
-#define POOL_LAG NS_PER_SECOND
-
 enum { CROWD_TICKS = 3, LARGE_CROWD = 8 /* threads for each CPU */ };
 
 void collection_init(struct collection *collection, unsigned rate, int descriptor_limit)
@@ -91,9 +88,8 @@ enum pool_source collection_pool_source(const struct collection *collection, boo
 {
     if (!is_timed)
         return POOL_OF_STOPS;
-    return collection->overflowed_at && collection->ticked_at - collection->overflowed_at < POOL_LAG
-               ? POOL_OF_SOME_SAMPLES
-               : POOL_OF_SAMPLES;
+    return collection->overflowed_at > collection->settled_at ? POOL_OF_SOME_SAMPLES
+                                                              : POOL_OF_SAMPLES;
 }
 
 stack_id collection_stackless(struct collection *collection, const char *reason)

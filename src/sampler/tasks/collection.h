@@ -30,6 +30,7 @@ struct collection {
     int64_t idle_until;    /* no tick is needed before this, since every thread rests */
     int64_t moved_at;      /* when any thread was last found to have run */
     int64_t changed_at;    /* likewise, but for one that only switches on as before; see look.c */
+    int64_t settled_at;    /* the tick of the last settlement */
     int64_t overflowed_at; /* when the timer's samples were last found to have filled a ring */
     uint32_t windows; /* threads that have their perf events only at times, and have them now */
     bool is_closing;  /* this tick is the last, and takes no more samples */

@@ -219,4 +219,5 @@ void process_set_settle(struct collection *collection, struct process_set *set, 
         &payment);
     if (collection->charges.count)
         collection_add_charges(collection, rows_of_unseen(collection, NULL), 0);
+    collection->settled_at = collection->ticked_at;
 }
