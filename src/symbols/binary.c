@@ -15,15 +15,21 @@ enum { QUICK_TO_READ = 32 << 20 };
 
 enum loading { NOT_STARTED, LOADING, ABANDONED, LOADED };
 
+struct exported {
+    char *name;
+    uint64_t address;
+};
+
 struct binary {
     struct image *image;
 
-    pthread_mutex_t parts_lock, golang_lock;
+    pthread_mutex_t parts_lock, golang_lock, exports_lock;
     bool has_searched, could_not_search, has_golang;
     atomic_bool has_symbols;
     struct image *debug_file;
     struct symtab symbols;
     struct golang_table golang;
+    ARRAY(struct exported) exports; /* those that were asked for */
 
     /* The fields after `loading` belong to the loader until it is LOADED. */
     pthread_mutex_t loading_lock;
@@ -43,6 +49,7 @@ struct binary *binary_adopt(struct image *image)
     binary->image = image;
     pthread_mutex_init(&binary->parts_lock, NULL);
     pthread_mutex_init(&binary->golang_lock, NULL);
+    pthread_mutex_init(&binary->exports_lock, NULL);
     pthread_mutex_init(&binary->loading_lock, NULL);
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -57,11 +64,15 @@ static void destroy(struct binary *binary)
     symtab_free(&binary->downloaded_symbols);
     image_close(binary->download);
     golang_free(&binary->golang);
+    for (uint32_t i = 0; i < binary->exports.count; i++)
+        free(binary->exports.items[i].name);
+    ARRAY_FREE(&binary->exports);
     symtab_free(&binary->symbols);
     image_close(binary->debug_file);
     image_close(binary->image);
     pthread_cond_destroy(&binary->loaded);
     pthread_mutex_destroy(&binary->loading_lock);
+    pthread_mutex_destroy(&binary->exports_lock);
     pthread_mutex_destroy(&binary->golang_lock);
     pthread_mutex_destroy(&binary->parts_lock);
     free(binary);
@@ -118,6 +129,23 @@ const struct symtab *binary_symbols(struct binary *binary)
     binary->has_symbols = true;
     pthread_mutex_unlock(&binary->parts_lock);
     return &binary->symbols;
+}
+
+/* Every process of a program is asked for the same few, and a search reads all its exports. */
+uint64_t binary_export(struct binary *binary, const char *name)
+{
+    uint32_t i = 0;
+
+    pthread_mutex_lock(&binary->exports_lock);
+    while (i < binary->exports.count && strcmp(binary->exports.items[i].name, name) != 0)
+        i++;
+    if (i == binary->exports.count)
+        ARRAY_PUSH(&binary->exports,
+                   (struct exported){memory_string(name), symtab_find_export(binary->image, name)});
+
+    const uint64_t address = binary->exports.items[i].address;
+    pthread_mutex_unlock(&binary->exports_lock);
+    return address;
 }
 
 const struct golang_table *binary_golang(struct binary *binary)

@@ -23,6 +23,7 @@ const struct image *binary_image(const struct binary *binary);
 const struct image *binary_debug_file(struct binary *binary);
 const struct symtab *binary_symbols(struct binary *binary);
 const struct golang_table *binary_golang(struct binary *binary);
+uint64_t binary_export(struct binary *binary, const char *name); /* zero if it has none */
 
 /* Starts to read in the background what binary_describe will need. */
 void binary_start_reading(struct binary *binary);

@@ -351,8 +351,7 @@ const struct mapping *target_library(struct target *target, const char *prefix)
 
 uint64_t target_export(const struct mapping *mapping, const char *name)
 {
-    const uint64_t address =
-        mapping && mapping->binary ? symtab_find_export(binary_image(mapping->binary), name) : 0;
+    const uint64_t address = mapping && mapping->binary ? binary_export(mapping->binary, name) : 0;
 
     return address != 0 ? address + mapping->bias : 0;
 }
