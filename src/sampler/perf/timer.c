@@ -142,6 +142,7 @@ static void join(struct task *task, struct event_group *group)
 {
     task->timer.group = group;
     task->timer.samples = 0;
+    task->timer.sampled_events = 0;
     task->timer.is_dense &= group->has_brief_period || group->nominal_period <= BRIEF_PERIOD;
     group->is_inherited |= group->members++ > 0;
 }
@@ -445,14 +446,23 @@ static bool read_stack(struct timer *timer, struct task *task, struct perf_sampl
     return false;
 }
 
-/* A sample stands for half a period on either side of it, and the first for all before it too. */
-static void observe(struct task *task, struct observation observation)
+/*
+ * A sample stands for half a period on either side of it, and the first for all before it too. In
+ * a brief life that matters for the first of each CPU's event.
+ */
+static void observe(struct task *task, uint32_t ring, struct observation observation)
 {
+    const uint64_t event = UINT64_C(1) << ring % 64;
+    const bool is_first = task->timer.is_dense
+                              ? !(task->timer.sampled_events & event)
+                              : task->is_born && !ledger_is_observed(&task->ledger);
+
+    task->timer.sampled_events |= event;
     if (task->timer.in_windows) {
         ledger_saw_running(&task->ledger, &observation);
         return;
     }
-    if (task->is_born && !ledger_is_observed(&task->ledger))
+    if (is_first)
         observation.weight += observation.weight / 2;
     ledger_saw_timed(&task->ledger, &observation);
 }
@@ -481,7 +491,8 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
                                task->timer.group->has_brief_period && !task->timer.has_forked;
     if (task->timer.group && task->timer.group->events[record->ring].weight)
         sample.period = task->timer.group->events[record->ring].weight;
-    observe(task, (struct observation){.start = time, .weight = sample.period, .stack = stack});
+    observe(task, record->ring,
+            (struct observation){.start = time, .weight = sample.period, .stack = stack});
 }
 
 static void timer_collect(struct engine *engine, struct process_set *set, int64_t until)

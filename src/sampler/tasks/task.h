@@ -97,7 +97,8 @@ struct task {
         bool has_forked;
         bool is_dense;      /* since its birth, its events have had the period of brief threads */
         uint64_t forked_at; /* last, by its arrivals */
-        uint32_t samples, ring; /* since its period was drawn; where the last came from */
+        uint32_t samples, ring;  /* since its period was drawn; where the last came from */
+        uint64_t sampled_events; /* of its group, by ring */
         int64_t drawn_at;
         bool in_windows;                         /* it has events only at times */
         bool must_reopen;                        /* its events no longer serve it */
