@@ -478,6 +478,9 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     if (!task->timer.counts || task->process->obstacle || time < 0 ||
         (is_young && !process_times_brief_tasks(collection, task->process)))
         return;
+    /* It came before the look that hands a script to stops, and its frames have changed since. */
+    if (timer->has_fallback && wants_each_sample(task) && !task_refuses_stops(task))
+        return;
     records_read_sample(record, RECORDS_SAMPLE_TYPE, &sample);
     if (sample.has_user_part && !read_stack(timer, task, &sample, &stack))
         return;
