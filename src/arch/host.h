@@ -23,10 +23,16 @@ enum {
  */
 extern const bool host_forgets_calls;
 
+/* Whether a stop can tell that a thread is returning from a page fault. */
+extern const bool host_tells_faults;
+
+enum fault_sign { FAULT_NONE, FAULT_POSSIBLE, FAULT_CERTAIN };
+
 struct stopped_thread {
     struct registers registers;
     struct system_call call; /* the one that it is entering or leaving */
     int64_t result;          /* of a call that it is leaving; minus errno on failure */
+    enum fault_sign fault;
     bool is_uncertain; /* it is just after the call's instruction, but may not be leaving it */
 };
 

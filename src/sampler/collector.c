@@ -16,13 +16,14 @@
 /* A batch costs as much as several ticks, which matters while tprof is short of CPU. */
 enum { TICKS_PER_BATCH = 8 };
 
-static void collect(struct collector *collector)
+static void collect(struct collection *collection)
 {
-    struct engine *engine = collector->collection.engine;
+    struct collector *collector = (struct collector *)collection;
 
-    engine->collect(engine, &collector->set, units_now());
+    collection->engine->collect(collection->engine, &collector->set, units_now());
     if (collector->faults)
         faults_collect(collector->faults);
+    collection->collected_at = collection_now(collection);
 }
 
 static void begin_memory(struct collector *collector)
@@ -42,7 +43,8 @@ void collector_begin(struct collector *collector, int64_t clock_origin)
     begin_memory(collector);
     if (collector->faults)
         collection->raw->default_metric = profile_find_metric(collection->raw, METRIC_RESIDENT);
-    collect(collector);
+    collection->collect = collect;
+    collect(collection);
     for (uint32_t i = 0; i < set->members.count; i++)
         collection->threads.all += set->members.items[i]->tasks.count;
     for (uint32_t i = 0; i < set->members.count; i++)
@@ -58,7 +60,7 @@ static void tick(struct collector *collector)
 {
     struct collection *collection = &collector->collection;
 
-    collect(collector);
+    collect(collection);
     discovery_update(collector->discovery, collection, &collector->set, collection->is_closing);
     process_set_visit(collection, &collector->set, collection->is_closing);
     lock_watch_visit(&collector->locks, collection, &collector->set);
@@ -121,7 +123,7 @@ static bool sleep_until(struct collector *collector, int64_t time, struct engine
             return false;
         if (ready == 0 || left == 0 || collector->helper->lost)
             return true;
-        collect(collector);
+        collect(collection);
     }
 }
 

@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 struct collector {
-    struct collection collection;
+    struct collection collection; /* first, so that it leads back here */
     struct process_set set;
     struct discovery *discovery;
     struct ticker ticker;

@@ -1,5 +1,6 @@
 #include "sampler/engines.h"
 
+#include "arch/host.h"
 #include "base/i18n.h"
 #include "sampler/perf/timer.h"
 
@@ -21,13 +22,12 @@ static struct engines *engines_of(struct engine *engine)
 }
 
 /*
- * An ordinary user's timer is blind in the kernel, where a new thread spends much of its time.
- * Where stops would miss a thread's own code, they only divide its time in the kernel. In a crowd
- * that is so for new threads, whose timer comes from their parent.
+ * An ordinary user's timer is blind in the kernel, where a new thread spends much of its time. So
+ * stops divide that time, or take all of a thread where they can do as well as the timer.
  */
 static enum catcher choose(const struct engines *engines, struct task *task)
 {
-    const bool in_crowd = engines->engine.brief_catcher != BRIEF_BY_STOPS;
+    const bool times_brief = engines->engine.brief_catcher != BRIEF_BY_STOPS;
 
     if (!engines->may_stop || task_refuses_stops(task) || task->stat.is_kernel_thread)
         return BY_TIMER;
@@ -35,12 +35,14 @@ static enum catcher choose(const struct engines *engines, struct task *task)
         return BY_STOPS;
     if (timer_sees_kernel(engines->timer))
         return BY_TIMER;
-    if (in_crowd ? task->is_born && task->used < TASK_HABITS_KNOWN
-                 : task_is_young(task, task->looked_at))
-        return in_crowd ? BY_BOTH : BY_STOPS;
+    if (!times_brief && task_is_young(task, task->looked_at))
+        return BY_STOPS;
+    if (times_brief && task->is_born && task->used < TASK_HABITS_KNOWN &&
+        (task_is_young(task, task->looked_at) || collection_has_crowd(engines->collection)))
+        return BY_BOTH;
     if (!task->works_in_kernel && !task->switches_often)
         return BY_TIMER;
-    if (in_crowd && task->timer.has_forked)
+    if ((times_brief && task->timer.has_forked) || (host_tells_faults && !task->switches_often))
         return BY_BOTH;
     return lean_is_likely(&task->lean, task->has_brief_runs, task->timer.counts) ? BY_BOTH
                                                                                  : BY_STOPS;
@@ -51,6 +53,7 @@ static void engines_visit(struct engine *engine, struct task *task)
     struct engines *engines = engines_of(engine);
     const enum catcher catcher = choose(engines, task);
 
+    task->timer.is_alone = catcher == BY_TIMER;
     if (catcher == BY_STOPS)
         timer_pass_over(engines->timer, task);
     else
@@ -76,10 +79,13 @@ static void engines_release(struct engine *engine, struct task *task)
     engines->timer->release(engines->timer, task);
 }
 
-/* Stops come too seldom for the brief threads of a crowd, and find them where they lost a CPU. */
-static void follow_crowd(struct engines *engines)
+/*
+ * Beside a timer, stops that cannot tell a page fault would give its time to calls. So they take
+ * brief threads alone, except in a crowd, where they come too seldom.
+ */
+static void choose_brief_catcher(struct engines *engines)
 {
-    if (engines->may_stop && !timer_sees_kernel(engines->timer))
+    if (engines->may_stop && !timer_sees_kernel(engines->timer) && !host_tells_faults)
         engines->engine.brief_catcher = engines->timer->brief_catcher =
             collection_has_crowd(engines->collection) ? BRIEF_BY_TIMER_UNLESS_SCRIPT
                                                       : BRIEF_BY_STOPS;
@@ -89,7 +95,7 @@ static void engines_collect(struct engine *engine, struct process_set *set, int6
 {
     struct engines *engines = engines_of(engine);
 
-    follow_crowd(engines);
+    choose_brief_catcher(engines);
     engines->stops->collect(engines->stops, set, until);
     engines->timer->collect(engines->timer, set, until);
     if (stops_were_made(engines->stops))

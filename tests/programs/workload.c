@@ -160,6 +160,24 @@ static void crowd(long count)
     pause();
 }
 
+static _Atomic int64_t time_heavy;
+
+static void *newcomer(void *unused)
+{
+    for (int round = 0; round < 40; round++) {
+        time_heavy += timed(CLOCK_THREAD_CPUTIME_ID, heavy, MS * 2 / 5);
+        light(MS / 10);
+    }
+    return unused;
+}
+
+/* They all do the same from their birth, and end after a few periods of CPU time. */
+static void new_crowd(long count)
+{
+    run_threads(count, newcomer);
+    tell("heavy", time_heavy);
+}
+
 static void *rival(void *unused)
 {
     heavy(300 * MS);
@@ -590,6 +608,12 @@ static void brief_calls(long work)
 enum { FAULTED = 4 << 20 };
 static char *faulted;
 
+static void map_faulted(void)
+{
+    faulted = mmap(NULL, FAULTED, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(faulted, FAULTED, MADV_NOHUGEPAGE);
+}
+
 FRAME void touch_pages(int64_t value)
 {
     for (int64_t offset = 0; offset < FAULTED; offset += 4096)
@@ -601,13 +625,50 @@ static void faults(long rounds)
 {
     int64_t touching = 0;
 
-    faulted = mmap(NULL, FAULTED, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    madvise(faulted, FAULTED, MADV_NOHUGEPAGE);
+    map_faulted();
     for (long round = 0; round < rounds; round++) {
         touching += timed(CLOCK_THREAD_CPUTIME_ID, touch_pages, round);
         madvise(faulted, FAULTED, MADV_DONTNEED);
     }
     tell("touch_pages", touching);
+}
+
+FRAME void compile(int64_t rounds)
+{
+    multiply(rounds);
+}
+
+static _Atomic int64_t *job_times; /* of compile and of touch_pages */
+
+/* As make does, it runs one process after another. Each computes, and then fills its memory. */
+static void run_jobs(void)
+{
+    for (const int64_t end = read_clock(CLOCK_MONOTONIC) + 5 * SECOND;
+         read_clock(CLOCK_MONOTONIC) < end; wait(NULL)) {
+        if (fork() == 0) {
+            job_times[0] += timed(CLOCK_THREAD_CPUTIME_ID, compile, 2000000);
+            job_times[1] += timed(CLOCK_THREAD_CPUTIME_ID, touch_pages, 1);
+            _exit(EXIT_SUCCESS);
+        }
+    }
+}
+
+/* So many at a time. */
+static void jobs(long count)
+{
+    job_times = mmap(NULL, 2 * sizeof *job_times, PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    map_faulted();
+    for (long i = 0; i < count; i++) {
+        if (fork() == 0) {
+            run_jobs();
+            _exit(EXIT_SUCCESS);
+        }
+    }
+    while (wait(NULL) > 0)
+        continue;
+    tell("compile", job_times[0]);
+    tell("touch_pages", job_times[1]);
 }
 
 FRAME void populate(int64_t size)
@@ -694,6 +755,7 @@ int main(int argc, char **argv)
         {"phases", phases},
         {"fidgety", fidgety},
         {"crowd", crowd},
+        {"new-crowd", new_crowd},
         {"rivals", rivals},
         {"idle", idle},
         {"one-busy", one_busy},
@@ -715,6 +777,7 @@ int main(int argc, char **argv)
         {"brief-calls", brief_calls},
         {"requests", requests},
         {"faults", faults},
+        {"jobs", jobs},
         {"long-calls", long_calls},
         {"idle-processes", idle_processes},
         {"churn", churn},

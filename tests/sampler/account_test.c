@@ -544,6 +544,46 @@ static void hidden_time_goes_to_the_latest_call_while_stops_are_few(void **state
     ledger_free(&ledger);
 }
 
+/* Half of a second is hidden, and the first stop in a call comes at that look, if at all. */
+static struct totals wait_for_a_call(int64_t call_look, struct pool *pool)
+{
+    struct ledger ledger;
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    ledger_init(&ledger, 0, PERIOD);
+    for (int64_t i = 1; i <= 50; i++) {
+        ledger_saw_timed(&ledger, &(struct observation){i * PERIOD, 0, PERIOD / 2, .stack = FIRST});
+        ledger_look(&ledger, &(struct interval){i * PERIOD, .run = PERIOD, .hidden = PERIOD / 2,
+                                                .hides = true, .is_timed = true});
+        if (i == call_look)
+            ledger_saw_in_call(&ledger,
+                               &(struct observation){i * PERIOD, 0, PERIOD, .stack = SECOND});
+        if (i % 10 == 0)
+            ledger_settle(&ledger, &(struct settlement){.expects_stops = true}, &charges);
+    }
+    ledger_close(&ledger, &(struct settlement){.expects_stops = true, .final = true}, pool, 1,
+                 &charges);
+    take_charges(&totals, &charges);
+    ledger_free(&ledger);
+    assert_int_equal(totals.of[TIME_CPU][FIRST], 25 * PERIOD);
+    assert_int_equal(totals.of[TIME_KERNEL][UNSEEN], 0);
+    return totals;
+}
+
+static void hidden_time_waits_for_a_stop_and_else_goes_to_the_pool(void **state)
+{
+    struct pool pool = {0}, other = {0};
+
+    (void)state;
+    assert_int_equal(wait_for_a_call(45, &pool).of[TIME_CPU][SECOND], 25 * PERIOD);
+    assert_int_equal(pool.calls.time, 0);
+    wait_for_a_call(0, &other);
+    assert_int_equal(other.calls.time, 25 * PERIOD);
+    pool_free(&pool);
+    pool_free(&other);
+}
+
 /* A second in the kernel, and then one in its own code, of which the kernel claims a fifth. */
 static void no_more_is_hidden_than_the_timers_samples_leave_room_for(void **state)
 {
@@ -565,6 +605,34 @@ static void no_more_is_hidden_than_the_timers_samples_leave_room_for(void **stat
     take_charges(&totals, &charges);
     assert_in_range(totals.of[TIME_KERNEL][UNSEEN], 100 * PERIOD, 104 * PERIOD);
     ledger_free(&ledger);
+}
+
+/* Every other sample is missing, though the kernel's ticks have all fallen in its own code. */
+static int64_t hidden_beyond_the_kernels_count(bool may_hide_more)
+{
+    struct ledger ledger;
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    ledger_init(&ledger, 0, PERIOD);
+    for (int64_t i = 1; i <= 200; i++) {
+        if (i % 2)
+            ledger_saw_timed(&ledger, &(struct observation){i * PERIOD, 0, PERIOD, .stack = FIRST});
+        ledger_look(&ledger, &(struct interval){i * PERIOD, .run = PERIOD, .hides = true,
+                                                .may_hide_more = may_hide_more, .is_timed = true});
+        if (i % 25 == 0)
+            ledger_settle(&ledger, &(struct settlement){.final = i == 200}, &charges);
+    }
+    take_charges(&totals, &charges);
+    ledger_free(&ledger);
+    return totals.of[TIME_KERNEL][UNSEEN];
+}
+
+static void the_timer_tells_of_time_in_the_kernel_that_its_ticks_miss(void **state)
+{
+    (void)state;
+    assert_in_range(hidden_beyond_the_kernels_count(true), 96 * PERIOD, 100 * PERIOD);
+    assert_int_equal(hidden_beyond_the_kernels_count(false), 0);
 }
 
 static void time_hidden_from_a_timer_in_windows_is_not_put_on_its_samples(void **state)
@@ -665,6 +733,23 @@ static void what_sparse_samples_leave_of_a_pool_is_not_put_in_the_kernel(void **
     }
 }
 
+static void threads_that_end_before_a_first_sample_are_not_put_in_the_kernel(void **state)
+{
+    struct pool pool = {.running.time = 100 * MS};
+    struct charges charges = {0};
+    struct totals totals = {0};
+
+    (void)state;
+    account_observe(&pool.running, &(struct observation){MS, 0, 10 * MS, .stack = FIRST});
+    for (int i = 0; i < 400; i++)
+        pool_count_thread(&pool, true, 0, 0);
+    pool_pay(&pool, POOL_OF_SAMPLES, &(struct payment){250 * MS, PERIOD, false, &charges});
+    take_charges(&totals, &charges);
+    assert_int_equal(totals.of[TIME_CPU][FIRST], 10 * MS);
+    assert_int_equal(totals.of[TIME_CPU][UNSEEN], 90 * MS);
+    pool_free(&pool);
+}
+
 /* The kernel has a tenth of the time, and every stop but the one at `own_look` is in a call. */
 static struct totals live_split(int64_t own_look)
 {
@@ -745,6 +830,7 @@ static void any_order_of_events_keeps_the_cpu_time(void **state)
 
             interval.wakeups = draw(&world, interval.arrivals + 1);
             interval.hides = seed % 2;
+            interval.may_hide_more = interval.hides && draw(&world, 2);
             interval.is_split = interval.hides && !interval.is_timed;
             interval.hidden = interval.hides ? draw(&world, interval.run + 1) : 0;
             if (draw(&world, rarity) == 0)
@@ -758,7 +844,9 @@ static void any_order_of_events_keeps_the_cpu_time(void **state)
                 ledger_saw_running(&world.ledger, &seen);
             ledger_look(&world.ledger, &interval);
             if (draw(&world, 25) == 0)
-                ledger_settle(&world.ledger, &(struct settlement){.sleeps = 1}, &charges);
+                ledger_settle(&world.ledger,
+                              &(struct settlement){.sleeps = 1, .expects_stops = draw(&world, 2)},
+                              &charges);
         }
         account_observe(&pool.calls,
                         &(struct observation){.weight = draw(&world, 2), .stack = SECOND});
@@ -794,10 +882,13 @@ int main(void)
         cmocka_unit_test(a_look_at_the_rest_of_a_call_counts_like_any_other),
         cmocka_unit_test(hidden_time_is_kept_while_a_stop_is_awaited),
         cmocka_unit_test(hidden_time_goes_to_the_latest_call_while_stops_are_few),
+        cmocka_unit_test(hidden_time_waits_for_a_stop_and_else_goes_to_the_pool),
+        cmocka_unit_test(the_timer_tells_of_time_in_the_kernel_that_its_ticks_miss),
         cmocka_unit_test(no_more_is_hidden_than_the_timers_samples_leave_room_for),
         cmocka_unit_test(brief_threads_that_were_seen_stand_for_those_that_were_not),
         cmocka_unit_test(a_pool_gives_a_timers_sample_no_more_than_its_period),
         cmocka_unit_test(what_sparse_samples_leave_of_a_pool_is_not_put_in_the_kernel),
+        cmocka_unit_test(threads_that_end_before_a_first_sample_are_not_put_in_the_kernel),
         cmocka_unit_test(the_calls_of_a_split_thread_get_what_the_kernel_has_counted),
         cmocka_unit_test(dense_samples_tell_the_kernel_time_of_a_brief_thread),
         cmocka_unit_test(any_order_of_events_keeps_the_cpu_time),

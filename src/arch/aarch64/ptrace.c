@@ -19,7 +19,7 @@ struct register_set {
     uint64_t x[31], sp, pc, pstate;
 };
 
-const bool host_forgets_calls = true;
+const bool host_forgets_calls = true, host_tells_faults = false;
 
 /* A 32-bit thread has a smaller set. */
 static bool transfer(enum __ptrace_request request, pid_t tid, uintptr_t type, void *set,

@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-const bool host_forgets_calls = false;
+const bool host_forgets_calls = false, host_tells_faults = true;
 
 /* A 32-bit thread has a smaller set. */
 static bool transfer(enum __ptrace_request request, pid_t tid, struct user_regs_struct *set)
@@ -15,6 +15,18 @@ static bool transfer(enum __ptrace_request request, pid_t tid, struct user_regs_
     struct iovec room = {set, sizeof *set};
 
     return ptrace(request, tid, (void *)NT_PRSTATUS, &room) == 0 && room.iov_len == sizeof *set;
+}
+
+/* A fault saves the flags with RF set, but so does an interrupt within a repeated instruction. */
+static enum fault_sign fault_sign_of(pid_t tid, const struct user_regs_struct *set)
+{
+    enum { RESUME_FLAG = 1 << 16, REPNE = 0xf2, REP = 0xf3 };
+
+    if (!(set->eflags & RESUME_FLAG))
+        return FAULT_NONE;
+
+    const uint8_t prefix = (uint8_t)ptrace(PTRACE_PEEKTEXT, tid, set->rip, NULL);
+    return prefix == REP || prefix == REPNE ? FAULT_POSSIBLE : FAULT_CERTAIN;
 }
 
 bool host_read_stopped(pid_t tid, struct stopped_thread *thread)
@@ -29,6 +41,7 @@ bool host_read_stopped(pid_t tid, struct stopped_thread *thread)
                  set.rsp,
                  set.rip},
         .result = (int64_t)set.rax,
+        .fault = fault_sign_of(tid, &set),
     };
     return arch_read_status(&arch_x86_64, (struct span){(char *)&set, sizeof set},
                             &thread->registers);

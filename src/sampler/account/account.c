@@ -109,7 +109,7 @@ static void pay_latest(struct account *account, enum time_kind kind, const struc
     charge(where, account->time, account->wait, kind, 0, payment->charges);
 }
 
-static bool may_wait_for_first(const struct account *account, const struct payment *payment)
+bool account_may_wait(const struct account *account, const struct payment *payment)
 {
     return !payment->final && account->latest.stack == EMPTY_STACK &&
            account->unobserved + account->time <= ACCOUNT_PATIENCE * payment->period &&
@@ -122,7 +122,7 @@ void account_pay(struct account *account, enum time_kind kind, const struct paym
         account_spread(account, kind, payment);
         account->observations.count = 0;
         account->unobserved = 0;
-    } else if (account->time + account->wait == 0 || may_wait_for_first(account, payment)) {
+    } else if (account->time + account->wait == 0 || account_may_wait(account, payment)) {
         return;
     } else {
         pay_latest(account, kind, payment);

@@ -74,6 +74,9 @@ void account_pay(struct account *account, enum time_kind kind, const struct paym
 /* Whether a payment now would find a stack. */
 bool account_has_stack(const struct account *account, const struct payment *payment);
 
+/* Whether it would leave the time owed, for the first observation. */
+bool account_may_wait(const struct account *account, const struct payment *payment);
+
 /* For time in the kernel, which is TIME_KERNEL where no stop in a call can stand for it. */
 void account_pay_hidden(struct account *calls, const struct payment *payment);
 

@@ -19,10 +19,15 @@ enum {
     MOST = 16,
 };
 
+bool lean_has_faults_since(const struct lean *lean, struct lean_counters now)
+{
+    return (now.faults - lean->last.faults) * FAULT_TIME >
+           MAX(0, now.run - lean->last.run) / FAULT_SHARE;
+}
+
 void lean_pass_stop(struct lean *lean, struct lean_counters now)
 {
-    lean->has_faults = (now.faults - lean->last.faults) * FAULT_TIME >
-                       MAX(0, now.run - lean->last.run) / FAULT_SHARE;
+    lean->has_faults = lean_has_faults_since(lean, now);
     lean->last = now;
 }
 

@@ -24,6 +24,9 @@ struct lean {
     bool has_faults; /* enough to matter, before the last stop */
 };
 
+/* Whether there were enough page faults to matter since the last stop. */
+bool lean_has_faults_since(const struct lean *lean, struct lean_counters now);
+
 void lean_add_stop(struct lean *lean, struct lean_counters now, bool in_call);
 
 /* For a stop that is no evidence of a lean. */

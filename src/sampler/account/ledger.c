@@ -13,7 +13,7 @@
 /* Idle threads are looked at less often by design, but never this rarely. */
 #define LONGEST_PLANNED_GAP (200 * NS_PER_MS)
 
-enum { MOST_SURPLUS = 4 /* periods */, MOST_ROOM = 8 /* times that */ };
+enum { MOST_SURPLUS = 4 /* periods */ };
 
 void ledger_init(struct ledger *ledger, int64_t start, int64_t period)
 {
@@ -171,15 +171,17 @@ static void note_lost_samples(struct ledger *ledger, int64_t without_samples)
 
 /*
  * The kernel divides a thread's time by its ticks, which one phase may dodge more than another. So
- * no more is hidden than the timer's samples leave room for, give or take chance.
+ * what is hidden follows the room that the timer's samples leave, give or take chance.
  */
-static int64_t confirm_hidden(struct ledger *ledger, int64_t hidden, int64_t without_samples)
+static int64_t confirm_hidden(struct ledger *ledger, const struct interval *interval,
+                              int64_t hidden)
 {
     const int64_t slack = MAX(COUNTER_LAG, MOST_SURPLUS * ledger->period);
-    const int64_t room = MIN(MAX(-2 * slack, ledger->room + without_samples), MOST_ROOM * slack);
-    const int64_t confirmed = MIN(hidden, MAX(0, room + slack));
+    const int64_t room = ledger->room + MIN(interval->run - ledger->timed_weight, hidden + slack);
+    const int64_t least = interval->may_hide_more ? room - slack : 0;
+    const int64_t confirmed = MAX(0, MIN(MAX(hidden, least), room + slack));
 
-    ledger->room = room - confirmed;
+    ledger->room = MIN(MAX(-2 * slack, room - confirmed), slack);
     return confirmed;
 }
 
@@ -236,7 +238,7 @@ void ledger_look(struct ledger *ledger, const struct interval *interval)
         post(ledger, false);
     if (interval->is_timed) {
         note_lost_samples(ledger, times.run - hidden - ledger->timed_weight);
-        hidden = confirm_hidden(ledger, hidden, interval->run - ledger->timed_weight);
+        hidden = confirm_hidden(ledger, interval, hidden);
     }
     *(interval->awaits_stop ? &ledger->awaited.hidden : &ledger->kernel.time) += hidden;
     ledger->unobserved += ledger->timed_weight ? 0 : interval->run;
@@ -255,7 +257,6 @@ static int64_t reclaim(struct ledger *ledger, int64_t weight)
     if (set_aside > 0)
         move_run(&ledger->strata[STRATUM_STEADY].counted, unwatched, set_aside);
     ledger->lost -= lost;
-    ledger->room -= set_aside + lost;
     return set_aside + lost;
 }
 
@@ -439,12 +440,28 @@ static void move_wait_to_observed(struct account *from, struct account *to)
     from->wait = 0;
 }
 
+/* Without a stop of its own in the kernel, it waits for one, and in the end those of others do. */
+static void place_hidden(struct ledger *ledger, int64_t hidden, bool expects_stops,
+                         struct account *pooled_calls, const struct payment *payment)
+{
+    ledger->kernel.time = hidden + ledger->unplaced;
+    ledger->unplaced = 0;
+
+    const bool has_call = account_has_stack(&ledger->kernel, payment);
+    if (!has_call && pooled_calls && (expects_stops || account_has_stack(pooled_calls, payment)))
+        pooled_calls->time += ledger->kernel.time;
+    else if (expects_stops && account_may_wait(&ledger->kernel, payment))
+        ledger->unplaced = ledger->kernel.time;
+    else
+        account_pay_hidden(&ledger->kernel, payment);
+}
+
 /* The kernel counts hidden time in lumps, so some of it may have to wait for more CPU time. */
-static void pay_hidden(struct ledger *ledger, struct account *pooled_calls,
+static void pay_hidden(struct ledger *ledger, bool expects_stops, struct account *pooled_calls,
                        const struct payment *payment)
 {
-    const bool has_call = account_has_stack(&ledger->kernel, payment);
-    const bool must_wait = ledger->last_run == SPLIT && !has_call;
+    const bool must_wait =
+        ledger->last_run == SPLIT && !account_has_stack(&ledger->kernel, payment);
     int64_t *steady = &ledger->strata[STRATUM_STEADY].running.time;
     int64_t *restless = &ledger->strata[STRATUM_RESTLESS].running.time;
     const int64_t hidden = must_wait ? 0 : MIN(MAX(0, ledger->kernel.time), *steady + *restless);
@@ -460,11 +477,7 @@ static void pay_hidden(struct ledger *ledger, struct account *pooled_calls,
     }
     *restless -= of_restless;
     *steady -= hidden - of_restless;
-    ledger->kernel.time = hidden;
-    if (!has_call && pooled_calls && account_has_stack(pooled_calls, payment))
-        pooled_calls->time += hidden;
-    else
-        account_pay_hidden(&ledger->kernel, payment);
+    place_hidden(ledger, hidden, expects_stops, pooled_calls, payment);
     ledger->kernel.time = MIN(MAX(-COUNTER_LAG, rest), COUNTER_LAG);
 }
 
@@ -502,7 +515,7 @@ static void pay(struct ledger *ledger, const struct settlement *settlement,
     struct account *steady = &ledger->strata[STRATUM_STEADY].running;
     struct account *restless = &ledger->strata[STRATUM_RESTLESS].running;
 
-    pay_hidden(ledger, pooled_calls, &payment);
+    pay_hidden(ledger, settlement->expects_stops, pooled_calls, &payment);
     account_pay(&ledger->long_calls, TIME_CPU, &payment);
     if (settlement->in_windows) {
         share_windows(steady, restless, &payment);

@@ -15,6 +15,7 @@ struct interval {
     int64_t wakeups;          /* those after a sleep; needed only if ledger_may_be_restless */
     int64_t hidden;           /* the part of `run` in the kernel, if it `hides` */
     bool hides;               /* its timer cannot see the kernel, or it is split */
+    bool may_hide_more;       /* it often works there, and its timer misses nothing else */
     bool is_split;            /* its stops say where, but not how much is in the kernel */
     bool is_timed;            /* a timer was sampling it throughout */
     bool awaits_stop;         /* one was asked for before it, and has not come */
@@ -44,6 +45,7 @@ struct ledger {
     int64_t looked_at;
     struct stratum strata[STRATUM_COUNT];
     struct account kernel; /* hidden time, and the stops that found the thread in a system call */
+    int64_t unplaced;      /* hidden time that has left the runs, and waits for such a stop */
     struct account long_calls; /* stops that came late, with the time that they were awaited */
     int64_t uncounted;         /* the time in no counter since it last may have slept */
     int64_t unobserved;        /* the CPU time since the thread was last caught running */
@@ -78,6 +80,7 @@ struct settlement {
     int64_t sleeps, preemptions; /* the switches of each kind since the last */
     bool in_windows;             /* its timer is on only at times */
     bool is_dense;               /* all its life had a timer with the period of brief threads */
+    bool expects_stops;          /* to divide what its timer cannot see */
     bool final;
 };
 

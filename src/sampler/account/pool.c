@@ -7,6 +7,9 @@
 #define FAINTEST_WEIGHT (200 * NS_PER_US)
 #define LONGEST_COUNTED (10 * NS_PER_MS)
 
+/* Threads that use less mostly end before their first dense sample. */
+#define SHORTEST_LIFE (450 * NS_PER_US)
+
 enum { SPARSE_SCALE = 2, STOP_SCALE = 6, ONE_THREAD = 64 /* before it fades */ };
 
 static void add_census(struct census *to, struct census from, int64_t parts)
@@ -57,21 +60,24 @@ static int64_t hidden_beside_sparse(struct census ended, int64_t time, int64_t w
                units_scale(worth, ended.hidden, MAX(1, ended.run - ended.hidden)));
 }
 
-/* Some threads always end as their events are renewed, so two in three with dense samples do. */
+/* Some threads end just as their events are renewed, so two in three with dense samples do. */
 void pool_pay(struct pool *pool, enum pool_source source, const struct payment *payment)
 {
     struct account *running = &pool->running;
     const struct census ended = take_census(pool);
     const bool is_timed = source != POOL_OF_STOPS;
+    const bool is_dense = source == POOL_OF_SAMPLES && 3 * ended.dense > 2 * ended.threads;
+    const bool is_too_brief =
+        is_dense && running->time + ended.run < ended.threads / ONE_THREAD * SHORTEST_LIFE;
     int64_t worth = account_weight(running), hidden = 0;
 
     if (!is_timed) {
         worth *= STOP_SCALE;
-    } else if (source == POOL_OF_SAMPLES && 3 * ended.dense > 2 * ended.threads) {
-        hidden = MAX(0, running->time - worth);
-    } else {
+    } else if (!is_dense) {
         worth *= SPARSE_SCALE;
         hidden = hidden_beside_sparse(ended, running->time, worth);
+    } else if (!is_too_brief) {
+        hidden = MAX(0, running->time - worth);
     }
 
     const int64_t rest = MAX(0, running->time - hidden - worth);
@@ -81,7 +87,7 @@ void pool_pay(struct pool *pool, enum pool_source source, const struct payment *
         account_spread(running, TIME_CPU, payment);
     keep_unspent(running, is_timed || running->time == 0 ? worth - running->time : 0, worth);
     running->time = rest;
-    if (payment->final || rest > ACCOUNT_PATIENCE * payment->period) {
+    if (payment->final || is_too_brief || rest > ACCOUNT_PATIENCE * payment->period) {
         account_pay_unseen(rest, 0, TIME_CPU, payment);
         running->time = 0;
     }

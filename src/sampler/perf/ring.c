@@ -177,3 +177,8 @@ bool rings_take(struct rings *rings, int64_t until, struct ring_record *record)
     oldest->tail += header.size;
     return true;
 }
+
+void rings_put_back(struct rings *rings, const struct ring_record *record)
+{
+    rings->list.items[record->ring].tail -= sizeof(struct perf_event_header) + record->body.length;
+}

@@ -50,4 +50,7 @@ struct ring_record {
 /* The oldest record, unless it is later than `until`. It lasts until the next call. */
 bool rings_take(struct rings *rings, int64_t until, struct ring_record *record);
 
+/* Only the last one taken. */
+void rings_put_back(struct rings *rings, const struct ring_record *record);
+
 #endif

@@ -13,10 +13,11 @@
 #define BRIEF_PERIOD (400 * NS_PER_US)
 #define BRIEF_HOLD_TIME NS_PER_SECOND /* after the last brief thread has ended */
 
-/* A group with that period is renewed so soon, so that brief threads are seen at all ages. */
-#define BRIEF_GROUP_LIFE (100 * NS_PER_MS)
+/* Other new events begin with this, since many threads that share few CPUs get too few samples. */
+#define FIRST_PERIOD_PER_CPU (1500 * NS_PER_US)
 
 #define REDRAW_INTERVAL (20 * NS_PER_MS)
+#define BRIEF_REDRAW_INTERVAL (50 * NS_PER_MS)
 #define RETRY_INTERVAL NS_PER_SECOND
 
 enum {
@@ -24,8 +25,10 @@ enum {
     LARGEST_COPY = 65528,
     SAMPLES_PER_RING = 8,
     SWITCHES_PER_FORK = 200,
+    MEMBERS_PER_CUT_COPY = 16, /* one deep stack is not worth the events of a crowd */
+    MOST_RENEWED_PER_CPU = 32, /* nor are a few brief threads */
     SAMPLES_PER_PERIOD = 3,
-    SAMPLES_PER_INHERITED_PERIOD = 12, /* then the thread gets events of its own */
+    SAMPLES_PER_INHERITED_PERIOD = 40, /* then the thread gets events of its own */
     LARGEST_RING = 4 << 20,
     EAGER_DESCRIPTORS = 256, /* up to here, sleepers get their events before they wake */
     /*
@@ -40,18 +43,20 @@ enum {
 struct event {
     int descriptor;
     int64_t period;
-    int64_t weight;    /* of a sample, once the period is redrawn; samples tell only the first */
+    int64_t weight;    /* of its owner's samples after a redraw; they tell only the first period */
     int64_t time;      /* that it had run at the last redraw */
+    int64_t lately;    /* the same, halved at each redraw */
     int64_t forfeited; /* the part of that in periods that a redraw cut short */
 };
 
 /* The events that were opened on one thread, one for each CPU, and those that inherited them. */
 struct event_group {
+    pid_t owner; /* that thread */
     uint32_t members;
     bool is_inherited; /* by any thread, now or earlier */
-    int64_t opened_at;
-    int64_t nominal_period; /* the collection's, when it was opened */
-    uint32_t copy;
+    int64_t opened_at, drawn_at;
+    int64_t nominal_period;    /* the collection's, when it was opened */
+    uint32_t copy, cut_copies; /* its size; the samples for which that was too small */
     bool is_window, wakes_at_each_sample, has_brief_period;
     int64_t brief_until;
     struct event events[];
@@ -87,12 +92,12 @@ static bool wants_each_sample(struct task *task)
 static int64_t period_for(struct timer *timer, const struct event_group *group)
 {
     const int64_t nominal = group->nominal_period;
+    const int64_t first =
+        group->has_brief_period ? BRIEF_PERIOD : FIRST_PERIOD_PER_CPU * timer->collection->cpus;
 
     if (group->is_window)
         return collection_jitter(timer->collection, nominal / WINDOW_SHARE);
-    if (group->has_brief_period)
-        return collection_jitter(timer->collection, MIN(BRIEF_PERIOD, nominal));
-    return collection_jitter(timer->collection, nominal);
+    return collection_jitter(timer->collection, MIN(first, nominal));
 }
 
 /* What a thread starts during a pause has no events, so one that starts many keeps them. */
@@ -160,7 +165,8 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
 
     struct event_group *group =
         memory_zeroed(1, sizeof *group + timer->rings.list.count * sizeof *group->events);
-    *group = (struct event_group){.nominal_period = collection->period,
+    *group = (struct event_group){.owner = task->id.tid,
+                                  .nominal_period = collection->period,
                                   .copy = timer->copy,
                                   .is_window = wants_windows(task),
                                   .wakes_at_each_sample = wants_each_sample(task),
@@ -184,14 +190,16 @@ static void open_group(struct timer *timer, struct task *task, int64_t brief_unt
         group->events[i].period = (int64_t)event.sample_period;
         ioctl(opened, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor);
     }
-    group->opened_at = collection_now(collection);
+    group->opened_at = group->drawn_at = collection_now(collection);
     join(task, group);
 }
 
 /*
  * The kernel switches between a thread and a child that inherited all its events by swapping those.
  * The child then ends with its parent's timer, and a parent of many may never get a sample. One
- * event that is not inherited prevents that.
+ * event that is not inherited prevents that, and keeps the first ones where a redraw reaches them.
+ * Among threads that last the swaps are welcome, since they keep the samples from falling at the
+ * same ages in each.
  */
 static void open_private_event(struct timer *timer, struct task *task)
 {
@@ -245,6 +253,8 @@ static void close_group(struct timer *timer, struct task *cause)
                                task_is_young(others.items[i], timer->collection->ticked_at)
                            ? brief_until
                            : 0);
+    for (uint32_t i = 0; i < others.count; i++)
+        others.items[i]->timer.is_dense &= others.items[i]->timer.group != NULL;
     ARRAY_FREE(&others);
 }
 
@@ -264,14 +274,18 @@ static bool is_outdated(struct timer *timer, struct task *task)
     if (group->is_window)
         return !wants_windows(task) || task->counters.run >= task->timer.window_ends_at;
     if (task->timer.has_forked &&
-        (group->has_brief_period ? now - group->opened_at > BRIEF_GROUP_LIFE
-                                 : now < group->brief_until))
+        (group->has_brief_period
+             ? now >= group->brief_until
+             : now < group->brief_until &&
+                   group->members <= MOST_RENEWED_PER_CPU * timer->collection->cpus))
         return true;
     if (group->is_inherited && !group->has_brief_period &&
         task->timer.samples >= SAMPLES_PER_INHERITED_PERIOD &&
         !collection_is_crowded(timer->collection))
         return true;
-    return is_slowed_by_events(task) || task->timer.must_reopen || group->copy != timer->copy ||
+    if (group->copy != timer->copy && group->cut_copies >= group->members / MEMBERS_PER_CUT_COPY)
+        return true;
+    return is_slowed_by_events(task) || task->timer.must_reopen ||
            group->nominal_period > 2 * period || period > 2 * group->nominal_period ||
            (wants_each_sample(task) && !group->wakes_at_each_sample);
 }
@@ -285,10 +299,11 @@ static void set_period(struct event *event, int64_t period)
         time < event->time + event->period ||
         ioctl(event->descriptor, PERF_EVENT_IOC_PERIOD, &period) != 0)
         return;
-    event->forfeited += (time - event->time) % event->period;
+    event->lately = event->lately / 2 + time - event->time;
+    event->forfeited = event->forfeited / 2 + (time - event->time) % event->period;
     event->time = time;
     event->period = period;
-    event->weight = units_scale(period, time, time - event->forfeited);
+    event->weight = units_scale(period, event->lately, event->lately - event->forfeited);
 }
 
 /* A steady period would fall in step with a loop of about that length. */
@@ -306,6 +321,20 @@ static void redraw_period(struct timer *timer, struct task *task)
         collection_jitter(timer->collection, group->nominal_period - group->nominal_period / 10));
     task->timer.samples = 0;
     task->timer.drawn_at = task->looked_at;
+}
+
+/* It reaches those that are yet to be born, so that brief threads are seen at all ages. */
+static void redraw_brief_period(struct timer *timer, struct event_group *group, int64_t time)
+{
+    if (!group->has_brief_period || time - group->drawn_at < BRIEF_REDRAW_INTERVAL)
+        return;
+    group->drawn_at = collection_now(timer->collection);
+    for (uint32_t i = 0; i < timer->rings.list.count; i++) {
+        struct event *event = &group->events[i];
+
+        event->weight = event->period = period_for(timer, group);
+        ioctl(event->descriptor, PERF_EVENT_IOC_PERIOD, &event->period);
+    }
 }
 
 static void timer_visit(struct engine *engine, struct task *task)
@@ -337,7 +366,8 @@ static void timer_visit(struct engine *engine, struct task *task)
         open_group(timer, task, brief_until);
     }
     if (task->timer.has_forked && task->timer.private_event < 0 && task->timer.group &&
-        !task->timer.group->is_window)
+        !task->timer.group->is_window &&
+        (task->timer.group->has_brief_period || engine->brief_catcher == BRIEF_BY_STOPS))
         open_private_event(timer, task);
     redraw_period(timer, task);
     task->timer.in_windows =
@@ -397,6 +427,17 @@ static void timer_release(struct engine *engine, struct task *task)
 
 /* Records */
 
+static bool must_wait_for_tick(const struct timer *timer, const struct ring_record *record,
+                               int64_t time)
+{
+    const struct task *parent =
+        timer->collection->is_catching_up && record->type == PERF_RECORD_FORK
+            ? process_set_find_task(timer->set, records_parent(record))
+            : NULL;
+
+    return parent && process_set_has_former_owner(timer->set, parent, records_task(record), time);
+}
+
 static void take_birth(struct timer *timer, const struct ring_record *record, int64_t time)
 {
     struct task *parent = process_set_find_task(timer->set, records_parent(record));
@@ -416,6 +457,7 @@ static void take_birth(struct timer *timer, const struct ring_record *record, in
         return;
     child->timer.is_dense = true;
     join(child, parent->timer.group);
+    redraw_brief_period(timer, parent->timer.group, time);
     if (id.pid != parent->id.pid)
         target_follow_events(child->process->stacks->target);
 }
@@ -437,6 +479,8 @@ static bool read_stack(struct timer *timer, struct task *task, struct perf_sampl
     const uint32_t largest = (uint32_t)MIN(LARGEST_COPY, timer->rings.size / SAMPLES_PER_RING);
     if (is_too_deep && sample->snapshot.stack.length < largest / 8 * 7) {
         timer->copy = MAX(timer->copy, MIN(largest, 4 * (uint32_t)sample->snapshot.stack.length));
+        if (task->timer.group)
+            task->timer.group->cut_copies++;
         return false;
     }
     if (!timer->has_fallback || task_refuses_stops(task) ||
@@ -492,7 +536,8 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     /* It inherited the period of brief threads, and has lasted. */
     task->timer.must_reopen |= !is_young && task->timer.group &&
                                task->timer.group->has_brief_period && !task->timer.has_forked;
-    if (task->timer.group && task->timer.group->events[record->ring].weight)
+    if (task->timer.group && task->timer.group->owner == task->id.tid &&
+        task->timer.group->events[record->ring].weight)
         sample.period = task->timer.group->events[record->ring].weight;
     observe(task, record->ring,
             (struct observation){.start = time, .weight = sample.period, .stack = stack});
@@ -514,6 +559,10 @@ static void timer_collect(struct engine *engine, struct process_set *set, int64_
         const int64_t time = record.time - collection->began;
         struct task *task;
 
+        if (must_wait_for_tick(timer, &record, time)) {
+            rings_put_back(&timer->rings, &record);
+            break;
+        }
         if (record.type == PERF_RECORD_LOST)
             notes_count(&collection->raw->notes, NOTE_LOST_SAMPLES, records_lost_count(&record));
         else if (record.type == PERF_RECORD_FORK)
@@ -564,9 +613,8 @@ struct engine *timer_open(struct collection *collection, bool has_fallback)
     if (probe < 0)
         return NULL;
 
-    const enum brief_catcher brief_catcher = !has_fallback          ? BRIEF_BY_TIMER
-                                             : event.exclude_kernel ? BRIEF_BY_STOPS
-                                                                    : BRIEF_BY_TIMER_UNLESS_SCRIPT;
+    const enum brief_catcher brief_catcher =
+        has_fallback ? BRIEF_BY_TIMER_UNLESS_SCRIPT : BRIEF_BY_TIMER;
     struct timer *timer = memory_zeroed(1, sizeof *timer);
     *timer = (struct timer){
         .engine = {"perf", brief_catcher, timer_prepare, timer_visit, timer_release, timer_collect,

@@ -116,14 +116,18 @@ static bool are_few_leaning(struct stops *stops)
            stops->leaning.count_before <= MOST_PREEMPTED;
 }
 
-/* It holds the thread longer, so it is only for one whose stops would lean. */
+/*
+ * It holds the thread longer, so it is only for one whose stops would lean, or a new one whose few
+ * stops divide all its time in the kernel.
+ */
 static bool should_preempt(struct stops *stops, struct task *task)
 {
     const struct collection *collection = stops->collection;
 
     if (task->lean.is_proven)
         task->stops.preempts_until = task->looked_at + PREEMPTION_SPELL;
-    if ((task->has_brief_runs || task->looked_at < task->stops.preempts_until) &&
+    if ((task->has_brief_runs || task->looked_at < task->stops.preempts_until ||
+         (task_is_timed(task) && task_is_young(task, task->looked_at))) &&
         !task->stat.is_real_time && !collection_is_crowded(collection) && are_few_leaning(stops))
         return (task->used - task->stops.preempted_used) / collection->period % PREEMPTION_CYCLE <
                PREEMPTION_TRIAL;
@@ -285,6 +289,10 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
     const bool in_call = report->call >= 0 && !is_excess;
     const struct lean_counters counters = {task->counters.run, task->stat.system,
                                            task->stat.minor_faults};
+    const bool in_fault =
+        task_is_timed(task) &&
+        (report->fault == FAULT_CERTAIN ||
+         (report->fault == FAULT_POSSIBLE && lean_has_faults_since(&task->lean, counters)));
 
     if (task_is_split(task))
         lean_pass_stop(&task->lean, counters);
@@ -293,7 +301,7 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
     else if (task_is_timed(task) && !needs_preemption(task) && !was_only_waking(task, report))
         weight = collection->period / FAINT;
     observe(collection, task, is_excess ? between_calls(collection, read.stack) : stack,
-            report->time, weight, in_call);
+            report->time, weight, in_call || in_fault);
     if (was_preempted(report))
         task->stops.preempted_used = task->used;
 }

@@ -100,6 +100,7 @@ static size_t capture(struct tracer *tracer, const struct seizure *seizure,
         .time = units_now(),
         .call = thread->call.number,
         .was_interrupted = transfer_is_interruption(thread->result),
+        .fault = thread->fault,
         .counters = seizure->counters,
         .preemption = seizure->preemption,
     };

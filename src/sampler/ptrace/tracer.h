@@ -5,6 +5,7 @@
 #ifndef TPROF_SAMPLER_PTRACE_TRACER_H
 #define TPROF_SAMPLER_PTRACE_TRACER_H
 
+#include "arch/host.h"
 #include "runtime/capture.h"
 #include "sampler/proc/procfs.h"
 #include "sampler/ptrace/preempt.h"
@@ -32,9 +33,10 @@ struct tracer_report {
     int value;
     struct task_id id;
     size_t capture_size;
-    int64_t time;                 /* by units_now */
-    int64_t call;                 /* the number of the system call that it was in, or negative */
-    bool was_interrupted;         /* that call had not ended by itself */
+    int64_t time;         /* by units_now */
+    int64_t call;         /* the number of the system call that it was in, or negative */
+    bool was_interrupted; /* that call had not ended by itself */
+    enum fault_sign fault;
     struct schedstat counters;    /* during the stop */
     int64_t queued;               /* how long it had to wait for a CPU before it could stop */
     int64_t ran;                  /* and how long it ran, at most */

@@ -12,6 +12,8 @@ enum { METRIC_WALL_ID, METRIC_CPU_ID, METRIC_OFFCPU_ID };
 /* A crowd comes and goes. Its ways of sampling last this long, so that few settlements mix two. */
 #define CROWD_SPELL (2 * NS_PER_SECOND)
 
+#define LONGEST_UNCOLLECTED NS_PER_MS
+
 enum { CROWD_TICKS = 3, LARGE_CROWD = 8 /* threads for each CPU */ };
 
 void collection_init(struct collection *collection, unsigned rate, int descriptor_limit)
@@ -47,6 +49,16 @@ void collection_free(struct collection *collection)
     ARRAY_FREE(&collection->charges);
     buffer_free(&collection->bytes);
     buffer_free(&collection->text);
+}
+
+void collection_catch_up(struct collection *collection)
+{
+    if (collection->is_closing ||
+        collection_now(collection) - collection->collected_at < LONGEST_UNCOLLECTED)
+        return;
+    collection->is_catching_up = true;
+    collection->collect(collection);
+    collection->is_catching_up = false;
 }
 
 int64_t collection_jitter(struct collection *collection, int64_t length)

@@ -30,10 +30,14 @@ struct collection {
     int64_t idle_until;    /* no tick is needed before this, since every thread rests */
     int64_t moved_at;      /* when any thread was last found to have run */
     int64_t changed_at;    /* likewise, but for one that only switches on as before; see look.c */
+    int64_t collected_at;  /* when the samples that had arrived were last taken */
     int64_t settled_at;    /* the tick of the last settlement */
     int64_t overflowed_at; /* when the timer's samples were last found to have filled a ring */
     uint32_t windows; /* threads that have their perf events only at times, and have them now */
     bool is_closing;  /* this tick is the last, and takes no more samples */
+
+    void (*collect)(struct collection *collection);
+    bool is_catching_up; /* so no thread or process may be freed */
 
     /* Threads as of the last tick: all, those looked at in every tick, and those in state R. */
     struct thread_counts {
@@ -64,6 +68,12 @@ static inline int64_t collection_now(const struct collection *collection)
 {
     return units_now() - collection->began;
 }
+
+/*
+ * Takes the samples that have come within a slow tick, before their threads are freed or the rings
+ * overflow. Call it between threads. It may add some, and processes too.
+ */
+void collection_catch_up(struct collection *collection);
 
 /* Whether threads mostly wait for a CPU, and long. */
 static inline bool collection_is_crowded(const struct collection *collection)

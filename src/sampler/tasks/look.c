@@ -308,6 +308,8 @@ static void follow(struct collection *collection, struct task *task, struct inte
         0, (interval->hides ? system_time_of(collection, task) : task->stat.system) - task->system);
     task->system += system;
     interval->hidden = interval->hides ? system : 0;
+    interval->may_hide_more = interval->hides && task->works_in_kernel && !task->has_brief_runs &&
+                              collection->overflowed_at <= collection->settled_at;
     learn_habits(task, interval->run, task->stat.system - system_before);
     if (task->process->obstacle && interval->run > 0)
         ledger_saw_timed(&task->ledger,
@@ -443,6 +445,8 @@ void look_settle(struct collection *collection, struct task *task, bool final)
     struct settlement settlement = take_switches(task);
     task->slept_lately = settlement.sleeps > 0;
     settlement.in_windows = task->timer.in_windows;
+    settlement.expects_stops =
+        collection->engine->brief_catcher == BRIEF_BY_TIMER_UNLESS_SCRIPT && !task->timer.is_alone;
     settlement.final = final;
     if (task->activity != ACTIVITY_ENDED && !(final && task->is_born))
         ledger_settle(&task->ledger, &settlement, &collection->charges);

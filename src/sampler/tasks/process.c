@@ -320,11 +320,13 @@ static void look_once(struct collection *collection, struct task *task, int64_t 
     collection->threads.running += task->activity == ACTIVITY_RUNNING;
     if (task->activity == ACTIVITY_ENDED || !may_rest(collection, task))
         activate(task);
+    collection_catch_up(collection);
 }
 
+/* Those that are born meanwhile wait for the next tick, or this one might never end. */
 static void look_at_all(struct collection *collection, struct process *process, int64_t tick)
 {
-    for (uint32_t i = 0; i < process->tasks.count; i++)
+    for (uint32_t i = 0, count = process->tasks.count; i < count; i++)
         look_once(collection, process->tasks.items[i], tick);
 }
 
@@ -392,7 +394,7 @@ bool process_visit(struct collection *collection, struct process *process, bool 
     target_catch_up(process->stacks->target);
     if (is_checking)
         process->next_check = collection->due + check_delay(collection, process);
-    for (uint32_t i = 0; i < process->active.count; i++)
+    for (uint32_t i = 0, count = process->active.count; i < count; i++)
         look_once(collection, process->active.items[i], tick);
     if (is_checking &&
         (thorough || reading == 0 || reading - process->clock_start > process->explained ||
@@ -471,8 +473,10 @@ void process_settle(struct collection *collection, struct process *process,
     if (process->is_born && collection->ticked_at - process->found_at < TASK_YOUTH && !final)
         return;
     review(collection, process, throttles);
-    for (uint32_t i = 0; i < process->tasks.count; i++)
+    for (uint32_t i = 0, count = process->tasks.count; i < count; i++) {
         look_settle(collection, process->tasks.items[i], final);
+        collection_catch_up(collection);
+    }
     pool_pay(&process->pool,
              collection_pool_source(collection, process_times_brief_tasks(collection, process)),
              &payment);

@@ -121,13 +121,22 @@ static void remove_ended(struct collection *collection, struct process_set *set)
 }
 
 /* A look may have come upon the newcomer first. One that is older has lost its id to it. */
+bool process_set_has_former_owner(const struct process_set *set, const struct task *parent,
+                                  struct task_id id, int64_t time)
+{
+    const struct task *known = process_set_find_task(set, id);
+
+    return known ? known->found_at < time && known != parent
+                 : id.pid != parent->id.pid && process_set_find(set, id.pid);
+}
+
 struct task *process_set_note_birth(struct collection *collection, struct process_set *set,
                                     const struct task *parent, struct task_id id, int64_t time)
 {
     struct task *known = process_set_find_task(set, id);
     struct process *process = process_set_find(set, id.pid);
 
-    if (known && (known->found_at >= time || known == parent))
+    if (known && !process_set_has_former_owner(set, parent, id, time))
         return known;
     if (id.pid == parent->id.pid) {
         if (known)
@@ -152,6 +161,7 @@ struct task *process_set_note_birth(struct collection *collection, struct proces
 
 void process_set_visit(struct collection *collection, struct process_set *set, bool thorough)
 {
+    const int64_t began = collection_now(collection);
     struct thread_counts counts = {0};
     int64_t next_check = INT64_MAX;
     bool has_ended = false;
@@ -161,7 +171,8 @@ void process_set_visit(struct collection *collection, struct process_set *set, b
     for (uint32_t i = 0; i < set->members.count; i++) {
         struct process *process = set->members.items[i];
 
-        if (process_visit(collection, process, thorough)) {
+        if (process->found_at <= began && process_visit(collection, process, thorough)) {
+            i = place_of(set, process->pid); /* others may have been added before it */
             find_reaper(set, process);
             has_ended |= process->tasks.count == 0;
             if (process->tasks.count)
@@ -195,7 +206,7 @@ static void count_unseen_children(struct collection *collection, struct process_
         count_reaped(set, set->members.items[i]);
     if (set->unexplained <= 0)
         return;
-    for (uint32_t i = 0; i < set->members.count; i++)
+    for (uint32_t i = 0, count = set->members.count; i < count; i++)
         if (units_clock(set->members.items[i]->clock) == 0)
             process_visit(collection, set->members.items[i], true);
     remove_ended(collection, set);
@@ -211,7 +222,7 @@ void process_set_settle(struct collection *collection, struct process_set *set, 
 
     count_unseen_children(collection, set, reaped);
     throttles_update(&set->throttles, collection->ticked_at);
-    for (uint32_t i = 0; i < set->members.count; i++)
+    for (uint32_t i = 0, count = set->members.count; i < count; i++)
         process_settle(collection, set->members.items[i], &set->throttles, final);
     pool_pay(
         &set->pool,

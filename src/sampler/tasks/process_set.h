@@ -32,6 +32,10 @@ struct task *process_set_find_task(const struct process_set *set, struct task_id
 struct process *process_set_admit(struct collection *collection, struct process_set *set, pid_t pid,
                                   bool is_born);
 
+/* Whether the news of that birth would end a thread or a process that had its id. */
+bool process_set_has_former_owner(const struct process_set *set, const struct task *parent,
+                                  struct task_id id, int64_t time);
+
 /* Takes the news that `parent` made a thread or a process. NULL if that is not followed. */
 struct task *process_set_note_birth(struct collection *collection, struct process_set *set,
                                     const struct task *parent, struct task_id id, int64_t time);

@@ -93,6 +93,7 @@ struct task {
         int private_event;     /* or -1 */
         struct task_id parent; /* if its birth was seen */
         bool counts;           /* its samples are wanted */
+        bool is_alone;         /* no stops are wanted beside them */
         bool sees_kernel;
         bool has_forked;
         bool is_dense;      /* since its birth, its events have had the period of brief threads */
