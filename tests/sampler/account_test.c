@@ -5,7 +5,7 @@
  */
 #include "base/units.h"
 #include "lib/random.h"
-#include "sampler/account/ledger.h"
+#include "sampler/account/settlement.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -65,6 +65,11 @@ enum { ACCOUNT_PATIENCE = 32 };
 void account_observe(struct account *account, const struct observation *observation);
 int64_t account_weight(const struct account *account);
 
+static inline bool account_is_observed(const struct account *account)
+{
+    return account->latest.stack != EMPTY_STACK;
+}
+
 /*
  * Without a new observation, time goes to the latest, or waits for the first, for
  * ACCOUNT_PATIENCE periods; after that it has no stack.

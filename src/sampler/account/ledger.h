@@ -1,11 +1,17 @@
 /*
- * One thread's time: the kernel's counters and the sampler's observations in, charges out. It does
- * no I/O and reads no clock. doc/accounting.md has the equations and invariants.
+ * One thread's time: the kernel's counters and the sampler's observations, until they are settled.
+ * It does no I/O and reads no clock. doc/accounting.md has the equations and invariants.
  */
 #ifndef TPROF_SAMPLER_ACCOUNT_LEDGER_H
 #define TPROF_SAMPLER_ACCOUNT_LEDGER_H
 
-#include "sampler/account/pool.h"
+#include "base/units.h"
+#include "sampler/account/account.h"
+
+/* A running thread's counters stand still for up to one tick of the kernel. */
+#define COUNTER_LAG (20 * NS_PER_MS)
+
+enum { MOST_SURPLUS = 4 /* periods */ };
 
 /* What the counters say of the time since the last look, and what the new look found. */
 struct interval {
@@ -29,6 +35,9 @@ struct times {
     int64_t woken;     /* the part of `wait` that followed a sleep */
     int64_t uncounted; /* and the part that is in no counter */
 };
+
+/* Moves one part in so many of each time. */
+void times_move(struct times *to, struct times *from, int64_t parts);
 
 /*
  * Brief runs and sleeps are easily missed. Their time is kept from the long ones, which never are.
@@ -76,14 +85,6 @@ struct ledger {
     bool has_settled;
 };
 
-struct settlement {
-    int64_t sleeps, preemptions; /* the switches of each kind since the last */
-    bool in_windows;             /* its timer is on only at times */
-    bool is_dense;               /* all its life had a timer with the period of brief threads */
-    bool expects_stops;          /* to divide what its timer cannot see */
-    bool final;
-};
-
 void ledger_init(struct ledger *ledger, int64_t start, int64_t period);
 void ledger_free(struct ledger *ledger);
 
@@ -92,6 +93,9 @@ bool ledger_is_unwatched(const struct ledger *ledger, int64_t length);
 
 bool ledger_may_be_restless(const struct ledger *ledger, const struct interval *interval);
 void ledger_look(struct ledger *ledger, const struct interval *interval);
+
+/* Enters the pending look, with the time that it stands for. */
+void ledger_post(struct ledger *ledger, bool is_restless);
 
 /* A sample by the kernel's timer, which favours no run over another. */
 void ledger_saw_timed(struct ledger *ledger, const struct observation *observation);
@@ -119,16 +123,5 @@ void ledger_correct_sleep(struct ledger *ledger, context_id before, context_id c
 
 /* Whether it has an observation that can still stand for its runs. */
 bool ledger_is_observed(const struct ledger *ledger);
-
-void ledger_settle(struct ledger *ledger, const struct settlement *settlement,
-                   struct charges *charges);
-
-/*
- * The last settlement of a thread that has ended. What it used after the last look, and all that
- * threads never looked at used, is paid from `pool`; this gives the pool its observations,
- * in the name of `thread`.
- */
-void ledger_close(struct ledger *ledger, const struct settlement *settlement, struct pool *pool,
-                  thread_id thread, struct charges *charges);
 
 #endif

@@ -1,5 +1,6 @@
 #include "sampler/tasks/look.h"
 
+#include "sampler/account/settlement.h"
 #include "sampler/proc/throttle.h"
 #include "sampler/tasks/engine.h"
 #include "sampler/tasks/rows.h"
