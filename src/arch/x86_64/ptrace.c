@@ -25,7 +25,8 @@ static enum fault_sign fault_sign_of(pid_t tid, const struct user_regs_struct *s
     if (!(set->eflags & RESUME_FLAG))
         return FAULT_NONE;
 
-    const uint8_t prefix = (uint8_t)ptrace(PTRACE_PEEKTEXT, tid, set->rip, NULL);
+    const uint64_t word = (uint64_t)ptrace(PTRACE_PEEKTEXT, tid, set->rip / 8 * 8, NULL);
+    const uint8_t prefix = (uint8_t)(word >> set->rip % 8 * 8);
     return prefix == REP || prefix == REPNE ? FAULT_POSSIBLE : FAULT_CERTAIN;
 }
 

@@ -168,7 +168,9 @@ static int64_t confirm_hidden(struct ledger *ledger, const struct interval *inte
                               int64_t hidden)
 {
     const int64_t slack = MAX(COUNTER_LAG, MOST_SURPLUS * ledger->period);
-    const int64_t room = ledger->room + MIN(interval->run - ledger->timed_weight, hidden + slack);
+    const int64_t left = interval->run - ledger->timed_weight;
+    const bool has_gap = left > hidden + slack; /* its samples are lost or late */
+    const int64_t room = ledger->room + (has_gap ? hidden : left);
     const int64_t least = interval->may_hide_more ? room - slack : 0;
     const int64_t confirmed = MAX(0, MIN(MAX(hidden, least), room + slack));
 

@@ -114,7 +114,7 @@ static int64_t baseline_of(const struct faults *faults, const struct process *pr
 {
     const struct process *parent = process_set_find(faults->set, process->parent);
 
-    if (!process->is_born || !parent)
+    if (!process->is_born || !parent || parent->tasks.count == 0)
         return process->resident;
 
     const uint64_t image = process->tasks.items[0]->stat.image;

@@ -18,6 +18,7 @@
 enum {
     SWITCHES_PER_FORK = 200,
     SAMPLES_PER_PERIOD = 3,
+    BIRTHS_PER_PERIOD = 16, /* a redraw restarts the timer of the parent, which needs samples too */
     LARGEST_RING = 4 << 20,
 };
 
@@ -221,8 +222,10 @@ void group_redraw_period(struct event_groups *groups, struct task *task)
 
 void group_redraw_brief_period(struct event_groups *groups, struct event_group *group, int64_t time)
 {
-    if (!group->has_brief_period || time - group->drawn_at < BRIEF_REDRAW_INTERVAL)
+    if (!group->has_brief_period || ++group->births < BIRTHS_PER_PERIOD ||
+        time - group->drawn_at < BRIEF_REDRAW_INTERVAL)
         return;
+    group->births = 0;
     group->drawn_at = collection_now(groups->collection);
     for (uint32_t i = 0; i < groups->rings.list.count; i++) {
         struct event *event = &group->events[i];
@@ -230,4 +233,13 @@ void group_redraw_brief_period(struct event_groups *groups, struct event_group *
         event->weight = event->period = period_for(groups, group);
         ioctl(event->descriptor, PERF_EVENT_IOC_PERIOD, &event->period);
     }
+}
+
+/* Without a private event, any member may hold the event that was redrawn. */
+int64_t group_weigh_sample(const struct event_group *group, const struct task *task, uint32_t ring,
+                           int64_t period)
+{
+    const int64_t weight = group->events[ring].weight;
+
+    return weight && (!group->has_brief_period || group->owner == task->id.tid) ? weight : period;
 }

@@ -20,7 +20,7 @@ enum {
 struct event {
     int descriptor;
     int64_t period;
-    int64_t weight;    /* of its owner's samples after a redraw; they tell only the first period */
+    int64_t weight;    /* of a sample after a redraw, since samples tell only the first period */
     int64_t time;      /* that it had run at the last redraw */
     int64_t lately;    /* the same, halved at each redraw */
     int64_t forfeited; /* the part of that in periods that a redraw cut short */
@@ -32,6 +32,7 @@ struct event_group {
     uint32_t members;
     bool is_inherited; /* by any thread, now or earlier */
     int64_t opened_at, drawn_at;
+    uint32_t births;           /* since then */
     int64_t nominal_period;    /* the collection's, when it was opened */
     uint32_t copy, cut_copies; /* its size; the samples for which that was too small */
     bool is_window, wakes_at_each_sample, has_brief_period;
@@ -77,8 +78,12 @@ void group_open_private_event(struct event_groups *groups, struct task *task);
 /* A steady period would fall in step with a loop of about that length. */
 void group_redraw_period(struct event_groups *groups, struct task *task);
 
-/* It reaches those that are yet to be born, so that brief threads are seen at all ages. */
+/* Call it at each birth. It reaches later ones, so that brief threads are seen at all ages. */
 void group_redraw_brief_period(struct event_groups *groups, struct event_group *group,
                                int64_t time);
+
+/* The time that a member's sample stands for, given the period that it tells. */
+int64_t group_weigh_sample(const struct event_group *group, const struct task *task, uint32_t ring,
+                           int64_t period);
 
 #endif

@@ -269,9 +269,8 @@ static void take_sample(struct timer *timer, struct task *task, const struct rin
     /* It inherited the period of brief threads, and has lasted. */
     task->timer.must_reopen |= !is_young && task->timer.group &&
                                task->timer.group->has_brief_period && !task->timer.has_forked;
-    if (task->timer.group && task->timer.group->owner == task->id.tid &&
-        task->timer.group->events[record->ring].weight)
-        sample.period = task->timer.group->events[record->ring].weight;
+    if (task->timer.group)
+        sample.period = group_weigh_sample(task->timer.group, task, record->ring, sample.period);
     observe(task, record->ring,
             (struct observation){.start = time, .weight = sample.period, .stack = stack});
 }
