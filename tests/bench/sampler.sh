@@ -1,6 +1,6 @@
 #!/bin/bash
 # What sampling costs the target and tprof. doc/performance.md explains the method.
-# usage: sampler.sh [target] [switching] [faults] [own] [processes] [churn]
+# usage: sampler.sh [target] [switching] [brief] [faults] [own] [processes] [churn]
 # churn takes BENCH_MINUTES (10), and runs only when it is named.
 # BENCH_SECONDS is the length of a run, and BENCH_ROUNDS the number of runs for each median.
 set -eu
@@ -178,6 +178,29 @@ cost_to_switching() {
     done
 }
 
+# loop_time [TOOL...]: the seconds that a shell takes to run a thousand small programs.
+loop_time() {
+    # shellcheck disable=SC2016 # the inner shell expands it
+    "$@" bash -c 'TIMEFORMAT=%3R; { time for _ in {1..1000}; do env true; done; } 2>"$0"' "$scratch/time" 2>/dev/null
+    cat "$scratch/time"
+}
+
+cost_to_brief() {
+    local round tool alone
+    for ((round = 0; round < rounds; round++)); do
+        alone=$(loop_time)
+        for tool in auto ptrace; do
+            echo "$alone $(loop_time "$tprof" record --engine "$tool" -o "$scratch/data" --)" >>"$scratch/brief.tprof-$tool"
+        done
+        echo "$alone $(loop_time perf record -q -N -e "cpu-clock$user_only" --call-graph dwarf -F 99 -o "$scratch/data")" \
+            >>"$scratch/brief.perf-record"
+    done
+    for tool in tprof-auto tprof-ptrace perf-record; do
+        awk '{ print 100 * ($2 / $1 - 1) }' "$scratch/brief.$tool" | quartiles |
+            awk -v tool="$tool" '{ printf "a shell loop under %-13s %.1f%% more time (%.1f to %.1f)\n", tool, $2, $1, $3 }'
+    done
+}
+
 # cost_of_faults KIB: with so much kept of every 2 MB.
 # The machine's speed drifts, so an unwatched twin takes turns with the target on one CPU.
 cost_of_faults() {
@@ -243,15 +266,16 @@ memory_under_churn() {
     finish "$sampler" "$target"
 }
 
-(($#)) || set -- target switching faults own processes
+(($#)) || set -- target switching brief faults own processes
 for part; do
     case $part in
     target) cost_to_target ;;
     switching) cost_to_switching ;;
+    brief) cost_to_brief ;;
     faults) cost_of_faults 0 && cost_of_faults 16 ;;
     own) cost_to_tprof ;;
     processes) cost_of_processes ;;
     churn) memory_under_churn ;;
-    *) echo "usage: $0 [target] [switching] [faults] [own] [processes] [churn]" >&2 && exit 2 ;;
+    *) echo "usage: $0 [target] [switching] [brief] [faults] [own] [processes] [churn]" >&2 && exit 2 ;;
     esac
 done
