@@ -631,7 +631,7 @@ static int64_t hidden_beyond_the_kernels_count(bool may_hide_more)
 static void the_timer_tells_of_time_in_the_kernel_that_its_ticks_miss(void **state)
 {
     (void)state;
-    assert_in_range(hidden_beyond_the_kernels_count(true), 96 * PERIOD, 100 * PERIOD);
+    assert_in_range(hidden_beyond_the_kernels_count(true), 92 * PERIOD, 100 * PERIOD);
     assert_int_equal(hidden_beyond_the_kernels_count(false), 0);
 }
 

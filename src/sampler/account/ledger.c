@@ -171,10 +171,10 @@ static int64_t confirm_hidden(struct ledger *ledger, const struct interval *inte
     const int64_t left = interval->run - ledger->timed_weight;
     const bool has_gap = left > hidden + slack; /* its samples are lost or late */
     const int64_t room = ledger->room + (has_gap ? hidden : left);
-    const int64_t least = interval->may_hide_more ? room - slack : 0;
+    const int64_t least = interval->may_hide_more ? room - 2 * slack : 0;
     const int64_t confirmed = MAX(0, MIN(MAX(hidden, least), room + slack));
 
-    ledger->room = MIN(MAX(-2 * slack, room - confirmed), slack);
+    ledger->room = MIN(MAX(-2 * slack, room - confirmed), 2 * slack);
     return confirmed;
 }
 

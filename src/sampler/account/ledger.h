@@ -21,7 +21,7 @@ struct interval {
     int64_t wakeups;          /* those after a sleep; needed only if ledger_may_be_restless */
     int64_t hidden;           /* the part of `run` in the kernel, if it `hides` */
     bool hides;               /* its timer cannot see the kernel, or it is split */
-    bool may_hide_more;       /* it often works there, and its timer misses nothing else */
+    bool may_hide_more;       /* it has worked there of late, and its timer misses nothing else */
     bool is_split;            /* its stops say where, but not how much is in the kernel */
     bool is_timed;            /* a timer was sampling it throughout */
     bool awaits_stop;         /* one was asked for before it, and has not come */

@@ -231,10 +231,11 @@ static int64_t weight_of(const struct collection *collection, const struct task 
 }
 
 /* Reading a CPU clock takes next to no time, but has the scheduler end a turn that is due. */
-static bool lost_cpu_to_clock(const struct collection *collection,
+static bool lost_cpu_to_clock(const struct collection *collection, const struct task *task,
                               const struct tracer_report *report)
 {
-    return collection_has_crowd(collection) && report->queued &&
+    return (collection_has_crowd(collection) || (task_is_timed(task) && !was_preempted(report))) &&
+           report->queued &&
            (report->call == SYS_clock_gettime || report->call == SYS_getrusage ||
             report->call == SYS_times);
 }
@@ -270,7 +271,7 @@ static void take_capture(struct stops *stops, struct task *task, const struct tr
                                : collection_call_system(collection, read.stack, report->call);
     task->stops.stack = stack;
 
-    const bool says_nothing = lost_cpu_to_clock(collection, report);
+    const bool says_nothing = lost_cpu_to_clock(collection, task, report);
     if (says_nothing ? !task_is_timed(task) : report->call >= 0 && task_is_split(task))
         ledger_offer_last_resort(&task->ledger, between_calls(collection, read.stack));
     if (says_nothing)

@@ -309,7 +309,8 @@ static void follow(struct collection *collection, struct task *task, struct inte
         0, (interval->hides ? system_time_of(collection, task) : task->stat.system) - task->system);
     task->system += system;
     interval->hidden = interval->hides ? system : 0;
-    interval->may_hide_more = interval->hides && task->works_in_kernel && !task->has_brief_runs &&
+    interval->may_hide_more = interval->hides && task->kernel_excess > 3 * KERNEL_STEP &&
+                              !task->has_brief_runs &&
                               collection->overflowed_at <= collection->settled_at;
     learn_habits(task, interval->run, task->stat.system - system_before);
     if (task->process->obstacle && interval->run > 0)
